@@ -1,0 +1,3 @@
+from jobcore.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,136 @@
+"""What jobcore needs from an API server, and how a request can fail. No Job rule belongs here."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import AsyncGenerator
+from typing import Literal, NamedTuple, Protocol
+
+from jobcore.clock import Clock
+from jobcore.model.resources import Resource
+from jobcore.model.wire import Json, PatchType
+
+
+class BackendError(Exception):
+    """A request failed. The message is one line that names the cause."""
+
+    @property
+    def may_have_applied(self) -> bool:
+        """Whether a write that failed this way may have landed, or may still land."""
+        return True
+
+
+class TransportError(BackendError):
+    """No complete answer came: the connection failed, broke or timed out."""
+
+
+class ApiError(BackendError):
+    """The server answered with a failure. Reasons are Kubernetes' own, such as AlreadyExists."""
+
+    def __init__(self, code: int, reason: str, message: str, details: Json | None = None) -> None:
+        super().__init__(code, reason, message, details)
+        self.code = code
+        self.reason = reason
+        self.message = message
+        self.details = details or {}
+
+    @classmethod
+    def from_status(cls, status: Json) -> ApiError:
+        code, reason = status.get("code") or 500, status.get("reason") or ""
+        message = status.get("message") or f"{code} {reason}".strip()
+        return cls(code, reason, message, status.get("details"))
+
+    @property
+    def may_have_applied(self) -> bool:
+        return self.code >= 500 or self.code == 408
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class WatchEvent(NamedTuple):
+    type: Literal["ADDED", "MODIFIED", "DELETED", "BOOKMARK"]
+    object: Json
+
+
+class Backend(Protocol):
+    """An API server, in plain Kubernetes JSON. Every method raises only BackendError.
+
+    A namespace of None means all namespaces, or that the resource has none. Arguments are never
+    changed, and jobcore never changes what a backend returns.
+    """
+
+    @property
+    def clock(self) -> Clock:
+        """The clock that this cluster's timestamps follow."""
+
+    async def list(
+        self,
+        resource: Resource,
+        namespace: str | None = None,
+        *,
+        label_selector: str = "",
+        field_selector: str = "",
+        limit: int | None = None,
+        continue_token: str | None = None,
+    ) -> Json:
+        """One page of a consistent read. An expired token is a 410.
+
+        The reply has `items`, `metadata.resourceVersion` and, before the last page,
+        `metadata.continue`. Items may lack `apiVersion` and `kind`.
+        """
+
+    def watch(
+        self,
+        resource: Resource,
+        namespace: str | None = None,
+        *,
+        resource_version: str,
+        label_selector: str = "",
+        field_selector: str = "",
+        timeout: int | None = None,
+    ) -> AsyncGenerator[WatchEvent, None]:
+        """The changes after a version, with bookmarks, from one connection.
+
+        It ends when the server closes it, which the server is asked to do after `timeout`
+        seconds. An ERROR event, such as 410 for a version that is too old, is raised.
+        """
+
+    async def get(self, resource: Resource, namespace: str | None, name: str) -> Json: ...
+
+    async def create(self, resource: Resource, namespace: str | None, body: Json) -> Json: ...
+
+    async def patch(
+        self,
+        resource: Resource,
+        namespace: str | None,
+        name: str,
+        body: Json | builtins.list[Json],
+        *,
+        patch_type: PatchType = "merge",
+        subresource: Literal["status"] | None = None,
+    ) -> Json:
+        """`metadata.resourceVersion` (409) and `metadata.uid` (422) in a body are preconditions."""
+
+    async def update_status(
+        self, resource: Resource, namespace: str | None, name: str, body: Json
+    ) -> Json:
+        """PUT the whole object to its status subresource."""
+
+    async def delete(
+        self, resource: Resource, namespace: str | None, name: str, options: Json | None = None
+    ) -> Json:
+        """`options` is a DeleteOptions. The reply is the object or a Status, as the server's is."""
+
+    def logs(
+        self,
+        namespace: str,
+        pod: str,
+        container: str,
+        *,
+        follow: bool = False,
+        previous: bool = False,
+        timestamps: bool = False,
+        since_time: str | None = None,
+    ) -> AsyncGenerator[bytes, None]:
+        """A container's output from one connection, in chunks that may split a line."""

@@ -1,0 +1,79 @@
+"""The `jobcore` command.
+
+A subcommand is a module named in the entry point group `jobcore.commands`. Its docstring is its
+help, and it has `configure(parser)` and `run(arguments) -> exit status`. It imports optional
+packages only inside `run`, so that help works on any install.
+"""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib.metadata import entry_points, version
+
+BAD_INPUT = 2
+_EXTRAS = {"jobcore_k8s": "k8s", "jobcore_fake": "server"}
+
+
+class CommandError(Exception):
+    """Ends a command with its message on standard error, and no traceback."""
+
+    def __init__(self, message: str, status: int = BAD_INPUT) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def printable(text: str) -> str:
+    """Text from a cluster or a file, with whatever a terminal would act on spelt out."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="jobcore", description="Run and test Kubernetes Jobs.")
+    parser.add_argument("--version", action="version", version=f"jobcore {version('jobcore')}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for entry in sorted(entry_points(group="jobcore.commands"), key=lambda entry: entry.name):
+        try:
+            module = entry.load()
+        except ModuleNotFoundError:  # SCAFFOLD
+            continue
+        command = commands.add_parser(
+            entry.name,
+            help=module.__doc__.splitlines()[0],
+            description=module.__doc__,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        module.configure(command)
+        command.set_defaults(module=module)
+    return parser
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(words)
+    try:
+        status: int = arguments.module.run(arguments)
+        sys.stdout.flush()
+    except CommandError as error:
+        _complain(arguments.command, str(error))
+        return error.status
+    except ModuleNotFoundError as error:
+        extra = _EXTRAS.get(arguments.module.__name__.partition(".")[0])
+        if extra is None:
+            raise
+        _complain(
+            arguments.command, f"needs {error.name}: install jobcore with its [{extra}] extra"
+        )
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # Python would flush the closed pipe again on its way out, and report it.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return status
+
+
+def _complain(command: str, message: str) -> None:
+    lines = "\n".join(map(printable, message.split("\n")))
+    print(f"jobcore {command}: {lines}", file=sys.stderr)

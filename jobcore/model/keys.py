@@ -1,0 +1,23 @@
+"""The label, annotation, finalizer and condition names that are stored in clusters."""
+
+PREFIX = "jobcore.dev/"
+DEFAULT_MANAGER = PREFIX + "controller"
+BUILTIN_MANAGER = "kubernetes.io/job-controller"
+FINALIZER = PREFIX + "tracking"
+WAITING = PREFIX + "Waiting"
+
+# On a Job
+LEDGER = PREFIX + "ledger"
+
+# On a pod
+ORDINAL = PREFIX + "ordinal"
+DISMISSED = PREFIX + "dismissed"
+STOPPED_AT = PREFIX + "stopped-at"
+STOP_REASON = PREFIX + "stop-reason"
+
+# On a pod, shared with the built-in controller
+JOB_NAME = "batch.kubernetes.io/job-name"
+CONTROLLER_UID = "batch.kubernetes.io/controller-uid"
+COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
+INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count"
+INDEX_IGNORED_FAILURES = "batch.kubernetes.io/job-index-ignored-failure-count"

@@ -1,0 +1,1 @@
+"""The backend and the commands for a real cluster."""
