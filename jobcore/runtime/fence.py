@@ -1,0 +1,45 @@
+"""A Backend that asks before every write whether it may still write."""
+
+import builtins
+from collections.abc import Callable
+from typing import Any
+
+from jobcore.backend import Backend
+from jobcore.model.resources import Resource
+from jobcore.model.wire import Json
+
+
+class FencedBackend:
+    def __init__(self, backend: Backend, check: Callable[[], None]) -> None:
+        self._backend = backend
+        self._check = check
+        self.clock = backend.clock
+        self.list, self.watch = backend.list, backend.watch
+        self.get, self.logs = backend.get, backend.logs
+
+    async def create(self, resource: Resource, namespace: str | None, body: Json) -> Json:
+        self._check()
+        return await self._backend.create(resource, namespace, body)
+
+    async def patch(
+        self,
+        resource: Resource,
+        namespace: str | None,
+        name: str,
+        body: Json | builtins.list[Json],
+        **options: Any,
+    ) -> Json:
+        self._check()
+        return await self._backend.patch(resource, namespace, name, body, **options)
+
+    async def update_status(
+        self, resource: Resource, namespace: str | None, name: str, body: Json
+    ) -> Json:
+        self._check()
+        return await self._backend.update_status(resource, namespace, name, body)
+
+    async def delete(
+        self, resource: Resource, namespace: str | None, name: str, options: Json | None = None
+    ) -> Json:
+        self._check()
+        return await self._backend.delete(resource, namespace, name, options)

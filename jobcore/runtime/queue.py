@@ -1,0 +1,187 @@
+"""A work queue with client-go's guarantees, for one asyncio loop."""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Awaitable, Callable, Hashable
+from typing import Generic, Protocol, TypeVar
+
+from jobcore.backend import BackendError
+from jobcore.clock import Clock, SystemClock, Timer
+from jobcore.runtime.limiters import ExponentialBackoff, MaxOf, RateLimiter, TokenBucket
+from jobcore.runtime.service import background
+
+K = TypeVar("K", bound=Hashable)
+logger = logging.getLogger(__name__)
+
+
+class QueueShutDown(Exception):
+    """The queue was shut down and holds no more keys. The worker should return."""
+
+
+class QueueMetrics(Protocol):
+    """Told of each step in a key's way through a queue."""
+
+    def added(self, key: Hashable) -> None: ...
+    def started(self, key: Hashable) -> None: ...
+    def finished(self, key: Hashable) -> None: ...
+    def retried(self, key: Hashable) -> None: ...
+
+
+class WorkQueue(Generic[K]):
+    """Keys come out in order, once however often they were added, and to one worker at a time."""
+
+    def __init__(
+        self,
+        limiter: RateLimiter | None = None,
+        *,
+        clock: Clock | None = None,
+        metrics: QueueMetrics | None = None,
+    ) -> None:
+        self._clock = clock or SystemClock()
+        self._limiter = limiter or MaxOf(ExponentialBackoff(), TokenBucket(clock=self._clock))
+        self._metrics = metrics
+        self._ready: deque[K] = deque()
+        self._dirty: set[K] = set()  # Wants a run that has not started.
+        self._processing: set[K] = set()
+        self._timers: dict[K, tuple[float, Timer]] = {}
+        self._failures: dict[K, int] = {}
+        self._getters: deque[asyncio.Future[None]] = deque()
+        self._shut_down = False
+        self._drained = asyncio.Event()
+
+    def __len__(self) -> int:
+        """The keys that a worker could take now."""
+        return len(self._ready)
+
+    def add(self, key: K) -> None:
+        """Run the key as soon as can be. Its failure count and its timer stay as they are."""
+        if key in self._dirty or self._shut_down:
+            return
+        self._dirty.add(key)
+        if self._metrics:
+            self._metrics.added(key)
+        if key not in self._processing:
+            self._ready.append(key)
+            self._wake_a_getter()
+
+    def add_after(self, key: K, delay: float, *, background: bool = False) -> None:
+        """Add the key later. A key has one timer, and the earlier time wins."""
+        if delay <= 0 or self._shut_down:
+            self.add(key)
+            return
+        due = self._clock.monotonic() + delay
+        if key not in self._timers or due < self._timers[key][0]:
+            self.cancel_timer(key)
+            timer = self._clock.call_later(delay, lambda: self._ring(key), background=background)
+            self._timers[key] = due, timer
+
+    def add_with_backoff(self, key: K) -> None:
+        """Count a failure of the key, and add it after the limiter's delay."""
+        self._failures[key] = self.failures(key) + 1
+        if self._metrics:
+            self._metrics.retried(key)
+        self.add_after(key, self._limiter.delay(key))
+
+    def cancel_timer(self, key: K) -> None:
+        if pending := self._timers.pop(key, None):
+            pending[1].cancel()
+
+    def failures(self, key: K) -> int:
+        """How often the key was added with backoff since it was last forgotten."""
+        return self._failures.get(key, 0)
+
+    def forget(self, key: K) -> None:
+        """Reset the key's failure count. Nothing else does."""
+        self._failures.pop(key, None)
+        self._limiter.forget(key)
+
+    async def get(self) -> K:
+        """Wait for a key, which is the caller's until `done`. Raises QueueShutDown at the end."""
+        while not self._ready:
+            if self._shut_down:
+                raise QueueShutDown
+            getter = asyncio.get_running_loop().create_future()
+            self._getters.append(getter)
+            try:
+                await getter
+            except asyncio.CancelledError:
+                if getter in self._getters:
+                    self._getters.remove(getter)
+                elif self._ready:
+                    self._wake_a_getter()  # The wake-up was meant for this one: pass it on.
+                raise
+        key = self._ready.popleft()
+        self._dirty.remove(key)
+        self._processing.add(key)
+        if self._metrics:
+            self._metrics.started(key)
+        return key
+
+    def done(self, key: K) -> None:
+        """Give a key back. If it was added meanwhile, it joins the tail."""
+        if key not in self._processing:
+            raise ValueError(f"{key!r} is not being processed: call done() once for each get()")
+        self._processing.remove(key)
+        if self._metrics:
+            self._metrics.finished(key)
+        if key in self._dirty:
+            self._ready.append(key)
+            self._wake_a_getter()
+        elif self._shut_down and not (self._ready or self._processing):
+            self._drained.set()
+
+    def shut_down(self) -> None:
+        """Refuse new keys and drop the timers. Keys already added are still handed out."""
+        self._shut_down = True
+        for key in list(self._timers):
+            self.cancel_timer(key)
+        while self._getters:
+            self._wake_a_getter()
+        if not (self._ready or self._processing):
+            self._drained.set()
+
+    async def drain(self) -> None:
+        """Shut down, and wait until the workers have finished every key that was added."""
+        self.shut_down()
+        await self._drained.wait()
+
+    async def process(self, handle: Callable[[K], Awaitable[None]], *, workers: int = 1) -> None:
+        """Call `handle` on keys until the queue is shut down and empty.
+
+        A call that raises is logged and retried with backoff. One that returns forgets the key.
+        """
+        if workers < 1:
+            raise ValueError(f"workers must be at least 1, not {workers}")
+        async with background(*(self._work(handle) for _ in range(workers))) as tasks:
+            await asyncio.wait(tasks)
+
+    async def _work(self, handle: Callable[[K], Awaitable[None]]) -> None:
+        while True:
+            try:
+                key = await self.get()
+            except QueueShutDown:
+                return
+            try:
+                await handle(key)
+            except Exception as error:
+                is_bug = not isinstance(error, BackendError)
+                logger.warning("%s will be retried: %s", key, error, exc_info=is_bug)
+                self.add_with_backoff(key)
+            else:
+                self.forget(key)
+            finally:
+                self.done(key)
+            if self._ready:
+                await asyncio.sleep(0)  # A handler that never waits must not hold the loop.
+
+    def _ring(self, key: K) -> None:
+        del self._timers[key]
+        self.add(key)
+
+    def _wake_a_getter(self) -> None:
+        while self._getters:
+            getter = self._getters.popleft()
+            if not getter.done():
+                getter.set_result(None)
+                return

@@ -1,0 +1,50 @@
+"""The lifetime of a part that works in the background for the length of an `async with`."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from types import TracebackType
+from typing import Any, Self
+
+
+class Service(ABC):
+    _context: AbstractAsyncContextManager[None] | None = None
+
+    @abstractmethod
+    def _running(self) -> AbstractAsyncContextManager[None]: ...
+
+    async def __aenter__(self) -> Self:
+        if self._context is not None:
+            raise RuntimeError(f"this {type(self).__name__} was already started: make a new one")
+        self._context = self._running()
+        await self._context.__aenter__()
+        return self
+
+    async def __aexit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        assert self._context is not None
+        await self._context.__aexit__(kind, error, traceback)
+
+
+@asynccontextmanager
+async def background(*work: Coroutine[Any, Any, None]) -> AsyncIterator[list[asyncio.Task[None]]]:
+    """Run tasks beside a block, and end them with it.
+
+    Unlike a TaskGroup it leaves the block's exceptions unwrapped, and may be left from another
+    task than the one that entered it, as test fixtures do.
+    """
+    tasks = [asyncio.create_task(each) for each in work]
+    try:
+        yield tasks
+    finally:
+        for task in tasks:
+            task.cancel()
+        outcomes = await asyncio.gather(*tasks, return_exceptions=True)
+    for outcome in outcomes:
+        if isinstance(outcome, Exception):
+            raise outcome
