@@ -1,0 +1,50 @@
+"""What is left of an object once the API server has decoded it."""
+
+from typing import Any
+
+from jobcore import Json, Resource
+from jobcore_fake.schema.shapes import Shape, shape_of
+
+
+def prune(resource: Resource, obj: Json) -> Json:
+    """The object without unknown or null fields. It is not changed, and parts may be shared."""
+    pruned: Json = _pruned(shape_of(resource), obj)
+    return pruned
+
+
+def is_clean(shape: Shape, value: object) -> bool:
+    """Whether there is nothing to report or prune. Nearly every write takes only this path."""
+    if shape.scalar is not None:
+        return shape.scalar.accepts(value)
+    if (fields := shape.fields) is not None:
+        if not isinstance(value, dict):
+            return False
+        for key, child in value.items():
+            if key not in fields or not is_clean(fields[key], child):
+                return False
+        return True
+    if (items := shape.items) is not None:
+        return isinstance(value, list) and all(is_clean(items, item) for item in value)
+    if (values := shape.values) is not None:
+        return isinstance(value, dict) and all(
+            isinstance(key, str) and is_clean(values, child) for key, child in value.items()
+        )
+    return True
+
+
+def _pruned(shape: Shape, value: object) -> Any:
+    if is_clean(shape, value):
+        return value
+    if value is None:
+        return shape.scalar.zero if shape.scalar else {}
+    if shape.fields is not None and isinstance(value, dict):
+        return {
+            key: _pruned(shape.fields[key], child)
+            for key, child in value.items()
+            if key in shape.fields and child is not None
+        }
+    if shape.items is not None and isinstance(value, list):
+        return [_pruned(shape.items, item) for item in value]
+    if shape.values is not None and isinstance(value, dict):
+        return {key: _pruned(shape.values, child) for key, child in value.items()}
+    return value

@@ -1,0 +1,75 @@
+"""Derive jobcore_fake/schema/fields.json from an API server's OpenAPI document.
+
+    kubectl get --raw /openapi/v2 | python tools/derive_schema.py > jobcore_fake/schema/fields.json
+
+The notation is described in jobcore_fake/schema/shapes.py.
+"""
+
+import json
+import sys
+from typing import Any
+
+KINDS = {
+    "batch/v1": ["CronJob", "Job"],
+    "coordination.k8s.io/v1": ["Lease"],
+    "policy/v1": ["Eviction"],
+    "v1": ["Binding", "ConfigMap", "Event", "Namespace", "Pod", "ResourceQuota", "Secret"],
+}
+SCALARS = {
+    "FieldsV1": "any",
+    "IntOrString": "int-or-string",
+    "MicroTime": "micro-time",
+    "Quantity": "quantity",
+    "Time": "time",
+}
+
+
+class Deriver:
+    def __init__(self, definitions: dict[str, Any]) -> None:
+        self.definitions = definitions
+        self.structs: dict[str, dict[str, str]] = {}
+        self.sources: dict[str, str] = {}
+
+    def struct(self, source: str) -> str:
+        name = source.rpartition(".")[2]
+        if name in SCALARS:
+            return SCALARS[name]
+        if self.sources.setdefault(name, source) != source:
+            raise SystemExit(f"{source} and {self.sources[name]} share a name")
+        if name not in self.structs:
+            fields = self.structs[name] = {}
+            for field, schema in self.definitions[source]["properties"].items():
+                fields[field] = self.notation(schema)
+        return name
+
+    def notation(self, schema: dict[str, Any]) -> str:
+        if "$ref" in schema:
+            return self.struct(schema["$ref"].rpartition("/")[2])
+        if schema["type"] == "array":
+            merges = "merge" in schema.get("x-kubernetes-patch-strategy", "")
+            key = schema.get("x-kubernetes-patch-merge-key", "*") if merges else ""
+            return f"[{key}]{self.notation(schema['items'])}"
+        if schema["type"] == "object":
+            return "{}" + self.notation(schema["additionalProperties"])
+        return str(schema.get("format", schema["type"]))
+
+
+def main() -> None:
+    document = json.load(sys.stdin)
+    deriver = Deriver(document["definitions"])
+    kinds = {}
+    for source, definition in document["definitions"].items():
+        for served in definition.get("x-kubernetes-group-version-kind", []):
+            api_version = f"{served['group']}/{served['version']}".lstrip("/")
+            if served["kind"] in KINDS.get(api_version, []):
+                kinds[f"{api_version} {served['kind']}"] = deriver.struct(source)
+    rows = ",\n".join(
+        f'"{name}":{json.dumps(fields, separators=(",", ":"))}'
+        for name, fields in sorted(deriver.structs.items())
+    )
+    print(f'{{"kubernetes":{json.dumps(document["info"]["version"])},')
+    print(f'"kinds":{json.dumps(kinds)},\n"structs":{{\n{rows}\n}}}}')
+
+
+if __name__ == "__main__":
+    main()
