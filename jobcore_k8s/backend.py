@@ -1,0 +1,225 @@
+"""The Backend protocol, as requests to a real API server."""
+
+from __future__ import annotations
+
+import builtins
+import math
+import os
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, asynccontextmanager
+from typing import Literal, Self
+
+import orjson
+from aiohttp import ClientSession
+from kubernetes_asyncio.client import ApiClient
+
+from jobcore.backend import ApiError, TransportError, WatchEvent
+from jobcore.clock import Clock, SystemClock
+from jobcore.model.resources import LEASES, PODS, Resource
+from jobcore.model.wire import Json, PatchType
+from jobcore_k8s import paths
+from jobcore_k8s.config.access import AccessSource
+from jobcore_k8s.config.sources import ClientSource, find_source
+from jobcore_k8s.credentials import PATCH_TYPES, Credentials
+from jobcore_k8s.replies import LineSplitter, parse_event
+from jobcore_k8s.transport import Throttle, Transport, new_session
+
+_TIMEOUT = 35.0  # Just over the longest that an admission webhook may take.
+_WATCH_GRACE = 5.0
+# A lease, or the question of what we may do, never waits behind the work.
+_URGENT_GROUPS = (LEASES.group, "authorization.k8s.io")
+
+
+class KubernetesBackend:
+    """A real cluster. Use `connect`, or pass a kubernetes-asyncio ApiClient, which stays yours.
+
+    `qps` limits requests per second, in bursts of up to twice as many; leases, watches and logs
+    are exempt. `timeout` is the seconds that a request waits for the server.
+    """
+
+    default_namespace: str
+    """The namespace of the kubeconfig's context or of this pod, or else "default"."""
+
+    def __init__(
+        self, api_client: ApiClient, *, qps: float | None = None, timeout: float = _TIMEOUT
+    ) -> None:
+        session = api_client.rest_client.pool_manager
+        self._attach(ClientSource(api_client), session, session, qps, timeout)
+
+    @classmethod
+    @asynccontextmanager
+    async def connect(
+        cls,
+        kubeconfig: str | os.PathLike[str] | None = None,
+        context: str | None = None,
+        qps: float | None = None,
+        *,
+        timeout: float = _TIMEOUT,
+    ) -> AsyncIterator[Self]:
+        """Use the given kubeconfig, else $KUBECONFIG or ~/.kube/config, else the pod's account.
+
+        Raises ConfigError if that is unusable. Nothing is sent until the first request.
+        """
+        source = find_source(kubeconfig, context)
+        async with new_session() as session, new_session() as urgent_session:
+            backend = cls.__new__(cls)
+            backend._attach(source, session, urgent_session, qps, timeout)
+            await backend._credentials.route()
+            yield backend
+
+    def _attach(
+        self,
+        source: AccessSource,
+        session: ClientSession,
+        urgent_session: ClientSession,
+        qps: float | None,
+        timeout: float,
+    ) -> None:
+        for name, value in (("qps", qps), ("timeout", timeout)):
+            if value is not None and not 0 < value < math.inf:
+                raise ValueError(f"{name} must be a positive number")
+        self.default_namespace = source.namespace
+        self._clock = SystemClock()
+        self._credentials = Credentials(source)
+        throttle = _throttle(qps, self._clock) if qps else None
+        self._ordinary = Transport(session, self._credentials, timeout, throttle)
+        self._urgent = Transport(urgent_session, self._credentials, timeout)
+
+    def _transport(self, resource: Resource) -> Transport:
+        return self._urgent if resource.group in _URGENT_GROUPS else self._ordinary
+
+    @property
+    def clock(self) -> Clock:
+        return self._clock
+
+    async def version(self) -> Json:
+        """The server's /version: `gitVersion`, `major`, `minor` and so on."""
+        return await self._urgent.request("GET", "/version")
+
+    async def list(
+        self,
+        resource: Resource,
+        namespace: str | None = None,
+        *,
+        label_selector: str = "",
+        field_selector: str = "",
+        limit: int | None = None,
+        continue_token: str | None = None,
+    ) -> Json:
+        path = paths.collection(resource, namespace) + paths.query(
+            labelSelector=label_selector,
+            fieldSelector=field_selector,
+            limit=limit,
+            **{"continue": continue_token},
+        )
+        page = await self._transport(resource).request("GET", path)
+        if "items" not in page:
+            raise TransportError(f"the reply is not a list of {resource}")
+        page["items"] = page["items"] or []
+        return page
+
+    async def watch(
+        self,
+        resource: Resource,
+        namespace: str | None = None,
+        *,
+        resource_version: str,
+        label_selector: str = "",
+        field_selector: str = "",
+        timeout: int | None = None,
+    ) -> AsyncGenerator[WatchEvent, None]:
+        path = paths.collection(resource, namespace) + paths.query(
+            watch=True,
+            allowWatchBookmarks=True,
+            resourceVersion=resource_version,
+            labelSelector=label_selector,
+            fieldSelector=field_selector,
+            timeoutSeconds=timeout,
+        )
+        deadline = timeout + min(timeout, _WATCH_GRACE) if timeout else None
+        lines = LineSplitter()
+        async with aclosing(self._urgent.stream(path, deadline=deadline)) as chunks:
+            async for chunk in chunks:
+                for line in lines.feed(chunk):
+                    if line:
+                        yield parse_event(line)
+        if lines.unfinished:
+            yield parse_event(bytes(lines.unfinished))
+
+    async def get(self, resource: Resource, namespace: str | None, name: str) -> Json:
+        return await self._transport(resource).request("GET", paths.item(resource, namespace, name))
+
+    async def create(
+        self, resource: Resource, namespace: str | None, body: Json, *, dry_run: bool = False
+    ) -> Json:
+        path = paths.collection(resource, namespace) + ("?dryRun=All" if dry_run else "")
+        return await self._transport(resource).request("POST", path, _encode(body))
+
+    async def patch(
+        self,
+        resource: Resource,
+        namespace: str | None,
+        name: str,
+        body: Json | builtins.list[Json],
+        *,
+        patch_type: PatchType = "merge",
+        subresource: Literal["status"] | None = None,
+    ) -> Json:
+        path = paths.item(resource, namespace, name) + ("/status" if subresource else "")
+        return await self._transport(resource).request(
+            "PATCH", path, _encode(body), PATCH_TYPES[patch_type]
+        )
+
+    async def update_status(
+        self, resource: Resource, namespace: str | None, name: str, body: Json
+    ) -> Json:
+        path = paths.item(resource, namespace, name) + "/status"
+        return await self._transport(resource).request("PUT", path, _encode(body))
+
+    async def delete(
+        self, resource: Resource, namespace: str | None, name: str, options: Json | None = None
+    ) -> Json:
+        path = paths.item(resource, namespace, name)
+        body = _encode(options) if options else None
+        return await self._transport(resource).request("DELETE", path, body)
+
+    async def logs(
+        self,
+        namespace: str,
+        pod: str,
+        container: str,
+        *,
+        follow: bool = False,
+        previous: bool = False,
+        timestamps: bool = False,
+        since_time: str | None = None,
+    ) -> AsyncGenerator[bytes, None]:
+        path = f"{paths.item(PODS, namespace, pod)}/log" + paths.query(
+            container=container,
+            follow=follow,
+            previous=previous,
+            timestamps=timestamps,
+            sinceTime=since_time,
+        )
+        async with aclosing(self._urgent.stream(path, endless=follow)) as chunks:
+            async for chunk in chunks:
+                yield chunk
+
+
+def _encode(body: object) -> bytes:
+    try:
+        return orjson.dumps(body)
+    except orjson.JSONEncodeError as error:
+        raise ApiError(400, "BadRequest", f"the body cannot be sent as JSON: {error}") from None
+
+
+def _throttle(qps: float, clock: Clock) -> Throttle:
+    from jobcore.runtime import TokenBucket
+
+    bucket = TokenBucket(qps, max(1, round(2 * qps)), clock)
+
+    async def wait_for_turn() -> None:
+        if delay := bucket.delay(None):
+            await clock.sleep(delay)
+
+    return wait_for_turn

@@ -1,0 +1,1 @@
+"""The `jobcore` subcommands that work on a real cluster."""

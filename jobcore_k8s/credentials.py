@@ -1,0 +1,100 @@
+"""Keeping credentials fresh, with everything that requests share worked out in advance."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from importlib.metadata import version
+from typing import Any
+
+from attrs import field, frozen
+from multidict import CIMultiDict
+
+from jobcore_k8s.config.access import Access, AccessSource
+from jobcore_k8s.errors import ConfigError
+
+logger = logging.getLogger(__name__)
+
+JSON = "application/json"
+PATCH_TYPES = {
+    "merge": "application/merge-patch+json",
+    "strategic": "application/strategic-merge-patch+json",
+    "json": "application/json-patch+json",
+}
+_COMMON_HEADERS = {
+    "Accept": "application/json, */*",
+    "Accept-Encoding": "identity",
+    "User-Agent": f"jobcore/{version('jobcore')}",
+}
+_PAUSE_AFTER_FAILURE = 5.0
+_PAUSE_AFTER_REJECTION = 1.0
+
+
+@frozen
+class Route:
+    """An Access as aiohttp takes it: keyword arguments, by the body's content type."""
+
+    access: Access
+    options: dict[str, dict[str, Any]] = field(repr=False, eq=False)
+
+    @classmethod
+    def to(cls, access: Access) -> Route:
+        shared = {
+            "ssl": access.tls or True,
+            "server_hostname": access.tls_server_name,
+            "proxy": access.proxy,
+            "proxy_headers": access.proxy_headers,
+            "allow_redirects": False,
+        }
+        options = {}
+        for content_type in (JSON, *PATCH_TYPES.values()):
+            headers = CIMultiDict({**_COMMON_HEADERS, "Content-Type": content_type})
+            headers.update(access.headers)
+            options[content_type] = {**shared, "headers": headers}
+        return cls(access, options)
+
+
+class Credentials:
+    """Reloads a source when its credentials are due or rejected, once for all who wait."""
+
+    def __init__(self, source: AccessSource) -> None:
+        self._source = source
+        self._route: Route | None = None
+        self._due = 0.0
+        self._next_rejection_heeded = 0.0
+        self._loading = asyncio.Lock()
+
+    async def route(self) -> Route:
+        if self._route and time.monotonic() < self._due:
+            return self._route
+        # A reload that is merely due holds up one request. The others use what still works.
+        if self._route and self._loading.locked():
+            return self._route
+        async with self._loading:
+            if self._route and time.monotonic() < self._due:
+                return self._route
+            return await self._reload()
+
+    async def replace(self, rejected: Route) -> Route | None:
+        """Other credentials than those that got a 401, if there are any."""
+        async with self._loading:
+            if self._route is rejected and time.monotonic() >= self._next_rejection_heeded:
+                await self._reload()
+                if self._route is rejected:
+                    self._next_rejection_heeded = time.monotonic() + _PAUSE_AFTER_REJECTION
+            return None if self._route is rejected else self._route
+
+    async def _reload(self) -> Route:
+        try:
+            access = await self._source.load()
+        except ConfigError as error:
+            if self._route is None:
+                raise
+            logger.warning("Keeping the old credentials: %s", error)
+            self._due = time.monotonic() + _PAUSE_AFTER_FAILURE
+            return self._route
+        self._due = time.monotonic() + access.lifetime
+        if self._route is None or self._route.access != access:
+            self._route = Route.to(access)
+        return self._route

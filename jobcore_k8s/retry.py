@@ -1,0 +1,62 @@
+"""Which failed requests are sent again, and when.
+
+A write is resent only if it is known not to have applied. So the last attempt's error tells the
+whole truth, and a caller never takes the echo of its own write for a conflict. Retries are few
+and brief, since a controller that syncs again works from fresher facts.
+"""
+
+import random
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+from tenacity import (
+    AsyncRetrying,
+    RetryCallState,
+    retry_if_exception,
+    stop_after_attempt,
+    stop_before_delay,
+)
+
+from jobcore.backend import ApiError, BackendError, TransportError
+
+T = TypeVar("T")
+
+_ATTEMPTS = 3
+_BUDGET = 2.5
+_FIRST_PAUSE = 0.05
+
+
+def is_worth_retrying(error: BaseException, *, write: bool) -> bool:
+    if isinstance(error, ApiError):
+        transient = error.code in (429, 500, 502, 503, 504)
+    elif isinstance(error, TransportError):
+        # After a timeout, the caller has waited long enough.
+        transient = not isinstance(error.__cause__, TimeoutError)
+    else:
+        return False
+    return transient and not (write and error.may_have_applied)
+
+
+async def retry(failure: BackendError, attempt: Callable[[], Awaitable[T]], *, write: bool) -> T:
+    """Go on from a first attempt that failed, so that one that succeeds pays for none of this."""
+    failures = [failure]
+
+    async def replay_then_attempt() -> T:
+        if failures:
+            raise failures.pop()
+        return await attempt()
+
+    retrying = AsyncRetrying(
+        retry=retry_if_exception(lambda error: is_worth_retrying(error, write=write)),
+        wait=_pause,
+        stop=stop_after_attempt(_ATTEMPTS) | stop_before_delay(_BUDGET),
+        reraise=True,
+    )
+    return await retrying(replay_then_attempt)
+
+
+def _pause(state: RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    asked = error.details.get("retryAfterSeconds") if isinstance(error, ApiError) else None
+    jitter = _FIRST_PAUSE * 2.0 ** (state.attempt_number - 1) * random.uniform(1, 2)
+    return jitter + (max(asked, 0) if isinstance(asked, int) else 0)
