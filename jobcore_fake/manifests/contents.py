@@ -1,0 +1,127 @@
+"""Sorting a manifest's objects into Jobs to run, configuration for them, and the rest."""
+
+import re
+import unicodedata
+
+from attrs import frozen
+
+from jobcore import BATCH_JOBS, JOBS, Json, Resource
+from jobcore.validation import FieldError
+from jobcore_fake.api import CONFIG_MAPS, SECRETS
+from jobcore_fake.manifests.documents import read_documents
+from jobcore_fake.manifests.exports import without_generated_selector, without_history
+from jobcore_fake.manifests.limits import ManifestError
+from jobcore_fake.schema import check_schema, prune
+
+CRON_JOBS = Resource("batch", "v1", "cronjobs", "CronJob")
+_RUNNABLE = (JOBS, CRON_JOBS, BATCH_JOBS)
+_CONFIGURATION = (CONFIG_MAPS, SECRETS)
+_MOST_ERRORS_SHOWN = 20
+
+
+@frozen
+class ManifestObject:
+    """An object with known fields of the right types, ready to be created."""
+
+    resource: Resource
+    body: Json
+    title: str
+    """What the file calls it, such as `CronJob "nightly"`."""
+    spec_path: str = "spec"
+    """Where the file has its spec."""
+
+    @property
+    def namespace(self) -> str:
+        return self.body.get("metadata", {}).get("namespace") or ""
+
+    def refusal(self, problems: list[str]) -> ManifestError:
+        """The error for problems that each open with a field's path in `body`."""
+        return _invalid(
+            self.title,
+            [
+                self.spec_path + problem.removeprefix("spec")
+                if problem.startswith("spec")
+                else problem
+                for problem in problems
+            ],
+        )
+
+
+@frozen
+class Manifest:
+    jobs: tuple[ManifestObject, ...]
+    configuration: tuple[ManifestObject, ...]
+    skipped: tuple[str, ...]
+
+
+def read_manifest(source: bytes | str, *, with_configuration: bool = False) -> Manifest:
+    """Each Job, BatchJob and CronJob's template and, if asked, each ConfigMap and Secret."""
+    jobs, configuration, skipped = [], [], []
+    for obj in read_documents(source):
+        resource = _resource_of(obj)
+        if resource in _RUNNABLE:
+            jobs.append(_job(resource, obj))
+        elif resource in _CONFIGURATION and with_configuration:
+            configuration.append(ManifestObject(resource, _decoded(resource, obj), _title(obj)))
+        else:
+            skipped.append(f"{_title(obj)} ({obj['apiVersion']})")
+    return Manifest(tuple(jobs), tuple(configuration), tuple(skipped))
+
+
+def _resource_of(obj: Json) -> Resource | None:
+    api_version, kind = obj["apiVersion"], obj["kind"]
+    for resource in (*_RUNNABLE, *_CONFIGURATION):
+        if (resource.api_version, resource.kind) == (api_version, kind):
+            return resource
+    # Other projects have kinds named Job too, but their groups are domains.
+    group = api_version.partition("/")[0]
+    if "." in group and group != BATCH_JOBS.group:
+        return None
+    for resource in _RUNNABLE:
+        if resource.kind == kind:
+            error = FieldError.unsupported("apiVersion", api_version, [resource.api_version])
+            raise _invalid(_title(obj), [str(error)])
+    spelling = re.sub(r"\W|s$", "", unicodedata.normalize("NFKC", kind).lower())
+    kinds = [each.kind for each in (*_RUNNABLE, *_CONFIGURATION) if each.kind.lower() == spelling]
+    if group in (JOBS.group, BATCH_JOBS.group):
+        kinds = [resource.kind for resource in _RUNNABLE if resource.group == group]
+    if kinds and kind not in kinds:
+        raise _invalid(_title(obj), [str(FieldError.unsupported("kind", kind, kinds))])
+    return None
+
+
+def _job(resource: Resource, obj: Json) -> ManifestObject:
+    body, title = _decoded(resource, obj), _title(obj)
+    if resource != CRON_JOBS:
+        return ManifestObject(resource, without_generated_selector(body), title)
+    template = body.get("spec", {}).get("jobTemplate")
+    if template is None:
+        raise _invalid(title, [str(FieldError.required("spec.jobTemplate"))])
+    own, inherited = body.get("metadata", {}), template.get("metadata", {})
+    metadata = {key: own[key] for key in ("name", "generateName", "namespace") if key in own}
+    metadata |= {key: inherited[key] for key in ("labels", "annotations") if key in inherited}
+    job = {"apiVersion": JOBS.api_version, "kind": JOBS.kind, "metadata": metadata}
+    job["spec"] = template.get("spec", {})
+    return ManifestObject(JOBS, job, title, "spec.jobTemplate.spec")
+
+
+def _decoded(resource: Resource, obj: Json) -> Json:
+    fresh = without_history(obj)
+    if errors := check_schema(resource, fresh):
+        raise _invalid(_title(obj), list(map(str, errors)))
+    return prune(resource, fresh)
+
+
+def _title(obj: Json) -> str:
+    metadata = obj.get("metadata")
+    name = isinstance(metadata, dict) and (metadata.get("name") or metadata.get("generateName"))
+    return f'{obj["kind"]:.63} "{name!s:.253}"' if name else f"{obj['kind']:.63}"
+
+
+def _invalid(title: str, problems: list[str]) -> ManifestError:
+    if len(problems) == 1:
+        return ManifestError(f"{title} is invalid: {problems[0]}")
+    lines = [f"{title} is invalid:", *(f"* {each}" for each in problems[:_MOST_ERRORS_SHOWN])]
+    if len(problems) > _MOST_ERRORS_SHOWN:
+        lines.append("* and more")
+    return ManifestError("\n".join(lines))
