@@ -17,6 +17,7 @@ from jobcore.backend import ApiError, TransportError, WatchEvent
 from jobcore.clock import Clock, SystemClock
 from jobcore.model.resources import LEASES, PODS, Resource
 from jobcore.model.wire import Json, PatchType
+from jobcore.runtime import TokenBucket
 from jobcore_k8s import paths
 from jobcore_k8s.config.access import AccessSource
 from jobcore_k8s.config.sources import ClientSource, find_source
@@ -26,8 +27,6 @@ from jobcore_k8s.transport import Throttle, Transport, new_session
 
 _TIMEOUT = 35.0  # Just over the longest that an admission webhook may take.
 _WATCH_GRACE = 5.0
-# A lease, or the question of what we may do, never waits behind the work.
-_URGENT_GROUPS = (LEASES.group, "authorization.k8s.io")
 
 
 class KubernetesBackend:
@@ -83,10 +82,12 @@ class KubernetesBackend:
         self._credentials = Credentials(source)
         throttle = _throttle(qps, self._clock) if qps else None
         self._ordinary = Transport(session, self._credentials, timeout, throttle)
+        # A lease never waits behind the work, for a token or for a connection.
         self._urgent = Transport(urgent_session, self._credentials, timeout)
+        self._advisory = Transport(session, self._credentials, timeout, retries=False)
 
     def _transport(self, resource: Resource) -> Transport:
-        return self._urgent if resource.group in _URGENT_GROUPS else self._ordinary
+        return self._urgent if resource.group == LEASES.group else self._ordinary
 
     @property
     def clock(self) -> Clock:
@@ -149,11 +150,14 @@ class KubernetesBackend:
     async def get(self, resource: Resource, namespace: str | None, name: str) -> Json:
         return await self._transport(resource).request("GET", paths.item(resource, namespace, name))
 
-    async def create(
-        self, resource: Resource, namespace: str | None, body: Json, *, dry_run: bool = False
-    ) -> Json:
-        path = paths.collection(resource, namespace) + ("?dryRun=All" if dry_run else "")
+    async def create(self, resource: Resource, namespace: str | None, body: Json) -> Json:
+        path = paths.collection(resource, namespace)
         return await self._transport(resource).request("POST", path, _encode(body))
+
+    async def dry_run(self, resource: Resource, namespace: str | None, body: Json) -> Json:
+        """What `create` would answer, with nothing stored. It is sent once, whatever `qps` is."""
+        path = paths.collection(resource, namespace) + paths.query(dryRun="All")
+        return await self._advisory.request("POST", path, _encode(body))
 
     async def patch(
         self,
@@ -214,12 +218,10 @@ def _encode(body: object) -> bytes:
 
 
 def _throttle(qps: float, clock: Clock) -> Throttle:
-    from jobcore.runtime import TokenBucket
-
     bucket = TokenBucket(qps, max(1, round(2 * qps)), clock)
 
     async def wait_for_turn() -> None:
-        if delay := bucket.delay(None):
+        if delay := bucket.delay():
             await clock.sleep(delay)
 
     return wait_for_turn

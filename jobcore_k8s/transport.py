@@ -53,11 +53,14 @@ class Transport:
         credentials: Credentials,
         timeout: float,
         throttle: Throttle | None = None,
+        *,
+        retries: bool = True,
     ) -> None:
         self._session = session
         self._credentials = credentials
         self._timeout = timeout
         self._throttle = throttle
+        self._retries = retries
         self._write_limits = aiohttp.ClientTimeout(total=timeout, sock_connect=_CONNECT_TIMEOUT)
         # A long list over a slow link may take any time, as long as it keeps coming.
         self._read_limits = aiohttp.ClientTimeout(
@@ -96,7 +99,7 @@ class Transport:
         try:
             return await self._attempt(send)
         except BackendError as error:
-            if not is_worth_retrying(error, write=write):
+            if not (self._retries and is_worth_retrying(error, write=write)):
                 raise
             failure = error
         return await retry(failure, partial(self._attempt, send), write=write)

@@ -59,7 +59,7 @@ class AccessBuilder:
         headers: Iterable[tuple[str, str]] = (),
         proxy_from_environment: bool = True,
     ) -> Access:
-        server = _parse_url(configuration.host, "server")
+        server = _parse_url(configuration.host or "", "server")
         proxy = configuration.proxy or (_proxy_for(server) if proxy_from_environment else None)
         all_headers = list(headers)
         if authorization := await _authorization(configuration, server):

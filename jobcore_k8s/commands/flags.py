@@ -1,0 +1,67 @@
+"""Argument types. Each refuses a bad value by saying what is allowed."""
+
+import math
+from argparse import ArgumentTypeError
+from collections.abc import Sequence
+
+from jobcore.model.resources import BATCH_JOBS, JOBS, Resource
+from jobcore.validation import validate_job_spec
+from jobcore.validation.names import dns_label, dns_subdomain
+
+_MOST_WORKERS = 10_000
+
+
+def namespace(text: str) -> str:
+    return _accept(text, dns_label(text))
+
+
+def object_name(text: str) -> str:
+    return _accept(text, dns_subdomain(text))
+
+
+def manager(text: str) -> str:
+    errors = validate_job_spec({"managedBy": text}, "any")
+    return _accept(text, [e.detail or str(e) for e in errors if e.field == "spec.managedBy"])
+
+
+def resource(text: str) -> Resource:
+    for known in (JOBS, BATCH_JOBS):
+        if text.lower() in (str(known), known.plural, known.kind.lower()):
+            return known
+    raise ArgumentTypeError(f"{text!r}: must be {JOBS} or {BATCH_JOBS}")
+
+
+def workers(text: str) -> int:
+    if text.isdecimal() and 1 <= float(text) <= _MOST_WORKERS:
+        return int(text)
+    raise ArgumentTypeError(f"{text!r}: must be a whole number from 1 to {_MOST_WORKERS}")
+
+
+def rate(text: str) -> float:
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if not 0 < number <= 1e9:
+        raise ArgumentTypeError(f"{text!r}: must be a number above 0, and at most 1e9")
+    return number
+
+
+def address(text: str) -> tuple[str, int]:
+    """PORT alone stays on loopback. The host of :PORT is empty, which means every interface."""
+    host, colon, port = text.rpartition(":")
+    if not (port.isdecimal() and float(port) <= 65535):
+        raise ArgumentTypeError(f"{text!r}: must be PORT, HOST:PORT or :PORT")
+    return host.strip("[]") if colon else "127.0.0.1", int(port)
+
+
+def image(text: str) -> str:
+    if not text or " " in text or not text.isprintable():
+        raise ArgumentTypeError(f"{text!r}: must be an image such as example.com/jobcore:1")
+    return text
+
+
+def _accept(text: str, problems: Sequence[str]) -> str:
+    if problems:
+        raise ArgumentTypeError(f"{text!r}: {problems[0]}")
+    return text

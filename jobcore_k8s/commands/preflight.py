@@ -1,0 +1,205 @@
+"""What `jobcore run` finds out before it starts, so that a bad set-up costs one clear line.
+
+Once the server has been reached, only a definite "no" stops the start. A check that fails or is
+slow is dropped: the controller copes with a flaky server, and reports what it is refused.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from jobcore.backend import ApiError, BackendError
+from jobcore.cli import CommandError
+from jobcore.model.resources import BATCH_JOBS, JOBS, LEASES, Resource
+from jobcore.model.wire import Json
+from jobcore_k8s.commands.permissions import LEASE_RULE, Rule, work_rules
+from jobcore_k8s.commands.shard import Lease, Shard
+
+if TYPE_CHECKING:
+    from jobcore_k8s.backend import KubernetesBackend
+
+T = TypeVar("T")
+logger = logging.getLogger(__name__)
+
+_REVIEWS = Resource(
+    "authorization.k8s.io", "v1", "selfsubjectaccessreviews", "SelfSubjectAccessReview", False
+)
+_FIRST_ANSWER_TIMEOUT = 10.0
+_PATIENCE = 1.0
+# The minor versions in which the JobManagedBy gate appeared, came on by default, and was locked.
+_GATED_SINCE, _DEFAULT_SINCE, _ALWAYS_SINCE = 30, 32, 35
+_INSTALL_CRD = "`jobcore manifests --crd | kubectl apply -f -`"
+_USE_BATCH_JOBS = (
+    f"use BatchJobs instead: {_INSTALL_CRD}, then `jobcore run --resource {BATCH_JOBS}`"
+)
+
+
+class _Right(NamedTuple):
+    rule: Rule
+    verb: str
+    namespace: str = ""
+    name: str = ""
+
+
+async def check_cluster(backend: KubernetesBackend, shard: Shard, lease: Lease | None) -> None:
+    """Raises CommandError or BackendError if the controller could not do its work."""
+    started = backend.clock.monotonic()
+    minor = await _minor_version(backend)
+    round_trip = backend.clock.monotonic() - started
+    if shard.resource == JOBS and minor is not None and minor < _GATED_SINCE:
+        raise CommandError(f"Kubernetes 1.{minor} drops a Job's spec.managedBy; {_USE_BATCH_JOBS}")
+    gated = shard.resource == JOBS and minor is not None and minor < _ALWAYS_SINCE
+
+    checks: list[asyncio.Task[Any]] = [asyncio.create_task(_check_resource(backend, shard))]
+    if lease:
+        checks.append(asyncio.create_task(_check_lease_namespace(backend, lease)))
+    gate = asyncio.create_task(_keeps_managed_by(backend, shard)) if gated else None
+    rights = {right: asyncio.create_task(_may(backend, right)) for right in _rights(shard, lease)}
+    tasks = [*checks, *rights.values(), *filter(None, [gate])]
+    try:
+        await asyncio.wait(tasks, timeout=_PATIENCE + 2 * round_trip)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    for check in checks:
+        _answer(check)
+    if denied := [right for right, task in rights.items() if _answer(task) is False]:
+        raise CommandError(_describe(denied))
+    keeps = _answer(gate) if gate else True
+    if keeps is False:
+        raise CommandError(
+            "this server drops a Job's spec.managedBy; turn its JobManagedBy feature gate on, "
+            f"or {_USE_BATCH_JOBS}"
+        )
+    if keeps is None and minor is not None and minor < _DEFAULT_SINCE:
+        logger.warning(
+            "Kubernetes 1.%d drops a Job's spec.managedBy unless its JobManagedBy feature gate is "
+            "on. If it is off, no Job will be ours; %s",
+            minor,
+            _USE_BATCH_JOBS,
+        )
+
+
+def _answer(task: asyncio.Task[T]) -> T | None:
+    """None for a check that went unanswered."""
+    if task.cancelled():
+        return None
+    try:
+        return task.result()
+    except BackendError as error:
+        if isinstance(error, ApiError) and error.code == 401:
+            raise
+        logger.debug("A start-up check went unanswered: %s", error)
+        return None
+
+
+async def _minor_version(backend: KubernetesBackend) -> int | None:
+    try:
+        async with asyncio.timeout(_FIRST_ANSWER_TIMEOUT):
+            version = await backend.version()
+    except TimeoutError:
+        raise CommandError(f"the cluster gave no answer in {_FIRST_ANSWER_TIMEOUT:g} s") from None
+    except ApiError as error:
+        if error.code == 401:
+            raise
+        return None
+    # A newer binary may be told to behave as an older version. Vendors write "30+".
+    minor = re.match(r"\d{1,4}", str(version.get("emulationMinor") or version.get("minor")))
+    return int(minor[0]) if minor else None
+
+
+async def _check_resource(backend: KubernetesBackend, shard: Shard) -> None:
+    namespace = min(shard.namespaces, default=None)
+    try:
+        await backend.list(shard.resource, namespace, label_selector=shard.selector, limit=1)
+    except ApiError as error:
+        if error.code == 404:
+            custom = shard.resource == BATCH_JOBS
+            cure = f"install its CRD with {_INSTALL_CRD}" if custom else "check the server's URL"
+            raise CommandError(f"the cluster does not serve {shard.resource}; {cure}") from error
+        if error.code == 400 and shard.selector:
+            raise CommandError(f"invalid --selector: {error}") from error
+        raise
+
+
+async def _check_lease_namespace(backend: KubernetesBackend, lease: Lease) -> None:
+    body = {
+        "apiVersion": LEASES.api_version,
+        "kind": LEASES.kind,
+        "metadata": {"name": lease.name},
+    }
+    try:
+        await backend.dry_run(LEASES, lease.namespace, body)
+    except ApiError as error:
+        if error.code == 404 and error.details.get("kind") == "namespaces":
+            raise CommandError(
+                f'the lease\'s namespace "{lease.namespace}" does not exist; '
+                "create it, or name another with --lease-namespace"
+            ) from error
+        raise
+
+
+async def _keeps_managed_by(backend: KubernetesBackend, shard: Shard) -> bool | None:
+    """A dry run tells for sure, if we happen to have the right. Else a stored Job may tell."""
+    namespace = min(shard.namespaces, default=backend.default_namespace)
+    if await _may(backend, _Right(Rule(JOBS, ()), "create", namespace)):
+        job = await backend.dry_run(JOBS, namespace, _probe_job(shard.managed_by))
+        return "managedBy" in job["spec"]
+    page = await backend.list(JOBS, min(shard.namespaces, default=None), limit=50)
+    return any("managedBy" in job["spec"] for job in page["items"]) or None
+
+
+def _probe_job(managed_by: str) -> Json:
+    pod = {"restartPolicy": "Never", "containers": [{"name": "probe", "image": "none"}]}
+    return {
+        "apiVersion": JOBS.api_version,
+        "kind": JOBS.kind,
+        "metadata": {"generateName": "jobcore-probe-"},
+        "spec": {"managedBy": managed_by, "suspend": True, "template": {"spec": pod}},
+    }
+
+
+def _rights(shard: Shard, lease: Lease | None) -> Iterator[_Right]:
+    for namespace in sorted(shard.namespaces) or [""]:
+        for rule in work_rules(shard.resource):
+            yield from (_Right(rule, verb, namespace) for verb in rule.verbs)
+    if lease:
+        for verb in LEASE_RULE.verbs:
+            yield _Right(LEASE_RULE, verb, lease.namespace, "" if verb == "create" else lease.name)
+
+
+async def _may(backend: KubernetesBackend, right: _Right) -> bool | None:
+    attributes = {
+        "verb": right.verb,
+        "group": right.rule.resource.group,
+        "resource": right.rule.resource.plural,
+        "subresource": right.rule.subresource,
+        "namespace": right.namespace,
+        "name": right.name,
+    }
+    review = {
+        "apiVersion": _REVIEWS.api_version,
+        "kind": _REVIEWS.kind,
+        "spec": {"resourceAttributes": attributes},
+    }
+    status = (await backend.dry_run(_REVIEWS, None, review)).get("status") or {}
+    allowed: bool | None = status.get("allowed")
+    return None if not allowed and status.get("evaluationError") else allowed
+
+
+def _describe(denied: list[_Right]) -> str:
+    verbs: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+    for rule, verb, namespace, _ in denied:
+        verbs[namespace, f"{rule.resource}/{rule.subresource}".rstrip("/")].append(verb)
+    places: defaultdict[str, list[str]] = defaultdict(list)
+    for (namespace, target), each in verbs.items():
+        places[f"{', '.join(each)} {target}"].append(namespace or "all namespaces")
+    missing = "; ".join(f"{what} in {', '.join(where)}" for what, where in places.items())
+    return f"permission denied: cannot {missing}. `jobcore manifests` prints the RBAC needed"
