@@ -1,1 +1,90 @@
-"""The pytest fixtures."""
+"""The pytest fixtures. pytest loads this for every run, so the cluster is imported only on use."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+import warnings
+from collections.abc import AsyncIterator, Generator, Iterator
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from jobcore_fake import FakeCluster, SyncFakeCluster, Timeline
+
+_TIMELINES = pytest.StashKey[list["Timeline"]]()
+_REPORTED_LINES = 200
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "jobcore(**options): arguments for the test's fake cluster")
+    # In its strict mode, pytest-asyncio runs only the fixtures that were declared through it.
+    declare = sys.modules.get("pytest_asyncio", pytest).fixture
+
+    class AsyncFixture:
+        @declare  # type: ignore[untyped-decorator]
+        async def jobcore_cluster(self, request: pytest.FixtureRequest) -> AsyncIterator[Any]:
+            """A running jobcore_fake.FakeCluster, for an async test."""
+            import asyncio
+
+            from jobcore_fake import FakeCluster
+
+            _require_async_test(request)
+            tasks_before = asyncio.all_tasks()
+            async with FakeCluster(**_options(request)) as cluster:
+                _keep_timeline(request, cluster)
+                yield cluster
+            await _warn_of_leaks(tasks_before)
+
+    config.pluginmanager.register(AsyncFixture(), "jobcore-async")
+
+
+@pytest.fixture
+def jobcore_sync_cluster(request: pytest.FixtureRequest) -> Iterator[SyncFakeCluster]:
+    """A running jobcore_fake.SyncFakeCluster, for a test that is not async."""
+    from jobcore_fake import SyncFakeCluster
+
+    with SyncFakeCluster(**_options(request)) as cluster:
+        _keep_timeline(request, cluster)
+        yield cluster
+
+
+# The older style of wrapper, since the newer would stop pytest 7 from starting at all.
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
+    report = (yield).get_result()
+    timelines = item.stash.get(_TIMELINES, [])
+    if report.failed:
+        for timeline in filter(None, timelines):
+            report.sections.append(("jobcore timeline", "\n".join(timeline.lines(_REPORTED_LINES))))
+    if report.when == "teardown":
+        timelines.clear()
+
+
+def _options(request: pytest.FixtureRequest) -> dict[str, Any]:
+    options: dict[str, Any] = {}
+    for marker in request.node.iter_markers("jobcore"):
+        options = {**marker.kwargs, **options}
+    return options
+
+
+def _keep_timeline(request: pytest.FixtureRequest, cluster: FakeCluster | SyncFakeCluster) -> None:
+    request.node.stash.setdefault(_TIMELINES, []).append(cluster.timeline)
+
+
+def _require_async_test(request: pytest.FixtureRequest) -> None:
+    test = getattr(getattr(request.function, "hypothesis", None), "inner_test", request.function)
+    if not inspect.iscoroutinefunction(test):
+        pytest.fail("jobcore_cluster is for async tests: use jobcore_sync_cluster", pytrace=False)
+
+
+async def _warn_of_leaks(tasks_before: set[Any]) -> None:
+    import asyncio
+
+    for _ in range(10):  # A task that was cancelled needs a few turns to end.
+        if not (leaked := asyncio.all_tasks() - tasks_before - {asyncio.current_task()}):
+            return
+        await asyncio.sleep(0)
+    names = sorted(getattr(task.get_coro(), "__qualname__", task.get_name()) for task in leaked)
+    warnings.warn(f"the test left tasks running: {', '.join(names)}", RuntimeWarning, stacklevel=1)

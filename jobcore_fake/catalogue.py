@@ -1,0 +1,157 @@
+"""Finds and stores objects by the names and manifests that a test has at hand."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TypeAlias
+
+import orjson
+
+from jobcore.backend import ApiError
+from jobcore.model.resources import JOBS, NAMESPACES, PODS, Resource
+from jobcore.model.wire import Json
+from jobcore_fake.api import ApiServer
+from jobcore_fake.jobs import verdict_of
+from jobcore_fake.node.container import owner_of
+
+Manifest: TypeAlias = Json | str | os.PathLike[str]
+Reference: TypeAlias = Json | str
+
+_REMEMBERED_JOBS = 10_000
+
+
+def copied(obj: Json) -> Json:
+    copy: Json = orjson.loads(orjson.dumps(obj))
+    return copy
+
+
+class Catalogue:
+    """It remembers the latest deleted Jobs, since a TTL may take one before a test has looked."""
+
+    def __init__(self, api: ApiServer, job_resources: list[Resource]) -> None:
+        self._api = api
+        self._job_resources = job_resources
+        self._deleted: dict[str, Json] = {}
+        self._births: dict[str, int] = {}
+        api.subscribe(PODS, self._on_pod)
+        for resource in job_resources:
+            api.subscribe(resource, self._on_job)
+
+    def create(self, manifest: Manifest, namespace: str | None) -> Json:
+        """Create every object of a manifest. The result is its last Job, or else last object."""
+        objects = [(self.resource_of(obj), obj) for obj in _read(manifest)]
+        if not objects:
+            raise ValueError("the manifest is empty")
+        created = [(resource, self._create(resource, obj, namespace)) for resource, obj in objects]
+        jobs = [obj for resource, obj in created if resource in self._job_resources]
+        return jobs[-1] if jobs else created[-1][1]
+
+    def resource_of(self, obj: Json) -> Resource:
+        wanted = obj.get("apiVersion"), obj.get("kind")
+        for served in self._api.served():
+            if (served.resource.api_version, served.resource.kind) == wanted:
+                return served.resource
+        raise ValueError(f"this cluster serves no kind {wanted[1]!r} in apiVersion {wanted[0]!r}")
+
+    def job(self, reference: Reference, namespace: str | None) -> Json:
+        """A Job as it is now, or as it was when it was deleted."""
+        name, namespace, uid = _identify(reference, namespace)
+        found = self._find(self._job_resources, name, namespace, uid)
+        if not found and uid:
+            found = self._deleted.get(uid)
+        elif not found:
+            latest_first = reversed(self._deleted.values())
+            found = next((job for job in latest_first if _is_named(job, name, namespace)), None)
+        return found or _not_found(JOBS, name)
+
+    def exists(self, job: Json) -> bool:
+        return job["metadata"]["uid"] not in self._deleted
+
+    def pod(self, reference: Reference, namespace: str | None) -> Json:
+        name, namespace, uid = _identify(reference, namespace)
+        return self._find([PODS], name, namespace, uid) or _not_found(PODS, name)
+
+    def pods(self, job: Json | None, namespace: str | None) -> list[Json]:
+        """The oldest first."""
+        pods = self._api.objects(PODS, job["metadata"].get("namespace") if job else namespace)
+        if job:
+            pods = [p for p in pods if (owner_of(p) or {}).get("uid") == job["metadata"]["uid"]]
+        return sorted(pods, key=lambda pod: self._births.get(pod["metadata"]["uid"], 0))
+
+    def unfinished_jobs(self) -> list[Json]:
+        return [job for job in self._all(self._job_resources) if not verdict_of(job)]
+
+    def _create(self, resource: Resource, obj: Json, namespace: str | None) -> Json:
+        metadata = obj.get("metadata")
+        stated = metadata.get("namespace") if isinstance(metadata, dict) else None
+        home = str(namespace or stated or "default") if resource.namespaced else None
+        if home and not self._api.peek(NAMESPACES, None, home):
+            body = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": home}}
+            self._api.create(NAMESPACES, None, body)
+        return self._api.create(resource, home, obj, field_validation="Strict")
+
+    def _all(self, resources: list[Resource]) -> list[Json]:
+        return [obj for r in resources if self._is_served(r) for obj in self._api.objects(r)]
+
+    def _is_served(self, resource: Resource) -> bool:
+        return self._api.find(resource.group, resource.version, resource.plural) is not None
+
+    def _find(
+        self, resources: list[Resource], name: str, namespace: str | None, uid: str | None
+    ) -> Json | None:
+        for resource in filter(self._is_served, resources):
+            obj = self._api.peek(resource, namespace or "default", name)
+            if obj and uid in (None, obj["metadata"]["uid"]):
+                return obj
+        if namespace:
+            return None
+        named = [obj for obj in self._all(resources) if obj["metadata"]["name"] == name]
+        if len(named) > 1:
+            homes = ", ".join(obj["metadata"]["namespace"] for obj in named)
+            raise ValueError(f"{name!r} is in several namespaces ({homes}): say which")
+        return named[0] if named else None
+
+    def _on_job(self, _: str, __: Resource, old: Json | None, new: Json | None) -> None:
+        if old and new is None:
+            self._deleted[old["metadata"]["uid"]] = old
+            if len(self._deleted) > _REMEMBERED_JOBS:
+                del self._deleted[next(iter(self._deleted))]
+
+    def _on_pod(self, _: str, __: Resource, old: Json | None, new: Json | None) -> None:
+        if new and old is None:
+            self._births[new["metadata"]["uid"]] = int(new["metadata"]["resourceVersion"])
+        elif old and new is None:
+            self._births.pop(old["metadata"]["uid"], None)
+
+
+def _read(manifest: Manifest) -> list[Json]:
+    if isinstance(manifest, dict):
+        return [copied(manifest)]
+    from jobcore_fake.manifests import read_documents
+
+    if isinstance(manifest, os.PathLike):
+        return read_documents(Path(manifest).read_bytes())
+    if not isinstance(manifest, str):
+        raise TypeError(f"a manifest is a dict, YAML text or a Path, not {type(manifest).__name__}")
+    if "\n" not in manifest and manifest.endswith((".yaml", ".yml", ".json")):
+        return read_documents(Path(manifest).read_bytes())
+    return read_documents(manifest)
+
+
+def _identify(reference: Reference, namespace: str | None) -> tuple[str, str | None, str | None]:
+    if isinstance(reference, str):
+        return reference, namespace, None
+    if not isinstance(reference, dict) or "name" not in reference.get("metadata", ()):
+        raise TypeError(f"give a name, or an object's JSON, not {type(reference).__name__}")
+    metadata = reference["metadata"]
+    return metadata["name"], metadata.get("namespace", namespace), metadata.get("uid")
+
+
+def _is_named(obj: Json, name: str, namespace: str | None) -> bool:
+    metadata = obj["metadata"]
+    return bool(metadata["name"] == name and namespace in (None, metadata.get("namespace")))
+
+
+def _not_found(resource: Resource, name: str) -> Json:
+    raise ApiError(404, "NotFound", f'{resource} "{name}" not found')

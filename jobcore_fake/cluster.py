@@ -1,0 +1,305 @@
+"""A whole cluster in memory, for async code: API server, node, controller and virtual time."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
+
+from jobcore.model.resources import BATCH_JOBS, EVENTS, JOBS
+from jobcore.model.wire import Json
+from jobcore_fake.api import ApiServer
+from jobcore_fake.backend import FakeBackend
+from jobcore_fake.catalogue import Catalogue, Manifest, Reference, copied
+from jobcore_fake.chronicler import Chronicler
+from jobcore_fake.controllers import Controllers
+from jobcore_fake.diagnosis import Diagnosis
+from jobcore_fake.driver import Driver, Goal, StuckError
+from jobcore_fake.jobs import JobObject, verdict_of
+from jobcore_fake.node import Kubelet, Step
+from jobcore_fake.node.script import Selectors
+from jobcore_fake.pacing import PacedClock
+from jobcore_fake.system import start_system
+from jobcore_fake.timeline import Timeline
+
+if TYPE_CHECKING:
+    from jobcore_fake.server import Mount, Server
+
+T = TypeVar("T")
+
+
+class FakeCluster:
+    """Use it with `async with`. Time stands still until a method, or a waiting client, moves it.
+
+    Other keyword arguments go to `jobcore.Controller`. `patience` limits how long a wait goes on
+    while no pod succeeds and no Job ends: that many retries, or minutes of refused pods.
+
+    A Job or pod is given by its name or its JSON. A name needs a namespace only if ambiguous.
+    """
+
+    def __init__(
+        self,
+        *,
+        seed: int = 0,
+        controller: bool = True,
+        kubelet: bool = True,
+        patience: int = 1000,
+        **controller_options: Any,
+    ) -> None:
+        if controller_options and not controller:
+            raise TypeError(f"with controller=False, nothing takes {', '.join(controller_options)}")
+        self.clock = PacedClock(lambda: bool(self._kubelet and self._kubelet.runs_processes))
+        self.api = ApiServer(self.clock, seed=seed)
+        self.backend = FakeBackend(self.api)
+        self.timeline = Timeline(self.clock)
+        self._controllers = Controllers(self.api, controller_options) if controller else None
+        kind = controller_options.get("kind")
+        job_resources = list(dict.fromkeys([JOBS, BATCH_JOBS, kind.resource if kind else JOBS]))
+        self._catalogue = Catalogue(self.api, job_resources)
+        self._driver = Driver(
+            self.clock,
+            Chronicler(self.api, self.timeline, job_resources),
+            Diagnosis(self.api, self._controllers.managers if self._controllers else None),
+            patience,
+            self._check,
+            lambda: bool(self._kubelet and self._kubelet.runs_functions),
+        )
+        self._kubelet = Kubelet(self.api) if kubelet else None
+        start_system(self.api)
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._closed = False
+        self._on_close = ExitStack()
+
+    async def __aenter__(self) -> Self:
+        if self._loop:
+            raise RuntimeError("a cluster can be started only once")
+        self._loop = asyncio.get_running_loop()
+        if self._controllers:
+            await self._controllers.start()
+        return self
+
+    async def __aexit__(self, error_type: object, *_: object) -> None:
+        try:
+            self._on_close.close()
+        finally:
+            self._closed = True
+            if self._kubelet:
+                await self._kubelet.aclose()
+            if self._controllers:
+                await self._controllers.stop()
+        if error_type is None:
+            self._raise_hidden_errors()
+
+    @property
+    def loop(self) -> asyncio.AbstractEventLoop:
+        if self._loop is None or self._closed:
+            raise RuntimeError("the cluster is not running: use it inside its `with` block")
+        return self._loop
+
+    @property
+    def kubelet(self) -> Kubelet:
+        if self._kubelet is None:
+            raise RuntimeError("no container runs in a cluster with kubelet=False")
+        return self._kubelet
+
+    # Setting the scene
+
+    def script(self, *steps: Step, **selectors: Unpack[Selectors]) -> None:
+        """Say what the containers that match the selectors do, from their next run on.
+
+        Successive runs within one Job take the steps in turn, and the last step repeats. Where
+        scripts overlap, the one with the most selectors wins, then the latest. A sidecar follows
+        only a script that has `container=`, or `Exec`.
+        """
+        self.kubelet.script(*steps, **selectors)
+
+    async def submit(self, manifest: Manifest, namespace: str | None = None) -> JobObject:
+        """Create the objects in a dict, YAML text or a file, and their namespace if need be.
+
+        The result is the last Job among them, or else the last object, as it was created.
+        """
+        return JobObject(await self._write(lambda: self._catalogue.create(manifest, namespace)))
+
+    async def patch(self, job: Reference, changes: Json, namespace: str | None = None) -> None:
+        """Merge changes into a Job, or into any object given as JSON."""
+        target = self._target(job, namespace)
+        await self._write(
+            lambda: self.api.patch(*target, copied(changes), field_validation="Strict")
+        )
+
+    async def delete(self, job: Reference, namespace: str | None = None) -> None:
+        """Delete a Job with its pods, as kubectl does, or any object given as JSON."""
+        target = self._target(job, namespace)
+        await self._write(lambda: self.api.delete(*target, {"propagationPolicy": "Background"}))
+
+    async def evict(self, pod: Reference, namespace: str | None = None) -> None:
+        """Evict a pod now, as draining its node would."""
+        found = self._catalogue.pod(pod, namespace)
+        metadata = found["metadata"]
+        await self._write(lambda: self.api.evict(metadata["namespace"], metadata["name"], {}) or {})
+
+    # Moving time
+
+    async def run(self, manifest: Manifest, namespace: str | None = None) -> JobObject:
+        """Submit a Job and run it to its end."""
+        return await self.run_until_finished(await self.submit(manifest, namespace))
+
+    async def run_until_finished(
+        self, job: Reference, namespace: str | None = None, *, timeout: float | None = None
+    ) -> JobObject:
+        """The Job once it is Complete or Failed. StuckError says why, if it never will be."""
+        latest = self._catalogue.job(job, namespace)
+
+        async def finished() -> bool:
+            nonlocal latest
+            latest = self._catalogue.job(latest, None)
+            if not verdict_of(latest) and not self._catalogue.exists(latest):
+                raise StuckError(f"Job {latest['metadata']['name']} was deleted before it finished")
+            return bool(verdict_of(latest))
+
+        await self._driver.run(Goal("", finished, lambda: [latest]), timeout)
+        return JobObject(copied(latest))
+
+    async def run_until_idle(self, *, timeout: float | None = None) -> None:
+        """Run until nothing more will happen by itself. Jobs may be left unfinished."""
+
+        async def idle() -> bool:
+            return self.clock.idle and not self.clock.held
+
+        await self._drive("the cluster does not become idle", idle, timeout)
+
+    async def run_until(
+        self, condition: Callable[[], T] | Awaitable[T], *, timeout: float | None = None
+    ) -> T:
+        """Run until a function returns something true, or an awaitable is done, and return that.
+
+        The function may be async. It is called whenever the cluster has settled.
+        """
+        if callable(condition):
+            results: list[Any] = []
+
+            async def holds() -> bool:
+                result = condition()
+                results[:] = [await result if inspect.isawaitable(result) else result]
+                return bool(results[0])
+
+            await self._drive("the condition is not met", holds, timeout)
+            return results[0]  # type: ignore[no-any-return]
+        if not inspect.isawaitable(condition):
+            raise TypeError(f"give a function or an awaitable, not {condition!r}")
+        future = asyncio.ensure_future(condition)
+
+        async def done() -> bool:
+            return future.done()
+
+        try:
+            await self._drive("the awaitable does not finish", done, timeout, awaits_user_code=True)
+        finally:
+            if future is not condition and future.cancel():
+                await asyncio.wait([future])
+        return future.result()
+
+    async def advance(self, seconds: float) -> None:
+        """Let this much time pass."""
+        self._check()
+        await self.clock.advance(seconds)
+        self._check()
+
+    async def step(self) -> bool:
+        """Move on to the next thing that happens. False if nothing will."""
+        self._check()
+        moved = await self.clock.step()
+        self._check()
+        return moved
+
+    # Looking
+
+    def job(self, job: Reference, namespace: str | None = None) -> JobObject:
+        """A Job as it is now, or as it last was if it has been deleted."""
+        return JobObject(copied(self._catalogue.job(job, namespace)))
+
+    def pods(self, job: Reference | None = None, namespace: str | None = None) -> list[Json]:
+        """The pods of a Job, or all pods, the oldest first."""
+        owner = None if job is None else self._catalogue.job(job, namespace)
+        return [copied(pod) for pod in self._catalogue.pods(owner, namespace)]
+
+    def events(self, job: Reference | None = None, namespace: str | None = None) -> list[Json]:
+        """The events about a Job, or all events, in the order of their latest occurrence."""
+        events = self.api.objects(EVENTS, namespace)
+        if job is not None:
+            uid = self._catalogue.job(job, namespace)["metadata"]["uid"]
+            events = [e for e in events if e.get("involvedObject", {}).get("uid") == uid]
+        return sorted(map(copied, events), key=lambda e: int(e["metadata"]["resourceVersion"]))
+
+    def logs(
+        self,
+        pod: Reference,
+        container: str | None = None,
+        *,
+        namespace: str | None = None,
+        previous: bool = False,
+    ) -> str:
+        """What a pod's first container, or a named one, has written. ApiError if it cannot have."""
+        found = self._catalogue.pod(pod, namespace)
+        name = container or found["spec"]["containers"][0]["name"]
+        return self.kubelet.log_text(found, name, previous=previous)
+
+    # Other clients
+
+    @property
+    def kubeconfig(self) -> Path:
+        """A kubeconfig for this cluster. The first use starts its HTTP server, on loopback."""
+        return self.server.kubeconfig
+
+    def mount_respx(self, **options: Any) -> Mount:
+        """Within this block, httpx clients such as kr8s and lightkube need no socket."""
+        from jobcore_fake.server import mount_respx
+
+        return mount_respx(self, **options)
+
+    @cached_property
+    def server(self) -> Server:
+        """The HTTP server, started on first use and stopped with the cluster."""
+        from jobcore_fake.server import serve
+
+        return self._on_close.enter_context(serve(self))
+
+    def _target(self, reference: Reference, namespace: str | None) -> tuple[Any, str | None, str]:
+        obj = self._catalogue.job(reference, namespace) if isinstance(reference, str) else reference
+        resource, metadata = self._catalogue.resource_of(obj), obj["metadata"]
+        home = metadata.get("namespace") or namespace or "default"
+        return resource, home if resource.namespaced else None, metadata["name"]
+
+    async def _write(self, write: Callable[[], Json]) -> Json:
+        self._check()
+        reply = write()
+        await self.advance(0)
+        return copied(reply)
+
+    async def _drive(
+        self,
+        failure: str,
+        reached: Callable[[], Awaitable[bool]],
+        timeout: float | None,
+        awaits_user_code: bool = False,
+    ) -> None:
+        goal = Goal(failure, reached, self._catalogue.unfinished_jobs, awaits_user_code)
+        await self._driver.run(goal, timeout)
+
+    def _check(self) -> None:
+        if self.loop is not asyncio.get_running_loop():
+            raise RuntimeError(
+                "the cluster runs on another event loop: give the test and its fixtures the same "
+                "loop scope, or start a FakeCluster inside the test"
+            )
+        self._raise_hidden_errors()
+
+    def _raise_hidden_errors(self) -> None:
+        if self._kubelet:
+            self._kubelet.check()
+        if self._controllers:
+            self._controllers.check()

@@ -1,0 +1,80 @@
+"""The Job controllers that a fake cluster runs by itself."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from jobcore import BATCH_JOB, JOB, Controller
+from jobcore.model.keys import BUILTIN_MANAGER, DEFAULT_MANAGER
+from jobcore.model.resources import Resource
+from jobcore.model.wire import Json
+from jobcore_fake.api import ApiServer
+from jobcore_fake.backend import FakeBackend
+
+
+class Controllers:
+    """One for Jobs, and one for each custom kind from the moment that such an object exists.
+
+    Each runs in a task of its own, since a fixture is set up and torn down by different tasks.
+    """
+
+    def __init__(self, api: ApiServer, options: Mapping[str, Any]) -> None:
+        self._api = api
+        self._options = {"managed_by": (None, BUILTIN_MANAGER, DEFAULT_MANAGER), **options}
+        kinds = (BATCH_JOB, JOB, self._options.pop("kind", JOB))
+        self._kinds = {kind.resource: kind for kind in kinds}
+        self._tasks: list[asyncio.Task[None]] = []
+        self._stopped = False
+
+    @property
+    def managers(self) -> Collection[str | None]:
+        managed_by = self._options["managed_by"]
+        return [managed_by] if managed_by is None or isinstance(managed_by, str) else [*managed_by]
+
+    async def start(self) -> None:
+        ready = self._launch(JOB.resource)
+        try:
+            await ready.wait()
+            self.check()
+        except BaseException:
+            await self.stop()
+            raise
+        for resource in self._kinds:
+            self._api.subscribe(resource, self._on_write)
+
+    async def stop(self) -> None:
+        self._stopped = True
+        for task in self._tasks:
+            task.cancel()
+        if self._tasks:
+            await asyncio.wait(self._tasks)
+
+    def check(self) -> None:
+        """Raise, once, whatever has stopped a controller."""
+        for task in self._tasks:
+            if task.done() and not task.cancelled():
+                self._tasks.remove(task)
+                task.result()
+
+    def _on_write(self, _: str, resource: Resource, old: Json | None, new: Json | None) -> None:
+        self._api.clock.call_later(0, lambda: self._launch_once(resource))
+
+    def _launch_once(self, resource: Resource) -> None:
+        if resource in self._kinds and not self._stopped:
+            self._launch(resource)
+
+    def _launch(self, resource: Resource) -> asyncio.Event:
+        backend = FakeBackend(self._api, copy=False)
+        controller = Controller(backend, kind=self._kinds.pop(resource), **self._options)
+        ready = asyncio.Event()
+
+        async def run() -> None:
+            async with controller:
+                ready.set()
+                await controller.run_forever()
+
+        self._tasks.append(task := asyncio.create_task(run(), name=f"controller of {resource}"))
+        task.add_done_callback(lambda _: ready.set())
+        return ready

@@ -1,0 +1,98 @@
+"""Why a Job or a pod has not finished, in words that say what to change."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+
+from attrs import frozen
+
+from jobcore.model.keys import WAITING
+from jobcore.model.resources import EVENTS, PODS
+from jobcore.model.wire import Json
+from jobcore_fake.api import ApiServer
+from jobcore_fake.jobs import conditions_of, spec_of
+from jobcore_fake.node.container import owner_of
+
+_NAMED_PODS = 3
+
+
+@frozen
+class Diagnosis:
+    """`managers` is None when the cluster runs no controller of its own."""
+
+    api: ApiServer
+    managers: Collection[str | None] | None
+
+    def of_job(self, job: Json) -> str:
+        return "; ".join(dict.fromkeys(self._causes(job))) or "no controller acts on it"
+
+    def _causes(self, job: Json) -> Iterator[str]:
+        spec, metadata = spec_of(job), job["metadata"]
+        manager = spec.get("managedBy")
+        if not job.get("status"):
+            if self.managers is None:
+                yield "no controller has acted on it (the cluster has controller=False)"
+            elif job["kind"] == "Job" and manager not in self.managers:
+                yield f"its managedBy is {manager or 'unset'}, and no such controller is running"
+        if "deletionTimestamp" in metadata:
+            yield f"it is being deleted, and waits for {', '.join(metadata.get('finalizers', ()))}"
+        if spec.get("suspend"):
+            yield "it is suspended"
+            return
+        if spec.get("parallelism") == 0:
+            yield "its parallelism is 0"
+        pods = [
+            pod
+            for pod in self.api.objects(PODS, metadata.get("namespace"))
+            if (owner_of(pod) or {}).get("uid") == metadata["uid"]
+        ]
+        live = [pod for pod in pods if pod["status"].get("phase") not in ("Succeeded", "Failed")]
+        yield from (f"pod {pod['metadata']['name']} {_of_pod(pod)}" for pod in live[:_NAMED_PODS])
+        if len(live) > _NAMED_PODS:
+            yield f"{len(live) - _NAMED_PODS} more pods have not finished"
+        if not live or (job.get("status") or {}).get("active", 0) < spec.get("parallelism", 1):
+            yield from self._complaints(job)
+
+    def _complaints(self, job: Json) -> Iterator[str]:
+        for condition in conditions_of(job):
+            if condition.get("type") == WAITING and condition.get("reason") in _COMPLAINTS:
+                yield f"{condition['reason']}: {condition.get('message')}"
+                return
+        warnings = [
+            event
+            for event in self.api.objects(EVENTS, job["metadata"].get("namespace"))
+            if event.get("involvedObject", {}).get("uid") == job["metadata"]["uid"]
+            and event.get("reason") in _COMPLAINTS
+        ]
+        if warnings:
+            latest = max(warnings, key=lambda event: event.get("lastTimestamp") or "")
+            yield f"{latest['reason']}: {latest.get('message')}"
+
+
+_COMPLAINTS = ("FailedCreate", "InvalidAnnotation", "InvalidSpec")
+
+
+def why_retries_go_on(job: Json) -> str:
+    spec = spec_of(job)
+    rules = (spec.get("podFailurePolicy") or {}).get("rules") or ()
+    if any(rule.get("action") == "Ignore" for rule in rules):
+        return "failures that match its Ignore rule are never counted"
+    limit = "backoffLimitPerIndex" if "backoffLimitPerIndex" in spec else "backoffLimit"
+    return f"its {limit} is {spec.get(limit, 6)}"
+
+
+def _of_pod(pod: Json) -> str:
+    status = pod["status"]
+    if gates := pod["spec"].get("schedulingGates"):
+        return f"is held by the scheduling gate {gates[0].get('name')}"
+    for condition in status.get("conditions") or ():
+        if (condition["type"], condition["status"]) == ("PodScheduled", "False"):
+            return f"is unschedulable ({condition.get('message')})"
+    containers = [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
+    for container in containers:
+        waiting = container.get("state", {}).get("waiting")
+        if waiting and waiting.get("message"):
+            return f"waits in {waiting.get('reason')} ({waiting['message']})"
+    if running := [c["name"] for c in containers if "running" in c.get("state", {})]:
+        return f"keeps running (container {running[-1]})"
+    return "has not started"

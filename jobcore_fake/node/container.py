@@ -1,0 +1,70 @@
+"""One run of a container, as a script's predicates and functions see it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from attrs import field, frozen
+
+from jobcore.model.keys import COMPLETION_INDEX
+from jobcore.model.wire import Json
+from jobcore_fake.node.environment import command_line, environment
+
+if TYPE_CHECKING:
+    from jobcore_fake.api import ApiServer
+
+
+def owner_of(pod: Json) -> Json | None:
+    """The reference to the object that controls a pod: its Job, whatever the kind."""
+    reference: Json
+    for reference in pod["metadata"].get("ownerReferences") or ():
+        if reference.get("controller"):
+            return reference
+    return None
+
+
+def index_of(pod: Json) -> int | None:
+    text = (pod["metadata"].get("annotations") or {}).get(COMPLETION_INDEX, "")
+    return int(text) if text.isdecimal() and len(text) < 20 else None
+
+
+@frozen
+class Container:
+    """A container that is about to run. `pod` and `spec` are the stored JSON: only read them.
+
+    `attempt` is 1 in the first pod of a Job, or of its index. Each later pod adds one, and so
+    does each restart in place.
+    """
+
+    pod: Json = field(repr=False)
+    spec: Json = field(repr=False)
+    name: str
+    attempt: int
+    _api: ApiServer = field(repr=False)
+
+    @property
+    def image(self) -> str:
+        return str(self.spec.get("image", ""))
+
+    @property
+    def job(self) -> str | None:
+        owner = owner_of(self.pod)
+        return owner["name"] if owner else None
+
+    @property
+    def index(self) -> int | None:
+        return index_of(self.pod)
+
+    @property
+    def env(self) -> dict[str, str]:
+        """The variables that the spec sets, from ConfigMaps, Secrets and the downward API too."""
+        return environment(self._api, self.pod, self.spec)
+
+    @property
+    def command(self) -> list[str]:
+        """`command` then `args`, with each $(VARIABLE) expanded."""
+        return command_line(self.spec, self.env)
+
+    async def sleep(self, seconds: float) -> None:
+        """Wait in the cluster's time."""
+        await self._api.clock.sleep(seconds)

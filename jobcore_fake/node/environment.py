@@ -1,0 +1,108 @@
+"""A container's environment and command line, worked out as the kubelet does."""
+
+from __future__ import annotations
+
+import base64
+import math
+import re
+from collections.abc import Mapping
+
+from jobcore.model.wire import Json
+from jobcore.validation import parse_quantity
+from jobcore_fake.api import CONFIG_MAPS, SECRETS, ApiServer
+
+_REFERENCE = re.compile(r"\$\$|\$\(([^)]*)\)")
+_SUBSCRIPT = re.compile(r"metadata\.(labels|annotations)\['(.*)'\]")
+# What a container without a limit is told, as the node's allocatable resources.
+_ALLOCATABLE = {"cpu": "8", "memory": "32Gi", "ephemeral-storage": "100Gi"}
+
+
+class ConfigError(Exception):
+    """The spec refers to something that does not exist. The message is the kubelet's."""
+
+
+def environment(api: ApiServer, pod: Json, container: Json) -> dict[str, str]:
+    namespace = pod["metadata"]["namespace"]
+    variables: dict[str, str] = {}
+    for source in container.get("envFrom") or ():
+        secret = bool(source.get("secretRef"))
+        if reference := source.get("secretRef") or source.get("configMapRef"):
+            for key, text in _data(api, namespace, reference, secret).items():
+                variables[(source.get("prefix") or "") + key] = text
+    for variable in container.get("env") or ():
+        if source := variable.get("valueFrom"):
+            value = _value_from(api, pod, container, source)
+        else:
+            value = expand(variable.get("value") or "", variables)
+        if value is not None:
+            variables[variable["name"]] = value
+    return variables
+
+
+def command_line(container: Json, variables: Mapping[str, str]) -> list[str]:
+    words = [*(container.get("command") or ()), *(container.get("args") or ())]
+    return [expand(word, variables) for word in words]
+
+
+def expand(text: str, variables: Mapping[str, str]) -> str:
+    """Replace each $(NAME) that is defined. $$ stands for $."""
+    return _REFERENCE.sub(
+        lambda match: "$" if match[1] is None else variables.get(match[1], match[0]), text
+    )
+
+
+def _value_from(api: ApiServer, pod: Json, container: Json, source: Json) -> str | None:
+    if reference := source.get("fieldRef"):
+        return _pod_field(pod, reference["fieldPath"])
+    if reference := source.get("resourceFieldRef"):
+        return _resource_field(pod, container, reference)
+    secret = bool(source.get("secretKeyRef"))
+    reference = source.get("secretKeyRef") or source.get("configMapKeyRef")
+    if not reference:
+        raise ConfigError(f"valueFrom {', '.join(source)} is not supported by jobcore_fake")
+    namespace, key = pod["metadata"]["namespace"], reference["key"]
+    value = _data(api, namespace, reference, secret).get(key)
+    if value is None and not reference.get("optional"):
+        kind = "Secret" if secret else "ConfigMap"
+        raise ConfigError(f"couldn't find key {key} in {kind} {namespace}/{reference['name']}")
+    return value
+
+
+def _data(api: ApiServer, namespace: str, reference: Json, secret: bool) -> dict[str, str]:
+    resource, name = SECRETS if secret else CONFIG_MAPS, reference.get("name", "")
+    found = api.peek(resource, namespace, name)
+    if found is None and not reference.get("optional"):
+        raise ConfigError(f'{resource.kind.lower()} "{name}" not found')
+    data: dict[str, str] = (found or {}).get("data") or {}
+    if not secret:
+        return data
+    return {
+        key: base64.b64decode(text).decode(errors="surrogateescape") for key, text in data.items()
+    }
+
+
+def _pod_field(pod: Json, path: str) -> str:
+    if match := _SUBSCRIPT.fullmatch(path):
+        return str((pod["metadata"].get(match[1]) or {}).get(match[2], ""))
+    section, _, name = path.partition(".")
+    value = (pod.get(section) or {}).get(name)
+    if name in ("podIPs", "hostIPs"):
+        return ",".join(address["ip"] for address in value or ())
+    return str(value or ("default" if name == "serviceAccountName" else ""))
+
+
+def _resource_field(pod: Json, container: Json, reference: Json) -> str:
+    if name := reference.get("containerName"):
+        everyone = (*pod["spec"]["containers"], *(pod["spec"].get("initContainers") or ()))
+        container = next((other for other in everyone if other["name"] == name), {})
+        if not container:
+            raise ConfigError(f"container {name} not found")
+    section, _, resource = reference["resource"].partition(".")
+    resources = container.get("resources") or {}
+    limit = (resources.get("limits") or {}).get(resource)
+    if section == "limits":
+        amount = limit or _ALLOCATABLE.get(resource, 0)
+    else:
+        amount = (resources.get("requests") or {}).get(resource, limit or 0)
+    divisor = parse_quantity(str(reference.get("divisor") or 1)) or 1
+    return str(math.ceil(parse_quantity(str(amount)) / divisor))

@@ -1,0 +1,142 @@
+"""The kubelet's face to the API server: it follows pods, and serves their logs."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncGenerator
+from typing import Unpack
+
+from jobcore.backend import ApiError
+from jobcore.model.resources import PODS, Resource
+from jobcore.model.wire import Json
+from jobcore_fake.api import CONFIG_MAPS, SECRETS, ApiServer, LogOptions
+from jobcore_fake.node.log import Log
+from jobcore_fake.node.node import Node
+from jobcore_fake.node.pod import TERMINAL, PodWorker
+from jobcore_fake.node.script import Selectors
+from jobcore_fake.node.steps import Step
+
+_WAITING_FOR = {
+    "ErrImagePull": "image can't be pulled",
+    "ImagePullBackOff": "trying and failing to pull image",
+}
+
+
+class Kubelet:
+    """Schedules and runs every pod of an API server, by callbacks on that server's clock."""
+
+    def __init__(self, api: ApiServer) -> None:
+        self._api = api
+        self._node = Node(api)
+        self._workers: dict[str, PodWorker] = {}
+        self._leaving: list[PodWorker] = []
+        self._due: dict[PodWorker, None] = {}
+        self._unsubscribe = api.subscribe(None, self._on_write)
+        api.log_source = self._read_log
+        for pod in api.objects(PODS):
+            self._on_write("ADDED", PODS, None, pod)
+
+    def script(self, *steps: Step, **selectors: Unpack[Selectors]) -> None:
+        """Say what containers do. See `FakeCluster.script`."""
+        self._node.scripts.add(steps, selectors)
+
+    @property
+    def runs_processes(self) -> bool:
+        """Whether a real process is at work, so that virtual time must not run ahead."""
+        return self._node.processes.busy
+
+    @property
+    def runs_functions(self) -> bool:
+        return bool(self._node.functions.tasks)
+
+    def check(self) -> None:
+        """Raise what went wrong in a script's own code, where no caller could be told."""
+        if self._node.errors:
+            error = self._node.errors[0]
+            self._node.errors.clear()
+            raise error
+
+    def log_text(self, pod: Json, container: str, *, previous: bool = False) -> str:
+        return self._find_log(pod, container, previous).text()
+
+    async def aclose(self) -> None:
+        """Kill every container, and wait until its processes have gone."""
+        self._unsubscribe()
+        self._due.clear()
+        for worker in (*self._workers.values(), *self._leaving):
+            worker.removed = True
+            worker.abandon()
+        await self._node.processes.aclose()
+        await self._node.functions.aclose()
+
+    def _on_write(self, _: str, resource: Resource, old: Json | None, new: Json | None) -> None:
+        if resource.plural == "pods" and not resource.group:
+            self._on_pod(old, new)
+        elif new is None and old:
+            self._node.scripts.forget(old["metadata"]["uid"])
+        elif self._node.awaiting_config and resource in (CONFIG_MAPS, SECRETS):
+            for retry in self._node.awaiting_config:
+                self._api.clock.call_later(0, retry)
+            self._node.awaiting_config.clear()
+
+    def _on_pod(self, old: Json | None, new: Json | None) -> None:
+        if new is None:
+            if old and (gone := self._workers.pop(old["metadata"]["uid"], None)):
+                gone.removed = True
+                if not gone.over:
+                    self._sync_soon(gone)
+                    self._leave(gone)
+            return
+        metadata = new["metadata"]
+        worker = self._workers.get(metadata["uid"])
+        if worker is None or old is None:
+            worker = self._workers[metadata["uid"]] = worker or PodWorker(self._node, new)
+            worker.pod = new
+            self._sync_soon(worker)
+            return
+        worker.pod = new
+        if not worker.syncing and (
+            metadata.get("deletionGracePeriodSeconds")
+            != old["metadata"].get("deletionGracePeriodSeconds")
+            or (not worker.over and (new["spec"] != old["spec"] or _has_ended(new)))
+        ):
+            self._sync_soon(worker)
+
+    def _leave(self, worker: PodWorker) -> None:
+        """Keep a removed pod's worker while its containers may still run."""
+        if len(self._leaving) % 256 == 255:
+            self._leaving = [other for other in self._leaving if not other.over]
+        self._leaving.append(worker)
+
+    def _sync_soon(self, worker: PodWorker) -> None:
+        if not self._due:
+            self._api.clock.call_later(0, self._sync_due)
+        self._due[worker] = None
+
+    def _sync_due(self) -> None:
+        due, self._due = self._due, {}
+        for worker in due:
+            worker.sync()
+
+    def _read_log(self, pod: Json, name: str, options: LogOptions) -> AsyncGenerator[bytes, None]:
+        return self._find_log(pod, name, options.previous).read(options)
+
+    def _find_log(self, pod: Json, name: str, previous: bool) -> Log:
+        worker = self._workers.get(pod["metadata"]["uid"])
+        container = next((c for c in worker.containers if c.name == name), None) if worker else None
+        subject = f'container "{name}" in pod "{pod["metadata"]["name"]}"'
+        if container is None:
+            problem = f"{subject} is not available"
+        elif execution := container.last_state if previous else container.latest:
+            return execution.log
+        elif previous:
+            problem = f"previous terminated {subject} not found"
+        elif container.waiting:
+            reason = container.waiting["reason"]
+            problem = f"{subject} is waiting to start: {_WAITING_FOR.get(reason, reason)}"
+        else:
+            problem = f"{subject} is terminated"
+        raise ApiError(400, "BadRequest", problem)
+
+
+def _has_ended(pod: Json) -> bool:
+    return pod["status"].get("phase") in TERMINAL

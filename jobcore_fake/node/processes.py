@@ -1,0 +1,150 @@
+"""A container's command as a local process, under a supervisor of its own."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from jobcore_fake.node.container import Container
+from jobcore_fake.node.execution import SIGKILL_EXIT, Execution
+from jobcore_fake.node.steps import Exec
+
+_SUPERVISOR = (sys.executable, "-I", "-S", str(Path(__file__).with_name("supervisor.py")))
+# What an image would provide. The rest of this process's environment is not passed on.
+_INHERITED = ("PATH", "HOME", "LANG", "TMPDIR")
+
+
+class Processes:
+    """The node's real processes. Places are per pod, whose containers may need each other."""
+
+    def __init__(self) -> None:
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._awaited: set[_Process] = set()
+        self._pods: Counter[str] = Counter()
+        self._queue: dict[Callable[[], None], int] = {}
+
+    @property
+    def busy(self) -> bool:
+        """Whether a process runs that is expected to end. A sidecar is not, until it is told to."""
+        return bool(self._awaited)
+
+    def has_room(self, pod_uid: str, concurrency: int) -> bool:
+        return pod_uid in self._pods or len(self._pods) < concurrency
+
+    def call_when_room(self, concurrency: int, retry: Callable[[], None]) -> None:
+        self._queue[retry] = concurrency
+
+    def start(self, step: Exec, container: Container, execution: Execution, sidecar: bool) -> None:
+        if not container.spec.get("command"):
+            execution.fail_to_start("the container has no command, and its image is not used")
+            return
+        process = _Process(step, container, execution)
+        pod_uid = container.pod["metadata"]["uid"]
+
+        def terminate() -> None:
+            self._awaited.add(process)
+            process.terminate()
+
+        def kill() -> None:
+            self._awaited.add(process)
+            process.kill()
+
+        async def run() -> None:
+            try:
+                await process.run()
+            finally:
+                self._awaited.discard(process)
+                self._release(pod_uid)
+
+        execution.on_sigterm, execution.on_exit = terminate, kill
+        if not sidecar:
+            self._awaited.add(process)
+        self._pods[pod_uid] += 1
+        self._tasks.add(task := asyncio.create_task(run(), name=f"container {container.name}"))
+        task.add_done_callback(self._tasks.discard)
+
+    async def aclose(self) -> None:
+        """Wait for the processes to go, once their executions have been ended."""
+        self._queue.clear()
+        if self._tasks:
+            await asyncio.wait(self._tasks)
+
+    def _release(self, pod_uid: str) -> None:
+        self._pods[pod_uid] -= 1
+        if not self._pods[pod_uid]:
+            del self._pods[pod_uid]
+        while self._queue and len(self._pods) < self._queue[retry := next(iter(self._queue))]:
+            del self._queue[retry]
+            retry()
+
+
+class _Process(asyncio.SubprocessProtocol):
+    def __init__(self, step: Exec, container: Container, execution: Execution) -> None:
+        pod, directory = container.pod, container.spec.get("workingDir") or ""
+        inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        hostname = pod["spec"].get("hostname") or pod["metadata"]["name"]
+        request = {
+            "argv": container.command,
+            "env": {**inherited, "HOSTNAME": hostname, **container.env},
+            "cwd": directory if os.path.isdir(directory) else None,
+        }
+        self._execution = execution
+        self._echo = step.echo and partial(step.echo, container)
+        self._unsent = json.dumps(request).encode() + b"\n"
+        self._input: asyncio.WriteTransport | None = None
+        self._complaint = b""
+        self._gone = asyncio.Event()
+
+    def terminate(self) -> None:
+        if self._input is None:
+            self._unsent += b"T"
+        elif not self._input.is_closing():
+            self._input.write(b"T")
+
+    def kill(self) -> None:
+        self._unsent = b""
+        if self._input:
+            self._input.close()
+
+    async def run(self) -> None:
+        try:
+            # In a session of its own, Ctrl-C reaches only us, and we end it in good order.
+            transport, _ = await asyncio.get_running_loop().subprocess_exec(
+                lambda: self, *_SUPERVISOR, start_new_session=True
+            )
+        except (OSError, NotImplementedError) as error:
+            self._execution.fail_to_start(f"cannot start a process here: {error!r}")
+            return
+        self._input = transport.get_pipe_transport(0)  # type: ignore[assignment]
+        assert self._input
+        try:
+            if self._unsent:
+                self._input.write(self._unsent)
+                await self._gone.wait()
+        finally:
+            # Closing the transport first would kill the supervisor and free its children.
+            self.kill()
+            await self._gone.wait()
+            transport.close()
+        code = transport.get_returncode()
+        if self._complaint:
+            self._execution.fail_to_start(self._complaint.decode(errors="replace").strip())
+        else:
+            self._execution.exit(SIGKILL_EXIT if code is None or code < 0 else code)
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if fd == 1:
+            self._execution.log.write(data)
+            if self._echo:
+                self._echo(data)
+        else:
+            self._complaint += data
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._gone.set()

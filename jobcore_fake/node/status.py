@@ -1,0 +1,176 @@
+"""What the kubelet knows of a pod's containers, and the status that it reports from that."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Literal, TypeAlias
+
+from jobcore.model.wire import Json, format_time
+from jobcore_fake.node.execution import SIGKILL_EXIT, Execution
+
+Role: TypeAlias = Literal["init", "sidecar", "main"]
+
+_OWN_CONDITIONS = frozenset(
+    {"PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled"}
+)
+_NEVER_FOUND = {
+    "exitCode": SIGKILL_EXIT,
+    "reason": "ContainerStatusUnknown",
+    "message": "The container could not be located when the pod was terminated",
+    "startedAt": None,
+    "finishedAt": None,
+}
+_timestamp = lru_cache(maxsize=256)(format_time)
+
+
+class ContainerState:
+    """One container of a pod. While it is `waiting`, `latest` is its last run, if any."""
+
+    __slots__ = (
+        "backoff",
+        "claimed",
+        "earlier",
+        "latest",
+        "name",
+        "restarts",
+        "role",
+        "spec",
+        "waiting",
+    )
+
+    def __init__(self, spec: Json, role: Role, waiting: Json) -> None:
+        self.spec = spec
+        self.name: str = spec["name"]
+        self.role = role
+        self.waiting: Json | None = waiting
+        self.claimed = False  # Its turn to start has come.
+        self.latest: Execution | None = None
+        self.earlier: Execution | None = None
+        self.restarts = 0
+        self.backoff = 0.0
+
+    @property
+    def running(self) -> bool:
+        return self.latest is not None and self.latest.exit_code is None
+
+    @property
+    def succeeded(self) -> bool:
+        return self.latest is not None and self.latest.exit_code == 0
+
+    @property
+    def failed(self) -> bool:
+        return self.latest is not None and bool(self.latest.exit_code)
+
+    @property
+    def ready(self) -> bool:
+        return self.succeeded if self.role == "init" else self.running
+
+    @property
+    def last_state(self) -> Execution | None:
+        return self.latest if self.waiting else self.earlier
+
+    def give_up(self) -> None:
+        """The pod is over, so the container waits for nothing any more."""
+        if self.latest or (self.waiting and self.waiting["reason"] != "PodInitializing"):
+            self.waiting = None
+
+
+def container_status(container: ContainerState) -> Json:
+    latest, last_state = container.latest, container.last_state
+    if container.waiting:
+        state = {"waiting": container.waiting}
+    elif latest is None:
+        state = {"terminated": _NEVER_FOUND}
+    elif latest.exit_code is None:
+        state = {"running": {"startedAt": _timestamp(latest.started_at)}}
+    else:
+        state = {"terminated": _terminated(latest)}
+    status = {
+        "name": container.name,
+        "state": state,
+        "lastState": {"terminated": _terminated(last_state)} if last_state else {},
+        "ready": container.ready,
+        "restartCount": container.restarts,
+        "image": container.spec.get("image", ""),
+        "imageID": container.spec.get("image", "") if latest else "",
+        "started": container.running,
+    }
+    if latest:
+        status["containerID"] = latest.id
+    return status
+
+
+def _terminated(execution: Execution) -> Json:
+    never_ran = execution.reason == "StartError"
+    state = {
+        "exitCode": execution.exit_code,
+        "reason": execution.reason,
+        "startedAt": _timestamp(0 if never_ran else execution.started_at),
+        "finishedAt": _timestamp(execution.finished_at),
+        "containerID": execution.id,
+    }
+    if execution.message:
+        state["message"] = execution.message
+    return state
+
+
+def pod_conditions(
+    pod: Json, containers: list[ContainerState], outcome: str, over: bool, now: float
+) -> list[Json]:
+    """`outcome` is PodCompleted or PodFailed once a run, or the kubelet, has decided it."""
+    stored = pod["status"].get("conditions") or ()
+    before = {condition["type"]: condition for condition in stored}
+    generation = pod["metadata"].get("generation", 1)
+
+    def condition(kind: str, holds: bool, reason: str = "", message: str = "") -> Json:
+        status, old = "True" if holds else "False", before.get(kind)
+        since = old.get("lastTransitionTime") if old and old["status"] == status else None
+        new = {
+            "type": kind,
+            "observedGeneration": generation,
+            "status": status,
+            "lastProbeTime": None,
+            "lastTransitionTime": since or _timestamp(now),
+        }
+        if reason:
+            new["reason"] = reason
+        if message:
+            new["message"] = message
+        return new
+
+    if containers[-1].claimed:
+        initialized = condition("Initialized", True, outcome if outcome == "PodCompleted" else "")
+    else:
+        names = " ".join(c.name for c in containers if c.role != "main" and not c.ready)
+        message = f"containers with incomplete status: [{names}]"
+        initialized = condition("Initialized", False, "ContainersNotInitialized", message)
+    ready: tuple[bool, str, str] = (not outcome, outcome, "")
+    if not outcome and (
+        unready := [c.name for c in containers if c.role != "init" and not c.ready]
+    ):
+        message = f"containers with unready status: [{' '.join(unready)}]"
+        ready = (False, "ContainersNotReady", message)
+    return [
+        *(other for other in stored if other["type"] not in _OWN_CONDITIONS),
+        condition("PodReadyToStartContainers", not over),
+        initialized,
+        condition("Ready", *ready),
+        condition("ContainersReady", *ready),
+        condition("PodScheduled", True),
+    ]
+
+
+def with_condition(
+    pod: Json, kind: str, holds: bool, reason: str, message: str, now: float
+) -> Json:
+    """The pod, with one condition set as a component other than the kubelet sets it."""
+    others = [old for old in pod["status"].get("conditions") or () if old["type"] != kind]
+    new = {
+        "type": kind,
+        "status": str(holds),
+        "lastProbeTime": None,
+        "lastTransitionTime": _timestamp(now),
+        "reason": reason,
+        "message": message,
+    }
+    return {**pod, "status": {**pod["status"], "conditions": [*others, new]}}

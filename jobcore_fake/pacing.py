@@ -1,0 +1,52 @@
+"""Virtual time that waits for real processes."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from jobcore_fake.clock import VirtualClock
+
+_SLICE = 0.01
+
+
+class PacedClock(VirtualClock):
+    """While it is held, `advance` and `step` go no faster than the wall clock."""
+
+    def __init__(self, is_held: Callable[[], bool]) -> None:
+        super().__init__()
+        self._is_held = is_held
+        self._followed_until = 0.0
+
+    @property
+    def held(self) -> bool:
+        return self._is_held()
+
+    async def advance(self, seconds: float) -> None:
+        if not 0 < seconds < float("inf"):
+            return await super().advance(seconds)
+        target = self.monotonic() + seconds
+        await self.settle()
+        # Any timer may start a process, so time moves from one timer to the next.
+        while (left := round(target - self.monotonic(), 6)) > 0:
+            if self.held:
+                left = min(left, await self._real_slice(), target - self.monotonic())
+            await super().advance(max(0, min(left, self.next_timer(background=True) or left)))
+        return None
+
+    async def step(self, *, background: bool = False) -> bool:
+        await self.settle()
+        if not self.held:
+            return await super().step(background=background)
+        elapsed = await self._real_slice()
+        await super().advance(min(elapsed, self.next_timer(background=True) or elapsed))
+        return True
+
+    async def _real_slice(self) -> float:
+        """Let real time pass, and say how much of it no other caller has accounted for."""
+        began = time.monotonic()
+        await asyncio.sleep(_SLICE)
+        now = time.monotonic()
+        elapsed, self._followed_until = now - max(began, self._followed_until), now
+        return elapsed
