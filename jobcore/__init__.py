@@ -2,23 +2,78 @@
 
 from jobcore.backend import ApiError, Backend, BackendError, TransportError, WatchEvent
 from jobcore.clock import Clock, SystemClock
+from jobcore.controller.cleanup import release_all_pods
+from jobcore.controller.controller import Controller
+from jobcore.model.indexes import IndexSet
+from jobcore.model.job import Job
+from jobcore.model.kind import BATCH_JOB, JOB, JobKind
+from jobcore.model.pod import Pod
+from jobcore.model.policy import Policy
 from jobcore.model.resources import BATCH_JOBS, EVENTS, JOBS, LEASES, NAMESPACES, PODS, Resource
+from jobcore.model.spec import JobSpec
+from jobcore.model.status import Condition, JobStatus
 from jobcore.model.wire import Json
+from jobcore.sync.actions import (
+    Action,
+    AdoptPod,
+    CreatePod,
+    DeleteJob,
+    DeletePod,
+    DismissPod,
+    DisownPod,
+    RecordEvent,
+    ReleasePod,
+    StopPod,
+    WakeAfter,
+    WriteStatus,
+)
+from jobcore.sync.job import sync_job
+from jobcore.sync.requests import Request, to_request
+from jobcore.sync.state import JobState, WriteMemory
 
 __all__ = [
+    "BATCH_JOB",
     "BATCH_JOBS",
     "EVENTS",
+    "JOB",
     "JOBS",
     "LEASES",
     "NAMESPACES",
     "PODS",
+    "Action",
+    "AdoptPod",
     "ApiError",
     "Backend",
     "BackendError",
     "Clock",
+    "Condition",
+    "Controller",
+    "CreatePod",
+    "DeleteJob",
+    "DeletePod",
+    "DismissPod",
+    "DisownPod",
+    "IndexSet",
+    "Job",
+    "JobKind",
+    "JobSpec",
+    "JobState",
+    "JobStatus",
     "Json",
+    "Pod",
+    "Policy",
+    "RecordEvent",
+    "ReleasePod",
+    "Request",
     "Resource",
+    "StopPod",
     "SystemClock",
     "TransportError",
+    "WakeAfter",
     "WatchEvent",
+    "WriteMemory",
+    "WriteStatus",
+    "release_all_pods",
+    "sync_job",
+    "to_request",
 ]

@@ -49,9 +49,8 @@ class Informer(Service, Generic[T]):
         self._index = index
         self._on_change = on_change
         self._groups: dict[Hashable, dict[Key, T]] = {}
-        self._caches: dict[str | None, Cache[T]] = {
-            scope: Cache(self._parse_or_skip, self._changed) for scope in [*namespaces] or [None]
-        }
+        scopes: Collection[str | None] = namespaces or [None]
+        self._caches = {scope: Cache(self._parse_or_skip, self._changed) for scope in scopes}
 
     def get(self, namespace: str | None, name: str) -> T | None:
         cache = self._cache_of(namespace)
@@ -93,7 +92,7 @@ class Informer(Service, Generic[T]):
         fields = ",".join(
             filter(None, [self._selectors["field_selector"], f"metadata.name={name}"])
         )
-        selectors = self._selectors | {"field_selector": fields}
+        selectors: dict[str, Any] = self._selectors | {"field_selector": fields}
         page = await self._backend.list(self._resource, namespace, **selectors)
         found: Json | None = page["items"][0] if page["items"] else None
         if found:

@@ -1,0 +1,53 @@
+"""Removing our finalizer from every pod, for uninstalling."""
+
+import asyncio
+
+from jobcore.backend import ApiError, Backend, BackendError
+from jobcore.controller.batch import WRITES_PER_JOB, send
+from jobcore.model import keys
+from jobcore.model.pod import Pod
+from jobcore.model.resources import PODS
+from jobcore.runtime.reflector import list_pages
+from jobcore.sync.actions import ReleasePod
+from jobcore.sync.requests import to_request
+
+_RETRY_DELAYS = (0.2, 1, 3)
+
+
+async def release_all_pods(backend: Backend, namespace: str | None = None) -> int:
+    """Return how many pods were released. Stop the controllers first: these go uncounted.
+
+    A pod that cannot be released does not stop the others. Its error is raised at the end.
+    """
+    released = 0
+    for delay in (*_RETRY_DELAYS, None):
+        count, errors = await _release_once(backend, namespace)
+        released += count
+        if not errors:
+            break
+        if delay is None or all(getattr(error, "code", None) in (401, 403) for error in errors):
+            raise errors[0]
+        await backend.clock.sleep(delay)
+    return released
+
+
+async def _release_once(backend: Backend, namespace: str | None) -> tuple[int, list[BackendError]]:
+    held = [
+        Pod.from_json(obj)
+        async for page in list_pages(backend, PODS, namespace)
+        for obj in page["items"] or ()
+        if keys.FINALIZER in (obj["metadata"].get("finalizers") or ())
+    ]
+    count = len(held)
+    errors: list[BackendError] = []
+
+    async def lane() -> None:
+        while held:
+            try:
+                await send(backend, to_request(ReleasePod(held.pop())))
+            except BackendError as error:
+                if not (isinstance(error, ApiError) and error.code == 404):
+                    errors.append(error)
+
+    await asyncio.gather(*(lane() for _ in range(WRITES_PER_JOB)))
+    return count - len(errors), errors

@@ -1,0 +1,168 @@
+"""The controller's caches: which Jobs and pods it keeps, and which Job a change concerns."""
+
+from collections.abc import Callable, Collection, Hashable
+from typing import NamedTuple
+
+from jobcore.backend import ApiError, Backend
+from jobcore.model import keys
+from jobcore.model.job import Job
+from jobcore.model.kind import JobKind
+from jobcore.model.ledger import EMPTY_LEDGER
+from jobcore.model.pod import Owner, Pod, controller_of
+from jobcore.model.policy import Policy
+from jobcore.model.resources import PODS
+from jobcore.model.wire import Json
+from jobcore.runtime.informer import Informer
+from jobcore.runtime.reflector import list_pages
+
+# No jobcore runs these, so a pod that one of them adopted would keep our finalizer for ever.
+_WORKLOAD_GROUPS = ("v1", "apps/v1")
+
+
+class JobKey(NamedTuple):
+    """With no name and no UID, it stands for the pods of a namespace that belong to no Job."""
+
+    namespace: str
+    name: str = ""
+    uid: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.name or '(orphaned pods)'}"
+
+
+def key_of(job: Job) -> JobKey:
+    return JobKey(job.namespace, job.name, job.uid)
+
+
+class View:
+    def __init__(
+        self,
+        backend: Backend,
+        kind: JobKind,
+        managers: Collection[str | None],
+        namespaces: Collection[str],
+        selector: str,
+        policy: Policy,
+        job_changed: Callable[[Job | None, Job | None], None],
+        pods_changed: Callable[[JobKey], None],
+    ) -> None:
+        self._backend = backend
+        self._kind = kind
+        self._managers = managers
+        self._policy = policy
+        self._pods_changed = pods_changed
+        self._group = f"{kind.resource.group}/"
+        self.jobs: Informer[Job] = Informer(
+            backend,
+            kind.resource,
+            namespaces=namespaces,
+            label_selector=selector,
+            parse=self._read_job,
+            index=_selected_uid,
+            on_change=job_changed,
+        )
+        # No selector would do: a pod that loses its labels must still lose our finalizer.
+        self.pods: Informer[Pod] = Informer(
+            backend,
+            PODS,
+            namespaces=namespaces,
+            parse=self._read_pod,
+            index=self._shelf_of,
+            on_change=self._pod_changed,
+        )
+
+    def job(self, key: JobKey) -> Job | None:
+        job = self.jobs.get(key.namespace, key.name)
+        return job if job and job.uid == key.uid else None
+
+    def pods_of(self, job: Job) -> list[Pod]:
+        pods = self.pods.indexed(job.uid) + self.pods.indexed(("ownerless", job.namespace))
+        # Settled pods cost a sync nothing, unless it must prune them or rebuild a lost ledger.
+        if job.policy.keep_failed_pods is not None or job.ledger is EMPTY_LEDGER:
+            pods += self.pods.indexed(("settled", job.uid))
+        return pods
+
+    def held_by(self, key: JobKey) -> list[Pod]:
+        """The pods under this key that have our finalizer."""
+        shelf = key.uid or ("ownerless", key.namespace)
+        return [pod for pod in self.pods.indexed(shelf) if pod.tracked]
+
+    async def read_live(self, key: JobKey) -> Json | None:
+        """The Job as the server has it now, whoever manages it."""
+        try:
+            obj = await self._backend.get(self._kind.resource, key.namespace, key.name)
+        except ApiError as error:
+            if error.code != 404:
+                raise
+            return None
+        return obj if obj["metadata"]["uid"] == key.uid else None
+
+    async def list_overlooked(self, job: Job) -> list[Pod]:
+        """The selected pods that the cache may not have kept: settled and ownerless ones."""
+        pages = list_pages(
+            self._backend, PODS, job.namespace, label_selector=str(job.spec.selector)
+        )
+        found = [Pod.from_json(obj) async for page in pages for obj in page["items"] or ()]
+        return [pod for pod in found if pod.owner is None or (pod.finished and not pod.tracked)]
+
+    def _read_job(self, obj: Json) -> Job | None:
+        if self._kind.is_custom or obj["spec"].get("managedBy") in self._managers:
+            return Job.from_json(obj, kind=self._kind, policy=self._policy)
+        return None
+
+    def _read_pod(self, obj: Json) -> Pod | None:
+        return Pod.from_json(obj) if self._matters(obj) else None
+
+    def _matters(self, obj: Json) -> bool:
+        meta = obj["metadata"]
+        tracked = keys.FINALIZER in (meta.get("finalizers") or ())
+        owner = controller_of(meta)
+        if owner is None:
+            return tracked or bool(self._adopters(meta["namespace"], meta.get("labels") or {}))
+        if not self._is_our_kind(owner):
+            return tracked and owner.api_version in _WORKLOAD_GROUPS
+        if tracked:
+            return True
+        if obj["status"].get("phase") == "Succeeded":
+            return False
+        managed = self.job(JobKey(meta["namespace"], owner.name, owner.uid)) is not None
+        return managed or keys.DISMISSED in (meta.get("annotations") or ())
+
+    def _is_our_kind(self, owner: Owner) -> bool:
+        return owner.kind == self._kind.resource.kind and owner.api_version.startswith(self._group)
+
+    def _shelf_of(self, pod: Pod) -> Hashable:
+        if pod.owner is None or not self._is_our_kind(pod.owner):
+            return "ownerless", pod.namespace
+        return ("settled", pod.owner.uid) if pod.finished and not pod.tracked else pod.owner.uid
+
+    def _adopters(self, namespace: str, labels: Json) -> list[Job]:
+        jobs = self.jobs.indexed((namespace, None))
+        if uid := labels.get(keys.CONTROLLER_UID):
+            jobs += self.jobs.indexed((namespace, uid))
+        return [
+            job
+            for job in jobs
+            if job.spec.selector.matches(labels)
+            and not (job.deleting or job.unreadable or job.status.outcome)
+        ]
+
+    def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
+        if old and (new is None or new.owner != old.owner):
+            self._notify(old)
+        if new:
+            self._notify(new)
+
+    def _notify(self, pod: Pod) -> None:
+        if pod.owner and self._is_our_kind(pod.owner):
+            self._pods_changed(JobKey(pod.namespace, pod.owner.name, pod.owner.uid))
+            return
+        for job in self._adopters(pod.namespace, dict(pod.labels)):
+            self._pods_changed(key_of(job))
+        if pod.tracked:
+            self._pods_changed(JobKey(pod.namespace))
+
+
+def _selected_uid(job: Job) -> Hashable:
+    """Finds an ownerless pod's Job without trying every selector. Manual ones share None."""
+    return job.namespace, job.spec.selector.labels.get(keys.CONTROLLER_UID)

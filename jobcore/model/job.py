@@ -1,0 +1,112 @@
+"""A stored Job, or a custom resource that is run as one."""
+
+from __future__ import annotations
+
+from attrs import field, frozen
+
+from jobcore.model import keys
+from jobcore.model.kind import JOB, JobKind
+from jobcore.model.ledger import EMPTY_LEDGER, Ledger, NewerLedger
+from jobcore.model.pod import Cause
+from jobcore.model.policy import DEFAULT_POLICY, Policy
+from jobcore.model.spec import JobSpec
+from jobcore.model.status import JobStatus
+from jobcore.model.wire import Json
+from jobcore.validation import default_job_spec, validate_job_spec
+
+_NO_SPEC = JobSpec.from_json({})
+
+
+@frozen
+class Job:
+    """Read one with `Job.from_json`."""
+
+    kind: JobKind = field(repr=False)
+    namespace: str
+    name: str
+    uid: str
+    resource_version: str
+    deleting: bool
+    spec: JobSpec = field(repr=False)
+    status: JobStatus = field(repr=False)
+    policy: Policy = field(repr=False)
+    ledger: Ledger = field(repr=False)
+    bad_annotations: Cause | None = field(repr=False)  # Pods are counted, but none made or ended.
+    unreadable: Cause | None = field(repr=False)  # Nothing is done but to say so.
+    source: Json = field(repr=False)
+
+    @property
+    def explains(self) -> bool:
+        """Whether its status may say more than the built-in controller's would."""
+        return self.kind.is_custom or self.spec.managed_by not in (None, keys.BUILTIN_MANAGER)
+
+    @property
+    def owner_reference(self) -> Json:
+        return {
+            "apiVersion": self.kind.resource.api_version,
+            "kind": self.kind.resource.kind,
+            "name": self.name,
+            "uid": self.uid,
+            "controller": True,
+            "blockOwnerDeletion": True,
+        }
+
+    @classmethod
+    def from_json(cls, obj: Json, *, kind: JobKind = JOB, policy: Policy = DEFAULT_POLICY) -> Job:
+        """Read an object as the API server returns it. Its annotations override `policy`."""
+        meta = obj.get("metadata") or {}
+        if not (meta.get("name") and meta.get("uid")):
+            raise ValueError("a Job needs metadata.name and metadata.uid, as a stored one has")
+        status, ledger_text = kind.read_status(obj)
+        spec, ledger, bad_annotations, unreadable = _NO_SPEC, EMPTY_LEDGER, None, None
+        try:
+            spec = _read_spec(kind, obj)
+            policy = kind.policy(obj) if kind.policy else policy
+            ledger = Ledger.parse(ledger_text, meta["uid"])
+        except NewerLedger as error:
+            unreadable = Cause("UnsupportedLedger", str(error))
+        except Exception as error:  # The mappings are the user's code.
+            missing = isinstance(error, KeyError)
+            unreadable = Cause("InvalidSpec", f"{error} is required" if missing else str(error))
+        try:
+            policy = policy.overridden_by(meta.get("annotations") or {})
+        except ValueError as error:
+            bad_annotations = Cause("InvalidAnnotation", str(error))
+        return cls(
+            kind=kind,
+            namespace=meta.get("namespace") or "default",
+            name=meta["name"],
+            uid=meta["uid"],
+            resource_version=meta.get("resourceVersion") or "",
+            deleting=bool(meta.get("deletionTimestamp")),
+            spec=spec,
+            status=JobStatus.from_json(status),
+            policy=policy,
+            ledger=ledger,
+            bad_annotations=bad_annotations,
+            unreadable=unreadable,
+            source=obj,
+        )
+
+
+def _read_spec(kind: JobKind, obj: Json) -> JobSpec:
+    spec, name, uid = kind.spec(obj), obj["metadata"]["name"], obj["metadata"]["uid"]
+    if not kind.is_custom and spec.get("selector"):
+        return JobSpec.from_json(spec)  # The API server has defaulted and checked it.
+    spec = default_job_spec(spec)
+    if errors := validate_job_spec(spec, name):
+        raise ValueError("; ".join(map(str, errors[:10])))
+    if not spec.get("manualSelector"):
+        spec = _with_generated_selector(spec, name, uid)
+    return JobSpec.from_json(spec)
+
+
+def _with_generated_selector(spec: Json, name: str, uid: str) -> Json:
+    meta = spec["template"].get("metadata") or {}
+    labels = {
+        **(meta.get("labels") or {}),
+        **dict.fromkeys((keys.JOB_NAME, "job-name"), name),
+        **dict.fromkeys((keys.CONTROLLER_UID, "controller-uid"), uid),
+    }
+    template = {**spec["template"], "metadata": {**meta, "labels": labels}}
+    return {**spec, "template": template, "selector": {"matchLabels": {keys.CONTROLLER_UID: uid}}}

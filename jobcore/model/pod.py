@@ -1,0 +1,203 @@
+"""A pod, cut down to what the Job rules read."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from sys import intern
+from typing import Any, NamedTuple
+
+from attrs import frozen
+
+from jobcore.model import keys
+from jobcore.model.names import pod_name
+from jobcore.model.wire import Json, parse_time
+
+_ORDINARY_START_UP = ("ContainerCreating", "PodInitializing")
+_NOTHING: Mapping[str, Any] = {}
+
+
+class Owner(NamedTuple):
+    api_version: str
+    kind: str
+    name: str
+    uid: str
+
+
+class Exit(NamedTuple):
+    container: str
+    code: int
+    reason: str
+
+
+class Cause(NamedTuple):
+    """Why something cannot go on, as a condition states it."""
+
+    reason: str
+    message: str
+
+
+@frozen(weakref_slot=False)
+class Pod:
+    """Read one with `Pod.from_json`. Times are seconds since the epoch."""
+
+    namespace: str
+    name: str
+    uid: str
+    resource_version: str
+    labels: Mapping[str, str]
+    owner: Owner | None  # Its controller.
+    index: int | None
+    ordinal: int | None  # None unless its name was derived for this owner.
+    index_failures: int
+    index_ignored_failures: int
+    tracked: bool  # It has our finalizer.
+    phase: str
+    live: bool  # Neither finished, deleted, stopped nor dismissed.
+    deleting: bool
+    dismissed: bool
+    stop_reason: str | None
+    scheduled: bool
+    ready: bool
+    restarts: int
+    created_at: float
+    ended_at: float | None  # When its retry delay starts. None while it is live.
+    conditions: tuple[tuple[str, str], ...]  # Type and status, once it is no longer live.
+    exits: tuple[Exit, ...]  # The containers that stand ended with a code other than 0.
+    last_crash: Exit | None  # The exit before a restart.
+    obstacle: Cause | None
+
+    @property
+    def finished(self) -> bool:
+        return self.phase in ("Succeeded", "Failed")
+
+    @classmethod
+    def from_json(cls, obj: Json) -> Pod:
+        meta, status = obj["metadata"], obj.get("status") or _NOTHING
+        annotations = meta.get("annotations") or _NOTHING
+        name, owner = meta["name"], controller_of(meta)
+        index = _number(annotations.get(keys.COMPLETION_INDEX))
+        phase = intern(status.get("phase") or "Pending")
+        deleting = bool(meta.get("deletionTimestamp"))
+        dismissed = keys.DISMISSED in annotations
+        stop_reason = annotations.get(keys.STOP_REASON)
+        live = not (phase in ("Succeeded", "Failed") or deleting or dismissed or stop_reason)
+        conditions = {each["type"]: each for each in status.get("conditions") or ()}
+        containers = [
+            *(status.get("containerStatuses") or ()),
+            *(status.get("initContainerStatuses") or ()),
+        ]
+        restarts, exits, last_crash, obstacle = _read_containers(containers)
+        scheduled = bool(obj.get("spec", _NOTHING).get("nodeName"))
+        created = meta.get("creationTimestamp")
+        created_at = parse_time(created) if created else 0.0
+        return cls(
+            intern(meta.get("namespace") or "default"),
+            name,
+            meta["uid"],
+            meta.get("resourceVersion") or "",
+            # A Job's pods repeat these strings, so sharing them halves the size of a cache.
+            {intern(key): intern(value) for key, value in (meta.get("labels") or _NOTHING).items()},
+            owner,
+            index,
+            _verified_ordinal(name, owner, index, annotations),
+            _number(annotations.get(keys.INDEX_FAILURES)) or 0,
+            _number(annotations.get(keys.INDEX_IGNORED_FAILURES)) or 0,
+            keys.FINALIZER in (meta.get("finalizers") or ()),
+            phase,
+            live,
+            deleting,
+            dismissed,
+            stop_reason or None,
+            scheduled,
+            conditions.get("Ready", _NOTHING).get("status") == "True",
+            restarts,
+            created_at,
+            None if live else _end_time(meta, phase, conditions, containers) or created_at,
+            () if live or phase == "Succeeded" else _types_and_statuses(conditions),
+            exits,
+            last_crash,
+            obstacle if scheduled else _scheduling_obstacle(conditions),
+        )
+
+
+def controller_of(meta: Json) -> Owner | None:
+    for each in meta.get("ownerReferences") or ():
+        if each.get("controller"):
+            return Owner(
+                intern(each["apiVersion"]),
+                intern(each["kind"]),
+                intern(each["name"]),
+                intern(each["uid"]),
+            )
+    return None
+
+
+def _number(text: str | None) -> int | None:
+    return int(text) if text and len(text) <= 10 and text.isascii() and text.isdigit() else None
+
+
+def _verified_ordinal(
+    name: str, owner: Owner | None, index: int | None, annotations: Mapping[str, str]
+) -> int | None:
+    """The annotation alone proves nothing: people copy pods, and Jobs adopt them."""
+    ordinal = _number(annotations.get(keys.ORDINAL))
+    if ordinal is None or owner is None:
+        return None
+    return ordinal if name == pod_name(owner.name, owner.uid, index, ordinal) else None
+
+
+def _read_containers(
+    containers: Sequence[Json],
+) -> tuple[int, tuple[Exit, ...], Exit | None, Cause | None]:
+    restarts, last_crash, obstacle = 0, None, None
+    exits: tuple[Exit, ...] = ()
+    for container in containers:
+        name, state = container["name"], container.get("state") or _NOTHING
+        restarts += container.get("restartCount") or 0
+        if failure := _failure(name, state):
+            exits += (failure,)
+        last_crash = last_crash or _failure(name, container.get("lastState") or _NOTHING)
+        waiting = state.get("waiting") or _NOTHING
+        if (reason := waiting.get("reason")) and reason not in _ORDINARY_START_UP:
+            message = f"container {name} is waiting: {waiting.get('message') or reason}"
+            obstacle = obstacle or Cause(reason, message)
+    return restarts, exits, last_crash, obstacle
+
+
+def _failure(container: str, state: Mapping[str, Any]) -> Exit | None:
+    ended = state.get("terminated")
+    if ended and ended.get("exitCode"):
+        return Exit(container, ended["exitCode"], ended.get("reason") or "")
+    return None
+
+
+def _scheduling_obstacle(conditions: Mapping[str, Json]) -> Cause | None:
+    scheduling = conditions.get("PodScheduled", _NOTHING)
+    if scheduling.get("status") != "False":
+        return None
+    reason = scheduling.get("reason") or "Unschedulable"
+    return Cause(reason, f"no node was found: {scheduling.get('message') or reason}")
+
+
+def _types_and_statuses(conditions: Mapping[str, Json]) -> tuple[tuple[str, str], ...]:
+    return tuple((intern(kind), intern(each["status"])) for kind, each in conditions.items())
+
+
+def _end_time(
+    meta: Json, phase: str, conditions: Mapping[str, Json], containers: Sequence[Json]
+) -> float | None:
+    """The best evidence of when a pod ended, or began to."""
+    ends = [(each.get("state") or _NOTHING).get("terminated") for each in containers]
+    times = [end["finishedAt"] for end in ends if end and end.get("finishedAt")]
+    if times and (phase == "Failed" or all(ends)):
+        return max(map(parse_time, times))
+    try:
+        return parse_time(meta["annotations"][keys.STOPPED_AT])
+    except (KeyError, TypeError, ValueError):
+        pass
+    ready = conditions.get("Ready", _NOTHING)
+    if ready.get("status") == "False" and ready.get("lastTransitionTime"):
+        return parse_time(ready["lastTransitionTime"])
+    if deadline := meta.get("deletionTimestamp"):
+        return parse_time(deadline) - int(meta.get("deletionGracePeriodSeconds") or 0)
+    return None

@@ -1,0 +1,128 @@
+"""A Job's status, to and from JSON."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from attrs import frozen
+
+from jobcore.model.indexes import NO_INDEXES, IndexSet
+from jobcore.model.wire import Json, format_time, parse_time
+
+STATUS_FIELDS = frozenset(
+    {
+        *("conditions", "startTime", "completionTime", "active", "ready", "terminating"),
+        *("succeeded", "failed", "completedIndexes", "failedIndexes", "uncountedTerminatedPods"),
+    }
+)
+
+
+@frozen
+class Condition:
+    type: str
+    status: str
+    reason: str = ""
+    message: str = ""
+    probed_at: float | None = None
+    changed_at: float | None = None
+
+    @classmethod
+    def from_json(cls, condition: Json) -> Condition:
+        return cls(
+            condition["type"],
+            condition["status"],
+            condition.get("reason") or "",
+            condition.get("message") or "",
+            _read_time(condition.get("lastProbeTime")),
+            _read_time(condition.get("lastTransitionTime")),
+        )
+
+    def to_json(self) -> Json:
+        fields = {
+            "type": self.type,
+            "status": self.status,
+            "reason": self.reason,
+            "message": self.message,
+            "lastProbeTime": _write_time(self.probed_at),
+            "lastTransitionTime": _write_time(self.changed_at),
+        }
+        return {key: value for key, value in fields.items() if value}
+
+
+@frozen
+class JobStatus:
+    """Times are seconds since the epoch."""
+
+    conditions: tuple[Condition, ...] = ()
+    start_time: float | None = None
+    completion_time: float | None = None
+    active: int = 0
+    ready: int = 0
+    terminating: int = 0
+    succeeded: int = 0
+    failed: int = 0
+    completed_indexes: IndexSet = NO_INDEXES
+    failed_indexes: IndexSet | None = None  # None unless the Job has a backoffLimitPerIndex.
+    uncounted_succeeded: tuple[str, ...] = ()
+    uncounted_failed: tuple[str, ...] = ()
+
+    def condition(self, type: str, status: str = "True") -> Condition | None:
+        for each in self.conditions:
+            if each.type == type and each.status == status:
+                return each
+        return None
+
+    @property
+    def outcome(self) -> Literal["Complete", "Failed"] | None:
+        """How the Job ended, or None while it has not."""
+        if self.condition("Complete"):
+            return "Complete"
+        return "Failed" if self.condition("Failed") else None
+
+    @classmethod
+    def from_json(cls, status: Json) -> JobStatus:
+        uncounted = status.get("uncountedTerminatedPods") or {}
+        failed_indexes = status.get("failedIndexes")
+        return cls(
+            conditions=tuple(map(Condition.from_json, status.get("conditions") or ())),
+            start_time=_read_time(status.get("startTime")),
+            completion_time=_read_time(status.get("completionTime")),
+            active=int(status.get("active") or 0),
+            ready=int(status.get("ready") or 0),
+            terminating=int(status.get("terminating") or 0),
+            succeeded=int(status.get("succeeded") or 0),
+            failed=int(status.get("failed") or 0),
+            completed_indexes=IndexSet.parse(status.get("completedIndexes") or ""),
+            failed_indexes=None if failed_indexes is None else IndexSet.parse(failed_indexes),
+            uncounted_succeeded=tuple(uncounted.get("succeeded") or ()),
+            uncounted_failed=tuple(uncounted.get("failed") or ()),
+        )
+
+    def to_json(self) -> Json:
+        """Empty fields are written or left out as the built-in controller does it."""
+        uncounted = {"succeeded": self.uncounted_succeeded, "failed": self.uncounted_failed}
+        optional = {
+            "conditions": [each.to_json() for each in self.conditions],
+            "startTime": _write_time(self.start_time),
+            "completionTime": _write_time(self.completion_time),
+            "active": self.active,
+            "succeeded": self.succeeded,
+            "failed": self.failed,
+            "completedIndexes": str(self.completed_indexes),
+        }
+        status: Json = {key: value for key, value in optional.items() if value}
+        status["ready"], status["terminating"] = self.ready, self.terminating
+        status["uncountedTerminatedPods"] = {
+            key: list(uids) for key, uids in uncounted.items() if uids
+        }
+        if self.failed_indexes is not None:
+            status["failedIndexes"] = str(self.failed_indexes)
+        return status
+
+
+def _read_time(text: str | None) -> float | None:
+    return parse_time(text) if text else None
+
+
+def _write_time(seconds: float | None) -> str | None:
+    return None if seconds is None else format_time(seconds)

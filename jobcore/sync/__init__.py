@@ -1,0 +1,1 @@
+"""sync_job and its parts. Everything here is pure: values in, values out."""

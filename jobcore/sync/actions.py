@@ -1,0 +1,107 @@
+"""What a sync asks for. Each action is safe by itself: in any order, repeated, late or dropped."""
+
+from typing import Literal, TypeAlias
+
+from attrs import field, frozen
+
+from jobcore.model.job import Job
+from jobcore.model.ledger import Ledger
+from jobcore.model.names import Slot
+from jobcore.model.pod import Pod
+from jobcore.model.status import JobStatus
+from jobcore.model.wire import Json
+
+
+def _name_of(pod: Pod) -> str:
+    return repr(pod.name)
+
+
+@frozen
+class CreatePod:
+    name: str
+    slot: Slot
+    manifest: Json = field(repr=False)
+
+
+@frozen
+class DeletePod:
+    pod: Pod = field(repr=_name_of)
+
+
+@frozen
+class StopPod:
+    """Have the kubelet end the pod's containers, and keep the pod and its logs."""
+
+    pod: Pod = field(repr=_name_of)
+    reason: str
+    at: float
+
+
+@frozen
+class ReleasePod:
+    """Remove our finalizer."""
+
+    pod: Pod = field(repr=_name_of)
+
+
+@frozen
+class DismissPod:
+    """Release a live pod uncounted, and mark it for a later sync to delete."""
+
+    pod: Pod = field(repr=_name_of)
+
+
+@frozen
+class AdoptPod:
+    """First check with a live read that the Job still exists and is not being deleted.
+
+    Otherwise the garbage collector would delete a pod that its user meant to orphan.
+    """
+
+    pod: Pod = field(repr=_name_of)
+    job: Job
+
+
+@frozen
+class DisownPod:
+    """Remove our ownerReference and finalizer from a pod that has left the selector."""
+
+    pod: Pod = field(repr=_name_of)
+    job: Job
+
+
+@frozen
+class WriteStatus:
+    """On a conflict, sync again from a newer Job. Never resend it with a newer version."""
+
+    job: Job
+    status: JobStatus
+    ledger: Ledger = field(repr=False)
+
+
+@frozen
+class DeleteJob:
+    """ttlSecondsAfterFinished has passed for a custom resource, which no TTL controller serves."""
+
+    job: Job
+
+
+@frozen
+class RecordEvent:
+    """An event on the Job. Skip it if the same sync's status write is refused: it will be back."""
+
+    type: Literal["Normal", "Warning"]
+    reason: str
+    message: str
+
+
+@frozen
+class WakeAfter:
+    """Sync again then, even if nothing changes. It replaces the wake-up of any earlier sync."""
+
+    seconds: float
+
+
+PodWrite: TypeAlias = DeletePod | StopPod | ReleasePod | DismissPod | AdoptPod | DisownPod
+Write: TypeAlias = CreatePod | PodWrite | WriteStatus | DeleteJob
+Action: TypeAlias = Write | RecordEvent | WakeAfter

@@ -1,0 +1,86 @@
+"""What a sync is given."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection
+
+from attrs import evolve, frozen
+
+from jobcore.model.job import Job
+from jobcore.model.names import Slot
+from jobcore.model.pod import Pod
+from jobcore.sync.backoff import doubled
+from jobcore.sync.census import is_used_up
+
+_CREATE_RETRY_BASE, _CREATE_RETRY_MAX = 1, 60
+
+
+@frozen
+class Refusal:
+    """The latest failed create."""
+
+    message: str
+    retry_at: float
+    count: int
+
+
+@frozen
+class WriteMemory:
+    """What replies have told about one Job that its objects do not show. Losing it is safe."""
+
+    in_doubt: frozenset[Slot] = frozenset()
+    taken: frozenset[Slot] = frozenset()
+    refusal: Refusal | None = None
+    creates_work: bool = False
+    strict_start_time: bool = False
+
+    def created(self) -> WriteMemory:
+        """A create succeeded."""
+        return self if self.creates_work else evolve(self, refusal=None, creates_work=True)
+
+    def create_failed(
+        self, slot: Slot, message: str, now: float, *, in_doubt: bool, retry: bool = True
+    ) -> WriteMemory:
+        """A create failed. `in_doubt` says that the pod may exist all the same, now or later."""
+        doubts = self.in_doubt | {slot} if in_doubt else self.in_doubt
+        earlier = self.refusal
+        if earlier and now < earlier.retry_at:  # One of the same batch: it is no new retry.
+            return evolve(self, in_doubt=doubts)
+        count = earlier.count + 1 if earlier else 1
+        delay = doubled(_CREATE_RETRY_BASE, _CREATE_RETRY_MAX, count) if retry else math.inf
+        refusal = Refusal(message, now + delay, count)
+        return evolve(self, in_doubt=doubts, refusal=refusal, creates_work=False)
+
+    def name_taken(self, slot: Slot) -> WriteMemory:
+        """A create met a pod that will never be among the Job's pods: a settled or foreign one."""
+        return evolve(self, taken=self.taken | {slot})
+
+    def start_time_refused(self) -> WriteMemory:
+        """A status write was refused over startTime, as servers before 1.34.2 do on a resume."""
+        return evolve(self, strict_start_time=True)
+
+    def pruned(self, job: Job, pods: Collection[Pod]) -> WriteMemory:
+        """Without what the Job and its pods now show."""
+        if not (self.in_doubt or self.taken):
+            return self
+        seen = {(pod.index, pod.ordinal) for pod in pods}
+        open_slots = {slot for slot in self.in_doubt | self.taken if not is_used_up(job, *slot)}
+        return evolve(
+            self, in_doubt=(self.in_doubt & open_slots) - seen, taken=self.taken & open_slots
+        )
+
+
+@frozen
+class JobState:
+    """One Job at one moment.
+
+    `job` is None once a live read has shown it to be gone. `pods` are those that it owns, and
+    any ownerless ones that it might adopt. Finished pods without our finalizer may be left out,
+    except the failed ones of a Job that has keep-failed-pods. `now` is seconds since the epoch.
+    """
+
+    job: Job | None
+    pods: Collection[Pod]
+    now: float
+    writes: WriteMemory = WriteMemory()

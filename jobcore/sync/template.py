@@ -1,0 +1,58 @@
+"""The pod that a Job's template gives for one slot."""
+
+from jobcore.model import keys
+from jobcore.model.job import Job
+from jobcore.model.ledger import IndexRecord
+from jobcore.model.names import Slot, pod_name
+from jobcore.model.wire import Json
+from jobcore.sync.actions import CreatePod
+
+_INDEX_VARIABLE = "JOB_COMPLETION_INDEX"
+# A template that was copied from a pod may carry these, and they would be taken at their word.
+_OURS_TO_SET = frozenset(
+    {
+        *(keys.DISMISSED, keys.STOPPED_AT, keys.STOP_REASON),
+        *(keys.COMPLETION_INDEX, keys.INDEX_FAILURES, keys.INDEX_IGNORED_FAILURES),
+    }
+)
+
+
+def create_pod(job: Job, slot: Slot, record: IndexRecord) -> CreatePod:
+    """The manifest shares the parts that it does not change with the Job's template."""
+    given, spec = job.spec.template.get("metadata") or {}, job.spec.template["spec"]
+    labels = dict(given.get("labels") or {})
+    annotations = {
+        key: value
+        for key, value in (given.get("annotations") or {}).items()
+        if key not in _OURS_TO_SET
+    }
+    annotations[keys.ORDINAL] = str(slot.ordinal)
+    if slot.index is not None:
+        labels[keys.COMPLETION_INDEX] = annotations[keys.COMPLETION_INDEX] = str(slot.index)
+        spec = {**spec, "hostname": f"{job.name}-{slot.index}"}
+        for group in ("initContainers", "containers"):
+            if spec.get(group):
+                spec[group] = [_with_index_variable(container) for container in spec[group]]
+    if job.spec.backoff_limit_per_index is not None:
+        annotations[keys.INDEX_FAILURES] = str(record.failures)
+        if record.ignored_failures:
+            annotations[keys.INDEX_IGNORED_FAILURES] = str(record.ignored_failures)
+    name = pod_name(job.name, job.uid, *slot)
+    metadata = {
+        "namespace": job.namespace,
+        "name": name,
+        "labels": labels,
+        "annotations": annotations,
+        "ownerReferences": [job.owner_reference],
+        "finalizers": list(dict.fromkeys([*(given.get("finalizers") or ()), keys.FINALIZER])),
+    }
+    manifest = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+    return CreatePod(name, slot, manifest)
+
+
+def _with_index_variable(container: Json) -> Json:
+    variables = container.get("env") or []
+    if any(variable.get("name") == _INDEX_VARIABLE for variable in variables):
+        return container
+    source = {"fieldRef": {"fieldPath": f"metadata.labels['{keys.COMPLETION_INDEX}']"}}
+    return {**container, "env": [*variables, {"name": _INDEX_VARIABLE, "valueFrom": source}]}
