@@ -81,8 +81,7 @@ class Credentials:
         async with self._loading:
             if self._route is rejected and time.monotonic() >= self._next_rejection_heeded:
                 await self._reload()
-                if self._route is rejected:
-                    self._next_rejection_heeded = time.monotonic() + _PAUSE_AFTER_REJECTION
+                self._next_rejection_heeded = time.monotonic() + _PAUSE_AFTER_REJECTION
             return None if self._route is rejected else self._route
 
     async def _reload(self) -> Route:

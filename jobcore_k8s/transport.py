@@ -105,6 +105,10 @@ class Transport:
         return await retry(failure, partial(self._attempt, send), write=write)
 
     async def _attempt(self, send: Callable[[Route], Awaitable[T]]) -> T:
+        if self._throttle:
+            await self._throttle()
+        if self._session.closed:
+            raise ConnectError("the client has been closed")
         route = await self._credentials.route()
         try:
             return await send(route)
@@ -116,10 +120,6 @@ class Transport:
     async def _exchange(
         self, method: str, path: str, body: bytes | None, content_type: str, route: Route
     ) -> Json:
-        if self._throttle:
-            await self._throttle()
-        if self._session.closed:
-            raise ConnectError("the client has been closed")
         try:
             response = await self._session.request(
                 method,

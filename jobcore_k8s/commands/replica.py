@@ -103,9 +103,9 @@ class Replica:
             await self._controller.run_forever()
 
     async def _listen(self, stack: AsyncExitStack) -> None:
-        from jobcore.metrics import PrometheusMetrics
         from prometheus_client import CollectorRegistry, Gauge, ProcessCollector
 
+        from jobcore.metrics import PrometheusMetrics
         from jobcore_k8s.commands.endpoint import serve_endpoint
 
         registry = CollectorRegistry()

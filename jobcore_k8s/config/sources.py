@@ -5,7 +5,6 @@ client goes on sending a token after it has expired or been replaced.
 """
 
 import base64
-import binascii
 import os
 import tempfile
 import time
@@ -53,7 +52,10 @@ class KubeconfigSource:
         if "://" not in cluster["server"]:
             cluster["server"] = f"https://{cluster['server']}"
         if "tokenFile" in user:
-            user["token"] = read_file(user.pop("tokenFile")).decode(errors="replace").strip()
+            user["token"] = _read_token(user.pop("tokenFile"))
+        if "auth-provider" in user and user["auth-provider"].get("name") not in ("oidc", "gcp"):
+            name = self._context.user.name
+            raise ConfigError(f'the auth-provider of user "{name}" is not supported: use exec')
         lifetime = _FILE_LIFETIME
         if user.pop("exec", None):
             lifetime = await self._add_plugin_credential(user)
@@ -160,11 +162,17 @@ class _Scratch:
             self._folder.cleanup()
 
 
+def _read_token(path: str) -> str:
+    if token := read_file(path).decode(errors="replace").strip():
+        return token
+    raise ConfigError(f"the token file {path} is empty")
+
+
 def _move_inline_data(fields: Json, name: str, scratch: _Scratch) -> None:
     if data := fields.pop(f"{name}-data", None):
         try:
             fields[name] = scratch.write(name, base64.b64decode(data))
-        except (binascii.Error, ValueError):
+        except ValueError:
             raise ConfigError(f"{name}-data in the kubeconfig is not base64") from None
 
 

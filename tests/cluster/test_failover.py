@@ -1,0 +1,93 @@
+"""Replicas and API servers that come and go in the middle of a Job."""
+
+import asyncio
+from contextlib import aclosing
+from functools import partial
+
+import pytest
+
+from jobcore import JOBS, LEASES
+from jobcore_k8s import KubernetesBackend
+from tests.support.deployment import eventually, job, pods, result, status_when
+from tests.support.kubelet import Run, ScriptedKubelet
+
+pytestmark = pytest.mark.cluster
+
+LONG_JOB = job("long", completions=40, parallelism=4, backoffLimit=10)
+
+
+@pytest.fixture
+async def pair(control_plane, namespace, start_replica):
+    words = ["-n", namespace, "--lease-name=shared", "--backoff-base=0s"]
+    leader = start_replica(control_plane.kubeconfig, *words)
+    await leader.logged("Managing")
+    standby = start_replica(control_plane.kubeconfig, *words)
+    await eventually(partial(standby.fetch, "/readyz"))
+    return leader, standby
+
+
+async def run_interrupted(backend, namespace, interrupt):
+    """Three pods fail, and every pod must be counted once whatever `interrupt` does."""
+
+    def script(_):
+        return Run(exit_code=int(len(kubelet.seen) in (3, 14, 30)), seconds=0.4)
+
+    async with ScriptedKubelet(backend, namespace, script) as kubelet:
+        await backend.create(JOBS, namespace, LONG_JOB)
+        status = await status_when(backend, namespace, "long", lambda it: it.get("succeeded"))
+        assert status["succeeded"] < 40
+        await interrupt()
+        assert await result(backend, namespace, "long") == ("Complete", 40, 3)
+    assert len(kubelet.seen) == 43
+    assert not any(pod["metadata"].get("finalizers") for pod in await pods(backend, namespace))
+
+
+async def test_the_standby_finishes_the_job_of_a_killed_leader(k8s_backend, namespace, pair):
+    leader, standby = pair
+
+    async def kill():
+        leader.process.kill()
+
+    assert 'leader_election_master_status{name="shared"} 0' in await standby.fetch("/metrics")
+    await run_interrupted(k8s_backend, namespace, kill)
+    assert 'leader_election_master_status{name="shared"} 1' in await standby.fetch("/metrics")
+
+
+async def test_sigterm_gives_the_lease_up_instead_of_letting_it_run_out(
+    k8s_backend, namespace, pair
+):
+    leader, standby = pair
+    version = (await k8s_backend.list(LEASES, namespace))["metadata"]["resourceVersion"]
+    leader.process.terminate()
+    assert await leader.exit_status() == 0
+
+    changes = k8s_backend.watch(LEASES, namespace, resource_version=version, timeout=30)
+    async with aclosing(changes):
+        assert await anext(
+            True async for _, lease in changes if not lease["spec"].get("holderIdentity")
+        )
+    await standby.logged("Managing")
+
+
+async def test_a_leader_whose_lease_is_taken_exits(k8s_backend, namespace, pair):
+    leader, standby = pair
+    usurper = {"spec": {"holderIdentity": "someone-else", "leaseDurationSeconds": 600}}
+    await k8s_backend.patch(LEASES, namespace, "shared", usurper)
+    assert await leader.exit_status() == 1
+    assert f"lost the lease {namespace}/shared" in leader.log
+    standby.process.terminate()
+    assert await standby.exit_status() == 0
+
+
+async def test_a_restart_of_the_api_server_is_survived(start_control_plane, start_replica):
+    plane = start_control_plane()
+    # How long the restart takes, and so whether a lease would outlast it, is up to the machine.
+    replica = start_replica(plane.kubeconfig, "--no-leader-elect", "--backoff-base=0s")
+
+    async def restart():
+        plane.stop("kube-apiserver")
+        await asyncio.to_thread(plane.start_apiserver)
+
+    async with KubernetesBackend.connect(plane.kubeconfig) as backend:
+        await run_interrupted(backend, "default", restart)
+    assert await replica.fetch("/readyz")

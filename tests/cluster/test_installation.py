@@ -1,0 +1,161 @@
+"""What `jobcore manifests` prints, applied to real servers."""
+
+import json
+from functools import partial
+
+import pytest
+
+from jobcore import BATCH_JOBS, EVENTS, JOBS, PODS, ApiError
+from jobcore.model.keys import COMPLETION_INDEX, FINALIZER
+from jobcore_k8s import KubernetesBackend
+from jobcore_k8s.commands.shard import controller_name
+from tests.support.control_plane import LATEST, OLDEST
+from tests.support.deployment import eventually, install, job, jobcore, pods, result
+from tests.support.kubelet import Run, ScriptedKubelet
+
+pytestmark = pytest.mark.cluster
+
+HOME = "jobcore-system"
+STRICT_OWNERS = "--enable-admission-plugins=OwnerReferencesPermissionEnforcement"
+
+
+class Installation:
+    """The printed objects, and a kubeconfig with no more rights than the printed account has."""
+
+    def __init__(self, plane, resource):
+        self._plane = plane
+        self._name = controller_name(resource)
+        self._secret = None
+        install(plane, f"--resource={resource}")
+        self.rotate_token()
+        self.kubeconfig = plane.write_kubeconfig("account", {"tokenFile": "account.token"})
+        path = "--output=jsonpath={.spec.template.spec.containers[0].args}"
+        _, *self.flags = json.loads(self._kubectl("get", "deployment", self._name, path))
+
+    def rotate_token(self):
+        """A token dies with the Secret that it is bound to."""
+        old = self._secret
+        self._secret = f"{old or 'token'}x"
+        self._kubectl("create", "secret", "generic", self._secret)
+        bound = {"apiVersion": "v1", "kind": "Secret", "name": self._secret}
+        path = f"/api/v1/namespaces/{HOME}/serviceaccounts/{self._name}/token"
+        request = json.dumps({"spec": {"boundObjectRef": bound}})
+        answer = self._kubectl("create", f"--raw={path}", "--filename=-", stdin=request)
+        self.token = json.loads(answer)["status"]["token"]
+        (self._plane.folder / "account.token").write_text(self.token)
+        if old:
+            self._kubectl("delete", "secret", old)
+
+    def _kubectl(self, *words, **options):
+        return self._plane.kubectl(f"--namespace={HOME}", *words, **options)
+
+
+def by_index(*runs):
+    return lambda pod: runs[int(pod["metadata"]["annotations"][COMPLETION_INDEX])]
+
+
+async def test_all_the_work_is_done_under_the_printed_rbac_and_a_rotating_token(
+    start_control_plane, start_replica
+):
+    plane = start_control_plane(flags=[STRICT_OWNERS])
+    installation = Installation(plane, JOBS)
+    stale = plane.write_kubeconfig("stale", {"token": installation.token})
+    replica = start_replica(installation.kubeconfig, *installation.flags)
+    await replica.logged("Managing")
+    installation.rotate_token()
+
+    async with (
+        KubernetesBackend.connect(plane.kubeconfig) as backend,
+        ScriptedKubelet(backend, "default", by_index(Run(1, 1), Run(seconds=None))),
+    ):
+        await eventually(partial(is_rejected, stale))
+        await adopt_and_disown(backend)
+        for policy, kept in (("Delete", 1), ("Stop", 2)):
+            name = policy.lower()
+            spec = {"completionMode": "Indexed", "completions": 2, "parallelism": 2}
+            annotations = {"jobcore.dev/on-failure": policy}
+            manifest = job(name, annotations=annotations, backoffLimit=0, **spec)
+            await backend.create(JOBS, "default", manifest)
+            assert await result(backend, "default", name) == ("Failed", 0, 2)
+            await eventually(partial(has_released_pods, backend, name, kept))
+        await eventually(partial(has_events, backend, "SuccessfulDelete", "BackoffLimitExceeded"))
+
+    replica.process.terminate()
+    assert await replica.exit_status() == 0
+    assert "forbidden" not in replica.log
+    holder = "--output=jsonpath={.spec.holderIdentity}"
+    assert plane.kubectl("get", "lease", "jobcore", f"--namespace={HOME}", holder) == ""
+
+
+async def adopt_and_disown(backend):
+    labels = {"team": "a"}
+    manifest = job("adopter", manualSelector=True, selector={"matchLabels": labels})
+    template = manifest["spec"]["template"]
+    template["metadata"] = {"labels": labels, "annotations": {COMPLETION_INDEX: "1"}}
+    await backend.create(
+        PODS, "default", template | {"metadata": template["metadata"] | {"name": "stray"}}
+    )
+    await backend.create(JOBS, "default", manifest)
+
+    async def is_ours(expected):
+        metadata = (await backend.get(PODS, "default", "stray"))["metadata"]
+        marks = ("ownerReferences" in metadata, FINALIZER in metadata.get("finalizers", ()))
+        return marks == (expected, expected)
+
+    await eventually(partial(is_ours, True))
+    await backend.patch(PODS, "default", "stray", {"metadata": {"labels": {"team": None}}})
+    await eventually(partial(is_ours, False))
+
+
+async def is_rejected(kubeconfig):
+    async with KubernetesBackend.connect(kubeconfig) as backend:
+        try:
+            await backend.list(PODS)
+        except ApiError as error:
+            return error.code == 401
+    return False
+
+
+async def has_released_pods(backend, name, count):
+    found = await pods(backend, "default", name)
+    return [pod["metadata"].get("finalizers") for pod in found] == [None] * count
+
+
+async def has_events(backend, *reasons):
+    return {each["reason"] for each in (await backend.list(EVENTS))["items"]} >= set(reasons)
+
+
+@pytest.mark.parametrize("version", [OLDEST, LATEST])
+async def test_a_batch_job_lets_nine_shards_finish_and_keeps_them(
+    start_control_plane, start_replica, version
+):
+    plane = start_control_plane(version, flags=[STRICT_OWNERS])
+    installation = Installation(plane, BATCH_JOBS)
+    spec = {"completionMode": "Indexed", "completions": 9, "parallelism": 9, "backoffLimit": 0}
+    manifest = job("shards", BATCH_JOBS, annotations={"jobcore.dev/on-failure": "Finish"}, **spec)
+    replica = start_replica(installation.kubeconfig, *installation.flags)
+
+    async with (
+        KubernetesBackend.connect(plane.kubeconfig) as backend,
+        ScriptedKubelet(backend, "default", by_index(*[Run(seconds=3)] * 8, Run(1, 1))),
+    ):
+        await backend.create(BATCH_JOBS, "default", manifest)
+        assert await result(backend, "default", "shards", BATCH_JOBS) == ("Failed", 8, 1)
+        await eventually(partial(has_released_pods, backend, "shards", 9))
+        stored = await backend.get(BATCH_JOBS, "default", "shards")
+
+    assert stored["spec"] == manifest["spec"]
+    assert stored["status"]["completedIndexes"] == "0-7"
+    assert "forbidden" not in replica.log
+    heading, row = map(str.split, plane.kubectl("get", "batchjobs").splitlines())
+    assert heading == ["NAME", "STATUS", "COMPLETIONS", "ACTIVE", "SUCCEEDED", "FAILED", "AGE"]
+    assert (row[:3], row[-3:-1]) == (["shards", "Failed", "9"], ["8", "1"])
+
+
+def test_on_the_oldest_server_a_plain_run_points_to_batch_jobs(start_control_plane):
+    plane = start_control_plane(OLDEST)
+    done = jobcore("run", "--kubeconfig", Installation(plane, JOBS).kubeconfig)
+    (line,) = done.stderr.splitlines()
+    assert "Kubernetes 1.20 drops a Job's spec.managedBy" in line
+    assert "--resource batchjobs.jobcore.dev" in line
+    assert done.returncode == 2

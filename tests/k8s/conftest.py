@@ -1,0 +1,28 @@
+import pytest
+
+from jobcore_k8s import KubernetesBackend
+from tests.support.stub_server import stub_server, write_kubeconfig
+
+
+@pytest.fixture(autouse=True)
+def _no_proxy_of_the_users(monkeypatch):
+    for name in ("http_proxy", "https_proxy", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)
+        monkeypatch.delenv(name.upper(), raising=False)
+
+
+@pytest.fixture
+async def server():
+    async with stub_server() as stub:
+        yield stub
+
+
+@pytest.fixture
+def kubeconfig(server, tmp_path):
+    return write_kubeconfig(tmp_path / "config", server.url, {"token": "s3cret"})
+
+
+@pytest.fixture
+async def backend(kubeconfig):
+    async with KubernetesBackend.connect(kubeconfig) as connected:
+        yield connected

@@ -1,0 +1,144 @@
+"""The commands, as far as they go without a cluster."""
+
+import json
+import logging
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from jobcore import BATCH_JOBS
+from jobcore.cli import build_parser, main
+from jobcore_k8s.commands import flags
+from jobcore_k8s.commands.log_format import JsonFormatter, TextFormatter
+from jobcore_k8s.commands.shard import Shard
+from tests.support.control_plane import free_ports
+from tests.support.stub_server import write_kubeconfig
+
+
+def python(*words):
+    return subprocess.run([sys.executable, *words], capture_output=True, text=True, timeout=120)
+
+
+@pytest.fixture
+def manifests(capsys):
+    def printed(*words):
+        assert main(["manifests", *words]) == 0
+        return {each["kind"]: each for each in yaml.safe_load_all(capsys.readouterr().out)}
+
+    return printed
+
+
+def test_each_shard_has_its_own_lease():
+    shards = [
+        Shard(),
+        Shard(BATCH_JOBS),
+        Shard(managed_by="example.com/other"),
+        Shard(namespaces=frozenset("a")),
+        Shard(namespaces=frozenset("ab")),
+        Shard(BATCH_JOBS, namespaces=frozenset("a")),
+        *(
+            Shard(selector=each)
+            for each in ("a", "!a", "a=1", "a!=1", "a=1,b", "ain", "a in (1,b)")
+        ),
+    ]
+    assert len({shard.lease_name for shard in shards}) == len(shards)
+
+
+def test_lease_names_outlive_spelling_and_upgrades():
+    one, other = Shard(selector="a=1,b in (x,y)"), Shard(selector="b  in(y, x), a == 1")
+    assert one.lease_name == other.lease_name == "jobcore-cb2527a68423"
+    assert (Shard().lease_name, Shard(BATCH_JOBS).lease_name) == ("jobcore", "jobcore-batchjobs")
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        ("--namespace=Team_A", "a lowercase RFC 1123 label"),
+        ("--namespace=", "a lowercase RFC 1123 label"),
+        ("--managed-by=me", "domain-prefixed path"),
+        ("--resource=pods", "must be jobs.batch or batchjobs.jobcore.dev"),
+        ("--workers=0", "from 1 to 10000"),
+        ("--qps=nan", "above 0"),
+        ("--listen=:70000", "PORT, HOST:PORT or :PORT"),
+        ("--lease-name=a/b", "a lowercase RFC 1123 subdomain"),
+    ],
+)
+def test_a_bad_flag_says_what_is_allowed(capsys, words, complaint):
+    with pytest.raises(SystemExit, match="2"):
+        main(["run", words])
+    assert complaint in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("words", "parts"),
+    [
+        ("--on-failure=Explode", ["--on-failure", "Finish"]),
+        ("--backoff-base=10", ["--backoff-base", "90s"]),
+        ("--resource=batchjobs --managed-by=example.com/me", ["--managed-by", "--selector"]),
+    ],
+)
+def test_a_bad_policy_or_shard_is_refused_before_connecting(capsys, words, parts):
+    assert main(["run", *words.split()]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert all(part in line for part in parts)
+
+
+def test_a_bare_port_stays_on_loopback():
+    parsed = [flags.address(text) for text in ("80", ":80", "[::1]:80")]
+    assert parsed == [("127.0.0.1", 80), ("", 80), ("::1", 80)]
+
+
+@pytest.mark.parametrize("command", ["run", "cleanup"])
+def test_an_unreachable_cluster_is_one_line(tmp_path, command):
+    url = f"https://127.0.0.1:{free_ports(1)[0]}"
+    kubeconfig = write_kubeconfig(tmp_path / "config", url.replace("//", "//ann:s3cret@"))
+    done = python("-m", "jobcore", command, f"--kubeconfig={kubeconfig}")
+    assert done.stderr == f"jobcore {command}: cannot reach {url}: Connection refused\n"
+    assert done.returncode == 2
+
+
+def test_the_light_import_skips_the_models_and_breaks_nothing():
+    script = """
+import sys
+from jobcore.cli import build_parser
+build_parser()
+assert "aiohttp" not in sys.modules
+from jobcore_k8s.commands.light_import import import_client_lightly
+import_client_lightly()
+from jobcore_k8s import KubernetesBackend
+assert not [name for name in sys.modules if name.startswith("kubernetes_asyncio.client.models.")]
+from kubernetes_asyncio import client, watch
+assert client.V1Pod is client.models.V1Pod
+"""
+    assert python("-c", script).stderr == ""
+
+
+def test_a_log_record_is_one_line_whatever_it_quotes():
+    record = logging.makeLogRecord({"msg": "Job %s", "args": ("a\nb\x1b[2J\x9b",)})
+    assert TextFormatter().format(record).endswith(r"Job a\nb\x1b[2J\x9b")
+    line = JsonFormatter().format(record)
+    assert line.isprintable()
+    assert json.loads(line)["message"] == "Job a\nb\x1b[2J\x9b"
+
+
+def test_the_deployment_runs_two_unprivileged_replicas_with_valid_flags(manifests):
+    printed = manifests("--namespace=123", "--image=example.com/jobcore:1", "--resource=batchjobs")
+    deployment = printed["Deployment"]
+    pod = deployment["spec"]["template"]["spec"]
+    (container,) = pod["containers"]
+    arguments = build_parser().parse_args(container["args"])
+
+    assert deployment["spec"]["replicas"] == 2
+    assert pod["securityContext"]["runAsNonRoot"]
+    assert container["image"] == "example.com/jobcore:1"
+    assert arguments.resource == BATCH_JOBS
+    assert arguments.lease_namespace == printed["Role"]["metadata"]["namespace"] == "123"
+    assert arguments.listen == ("", container["ports"][0]["containerPort"])
+
+
+def test_only_what_belongs_to_jobcore_is_printed(manifests):
+    assert list(manifests("--crd")) == ["CustomResourceDefinition"]
+    assert set(manifests()) - set(manifests("--namespace=mine")) == {"Namespace"}
+    assert set(manifests("--resource=batchjobs")) - set(manifests()) == {"CustomResourceDefinition"}
