@@ -1,0 +1,26 @@
+"""What differs from one kind of object to the next: defaults, checks and manner of deletion."""
+
+from jobcore_fake.api.kinds.definitions import DefinitionKind
+from jobcore_fake.api.kinds.jobs import JobKind
+from jobcore_fake.api.kinds.kind import Kind
+from jobcore_fake.api.kinds.namespaces import NamespaceKind
+from jobcore_fake.api.kinds.pods import PodKind
+from jobcore_fake.api.kinds.records import (
+    ConfigMapKind,
+    EventKind,
+    LeaseKind,
+    QuotaKind,
+    SecretKind,
+)
+
+BUILTIN_KINDS: tuple[type[Kind], ...] = (
+    ConfigMapKind,
+    EventKind,
+    NamespaceKind,
+    PodKind,
+    QuotaKind,
+    SecretKind,
+    JobKind,
+    LeaseKind,
+    DefinitionKind,
+)

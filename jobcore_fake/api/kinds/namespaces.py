@@ -1,0 +1,39 @@
+"""Namespaces, which a finalizer in their spec holds until they are empty."""
+
+from jobcore import NAMESPACES, Json
+from jobcore.validation.names import Problems, dns_label
+from jobcore_fake.api.errors import forbidden
+from jobcore_fake.api.kinds.kind import Kind
+from jobcore_fake.api.served import Served
+
+_PERMANENT = ("default", "kube-system", "kube-public")
+INITIAL_NAMESPACES = (*_PERMANENT, "kube-node-lease")
+
+
+class NamespaceKind(Kind):
+    served = Served(NAMESPACES, "namespace", ("ns",), has_status=True)
+    records_grace_period = False
+    replies_with_deleted = True
+    field_labels = {path: (path, "") for path in ("metadata.name", "status.phase")}  # noqa: RUF012
+
+    def prepare(self, obj: Json, old: Json | None) -> None:
+        meta = obj["metadata"]
+        if "name" in meta:
+            meta["labels"] = meta.get("labels", {}) | {"kubernetes.io/metadata.name": meta["name"]}
+        if old is None:
+            finalizers = [*obj.get("spec", {}).get("finalizers", ()), "kubernetes"]
+            obj["spec"] = {"finalizers": list(dict.fromkeys(finalizers))}
+            obj["status"] = {"phase": "Active"}
+        else:
+            obj["spec"] = old["spec"]
+
+    def check_name(self, name: str) -> Problems:
+        return dns_label(name)
+
+    def begin_deletion(self, obj: Json) -> Json:
+        if (name := obj["metadata"]["name"]) in _PERMANENT:
+            raise forbidden(NAMESPACES, name, "this namespace may not be deleted")
+        return obj | {"status": obj["status"] | {"phase": "Terminating"}}
+
+    def is_held(self, obj: Json) -> bool:
+        return super().is_held(obj) or bool(obj["spec"].get("finalizers"))

@@ -1,0 +1,161 @@
+"""A pod spec as the API server stores it: defaults in, empty fields out, quantities canonical."""
+
+import math
+from collections.abc import Callable
+from fractions import Fraction
+
+from jobcore import Json
+from jobcore.validation import parse_quantity
+from jobcore.validation.containers import PROBES
+from jobcore.validation.quantities import canonical_quantity, format_quantity
+from jobcore_fake.api.kinds.kind import omit_empty
+
+CONTAINER_LISTS = ("initContainers", "containers")
+
+_SPEC = {
+    "restartPolicy": "Always",
+    "terminationGracePeriodSeconds": 30,
+    "dnsPolicy": "ClusterFirst",
+    "securityContext": {},
+    "schedulerName": "default-scheduler",
+}
+_CONTAINER = {
+    "name": "",
+    "terminationMessagePath": "/dev/termination-log",
+    "terminationMessagePolicy": "File",
+}
+_PROBE = {"timeoutSeconds": 1, "periodSeconds": 10, "successThreshold": 1, "failureThreshold": 3}
+_VOLUME_SOURCES: dict[str, Json] = {
+    "configMap": {"defaultMode": 0o644},
+    "secret": {"defaultMode": 0o644},
+    "downwardAPI": {"defaultMode": 0o644},
+    "projected": {"defaultMode": 0o644},
+    "hostPath": {"type": ""},
+}
+_NODE_TROUBLES = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+
+
+def default_template_spec(spec: Json) -> Json:
+    """The defaults that a pod shares with a template of one."""
+    spec = _SPEC | omit_empty(spec, also=("nodeSelector", "hostNetwork", "hostPID", "hostIPC"))
+    for field in CONTAINER_LISTS:
+        _map(spec, field, _default_container)
+    _map(spec, "volumes", _default_volume)
+    _map(spec, "tolerations", omit_empty)
+    if account := spec.get("serviceAccountName") or spec.get("serviceAccount"):
+        spec["serviceAccountName"] = spec["serviceAccount"] = account
+    return spec
+
+
+def default_pod_spec(spec: Json) -> Json:
+    """Those, with what only a pod gets, also from the admission plugins that are on by default."""
+    spec = {"enableServiceLinks": True} | default_template_spec(spec)
+    for field in CONTAINER_LISTS:
+        _map(spec, field, _request_the_limits)
+    if spec["terminationGracePeriodSeconds"] < 0:
+        spec["terminationGracePeriodSeconds"] = 1
+    tolerations = spec.get("tolerations", [])
+    spec["tolerations"] = tolerations + [
+        {"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}
+        for key in _NODE_TROUBLES
+        if not any(
+            each.get("key", key) == key and each.get("effect", "NoExecute") == "NoExecute"
+            for each in tolerations
+        )
+    ]
+    return {"priority": 0, "preemptionPolicy": "PreemptLowerPriority"} | spec
+
+
+def default_amounts(amounts: Json) -> Json:
+    """Quantities by resource name, rounded up to thousandths."""
+    return {
+        name: format_quantity(Fraction(math.ceil(parse_quantity(amount) * 1000), 1000), like=amount)
+        for name, amount in amounts.items()
+    }
+
+
+def _map(owner: Json, field: str, default: Callable[[Json], Json]) -> None:
+    if field in owner:
+        owner[field] = [default(item) for item in owner[field]]
+
+
+def _default_container(container: Json) -> Json:
+    container = _CONTAINER | omit_empty(container, also=("stdin", "stdinOnce", "tty"))
+    container.setdefault("imagePullPolicy", _pull_policy(container.get("image", "")))
+    resources = omit_empty(container.get("resources", {}), also=("limits", "requests"))
+    container["resources"] = {
+        key: default_amounts(value) if key in ("limits", "requests") else value
+        for key, value in resources.items()
+    }
+    _map(
+        container, "ports", lambda port: {"protocol": "TCP"} | omit_empty(port, also=("hostPort",))
+    )
+    _map(container, "env", _default_variable)
+    _map(container, "volumeMounts", lambda mount: omit_empty(mount, also=("readOnly",)))
+    for probe in PROBES:
+        if probe in container:
+            given = omit_empty(container[probe], also=(*_PROBE, "initialDelaySeconds"))
+            container[probe] = _PROBE | _default_handler(given)
+    if "lifecycle" in container:
+        container["lifecycle"] = {
+            hook: _default_handler(handler) if isinstance(handler, dict) else handler
+            for hook, handler in container["lifecycle"].items()
+        }
+    return container
+
+
+def _pull_policy(image: str) -> str:
+    name, _, digest = image.partition("@")
+    tag = name.rpartition("/")[2].partition(":")[2]
+    return "Always" if tag == "latest" or (image and not tag and not digest) else "IfNotPresent"
+
+
+def _default_handler(handler: Json) -> Json:
+    if "httpGet" in handler:
+        return handler | {
+            "httpGet": {"path": "/", "scheme": "HTTP"} | omit_empty(handler["httpGet"])
+        }
+    if "grpc" in handler:
+        return handler | {"grpc": {"service": ""} | handler["grpc"]}
+    return handler
+
+
+def _default_variable(variable: Json) -> Json:
+    variable = {"name": ""} | omit_empty(variable)
+    if "valueFrom" in variable:
+        return variable | {"valueFrom": _default_reference(variable["valueFrom"])}
+    return variable
+
+
+def _default_reference(source: Json) -> Json:
+    """Of an environment variable, or of a file in a downward API volume."""
+    source = dict(source)
+    if "fieldRef" in source:
+        source["fieldRef"] = {"apiVersion": "v1"} | omit_empty(source["fieldRef"])
+    if "resourceFieldRef" in source:
+        divisor = canonical_quantity(source["resourceFieldRef"].get("divisor", 0))
+        source["resourceFieldRef"] = source["resourceFieldRef"] | {"divisor": divisor}
+    return source
+
+
+def _default_volume(volume: Json) -> Json:
+    volume = dict(volume)
+    if volume.keys() <= {"name"}:
+        volume["emptyDir"] = {}
+    for source, defaults in _VOLUME_SOURCES.items():
+        if source in volume:
+            volume[source] = defaults | omit_empty(volume[source])
+    if "downwardAPI" in volume:
+        _map(volume["downwardAPI"], "items", _default_reference)
+    if "sizeLimit" in volume.get("emptyDir", ()):
+        limit = canonical_quantity(volume["emptyDir"]["sizeLimit"])
+        volume["emptyDir"] = volume["emptyDir"] | {"sizeLimit": limit}
+    return volume
+
+
+def _request_the_limits(container: Json) -> Json:
+    resources = container["resources"]
+    if "limits" not in resources:
+        return container
+    requests = resources["limits"] | resources.get("requests", {})
+    return container | {"resources": resources | {"requests": requests}}

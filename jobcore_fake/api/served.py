@@ -1,0 +1,28 @@
+"""What discovery says about a resource, and the resources that only the fake names."""
+
+from attrs import field, frozen
+
+from jobcore import Json, Resource
+
+CONFIG_MAPS = Resource("", "v1", "configmaps", "ConfigMap")
+SECRETS = Resource("", "v1", "secrets", "Secret")
+QUOTAS = Resource("", "v1", "resourcequotas", "ResourceQuota")
+CRDS = Resource(
+    "apiextensions.k8s.io",
+    "v1",
+    "customresourcedefinitions",
+    "CustomResourceDefinition",
+    namespaced=False,
+)
+
+
+@frozen
+class Served:
+    """`definition` is a custom resource's entry in its CRD's `spec.versions`."""
+
+    resource: Resource
+    singular: str
+    short_names: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    has_status: bool = False
+    definition: Json | None = field(default=None, hash=False)

@@ -1,0 +1,210 @@
+"""The steps of a create or an update, in the real server's order: decode, prepare, check, store."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from random import Random
+from typing import Literal, TypeAlias, TypedDict
+
+import orjson
+
+from jobcore import NAMESPACES, ApiError, Clock, Json, Resource
+from jobcore.model.wire import format_time
+from jobcore.validation import FieldError
+from jobcore_fake.api import errors, metadata
+from jobcore_fake.api.kinds.kind import Kind
+from jobcore_fake.api.store import Store
+
+Admission: TypeAlias = Callable[[Resource, Json], None]
+
+_NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
+_FIELD_VALIDATIONS = ("", "Ignore", "Strict", "Warn")
+
+
+class WriteOptions(TypedDict, total=False):
+    dry_run: bool
+    field_validation: Literal["Ignore", "Warn", "Strict"] | None
+    """What to do about unknown fields. Leave it out only for a body from trusted code: the types
+    of its metadata and status then go unchecked."""
+    warnings: list[str]
+    """The server's warnings are appended here."""
+
+
+class Writer:
+    def __init__(self, store: Store, clock: Clock, seed: int) -> None:
+        self.admission: list[Admission] = []
+        self._store = store
+        self._clock = clock
+        self._random = Random(seed)
+        self._namespaces = store.table(NAMESPACES)
+
+    def create(self, kind: Kind, namespace: str, body: object, options: WriteOptions) -> Json:
+        if kind.resource.namespaced and not namespace:
+            raise errors.not_allowed()
+        obj = decode(kind, body, None, options)
+        meta = obj["metadata"]
+        _place(meta, namespace)
+        if namespace:
+            self._require_active(namespace, kind.resource, meta)
+        kind.admit()
+        if "name" not in meta and "generateName" in meta:
+            meta["name"] = self._free_name(kind, namespace, meta["generateName"])
+        for key in ("deletionTimestamp", "deletionGracePeriodSeconds"):
+            meta.pop(key, None)
+        meta["uid"] = self._new_uid()
+        meta["creationTimestamp"] = format_time(self._clock.now())
+        if kind.counts_generations:
+            meta["generation"] = 1
+        if kind.served.has_status:
+            obj.pop("status", None)
+        kind.prepare(obj, None)
+        if problems := [
+            *metadata.check_name(meta, kind.check_name),
+            *metadata.check_content(meta, {}, strict=kind.standard_finalizers_only),
+            *kind.check(obj, None),
+        ]:
+            raise errors.invalid(kind.resource, meta.get("name", ""), problems)
+        for admit in self.admission:
+            admit(kind.resource, obj)
+        if "resourceVersion" in meta:
+            raise ApiError(500, "", "resourceVersion should not be set on objects to be created")
+        if existing := kind.table.get(namespace, meta["name"]):
+            deleting = "deletionTimestamp" in existing["metadata"]
+            raise errors.already_exists(kind.resource, meta["name"], deleting=deleting)
+        return obj if options.get("dry_run") else self._store.put(kind.table, None, obj)
+
+    def update(
+        self, kind: Kind, old: Json, obj: Json, status: str | None, options: WriteOptions
+    ) -> Json:
+        """Replace a stored object, or its status if that subresource is named, with a decoded one."""
+        meta, old_meta = obj["metadata"], old["metadata"]
+        name = old_meta["name"]
+        check_target(meta, old_meta.get("namespace", ""), name)
+        if "resourceVersion" not in meta and kind.needs_version:
+            detail = "must be specified for an update"
+            missing = FieldError.invalid("metadata.resourceVersion", 0, detail)
+            by_plural = Resource(kind.resource.group, "", "", kind.resource.plural)
+            raise errors.invalid(by_plural, name, [missing])
+        if meta.get("resourceVersion", old_meta["resourceVersion"]) != old_meta["resourceVersion"]:
+            raise errors.conflict(kind.resource, name)
+        metadata.inherit(meta, old_meta)
+        if status:
+            obj = kind.prepare_status(old | {"metadata": meta}, obj.get("status"), old)
+            meta = obj["metadata"]
+        else:
+            if kind.served.has_status:
+                obj.pop("status", None)
+                obj |= {"status": old["status"]} if "status" in old else {}
+            kind.prepare(obj, old)
+            if kind.counts_generations and kind.desired_state(obj) != kind.desired_state(old):
+                meta["generation"] += 1
+        problems = list(kind.check_status(obj, old) if status else kind.check(obj, old))
+        if meta != old_meta:
+            problems[:0] = (
+                *metadata.check_content(meta, old_meta, strict=kind.standard_finalizers_only),
+                *metadata.check_identity(meta, old_meta),
+            )
+        if problems:
+            raise errors.invalid(kind.resource, name, problems)
+        return obj if options.get("dry_run") else self.commit(kind, old, obj)
+
+    def commit(self, kind: Kind, old: Json, new: Json) -> Json:
+        """Store an update, unless it changes nothing or lets a waiting deletion finish."""
+        if new == old:
+            return old
+        old_meta = old["metadata"]
+        if (
+            "deletionTimestamp" in old_meta
+            and not old_meta.get("deletionGracePeriodSeconds")
+            and not kind.is_held(new)
+        ):
+            # The update is never stored: watchers see the old object go, finalizer and all.
+            self._store.remove(kind.table, old)
+            return new
+        return self._store.put(kind.table, old, new)
+
+    def _require_active(self, namespace: str, resource: Resource, meta: Json) -> None:
+        home = self._namespaces.get("", namespace)
+        if home is None:
+            raise errors.not_found(NAMESPACES, namespace)
+        if "deletionTimestamp" in home["metadata"]:
+            raise errors.forbidden(
+                resource,
+                meta.get("name") or meta.get("generateName", ""),
+                f"unable to create new content in namespace {namespace} because it is being "
+                "terminated",
+                {
+                    "reason": "NamespaceTerminating",
+                    "message": f"namespace {namespace} is being terminated",
+                    "field": "metadata.namespace",
+                },
+            )
+
+    def _free_name(self, kind: Kind, namespace: str, prefix: str) -> str:
+        while True:
+            name = prefix[:58] + "".join(self._random.choices(_NAME_LETTERS, k=5))
+            if not kind.table.get(namespace, name):
+                return name
+
+    def _new_uid(self) -> str:
+        text = f"{self._random.getrandbits(120):030x}"
+        return f"{text[:8]}-{text[8:12]}-4{text[12:15]}-a{text[15:18]}-{text[18:]}"
+
+
+def decode(
+    kind: Kind, body: object, old: Json | None, options: WriteOptions, *, patched: bool = False
+) -> Json:
+    """A well-typed object, of which the top level and the metadata are ours to change."""
+    if not isinstance(body, dict):
+        raise _undecodable(kind, body, "the body must be a JSON object", patched=patched)
+    for key, expected in kind.type_meta.items():
+        if (given := body.get(key)) != expected and given:
+            problem = f"the {key} in the data ({given}) does not match the expected ({expected})"
+            raise _undecodable(kind, body, problem, patched=patched)
+    validation = options.get("field_validation")
+    if validation is not None or not kind.is_known_good(body, old):
+        if (validation or "") not in _FIELD_VALIDATIONS:
+            unsupported = FieldError.unsupported("fieldValidation", validation, _FIELD_VALIDATIONS)
+            verb = "Patch" if patched else "Update" if old else "Create"
+            raise errors.invalid_options(f"{verb}Options", unsupported)
+        pruned, found = kind.decode(body)
+        if wrong := [str(error) for error in found if error.type != "Unknown"]:
+            raise _undecodable(kind, body, ", ".join(wrong), patched=patched)
+        unknown = sorted(f'unknown field "{error.field}"' for error in found)
+        if unknown and validation == "Strict":
+            problem = f"strict decoding error: {', '.join(unknown)}"
+            raise _undecodable(kind, body, problem, patched=patched)
+        if validation != "Ignore" and "warnings" in options:
+            options["warnings"].extend(unknown)
+        body = pruned
+    return {**body, **kind.type_meta, "metadata": metadata.without_empty(body.get("metadata", {}))}
+
+
+def _undecodable(kind: Kind, body: object, problem: str, *, patched: bool) -> ApiError:
+    if patched:
+        shown = orjson.dumps(body, default=str).decode()
+        nameless = Resource("", "", "", "")
+        return errors.invalid(nameless, "", [FieldError.invalid("patch", shown, problem)])
+    name, version = kind.resource.kind, kind.resource.version
+    return errors.bad_request(
+        f'{name} in version "{version}" cannot be handled as a {name}: {problem}'
+    )
+
+
+def check_target(meta: Json, namespace: str, name: str) -> None:
+    """The body must be about the object that the request names."""
+    _place(meta, namespace)
+    if meta.get("name") != name:
+        raise errors.bad_request(
+            f"the name of the object ({meta.get('name', '')}) does not match the name on the URL "
+            f"({name})"
+        )
+
+
+def _place(meta: Json, namespace: str) -> None:
+    if not namespace:
+        meta.pop("namespace", None)
+    elif meta.setdefault("namespace", namespace) != namespace:
+        raise errors.bad_request(
+            "the namespace of the provided object does not match the namespace sent on the request"
+        )
