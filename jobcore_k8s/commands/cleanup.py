@@ -6,7 +6,7 @@ No pod is deleted, and no Job is changed.
 
 from argparse import ArgumentParser, Namespace
 
-import jobcore
+from jobcore import release_all_pods
 from jobcore_k8s.commands import flags
 from jobcore_k8s.commands.connection import add_connection_flags, connect, run_async
 
@@ -31,4 +31,4 @@ def run(arguments: Namespace) -> int:
 async def _release(arguments: Namespace) -> int:
     async with connect(arguments) as backend:
         namespaces = arguments.namespace or [None]
-        return sum([await jobcore.release_all_pods(backend, namespace) for namespace in namespaces])
+        return sum([await release_all_pods(backend, namespace) for namespace in namespaces])

@@ -2,7 +2,7 @@
 
 from attrs import frozen
 
-from jobcore.model.resources import EVENTS, LEASES, PODS, Resource
+from jobcore.model.resources import EVENTS, JOBS, LEASES, PODS, Resource
 
 
 @frozen
@@ -16,8 +16,10 @@ LEASE_RULE = Rule(LEASES, ("get", "create", "patch"))
 
 
 def work_rules(resource: Resource) -> tuple[Rule, ...]:
+    # Kubernetes honours ttlSecondsAfterFinished only on its own Jobs. We do it for the others.
+    expiry = () if resource == JOBS else ("delete",)
     return (
-        Rule(resource, ("get", "list", "watch")),
+        Rule(resource, ("get", "list", "watch", *expiry)),
         Rule(resource, ("update",), "status"),
         Rule(PODS, ("get", "list", "watch", "create", "patch", "delete")),
         Rule(EVENTS, ("create", "patch")),

@@ -6,8 +6,7 @@ and hands its lease over. Exit status: 0 stopped, 1 lost the lease, 2 could not 
 
 from argparse import ArgumentParser, Namespace
 
-import jobcore
-from jobcore import BATCH_JOBS, JOBS
+from jobcore import BATCH_JOBS, JOBS, Policy
 from jobcore.cli import CommandError
 from jobcore.model.keys import DEFAULT_MANAGER, PREFIX
 from jobcore_k8s.commands import flags
@@ -103,10 +102,10 @@ def _shard(arguments: Namespace) -> Shard:
     )
 
 
-def _policy(arguments: Namespace) -> "jobcore.Policy":
+def _policy(arguments: Namespace) -> Policy:
     given = {name: vars(arguments)[name] for name in _POLICY_FLAGS}
     try:
-        return jobcore.Policy().overridden_by(
+        return Policy().overridden_by(
             {PREFIX + name: value for name, value in given.items() if value is not None}
         )
     except ValueError as error:

@@ -121,6 +121,10 @@ async def has_released_pods(backend, name, count):
     return [pod["metadata"].get("finalizers") for pod in found] == [None] * count
 
 
+async def has_no_batch_jobs(backend):
+    return not (await backend.list(BATCH_JOBS))["items"]
+
+
 async def has_events(backend, *reasons):
     return {each["reason"] for each in (await backend.list(EVENTS))["items"]} >= set(reasons)
 
@@ -143,11 +147,15 @@ async def test_a_batch_job_lets_nine_shards_finish_and_keeps_them(
         assert await result(backend, "default", "shards", BATCH_JOBS) == ("Failed", 8, 1)
         await eventually(partial(has_released_pods, backend, "shards", 9))
         stored = await backend.get(BATCH_JOBS, "default", "shards")
+        heading, row = map(str.split, plane.kubectl("get", "batchjobs").splitlines())
+
+        expiry = {"spec": {"ttlSecondsAfterFinished": 0}}
+        await backend.patch(BATCH_JOBS, "default", "shards", expiry)
+        await eventually(partial(has_no_batch_jobs, backend))
 
     assert stored["spec"] == manifest["spec"]
     assert stored["status"]["completedIndexes"] == "0-7"
     assert "forbidden" not in replica.log
-    heading, row = map(str.split, plane.kubectl("get", "batchjobs").splitlines())
     assert heading == ["NAME", "STATUS", "COMPLETIONS", "ACTIVE", "SUCCEEDED", "FAILED", "AGE"]
     assert (row[:3], row[-3:-1]) == (["shards", "Failed", "9"], ["8", "1"])
 
