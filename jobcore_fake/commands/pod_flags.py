@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import argparse
 import re
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from jobcore_fake import FakeCluster
+    from jobcore_fake import Container, FakeCluster
 
 
 def add_pod_flags(parser: argparse.ArgumentParser) -> None:
@@ -26,12 +27,17 @@ def add_pod_flags(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def script_pods(cluster: FakeCluster, arguments: argparse.Namespace) -> None:
-    """Make the cluster's containers do as the flags say."""
+def script_pods(
+    cluster: FakeCluster,
+    arguments: argparse.Namespace,
+    *,
+    echo: Callable[[Container, bytes], object] | None = None,
+) -> None:
+    """Make the cluster's containers do as the flags say. `echo` is given real commands' output."""
     from jobcore_fake import Exec
 
     if arguments.exec:
-        cluster.script(Exec())
+        cluster.script(Exec(echo=echo))
     else:
         cluster.script(*arguments.exit_codes)
 

@@ -6,6 +6,7 @@ import unicodedata
 from attrs import frozen
 
 from jobcore import BATCH_JOBS, JOBS, Json, Resource
+from jobcore.model.keys import PREFIX
 from jobcore.validation import FieldError
 from jobcore_fake.api import CONFIG_MAPS, SECRETS
 from jobcore_fake.manifests.documents import read_documents
@@ -27,24 +28,23 @@ class ManifestObject:
     body: Json
     title: str
     """What the file calls it, such as `CronJob "nightly"`."""
-    spec_path: str = "spec"
-    """Where the file has its spec."""
+    template_path: str = ""
+    """Where the file has it, if that is inside another object."""
+    stray_annotations: tuple[str, ...] = ()
+    """The paths of jobcore.dev/ annotations that are not the Job's own."""
 
     @property
     def namespace(self) -> str:
         return self.body.get("metadata", {}).get("namespace") or ""
 
-    def refusal(self, problems: list[str]) -> ManifestError:
+    def path_of(self, field: str) -> str:
+        """The file's path to a field of `body`."""
+        templated = field.startswith(("spec", "metadata.labels", "metadata.annotations"))
+        return f"{self.template_path}.{field}" if self.template_path and templated else field
+
+    def refusal(self, problems: list[str], verdict: str = "is invalid") -> ManifestError:
         """The error for problems that each open with a field's path in `body`."""
-        return _invalid(
-            self.title,
-            [
-                self.spec_path + problem.removeprefix("spec")
-                if problem.startswith("spec")
-                else problem
-                for problem in problems
-            ],
-        )
+        return _refusal(self.title, list(map(self.path_of, problems)), verdict)
 
 
 @frozen
@@ -80,35 +80,48 @@ def _resource_of(obj: Json) -> Resource | None:
     for resource in _RUNNABLE:
         if resource.kind == kind:
             error = FieldError.unsupported("apiVersion", api_version, [resource.api_version])
-            raise _invalid(_title(obj), [str(error)])
+            raise _refusal(_title(obj), [str(error)])
     spelling = re.sub(r"\W|s$", "", unicodedata.normalize("NFKC", kind).lower())
     kinds = [each.kind for each in (*_RUNNABLE, *_CONFIGURATION) if each.kind.lower() == spelling]
     if group in (JOBS.group, BATCH_JOBS.group):
         kinds = [resource.kind for resource in _RUNNABLE if resource.group == group]
     if kinds and kind not in kinds:
-        raise _invalid(_title(obj), [str(FieldError.unsupported("kind", kind, kinds))])
+        raise _refusal(_title(obj), [str(FieldError.unsupported("kind", kind, kinds))])
     return None
 
 
 def _job(resource: Resource, obj: Json) -> ManifestObject:
     body, title = _decoded(resource, obj), _title(obj)
     if resource != CRON_JOBS:
-        return ManifestObject(resource, without_generated_selector(body), title)
+        strays = _strays(body, "spec.template.metadata")
+        return ManifestObject(resource, without_generated_selector(body), title, "", strays)
     template = body.get("spec", {}).get("jobTemplate")
     if template is None:
-        raise _invalid(title, [str(FieldError.required("spec.jobTemplate"))])
+        raise _refusal(title, [str(FieldError.required("spec.jobTemplate"))])
     own, inherited = body.get("metadata", {}), template.get("metadata", {})
     metadata = {key: own[key] for key in ("name", "generateName", "namespace") if key in own}
     metadata |= {key: inherited[key] for key in ("labels", "annotations") if key in inherited}
     job = {"apiVersion": JOBS.api_version, "kind": JOBS.kind, "metadata": metadata}
     job["spec"] = template.get("spec", {})
-    return ManifestObject(JOBS, job, title, "spec.jobTemplate.spec")
+    strays = _strays(body, "metadata", "spec.jobTemplate.spec.template.metadata")
+    return ManifestObject(JOBS, job, title, "spec.jobTemplate", strays)
+
+
+def _strays(obj: Json, *metadata_paths: str) -> tuple[str, ...]:
+    paths = [f"{path}.annotations" for path in metadata_paths]
+    return tuple(path for path in paths if any(key.startswith(PREFIX) for key in _at(obj, path)))
+
+
+def _at(obj: Json, path: str) -> Json:
+    for field in path.split("."):
+        obj = obj.get(field, {})
+    return obj
 
 
 def _decoded(resource: Resource, obj: Json) -> Json:
     fresh = without_history(obj)
     if errors := check_schema(resource, fresh):
-        raise _invalid(_title(obj), list(map(str, errors)))
+        raise _refusal(_title(obj), list(map(str, errors)))
     return prune(resource, fresh)
 
 
@@ -118,10 +131,10 @@ def _title(obj: Json) -> str:
     return f'{obj["kind"]:.63} "{name!s:.253}"' if name else f"{obj['kind']:.63}"
 
 
-def _invalid(title: str, problems: list[str]) -> ManifestError:
+def _refusal(title: str, problems: list[str], verdict: str = "is invalid") -> ManifestError:
     if len(problems) == 1:
-        return ManifestError(f"{title} is invalid: {problems[0]}")
-    lines = [f"{title} is invalid:", *(f"* {each}" for each in problems[:_MOST_ERRORS_SHOWN])]
+        return ManifestError(f"{title} {verdict}: {problems[0]}")
+    lines = [f"{title} {verdict}:", *(f"* {each}" for each in problems[:_MOST_ERRORS_SHOWN])]
     if len(problems) > _MOST_ERRORS_SHOWN:
         lines.append("* and more")
     return ManifestError("\n".join(lines))

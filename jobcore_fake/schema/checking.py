@@ -16,13 +16,14 @@ _MOST_OF_A_TYPE = 100
 def check_schema(resource: Resource, obj: Json) -> list[FieldError]:
     """Wrong types ("TypeInvalid"), then unknown fields ("Unknown"), up to 100 of each.
 
-    Null passes for any type, as it does on a server.
+    Null passes for any type, as it does on a server. A Secret's values are never quoted.
     """
     root = shape_of(resource)
     if is_clean(root, obj):
         return []
+    secret = resource.kind == "Secret"
     wrong = (
-        FieldError(path, "TypeInvalid", _what_is_allowed(shape, value), value)
+        FieldError(path, "TypeInvalid", _what_is_allowed(shape, value), ... if secret else value)
         for path, shape, value in _unclean(root, obj, "")
         if not _has_type(shape, value)
     )

@@ -88,10 +88,10 @@ def test_a_lease_needs_microseconds():
     assert len(complaints({"spec": {"renewTime": "2026-01-01T00:00:00Z"}}, LEASES)) == 1
 
 
-def test_a_secret_holds_base64():
+def test_a_secret_holds_base64_and_is_not_quoted():
     secrets = Resource("", "v1", "secrets", "Secret")
     assert complaints({"data": {"a": "aGk=", "b": "hi!"}}, secrets) == [
-        'data[b]: Invalid value: "hi!": must be base64 text'
+        "data[b]: Invalid value: must be base64 text"
     ]
 
 

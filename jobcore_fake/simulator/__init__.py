@@ -1,0 +1,6 @@
+"""What `jobcore simulate` does: admit each Job of a manifest, then run it in a cluster of its own."""
+
+from jobcore_fake.simulator.admission import Plan, admit
+from jobcore_fake.simulator.running import Result, Simulation
+
+__all__ = ["Plan", "Result", "Simulation", "admit"]

@@ -1,0 +1,103 @@
+"""Everything that can be held against a Job before it runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from attrs import frozen
+
+from jobcore import JOBS, ApiError, Json, Policy
+from jobcore.model.keys import BUILTIN_MANAGER, DEFAULT_MANAGER, PREFIX
+from jobcore.validation import default_job_spec, validate_job_spec
+from jobcore_fake import FakeCluster
+from jobcore_fake.manifests import Manifest, ManifestError, ManifestObject
+from jobcore_fake.simulator.bounds import Bounds
+
+
+@frozen
+class Plan:
+    """A Job that a cluster accepts, with the ConfigMaps and Secrets that it can see."""
+
+    job: ManifestObject
+    namespace: str
+    configuration: tuple[ManifestObject, ...]
+    bounds: Bounds
+
+    @property
+    def manager(self) -> str | None:
+        return self.bounds.spec.get("managedBy")
+
+    async def submit_to(self, cluster: FakeCluster) -> Json:
+        for each in self.configuration:
+            await cluster.submit(each.body, self.namespace)
+        return await cluster.submit(self.job.body, self.namespace)
+
+    def warnings(self) -> Iterator[str]:
+        """Where a real cluster would not heed the Job's jobcore.dev/ annotations."""
+        title = self.job.title
+        for place in self.job.stray_annotations:
+            yield (
+                f"{title}: the {PREFIX} annotations in {place} have no effect; "
+                f"put them in {self.job.path_of('metadata.annotations')}"
+            )
+        if self.job.resource != JOBS or self.manager == DEFAULT_MANAGER:
+            return
+        if not any(key.startswith(PREFIX) for key in _annotations(self.job.body)):
+            return
+        remedy = f"set {self.job.path_of('spec.managedBy')} to {DEFAULT_MANAGER}"
+        if self.manager not in (None, BUILTIN_MANAGER):
+            remedy += f", or use `jobcore run --managed-by {self.manager}`"
+        yield (
+            f"{title}: its {PREFIX} annotations are simulated, but on a real cluster jobcore "
+            f"would not manage it and they would be ignored; {remedy}"
+        )
+
+
+async def admit(manifest: Manifest, max_pods: int) -> list[Plan]:
+    """A plan for each Job, or one ManifestError for all the Jobs that are refused."""
+    plans, refusals = [], []
+    for job in manifest.jobs:
+        try:
+            plans.append(await _plan(job, manifest, max_pods))
+        except ManifestError as error:
+            refusals.append(str(error))
+    if refusals:
+        raise ManifestError("\n".join(dict.fromkeys(refusals)))
+    return plans
+
+
+async def _plan(job: ManifestObject, manifest: Manifest, max_pods: int) -> Plan:
+    namespace = job.namespace or "default"
+    configuration = [each for each in manifest.configuration if each.namespace in ("", namespace)]
+    async with FakeCluster(controller=False, kubelet=False) as cluster:
+        for each in configuration:
+            await _submit(cluster, each, namespace)
+        stored = await _submit(cluster, job, namespace)
+    spec = stored.get("spec", {})
+    # No server checks the spec of a custom resource.
+    if job.resource != JOBS and (errors := validate_job_spec(spec, stored["metadata"]["name"])):
+        raise job.refusal(list(map(str, errors)))
+    try:
+        policy = Policy().overridden_by(_annotations(stored))
+    except ValueError as error:
+        raise job.refusal([str(error)]) from None
+    bounds = Bounds(default_job_spec(spec), policy, max_pods)
+    if errors := bounds.excess():
+        raise job.refusal(list(map(str, errors)), verdict="is too large")
+    return Plan(job, namespace, tuple(configuration), bounds)
+
+
+async def _submit(cluster: FakeCluster, obj: ManifestObject, namespace: str) -> Json:
+    try:
+        return await cluster.submit(obj.body, namespace)
+    except ApiError as error:
+        causes = error.details.get("causes") or ()
+        if error.details.get("kind") == "Namespace":
+            problems = [f"metadata.namespace: {cause['message']}" for cause in causes]
+        else:
+            problems = [f"{cause.get('field')}: {cause['message']}" for cause in causes]
+        raise obj.refusal(problems or [error.message]) from None
+
+
+def _annotations(job: Json) -> dict[str, str]:
+    return job.get("metadata", {}).get("annotations") or {}

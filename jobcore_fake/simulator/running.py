@@ -1,0 +1,101 @@
+"""Running one Job in a cluster of its own, and passing on each thing that happens."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from collections.abc import Callable
+
+from attrs import frozen
+
+from jobcore import Json
+from jobcore_fake import Container, Entry, FakeCluster, JobObject, StuckError
+from jobcore_fake.simulator.admission import Plan
+from jobcore_fake.simulator.bounds import LONGEST_RUN
+
+_LONGEST_LINE = 16 * 1024
+_LINE = re.compile(rb"([^\n]{0,%d}?)\r?\n|([^\n]{%d})" % (_LONGEST_LINE, _LONGEST_LINE))
+
+
+@frozen
+class Result:
+    job: JobObject
+    pods: list[Json]
+    seconds: float
+    unfinished_because: str = ""
+
+
+class Simulation:
+    """Script `cluster`, then `run`. `patience` is for retries that nothing in the spec will end."""
+
+    def __init__(self, plan: Plan, patience: int) -> None:
+        self.cluster = FakeCluster(
+            managed_by=[plan.manager], patience=max(patience, plan.bounds.retries_to_end() + 1)
+        )
+        self._plan = plan
+        self._job_name = ""  # The server may generate it.
+        self._entries: asyncio.Queue[Entry | None] = asyncio.Queue()
+        self._partial_lines: dict[tuple[str | None, str], tuple[Container, bytes]] = {}
+        self.cluster.timeline.subscribe(self._on_entry)
+
+    async def run(self, show: Callable[[Entry], object]) -> Result:
+        async with self.cluster as cluster:
+            # `show` is called from here, since an error in it must not reach the API server.
+            wait = asyncio.create_task(self._finish())
+            wait.add_done_callback(lambda _: self._entries.put_nowait(None))
+            try:
+                why = await self._relay(show) or wait.result()
+            finally:
+                wait.cancel()
+                await asyncio.wait([wait])
+            while not self._entries.empty():
+                if entry := self._entries.get_nowait():
+                    show(entry)
+            job = cluster.job(self._job_name, self._plan.namespace)
+            why = "" if job.outcome else why
+            return Result(job, cluster.pods(job), cluster.clock.monotonic(), why)
+
+    def echo(self, container: Container, data: bytes) -> None:
+        """Take output from a real process, which may end in the middle of a line."""
+        key = container.pod["metadata"]["name"], container.name
+        text, end = self._partial_lines.pop(key, (container, b""))[1] + data, 0
+        while line := _LINE.match(text, end):
+            self._add_output(container, line[2] or line[1])
+            end = line.end()
+        if end < len(text):
+            self._partial_lines[key] = container, text[end:]
+
+    async def _finish(self) -> str:
+        job = await self._plan.submit_to(self.cluster)
+        try:
+            await self.cluster.run_until_finished(job, timeout=LONGEST_RUN)
+        except (StuckError, TimeoutError) as error:
+            return str(error)
+        return ""
+
+    async def _relay(self, show: Callable[[Entry], object]) -> str:
+        runs, limit = 0, self._plan.bounds.runs
+        while entry := await self._entries.get():
+            show(entry)
+            runs += entry.kind in ("pod-created", "container-restarted")
+            if runs > limit:
+                return (
+                    f"Job {entry.namespace}/{entry.job} has not finished within the limit of "
+                    f"{limit:,} pods and restarts; see --max-pods"
+                )
+        return ""
+
+    def _on_entry(self, entry: Entry) -> None:
+        if entry.kind == "job-created" and entry.job:
+            self._job_name = entry.job
+        elif entry.kind == "container-exited" and (
+            partial := self._partial_lines.pop((entry.pod, entry.details["container"]), None)
+        ):
+            self._add_output(*partial)
+        self._entries.put_nowait(entry)
+
+    def _add_output(self, container: Container, line: bytes) -> None:
+        pod, now = container.pod["metadata"], self.cluster.clock.monotonic()
+        details = {"container": container.name, "line": line.decode(errors="replace")}
+        about = pod["namespace"], container.job, pod["name"]
+        self._entries.put_nowait(Entry(now, "container-output", *about, details))
