@@ -1,0 +1,100 @@
+"""Request bodies: which media types are accepted, and how each is decoded."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import orjson
+
+from jobcore.backend import ApiError
+from jobcore.model.wire import Json, PatchType
+from jobcore_fake.api.errors import bad_request
+from jobcore_fake.manifests import ManifestError, read_documents
+from jobcore_fake.server.messages import JSON, Request
+
+APPLY = "application/apply-patch+yaml"
+_YAML = "application/yaml"
+_PROTOBUF = "application/vnd.kubernetes.protobuf"
+_PATCH_TYPES: dict[str, PatchType] = {
+    "application/json-patch+json": "json",
+    "application/merge-patch+json": "merge",
+    "application/strategic-merge-patch+json": "strategic",
+}
+_MAX_DEPTH = 100
+
+
+def read_object(request: Request) -> Json:
+    """The body of a create, an update, a delete or an apply."""
+    media_type = request.content_type or JSON  # The `kubernetes` package sends none.
+    if media_type == _PROTOBUF:
+        raise _unsupported(
+            "jobcore's fake API server reads JSON and YAML, not protobuf. With kubectl create, "
+            "add `--dry-run=client -o yaml | kubectl apply -f -`; "
+            "with client-go, set ContentType to application/json"
+        )
+    if media_type != JSON and media_type != (APPLY if request.method == "PATCH" else _YAML):
+        raise _unknown_format(JSON, _YAML)
+    value = _decode(request.body, yaml=media_type != JSON)
+    if value is not None and not isinstance(value, dict):
+        raise bad_request("the body of the request must be an object")
+    return value or {}
+
+
+def read_patch(request: Request) -> tuple[PatchType, Json | list[Json]]:
+    patch_type = _PATCH_TYPES.get(request.content_type)
+    if patch_type is None:
+        raise _unknown_format(*_PATCH_TYPES, APPLY)
+    patch = _decode(request.body, yaml=False)
+    if patch_type == "json":
+        if isinstance(patch, list) and all(isinstance(step, dict) for step in patch):
+            return patch_type, patch
+        raise bad_request("error decoding patch: a JSON patch must be a list of operations")
+    if isinstance(patch, dict):
+        return patch_type, patch
+    raise bad_request(f"error decoding patch: a {patch_type} patch must be an object")
+
+
+def _decode(body: bytes, *, yaml: bool) -> Any:
+    try:
+        value = orjson.loads(body)
+    except orjson.JSONDecodeError as error:
+        if not yaml:
+            raise bad_request(f"the body of the request is not JSON: {error}") from None
+        value = _decode_yaml(body)
+    _check_depth(value)
+    return value
+
+
+def _decode_yaml(body: bytes) -> Any:
+    try:
+        documents = read_documents(body)
+    except ManifestError as error:
+        raise bad_request(f"error decoding YAML: {error}") from None
+    if len(documents) != 1:
+        raise bad_request(f"error decoding YAML: expected one object, found {len(documents)}")
+    return documents[0]
+
+
+def _check_depth(value: object) -> None:
+    level = [value]
+    for _ in range(_MAX_DEPTH):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+        ]
+        if not level:
+            return
+    raise bad_request(f"the body of the request is nested more than {_MAX_DEPTH} levels deep")
+
+
+def _unknown_format(*accepted: str) -> ApiError:
+    return _unsupported(
+        "the body of the request was in an unknown format - "
+        f"accepted media types include: {', '.join(accepted)}"
+    )
+
+
+def _unsupported(message: str) -> ApiError:
+    return ApiError(415, "UnsupportedMediaType", message)

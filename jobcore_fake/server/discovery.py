@@ -1,0 +1,144 @@
+"""What the server says about itself: version, health, API groups and a little OpenAPI."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from zlib import crc32
+
+from jobcore.model.resources import NAMESPACES, PODS
+from jobcore.model.wire import Json
+from jobcore_fake.api import ApiServer, Served
+from jobcore_fake.api.errors import not_served
+from jobcore_fake.server.bodies import APPLY
+from jobcore_fake.server.messages import Reply, encode
+
+_VERSION = {
+    "major": "1",
+    "minor": "34",
+    "gitVersion": "v1.34.3+jobcore",
+    "gitCommit": "",
+    "gitTreeState": "",
+    "buildDate": "1970-01-01T00:00:00Z",
+    "goVersion": "",
+    "compiler": "",
+    "platform": "jobcore/fake",
+}
+_VERBS = ["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"]
+_KUBERNETES_VERSION = re.compile(r"v([0-9]{1,9})(?:(beta|alpha)([0-9]{1,9}))?")
+
+
+def describe(api: ApiServer, parts: list[str], host: str) -> Reply:
+    """The answer to a GET of a path that names no collection."""
+    by_path: dict[str, list[Served]] = {}
+    for served in api.served():
+        by_path.setdefault(_path_of(served), []).append(served)
+    groups = _groups(api.served())
+    match parts:
+        case [""]:
+            return Reply.of({"paths": sorted(f"/{path}" for path in [*by_path, "version"])})
+        case ["version"]:
+            return Reply.of(_VERSION)
+        case ["healthz" | "livez" | "readyz"]:
+            return Reply(200, b"ok", "text/plain")
+        case ["api"]:
+            addresses = [{"clientCIDR": "0.0.0.0/0", "serverAddress": host}]
+            versions = {"versions": ["v1"], "serverAddressByClientCIDRs": addresses}
+            return Reply.of({"kind": "APIVersions", **versions})
+        case ["apis"]:
+            return Reply.of(
+                {"kind": "APIGroupList", "apiVersion": "v1", "groups": [*groups.values()]}
+            )
+        case ["apis", group] if group in groups:
+            return Reply.of({"kind": "APIGroup", "apiVersion": "v1", **groups[group]})
+        case ["openapi", "v2"]:
+            # An empty protobuf message: kubectl falls back to the types that it was built with.
+            return Reply(200, b"", "application/octet-stream")
+        case ["openapi", "v3"]:
+            return Reply.of({"paths": {path: _link(path, by_path[path]) for path in by_path}})
+        case ["openapi", "v3", *rest] if "/".join(rest) in by_path:
+            return Reply.of(_openapi(by_path["/".join(rest)]))
+        case _ if members := by_path.get("/".join(parts)):
+            return Reply.of(
+                {
+                    "kind": "APIResourceList",
+                    "apiVersion": "v1",
+                    "groupVersion": members[0].resource.api_version,
+                    "resources": [entry for served in members for entry in _entries(served)],
+                }
+            )
+    raise not_served()
+
+
+def _path_of(served: Served) -> str:
+    return f"{'apis' if served.resource.group else 'api'}/{served.resource.api_version}"
+
+
+def _groups(everything: list[Served]) -> dict[str, Json]:
+    versions: dict[str, set[str]] = {}
+    for served in everything:
+        if served.resource.group:
+            versions.setdefault(served.resource.group, set()).add(served.resource.version)
+    groups = {}
+    for name, names in versions.items():
+        ranked = [{"groupVersion": f"{name}/{v}", "version": v} for v in sorted(names, key=_rank)]
+        groups[name] = {"name": name, "versions": ranked, "preferredVersion": ranked[0]}
+    return groups
+
+
+def _rank(version: str) -> tuple[int, int, int, str]:
+    """Stable before beta before alpha before any other name, and the newest first."""
+    if not (match := _KUBERNETES_VERSION.fullmatch(version)):
+        return 3, 0, 0, version
+    return (None, "beta", "alpha").index(match[2]), -int(match[1]), -int(match[3] or 0), version
+
+
+def _entries(served: Served) -> Iterator[Json]:
+    resource = served.resource
+
+    def entry(suffix: str, verbs: list[str], **more: object) -> Json:
+        name, scope = resource.plural + suffix, resource.namespaced
+        names = {"name": name, "singularName": "", "kind": resource.kind}
+        return names | {"namespaced": scope, "verbs": verbs} | {k: v for k, v in more.items() if v}
+
+    yield entry(
+        "",
+        [verb for verb in _VERBS if (verb, resource) != ("deletecollection", NAMESPACES)],
+        singularName=served.singular,
+        shortNames=list(served.short_names),
+        categories=list(served.categories),
+    )
+    if resource == PODS:
+        yield entry("/binding", ["create"], kind="Binding")
+        yield entry("/eviction", ["create"], kind="Eviction", group="policy", version="v1")
+        yield entry("/log", ["get"])
+    if served.has_status:
+        yield entry("/status", ["get", "patch", "update"])
+
+
+def _link(path: str, members: list[Served]) -> Json:
+    """Clients cache a document by its hash."""
+    return {"serverRelativeURL": f"/openapi/v3/{path}?hash={crc32(encode(_openapi(members))):X}"}
+
+
+def _openapi(members: list[Served]) -> Json:
+    """Enough to tell kubectl that the server checks fields, so that it need not."""
+    paths = {}
+    for served in members:
+        resource = served.resource
+        scope = "/namespaces/{namespace}" if resource.namespaced else ""
+        kind = {"group": resource.group, "version": resource.version, "kind": resource.kind}
+        paths[f"/{_path_of(served)}{scope}/{resource.plural}/{{name}}"] = {
+            "patch": {
+                "x-kubernetes-group-version-kind": kind,
+                "parameters": [
+                    {"name": name, "in": "query", "schema": {"type": "string"}}
+                    for name in ("dryRun", "fieldManager", "fieldValidation")
+                ],
+                # Were strategic patches listed, kubectl would look here for their merge keys.
+                "requestBody": {"content": {APPLY: {}}},
+                "responses": {"200": {"description": "OK"}},
+            }
+        }
+    info = {"title": "Kubernetes", "version": _VERSION["gitVersion"]}
+    return {"openapi": "3.0.0", "info": info, "paths": paths, "components": {"schemas": {}}}

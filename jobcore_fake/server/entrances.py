@@ -1,0 +1,131 @@
+"""The two ways in to a fake cluster's HTTP API, and what each opens and closes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Self
+
+from attrs import frozen
+
+from jobcore_fake.server import kubeconfig as kubeconfigs
+from jobcore_fake.server.bridge import Bridge
+
+if TYPE_CHECKING:
+    import respx
+
+    from jobcore_fake import FakeCluster, SyncFakeCluster
+
+
+def serve(
+    cluster: FakeCluster | SyncFakeCluster,
+    *,
+    port: int = 0,
+    kubeconfig: str | PathLike[str] | None = None,
+    overwrite: bool = False,
+    skip_time: bool = True,
+) -> Server:
+    """A server for a running cluster, to be used in `with` or `async with`.
+
+    `kubeconfig` is where to write that file, by default in a temporary folder. A file that jobcore
+    did not write is replaced only with `overwrite`. With `skip_time` off, clients never move time.
+    """
+    path = None if kubeconfig is None else Path(kubeconfig).absolute()
+    return Server(Bridge(cluster, skip_time=skip_time), port, path, overwrite)
+
+
+class Server:
+    """The Kubernetes API on a loopback port, behind TLS and a random token. Made by `serve`."""
+
+    url: str
+    kubeconfig: Path
+
+    def __init__(self, bridge: Bridge, port: int, path: Path | None, overwrite: bool) -> None:
+        self._bridge = bridge
+        self._port = port
+        self._path = path
+        self._overwrite = overwrite
+        self._cleanup = ExitStack()
+
+    def start(self) -> Self:
+        """Listen, then write the kubeconfig. Raises OSError if either cannot be done."""
+        from jobcore_fake.server.https import HttpsListener  # Needs the `server` extra.
+
+        with ExitStack() as stack:
+            self.kubeconfig = self._path or stack.enter_context(_temporary_kubeconfig())
+            kubeconfigs.check_replaceable(self.kubeconfig, overwrite=self._overwrite)
+            listener = HttpsListener(self._bridge, self._port)
+            stack.callback(listener.close)
+            self.url = listener.url
+            content = kubeconfigs.render(listener.url, listener.token, listener.certificate)
+            kubeconfigs.write(self.kubeconfig, content)
+            stack.callback(kubeconfigs.remove, self.kubeconfig, self.url)
+            self._cleanup = stack.pop_all()
+        return self
+
+    def as_default(self) -> AbstractContextManager[None]:
+        """Within the block, a client that is given no kubeconfig finds this one."""
+        return kubeconfigs.as_default(self.kubeconfig)
+
+    def close(self) -> None:
+        """Remove the kubeconfig and drop every connection."""
+        self._cleanup.close()
+        self._bridge.close()
+
+    async def aclose(self) -> None:
+        """`close`, and wait until no task of the server's is left."""
+        self.close()
+        await self._bridge.aclose()
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self.start()
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+
+@frozen
+class Mount:
+    """A cluster mounted in respx. Routes added to `router` come before the cluster."""
+
+    url: str
+    kubeconfig: Path
+    router: respx.MockRouter
+
+
+@contextmanager
+def mount_respx(
+    cluster: FakeCluster | SyncFakeCluster,
+    *,
+    url: str = "https://jobcore.invalid",
+    skip_time: bool = True,
+) -> Iterator[Mount]:
+    """Answer httpx and httpx2 requests to `url` with no socket, and point KUBECONFIG there.
+
+    A request to any other host that no respx route matches raises, and is not sent.
+    """
+    from jobcore_fake.server.routing import intercept  # Needs the `respx` extra.
+
+    bridge = Bridge(cluster, skip_time=skip_time)
+    with _temporary_kubeconfig() as path, intercept(bridge, url) as router:
+        kubeconfigs.write(path, kubeconfigs.render(url, token="unchecked"))
+        try:
+            with kubeconfigs.as_default(path):
+                yield Mount(url, path, router)
+        finally:
+            bridge.close()
+
+
+@contextmanager
+def _temporary_kubeconfig() -> Iterator[Path]:
+    with TemporaryDirectory(prefix="jobcore-") as folder:
+        yield Path(folder, "kubeconfig")

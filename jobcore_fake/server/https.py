@@ -1,0 +1,118 @@
+"""The socket: aiohttp behind TLS and a token, on loopback.
+
+It has a thread of its own, so that it can still answer a client that blocks the cluster's loop.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import secrets
+import socket
+import ssl
+import threading
+from contextlib import suppress
+
+import trustme
+from aiohttp import web
+
+from jobcore.backend import ApiError
+from jobcore_fake.server.bridge import Bridge
+from jobcore_fake.server.messages import MAX_BODY, Reply, Request, too_large
+from jobcore_fake.server.stream import Stream
+
+_HOST = "127.0.0.1"
+_LONGEST_LINE = 256 * 1024  # A selector may list many values.
+
+
+class HttpsListener:
+    """Accepts connections from the moment it is made."""
+
+    def __init__(self, bridge: Bridge, port: int) -> None:
+        self._bridge = bridge
+        self.token = secrets.token_urlsafe(32)
+        authority = trustme.CA(organization_name="jobcore")
+        self.certificate = authority.cert_pem.bytes()
+        self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        authority.issue_cert(_HOST, "localhost").configure_cert(self._tls)
+        self._socket = socket.create_server((_HOST, port), backlog=1024)
+        self.url = f"https://{_HOST}:{self._socket.getsockname()[1]}"
+        self._loop = asyncio.new_event_loop()
+        self._closing = asyncio.Event()
+        self._thread = threading.Thread(target=self._run, name="jobcore https", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._loop.call_soon_threadsafe(self._closing.set)
+        self._thread.join()
+
+    def _run(self) -> None:
+        with self._socket, asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._listen())
+
+    async def _listen(self) -> None:
+        server = web.Server(
+            self._answer,
+            handler_cancellation=True,  # A watch whose client has gone must stop skipping time.
+            access_log=None,
+            auto_decompress=False,
+            max_line_size=_LONGEST_LINE,
+        )
+        listener = await self._loop.create_server(
+            server, sock=self._socket, ssl=self._tls, backlog=1024
+        )
+        await self._closing.wait()
+        listener.close()
+        # An orderly TLS shutdown would wait for every idle client to take notice.
+        for connection in server.connections:
+            if connection.transport:
+                connection.transport.abort()
+        await server.shutdown(timeout=1)
+
+    async def _answer(self, request: web.BaseRequest) -> web.StreamResponse:
+        try:
+            self._authenticate(request)
+            body = await _read_body(request)
+        except ApiError as error:
+            reply = Reply.failure(error)
+        else:
+            names = {name.lower() for name in request.headers}
+            headers = {name: ",".join(request.headers.getall(name)) for name in names}
+            reply = await self._bridge.call(
+                Request(request.method, request.raw_path, headers, body)
+            )
+        if isinstance(reply.body, bytes):
+            return web.Response(status=reply.code, headers=reply.headers, body=reply.body)
+        response = web.StreamResponse(status=reply.code, headers=reply.headers)
+        await self._relay(reply.body, request, response)
+        return response
+
+    def _authenticate(self, request: web.BaseRequest) -> None:
+        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+        matches = secrets.compare_digest(token.encode(errors="replace"), self.token.encode())
+        if not matches or scheme.lower() != "bearer":
+            raise ApiError(401, "Unauthorized", "Unauthorized")
+
+    async def _relay(
+        self, stream: Stream, request: web.BaseRequest, response: web.StreamResponse
+    ) -> None:
+        try:
+            with suppress(ConnectionError):
+                await response.prepare(request)
+                while chunk := await self._bridge.read(stream):
+                    await response.write(chunk)
+        finally:
+            self._bridge.release(stream)
+
+
+async def _read_body(request: web.BaseRequest) -> bytes:
+    if (request.content_length or 0) > MAX_BODY:
+        raise too_large()
+    if request.headers.get("Expect", "").lower() == "100-continue":
+        await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+        request.writer.output_size = 0  # The reply proper has not begun.
+    body = bytearray()
+    async for chunk in request.content.iter_any():
+        body += chunk
+        if len(body) > MAX_BODY:
+            raise too_large()
+    return bytes(body)

@@ -1,0 +1,153 @@
+"""GET requests: an object, a list, a watch or a log."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, Hashable
+from contextlib import aclosing, nullcontext
+from functools import partial
+
+from jobcore.backend import ApiError
+from jobcore.clock import Clock
+from jobcore.model.resources import EVENTS
+from jobcore.model.wire import Json
+from jobcore_fake.api import ApiServer, Watch
+from jobcore_fake.api.errors import bad_request, not_allowed
+from jobcore_fake.server.horizons import Key, Waiter
+from jobcore_fake.server.messages import Reply, Request, encode, status_of
+from jobcore_fake.server.pacing import Pacer
+from jobcore_fake.server.paths import Target
+from jobcore_fake.server.query import Query, check_list_options, log_options
+from jobcore_fake.server.stream import Stream
+from jobcore_fake.server.views import View
+
+_BY_NAME = "metadata.name="
+
+
+class Reader:
+    def __init__(self, api: ApiServer, clock: Clock, pacer: Pacer) -> None:
+        self._api = api
+        self._clock = clock
+        self._pacer = pacer
+        self.tasks: set[asyncio.Task[None]] = set()
+
+    async def read(self, request: Request, target: Target, query: Query, view: View) -> Reply:
+        if target.subresource not in ("", "status"):
+            raise not_allowed()
+        if target.watch or (not target.name and query.flag("watch")):
+            return self._watch(target, query, view)
+        if not query.text("continue"):
+            await self._pacer.before_read(_key(target, query), _signature(request))
+        if target.name:
+            return Reply.of(view.one(self._api.get(target.resource, target.namespace, target.name)))
+        return Reply.of(view.many(self._list(target, query)))
+
+    async def logs(self, request: Request, target: Target, query: Query) -> Reply:
+        await self._pacer.before_read(_key(target, query), _signature(request))
+        options = log_options(query, target.name, self._clock.now())
+        source = self._api.logs(
+            target.namespace or "", target.name, query.text("container"), options
+        )
+        if "nodeName" not in self._api.get(target.resource, target.namespace, target.name)["spec"]:
+            return Reply(204, b"", "text/plain")
+        if options.follow:
+            return Reply(200, self._stream(source, target, query), "text/plain")
+        async with aclosing(source):
+            return Reply(200, b"".join([chunk async for chunk in source]), "text/plain")
+
+    def _list(self, target: Target, query: Query) -> Json:
+        check_list_options(query, watch=False)
+        version, match = query.text("resourceVersion"), query.text("resourceVersionMatch")
+        self._check_reached(version)
+        limit = max(query.integer("limit") or 0, 0)
+        exact = match == "Exact" or (limit and not match and version != "0")
+        return self._api.list(
+            target.resource,
+            target.namespace,
+            label_selector=query.text("labelSelector"),
+            field_selector=query.text("fieldSelector"),
+            limit=limit or None,
+            continue_token=query.text("continue") or None,
+            resource_version=version if exact else "",
+        )
+
+    def _check_reached(self, version: str) -> None:
+        if version and int(version) > (current := self._api.resource_version):
+            cause = {"reason": "ResourceVersionTooLarge", "message": "Too large resource version"}
+            message = f"Timeout: Too large resource version: {version}, current: {current}"
+            raise ApiError(504, "Timeout", message, {"causes": [cause], "retryAfterSeconds": 1})
+
+    def _watch(self, target: Target, query: Query, view: View) -> Reply:
+        check_list_options(query, watch=True)
+        timeout = query.integer("timeoutSeconds") or None
+        if "/" in target.name or "," in target.name:
+            raise bad_request(f'"{target.name}" is not the name of an object')
+        by_name = target.name and _BY_NAME + target.name
+        fields = ",".join(filter(None, (by_name, query.text("fieldSelector"))))
+        labels = query.text("labelSelector")
+        version, opening = query.text("resourceVersion"), []
+        if query.flag("sendInitialEvents"):
+            self._check_reached(version)
+            page = self._api.list(
+                target.resource, target.namespace, label_selector=labels, field_selector=fields
+            )
+            version = page["metadata"]["resourceVersion"]
+            mark = {
+                "resourceVersion": version,
+                "annotations": {"k8s.io/initial-events-end": "true"},
+            }
+            opening = [_event("ADDED", view.one(item)) for item in page["items"]]
+            opening.append(_event("BOOKMARK", view.bookmark(mark)))
+        elif "sendInitialEvents" in query and version in ("", "0"):
+            version = str(self._api.resource_version)
+        watch = self._api.watch(
+            target.resource,
+            target.namespace,
+            resource_version=version,
+            bookmarks=query.flag("allowWatchBookmarks"),
+            label_selector=labels,
+            field_selector=fields,
+        )
+        stream = self._stream(_lines(b"".join(opening), watch, view), target, query, timeout)
+        stream.task.add_done_callback(lambda _: watch.close())
+        return Reply(200, stream)
+
+    def _stream(
+        self,
+        source: AsyncGenerator[bytes, None],
+        target: Target,
+        query: Query,
+        timeout: int | None = None,
+    ) -> Stream:
+        waiting = partial(self._pacer.watching, Waiter(_key(target, query), time.monotonic()))
+        awaits_work = target.resource == EVENTS or self._pacer.concerns(target.resource)
+        stream = Stream(source, timeout=timeout, waiting=waiting if awaits_work else nullcontext)
+        self.tasks.add(stream.task)
+        stream.task.add_done_callback(self.tasks.discard)
+        return stream
+
+
+async def _lines(opening: bytes, watch: Watch, view: View) -> AsyncGenerator[bytes, None]:
+    yield opening
+    try:
+        async for kind, obj in watch:
+            yield _event(
+                kind, view.bookmark(obj["metadata"]) if kind == "BOOKMARK" else view.one(obj)
+            )
+    except ApiError as error:
+        yield _event("ERROR", status_of(error))
+
+
+def _event(kind: str, obj: Json) -> bytes:
+    return encode({"type": kind, "object": obj})
+
+
+def _key(target: Target, query: Query) -> Key:
+    name = target.name or query.text("fieldSelector").removeprefix(_BY_NAME).lstrip("=")
+    return target.resource, target.namespace, name
+
+
+def _signature(request: Request) -> Hashable:
+    """What two reads share if one repeats the other. Most kubectl commands start with a GET."""
+    return request.target, request.headers.get("accept"), request.headers.get("kubectl-command")

@@ -1,0 +1,104 @@
+"""POST, PUT, PATCH and DELETE requests."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from jobcore.model.resources import JOBS, NAMESPACES
+from jobcore.model.wire import Json
+from jobcore_fake.api import ApiServer
+from jobcore_fake.api.errors import bad_request, not_allowed
+from jobcore_fake.server.bodies import APPLY, read_object, read_patch
+from jobcore_fake.server.messages import Reply, Request
+from jobcore_fake.server.paths import Target
+from jobcore_fake.server.query import Query, delete_options, write_options
+from jobcore_fake.server.views import View
+
+_OPTIONS = {"POST": "CreateOptions", "PUT": "UpdateOptions", "PATCH": "PatchOptions"}
+_CREATED = {"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Success", "code": 201}
+_ORPHANING = (
+    "child pods are preserved by default when jobs are deleted; set propagationPolicy=Background "
+    "to remove them or set propagationPolicy=Orphan to suppress this warning"
+)
+
+
+def write(api: ApiServer, request: Request, target: Target, query: Query, view: View) -> Reply:
+    if target.watch or (target.resource.namespaced and target.namespace is None):
+        raise not_allowed()
+    match request.method, bool(target.name), target.subresource:
+        case ("POST", False, "") | ("PUT" | "PATCH", True, "" | "status"):
+            return _store(api, request, target, query, view)
+        case "POST", True, "eviction" | "binding":
+            _act_on_pod(api, request, target, query)
+            return Reply.of(_CREATED, 201)
+        case "DELETE", True, "":
+            return _delete(api, request, target, query, view)
+        case "DELETE", False, "" if target.resource != NAMESPACES:
+            deleted = api.delete_collection(
+                target.resource,
+                target.namespace,
+                _delete_options(request, query),
+                label_selector=query.text("labelSelector"),
+                field_selector=query.text("fieldSelector"),
+            )
+            return Reply.of(view.many(deleted))
+    raise not_allowed()
+
+
+def _store(api: ApiServer, request: Request, target: Target, query: Query, view: View) -> Reply:
+    applying = request.method == "PATCH" and request.content_type == APPLY
+    options = write_options(query, _OPTIONS[request.method], apply=applying)
+    warnings: list[str] = []
+    how: dict[str, Any] = {
+        "dry_run": options.dry_run,
+        "field_validation": options.field_validation,
+        "warnings": warnings,
+    }
+    where = target.resource, target.namespace, target.name
+    part: Literal["status"] | None = "status" if target.subresource else None
+    created = request.method == "POST"
+    if created:
+        obj = api.create(target.resource, target.namespace, read_object(request), **how)
+    elif request.method == "PUT":
+        created = api.peek(*where) is None  # A lease or an event may be made this way.
+        obj = api.update(*where, read_object(request), subresource=part, **how)
+    elif applying:
+        body = read_object(request)
+        obj, created = api.apply(*where, body, manager=options.manager, subresource=part, **how)
+    else:
+        patch_type, patch = read_patch(request)
+        obj = api.patch(*where, patch, patch_type=patch_type, subresource=part, **how)
+    return Reply.of(view.one(obj), 201 if created else 200, warnings)
+
+
+def _delete(api: ApiServer, request: Request, target: Target, query: Query, view: View) -> Reply:
+    options = _delete_options(request, query)
+    result = api.delete(target.resource, target.namespace, target.name, options)
+    chose = any(options.get(key) is not None for key in ("propagationPolicy", "orphanDependents"))
+    warnings = [_ORPHANING] if target.resource == JOBS and not chose else []
+    return Reply.of(view.one(result), 200, warnings)
+
+
+def _delete_options(request: Request, query: Query) -> Json:
+    return read_object(request) if request.body else delete_options(query)
+
+
+def _act_on_pod(api: ApiServer, request: Request, target: Target, query: Query) -> None:
+    dry_run = write_options(query, "CreateOptions").dry_run
+    body, namespace, name = read_object(request), target.namespace or "", target.name
+    match target.subresource, body:
+        case "binding", {"metadata": {"name": target.name}, "target": {"name": str(node)}} if node:
+            if dry_run:
+                api.get(target.resource, namespace, name)
+            else:
+                api.bind(namespace, name, node)
+        case "binding", {"metadata": {"name": target.name}}:
+            raise bad_request("a Binding needs target.name")
+        case "eviction", {"metadata": {"name": target.name}}:
+            options = body.get("deleteOptions") or {}
+            if not isinstance(options, dict):
+                raise bad_request("an Eviction's deleteOptions must be an object")
+            api.evict(namespace, name, options | ({"dryRun": ["All"]} if dry_run else {}))
+        case _:
+            kind = target.subresource.title()
+            raise bad_request(f"name in URL does not match name in {kind} object")
