@@ -1,0 +1,24 @@
+"""One suite for both backends."""
+
+import pytest
+
+from jobcore_fake.api import ApiServer
+from jobcore_fake.backend import FakeBackend
+from jobcore_fake.clock import VirtualClock
+from jobcore_fake.contract import BackendContract
+from jobcore_fake.system import start_system
+
+
+class TestFakeBackend(BackendContract):
+    @pytest.fixture
+    def backend(self):
+        api = ApiServer(VirtualClock())
+        start_system(api)
+        return FakeBackend(api)
+
+
+@pytest.mark.cluster
+class TestKubernetesBackend(BackendContract):
+    @pytest.fixture
+    def backend(self, k8s_backend):
+        return k8s_backend
