@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+KUBERNETES := .tools/kubernetes-1.34.3/bin/kube-apiserver
+OLD_KUBERNETES := .tools/kubernetes-1.20.3/bin/kube-apiserver
+SEEDS ?= 20000
+
+.PHONY: demo test test-cluster lint simulation bench
+
+demo: .venv/installed
+	$(BIN)/jobcore simulate examples/jobs/retry.yaml --exit-codes 1,1,0
+
+# The tests that need Kubernetes' binaries are left to test-cluster once those are installed.
+test: .venv/installed
+	$(BIN)/pytest $(if $(wildcard $(KUBERNETES)),-m "not cluster")
+
+test-cluster: .venv/installed $(KUBERNETES) $(OLD_KUBERNETES)
+	JOBCORE_REQUIRE_CLUSTER=1 $(BIN)/pytest -m cluster
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+simulation: .venv/installed
+	$(BIN)/python -m tests.simulation --seeds $(SEEDS) --jobs 2
+
+bench: .venv/installed $(KUBERNETES)
+	$(BIN)/pip install --quiet --editable ".[bench]"
+	$(BIN)/python -m benchmarks $(BENCH)
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	touch $@
+
+.tools/kubernetes-%/bin/kube-apiserver:
+	@command -v micromamba >/dev/null || \
+		{ echo "micromamba is needed to install Kubernetes $*: see mamba.readthedocs.io" >&2; exit 1; }
+	micromamba create --yes --quiet --channel conda-forge --prefix $(CURDIR)/.tools/kubernetes-$* \
+		kubernetes-server=$* kubernetes-client=$* etcd
