@@ -91,7 +91,7 @@ async def _simulate_all(manifest: Manifest, arguments: argparse.Namespace) -> in
     for plan in plans:
         for warning in plan.warnings():
             _note(warning)
-    statuses = []
+    statuses: list[int] = []
     for plan in plans:
         if statuses and arguments.output == "text":
             print()

@@ -1,4 +1,4 @@
-"""What `jobcore simulate` does: admit each Job of a manifest, then run it in a cluster of its own."""
+"""What `jobcore simulate` does: admit each Job of a manifest, then run it in its own cluster."""
 
 from jobcore_fake.simulator.admission import Plan, admit
 from jobcore_fake.simulator.running import Result, Simulation
