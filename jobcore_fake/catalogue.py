@@ -33,8 +33,6 @@ class Catalogue:
         self._api = api
         self._job_resources = job_resources
         self._deleted: dict[str, Json] = {}
-        self._births: dict[str, int] = {}
-        api.subscribe(PODS, self._on_pod)
         for resource in job_resources:
             api.subscribe(resource, self._on_job)
 
@@ -77,7 +75,7 @@ class Catalogue:
         pods = self._api.objects(PODS, job["metadata"].get("namespace") if job else namespace)
         if job:
             pods = [p for p in pods if (owner_of(p) or {}).get("uid") == job["metadata"]["uid"]]
-        return sorted(pods, key=lambda pod: self._births.get(pod["metadata"]["uid"], 0))
+        return pods
 
     def unfinished_jobs(self) -> list[Json]:
         return [job for job in self._all(self._job_resources) if not verdict_of(job)]
@@ -117,12 +115,6 @@ class Catalogue:
             self._deleted[old["metadata"]["uid"]] = old
             if len(self._deleted) > _REMEMBERED_JOBS:
                 del self._deleted[next(iter(self._deleted))]
-
-    def _on_pod(self, _: str, __: Resource, old: Json | None, new: Json | None) -> None:
-        if new and old is None:
-            self._births[new["metadata"]["uid"]] = int(new["metadata"]["resourceVersion"])
-        elif old and new is None:
-            self._births.pop(old["metadata"]["uid"], None)
 
 
 def _read(manifest: Manifest) -> list[Json]:

@@ -157,7 +157,8 @@ class Chronicler:
 
     def _say(self, kind: Kind, pod: Json, details: Json) -> None:
         metadata, owner = pod["metadata"], owner_of(pod)
-        self._add(kind, metadata["namespace"], owner and owner["name"], metadata["name"], details)
+        job = owner["name"] if owner else None
+        self._add(kind, metadata["namespace"], job, metadata["name"], details)
 
 
 _INTERIM = ("FailureTarget", "SuccessCriteriaMet")

@@ -5,14 +5,16 @@ from __future__ import annotations
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, AsyncExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 from jobcore.model.resources import BATCH_JOBS, EVENTS, JOBS
 from jobcore.model.wire import Json
-from jobcore_fake.api import ApiServer
+from jobcore_fake import batch_jobs
+from jobcore_fake.api import CRDS, ApiServer
+from jobcore_fake.api.logs import choose_container
 from jobcore_fake.backend import FakeBackend
 from jobcore_fake.catalogue import Catalogue, Manifest, Reference, copied
 from jobcore_fake.chronicler import Chronicler
@@ -70,9 +72,10 @@ class FakeCluster:
         )
         self._kubelet = Kubelet(self.api) if kubelet else None
         start_system(self.api)
+        self.api.create(CRDS, None, batch_jobs.DEFINITION)
         self._loop: asyncio.AbstractEventLoop | None = None
         self._closed = False
-        self._on_close = ExitStack()
+        self._on_close = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
         if self._loop:
@@ -84,7 +87,7 @@ class FakeCluster:
 
     async def __aexit__(self, error_type: object, *_: object) -> None:
         try:
-            self._on_close.close()
+            await self._on_close.aclose()
         finally:
             self._closed = True
             if self._kubelet:
@@ -245,7 +248,7 @@ class FakeCluster:
     ) -> str:
         """What a pod's first container, or a named one, has written. ApiError if it cannot have."""
         found = self._catalogue.pod(pod, namespace)
-        name = container or found["spec"]["containers"][0]["name"]
+        name = choose_container(found, container or found["spec"]["containers"][0]["name"])
         return self.kubelet.log_text(found, name, previous=previous)
 
     # Other clients
@@ -255,7 +258,7 @@ class FakeCluster:
         """A kubeconfig for this cluster. The first use starts its HTTP server, on loopback."""
         return self.server.kubeconfig
 
-    def mount_respx(self, **options: Any) -> Mount:
+    def mount_respx(self, **options: Any) -> AbstractContextManager[Mount]:
         """Within this block, httpx clients such as kr8s and lightkube need no socket."""
         from jobcore_fake.server import mount_respx
 
@@ -266,7 +269,9 @@ class FakeCluster:
         """The HTTP server, started on first use and stopped with the cluster."""
         from jobcore_fake.server import serve
 
-        return self._on_close.enter_context(serve(self))
+        server = serve(self).start()
+        self._on_close.push_async_callback(server.aclose)
+        return server
 
     def _target(self, reference: Reference, namespace: str | None) -> tuple[Any, str | None, str]:
         obj = self._catalogue.job(reference, namespace) if isinstance(reference, str) else reference

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Collection, Mapping
+from collections.abc import AsyncGenerator, Callable, Collection, Mapping
+from contextlib import nullcontext
 from typing import Any
 
-from jobcore import BATCH_JOB, JOB, Controller
+from jobcore import BATCH_JOB, JOB, Clock, Controller, WatchEvent
+from jobcore.clock import Timer
 from jobcore.model.keys import BUILTIN_MANAGER, DEFAULT_MANAGER
 from jobcore.model.resources import Resource
 from jobcore.model.wire import Json
@@ -66,7 +68,7 @@ class Controllers:
             self._launch(resource)
 
     def _launch(self, resource: Resource) -> asyncio.Event:
-        backend = FakeBackend(self._api, copy=False)
+        backend = _QuietBackend(self._api)
         controller = Controller(backend, kind=self._kinds.pop(resource), **self._options)
         ready = asyncio.Event()
 
@@ -78,3 +80,42 @@ class Controllers:
         self._tasks.append(task := asyncio.create_task(run(), name=f"controller of {resource}"))
         task.add_done_callback(lambda _: ready.set())
         return ready
+
+
+class _QuietBackend(FakeBackend):
+    """Its watches cannot die in silence, so they need no timers, and an idle month costs nothing."""
+
+    def __init__(self, api: ApiServer) -> None:
+        super().__init__(api, copy=False)
+        self._clock = _ClockWithoutWatchdogs(api.clock)
+
+    @property
+    def clock(self) -> Clock:
+        return self._clock
+
+    async def watch(
+        self, resource: Resource, namespace: str | None = None, **options: Any
+    ) -> AsyncGenerator[WatchEvent, None]:
+        options |= {"timeout": None, "bookmarks": False}
+        with self.api.watch(resource, namespace, **options) as events:
+            async for event in events:
+                yield event
+
+
+class _ClockWithoutWatchdogs(Clock):
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+
+    def now(self) -> float:
+        return self._clock.now()
+
+    def monotonic(self) -> float:
+        return self._clock.monotonic()
+
+    def call_later(
+        self, delay: float, callback: Callable[[], object], *, background: bool = False
+    ) -> Timer:
+        return self._clock.call_later(delay, callback, background=background)
+
+    def timeout(self, delay: float, *, background: bool = False) -> Any:
+        return nullcontext() if background else super().timeout(delay)

@@ -70,7 +70,9 @@ class Driver:
                 after = f"the timeout of {format_duration(timeout or 0)} has passed"
                 raise TimeoutError(self._explain(goal, after, "has not finished"))
             elif not clock.held and (limit := stall.check(goal)):
-                raise StuckError(self._explain(goal, limit, retrying=stall.retrying))
+                error = StuckError(self._explain(goal, limit, retrying=stall.retrying))
+                error.add_note(f"To wait longer, raise the cluster's patience={self.patience}.")
+                raise error
             elif due is not None and due > left and not clock.held:
                 await clock.advance(left)
             else:
@@ -126,7 +128,7 @@ class _Stall:
             passed = f"{patience} minutes of refused pods"
         else:
             return ""
-        return f"gave up after {passed} (patience={patience})"
+        return f"gave up after {passed}"
 
     def _refused_for_too_long(self, goal: Goal) -> bool:
         earliest = self._clock.monotonic() - 60 * self._patience

@@ -7,6 +7,7 @@ import inspect
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
@@ -155,7 +156,7 @@ class SyncFakeCluster:
     def server(self) -> Server:
         return self._cluster.server
 
-    def mount_respx(self, **options: Any) -> Mount:
+    def mount_respx(self, **options: Any) -> AbstractContextManager[Mount]:
         return self._cluster.mount_respx(**options)
 
     def _look(self, read: Callable[[], T]) -> T:

@@ -25,6 +25,7 @@ Kind: TypeAlias = Literal[
     "pod-deleted",
     "pod-finished",
     "container-waiting",
+    "container-output",
     "container-exited",
     "container-restarted",
     "note",
@@ -157,6 +158,8 @@ def _describe(kind: Kind, details: Json) -> str:
             return f"{details['phase']}{because}"
         case "container-waiting":
             return f"{container} is waiting{because}"
+        case "container-output":
+            return f"{details['container']} | {details['line'].expandtabs()}"
         case "container-exited":
             plain = details["reason"] in ("Error", "Completed") and not details.get("message")
             return f"{container} exited with {details['exitCode']}{'' if plain else because}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from typing import TYPE_CHECKING
 
 from attrs import field, frozen
@@ -9,6 +10,7 @@ from attrs import field, frozen
 from jobcore.model.keys import COMPLETION_INDEX
 from jobcore.model.wire import Json
 from jobcore_fake.node.environment import command_line, environment
+from jobcore_fake.node.steps import FOREVER
 
 if TYPE_CHECKING:
     from jobcore_fake.api import ApiServer
@@ -16,8 +18,8 @@ if TYPE_CHECKING:
 
 def owner_of(pod: Json) -> Json | None:
     """The reference to the object that controls a pod: its Job, whatever the kind."""
-    reference: Json
-    for reference in pod["metadata"].get("ownerReferences") or ():
+    references: list[Json] = pod["metadata"].get("ownerReferences") or []
+    for reference in references:
         if reference.get("controller"):
             return reference
     return None
@@ -67,4 +69,4 @@ class Container:
 
     async def sleep(self, seconds: float) -> None:
         """Wait in the cluster's time."""
-        await self._api.clock.sleep(seconds)
+        await (asyncio.Event().wait() if seconds == FOREVER else self._api.clock.sleep(seconds))

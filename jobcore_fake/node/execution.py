@@ -9,7 +9,6 @@ from jobcore.clock import Clock, Timer
 from jobcore_fake.node.log import Log
 from jobcore_fake.node.steps import (
     FOREVER,
-    Evicted,
     Logs,
     OutOfMemory,
     Run,
@@ -94,13 +93,11 @@ def play(step: Scripted, execution: Execution, evict: Callable[[str], None]) -> 
             leave = partial(execution.exit, step.on_sigterm)
             execution.on_sigterm = partial(execution.after, step.shutdown, leave)
         execution.after(step.duration, partial(execution.exit, step.exit_code))
-        return
-    execution.on_sigterm = partial(execution.exit, SIGTERM_EXIT)
-    match step:
-        case OutOfMemory():
-            execution.after(step.after, partial(execution.exit, SIGKILL_EXIT, "OOMKilled"))
-        case Evicted():
-            execution.after(step.after, partial(evict, step.by))
+    elif isinstance(step, OutOfMemory):
+        execution.after(step.after, partial(execution.exit, SIGKILL_EXIT, "OOMKilled"))
+    else:
+        execution.on_sigterm = partial(execution.exit, SIGTERM_EXIT)
+        execution.after(step.after, partial(evict, step.by))
 
 
 def _write_logs(logs: Logs, execution: Execution) -> None:

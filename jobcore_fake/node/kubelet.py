@@ -11,7 +11,7 @@ from jobcore.model.wire import Json
 from jobcore_fake.api import CONFIG_MAPS, SECRETS, ApiServer, LogOptions
 from jobcore_fake.node.log import Log
 from jobcore_fake.node.node import Node
-from jobcore_fake.node.pod import TERMINAL, PodWorker
+from jobcore_fake.node.pod import PodWorker
 from jobcore_fake.node.script import Selectors
 from jobcore_fake.node.steps import Step
 
@@ -86,20 +86,21 @@ class Kubelet:
                     self._sync_soon(gone)
                     self._leave(gone)
             return
-        metadata = new["metadata"]
-        worker = self._workers.get(metadata["uid"])
-        if worker is None or old is None:
-            worker = self._workers[metadata["uid"]] = worker or PodWorker(self._node, new)
-            worker.pod = new
+        uid = new["metadata"]["uid"]
+        worker = self._workers.get(uid)
+        if worker is None:
+            worker = self._workers[uid] = PodWorker(self._node, new)
             self._sync_soon(worker)
-            return
-        worker.pod = new
-        if not worker.syncing and (
-            metadata.get("deletionGracePeriodSeconds")
-            != old["metadata"].get("deletionGracePeriodSeconds")
-            or (not worker.over and (new["spec"] != old["spec"] or _has_ended(new)))
-        ):
+        elif worker.update(new):
             self._sync_soon(worker)
+            if "deletionTimestamp" in new["metadata"] and not worker.over:
+                self._signal_at_once(worker, new["metadata"])
+
+    def _signal_at_once(self, worker: PodWorker, metadata: Json) -> None:
+        """A container that exits on SIGTERM has gone before the built-in controller next looks."""
+        stored = self._api.peek(PODS, metadata["namespace"], metadata["name"])
+        if stored is worker.pod:  # Otherwise more writes are about to be delivered.
+            worker.sync()
 
     def _leave(self, worker: PodWorker) -> None:
         """Keep a removed pod's worker while its containers may still run."""
@@ -136,7 +137,3 @@ class Kubelet:
         else:
             problem = f"{subject} is terminated"
         raise ApiError(400, "BadRequest", problem)
-
-
-def _has_ended(pod: Json) -> bool:
-    return pod["status"].get("phase") in TERMINAL

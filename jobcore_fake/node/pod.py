@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 from jobcore.backend import ApiError
 from jobcore.clock import Timer
 from jobcore.model.resources import PODS
-from jobcore.model.wire import Json, format_duration
+from jobcore.model.wire import Json, format_duration, format_time
+from jobcore_fake.api.kinds.pods import with_condition
 from jobcore_fake.node import status
 from jobcore_fake.node.container import Container
 from jobcore_fake.node.environment import ConfigError
@@ -22,8 +23,7 @@ from jobcore_fake.node.steps import FOREVER, Behaviour, Exec, ImageError, Script
 if TYPE_CHECKING:
     from jobcore_fake.node.node import Node
 
-TERMINAL = ("Succeeded", "Failed")
-
+_TERMINAL = ("Succeeded", "Failed")
 _FIRST_BACKOFF = 10.0
 _LONGEST_BACKOFF = 300.0
 _FORGIVEN_AFTER = 600.0
@@ -55,7 +55,7 @@ class PodWorker:
             for s in inits
         ]
         self.containers = self._inits + self._mains
-        self._placement: Json | None = None
+        self._placement: Json = {}
         self._placed_at = 0.0
         self._refusal: Unschedulable | None = None
         self._refused = False
@@ -63,23 +63,34 @@ class PodWorker:
         self._verdict: Json | None = None  # Why the kubelet itself fails the pod.
         self._kill_at: float | None = None
         self._timers: dict[str | ContainerState, Timer] = {}
-        self.syncing = self._stale = False
+        self._syncing = self._stale = False
+
+    def update(self, pod: Json) -> bool:
+        """Take a newer version of the pod, and say whether it calls for a sync."""
+        old, self.pod = self.pod, pod
+        if _grace(pod) != _grace(old):
+            return True
+        return not self.over and (
+            pod["status"].get("phase") in _TERMINAL
+            or pod["spec"].get("activeDeadlineSeconds") != old["spec"].get("activeDeadlineSeconds")
+            or pod["spec"].get("schedulingGates") != old["spec"].get("schedulingGates")
+        )
 
     def sync(self) -> None:
         self._stale = True
-        if self.syncing:
+        if self._syncing:
             return
-        self.syncing = True
+        self._syncing = True
         try:
             if not self.over and (self._placement or self._schedule()):
                 while self._stale:
                     self._stale = False
                     self._act()
                 self._report()
-            if self.over and self.pod["metadata"].get("deletionGracePeriodSeconds"):
+            if self.over and _grace(self.pod):
                 self._delete(gracePeriodSeconds=0)
         finally:
-            self.syncing = False
+            self._syncing = False
 
     def abandon(self) -> None:
         """Kill whatever runs, and report nothing more."""
@@ -91,7 +102,7 @@ class PodWorker:
 
     def _schedule(self) -> bool:
         metadata, spec = self.pod["metadata"], self.pod["spec"]
-        if self.removed or self.pod["status"].get("phase") in TERMINAL:
+        if self.removed or self.pod["status"].get("phase") in _TERMINAL:
             self.abandon()
             return False
         if not spec.get("nodeName"):
@@ -101,9 +112,16 @@ class PodWorker:
                 self._consider_refusing()
             if self._refusal:
                 return False
-            self._api.bind(metadata["namespace"], metadata["name"], self._node.name)
         self._placement, self._placed_at = self._node.place(), self._clock.now()
         return True
+
+    def _placed(self) -> Json:
+        """The pod on the node. To save a write, it is bound together with its first status."""
+        pod = self.pod
+        if "podIP" in pod["status"] and "nodeName" in pod["spec"]:
+            return pod
+        spec = {"nodeName": self._node.name, **pod["spec"]}
+        return {**pod, "spec": spec, "status": {**pod["status"], **self._placement}}
 
     def _consider_refusing(self) -> None:
         for container in self.containers:
@@ -125,13 +143,13 @@ class PodWorker:
 
     def _act(self) -> None:
         metadata, spec = self.pod["metadata"], self.pod["spec"]
-        if self.pod["status"].get("phase") in TERMINAL:  # Somebody else has said so.
+        if self.pod["status"].get("phase") in _TERMINAL:  # Somebody else has said so.
             self.abandon()
             return
         if spec.get("activeDeadlineSeconds") != self._deadline:
             self._watch_deadline()
         if self.removed or "deletionTimestamp" in metadata:
-            self._stop_within(0 if self.removed else metadata.get("deletionGracePeriodSeconds", 0))
+            self._stop_within(0 if self.removed else _grace(self.pod) or 0)
         elif self._kill_at is None and (self._verdict or self._outcome()):
             self._stop_within(spec.get("terminationGracePeriodSeconds", 30))
         if self._kill_at is None:
@@ -230,9 +248,7 @@ class PodWorker:
         return True
 
     def _view(self, container: ContainerState) -> Container:
-        pod = self.pod
-        if self._placement and "podIP" not in pod["status"]:
-            pod = {**pod, "status": {**pod["status"], **self._placement}}
+        pod = self._placed() if self._placement else self.pod
         attempt = self._number + container.restarts + (container.latest is not None)
         return Container(pod, container.spec, container.name, attempt, self._api)
 
@@ -337,7 +353,7 @@ class PodWorker:
     def _report(self) -> None:
         if self.over:
             return
-        pod, containers, outcome = self.pod, self.containers, self._outcome()
+        pod, containers, outcome = self._placed(), self.containers, self._outcome()
         if self._kill_at is not None and not any(c.running for c in containers):
             self.over = True
             self._cancel_timers()
@@ -350,7 +366,6 @@ class PodWorker:
             return
         new = {
             **pod["status"],
-            **(self._placement or {}),
             "observedGeneration": pod["metadata"].get("generation", 1),
             "phase": phase,
             "conditions": status.pod_conditions(
@@ -362,16 +377,12 @@ class PodWorker:
             new["initContainerStatuses"] = [status.container_status(c) for c in self._inits]
         if self.over and self._verdict:
             new |= self._verdict
-        if new != pod["status"]:
-            self._write({**pod, "status": new})
+        self._api.overwrite(PODS, {**pod, "status": new})
 
     def _set_condition(self, kind: str, holds: bool, reason: str, message: str) -> None:
-        self._write(
-            status.with_condition(self.pod, kind, holds, reason, message, self._clock.now())
-        )
-
-    def _write(self, pod: Json) -> None:
-        self._api.update_status(PODS, pod["metadata"]["namespace"], pod["metadata"]["name"], pod)
+        condition = {"type": kind, "status": str(holds), "reason": reason, "message": message}
+        now = format_time(self._clock.now())
+        self._api.overwrite(PODS, with_condition(self.pod, condition, now))
 
     # Timers
 
@@ -389,9 +400,14 @@ class PodWorker:
 
     def _in_sync(self, action: Callable[[], object]) -> None:
         """Act and then sync, so that all that the action causes is reported in one write."""
-        self.syncing = True
+        self._syncing = True
         try:
             action()
         finally:
-            self.syncing = False
+            self._syncing = False
         self.sync()
+
+
+def _grace(pod: Json) -> int | None:
+    seconds: int | None = pod["metadata"].get("deletionGracePeriodSeconds")
+    return seconds

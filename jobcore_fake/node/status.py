@@ -158,19 +158,3 @@ def pod_conditions(
         condition("ContainersReady", *ready),
         condition("PodScheduled", True),
     ]
-
-
-def with_condition(
-    pod: Json, kind: str, holds: bool, reason: str, message: str, now: float
-) -> Json:
-    """The pod, with one condition set as a component other than the kubelet sets it."""
-    others = [old for old in pod["status"].get("conditions") or () if old["type"] != kind]
-    new = {
-        "type": kind,
-        "status": str(holds),
-        "lastProbeTime": None,
-        "lastTransitionTime": _timestamp(now),
-        "reason": reason,
-        "message": message,
-    }
-    return {**pod, "status": {**pod["status"], "conditions": [*others, new]}}

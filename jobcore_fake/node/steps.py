@@ -30,7 +30,12 @@ def _exit_code(_: object, attribute: Attribute[int], value: object) -> None:
         raise ValueError(f"{attribute.name} must be a whole number from 0 to 255, not {value!r}")
 
 
-def _logs(_: object, attribute: Attribute[Logs], value: object) -> None:
+def _text(_: object, attribute: Attribute[str], value: object) -> None:
+    if not isinstance(value, str):
+        raise ValueError(f"{attribute.name} must be text, not {value!r}")
+
+
+def _logs(_: object, __: object, value: object) -> None:
     timed = value if isinstance(value, Mapping) else {0: value}
     if not all(_is_seconds(at) and isinstance(text, str | bytes) for at, text in timed.items()):
         raise ValueError(f"logs must be text, or a mapping of seconds to text, not {value!r}")
@@ -58,7 +63,7 @@ class Run:
 
 @frozen
 class OutOfMemory:
-    """The container is killed with OOMKilled and exit code 137."""
+    """The container is killed with OOMKilled and exit code 137. It does not heed SIGTERM."""
 
     after: float = field(default=1.0, validator=_seconds)
     logs: Logs = field(default="", validator=_logs)
@@ -86,14 +91,14 @@ class Evicted:
 class StartError:
     """The command cannot be started: StartError, with exit code 128."""
 
-    message: str = "exec: no such file or directory"
+    message: str = field(default="exec: no such file or directory", validator=_text)
 
 
 @frozen
 class ImageError:
     """The container waits with this reason. If that ends, it takes the next step."""
 
-    reason: str = "ImagePullBackOff"
+    reason: str = field(default="ImagePullBackOff", validator=_text)
     lasts: float = field(default=FOREVER, validator=_seconds, kw_only=True)
 
 
@@ -101,7 +106,7 @@ class ImageError:
 class Unschedulable:
     """No node takes the pod. If that ends, its containers take the next steps."""
 
-    message: str = "0/1 nodes are available: 1 Insufficient cpu."
+    message: str = field(default="0/1 nodes are available: 1 Insufficient cpu.", validator=_text)
     lasts: float = field(default=FOREVER, validator=_seconds, kw_only=True)
 
 

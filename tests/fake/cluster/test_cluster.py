@@ -1,0 +1,195 @@
+import asyncio
+import os
+import subprocess
+import sys
+from importlib.resources import files
+
+import pytest
+import yaml
+
+from jobcore import JOBS, ApiError, Controller, Policy
+from jobcore_fake import FOREVER, FakeCluster, Run, SyncFakeCluster
+from jobcore_fake.batch_jobs import DEFINITION
+from tests.fake.node.specs import indexed, job
+
+
+async def test_a_job_retries_and_succeeds(cluster):
+    cluster.script(Run(1, logs="no luck"), 1, Run(0, logs="done"))
+    ended = await cluster.run(job())
+    assert (ended.outcome, ended["status"]["failed"]) == ("Complete", 2)
+    assert [cluster.logs(pod) for pod in cluster.pods(ended)] == ["no luck\n", "", "done\n"]
+    assert [e["reason"] for e in cluster.events("job")] == [*["SuccessfulCreate"] * 3, "Completed"]
+    assert cluster.clock.monotonic() == 33
+
+
+async def test_a_job_without_managed_by_has_no_extra_condition(cluster):
+    cluster.script(1)
+    await cluster.submit(job())
+    await cluster.advance(5)
+    assert cluster.job("job")["status"].get("conditions", []) == []
+
+
+@pytest.mark.parametrize("form", ["text", "path", "name"])
+async def test_manifests_come_as_text_or_files(cluster, tmp_path, form):
+    settings = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}}
+    (path := tmp_path / "job.yaml").write_text(text := yaml.safe_dump_all([job(), settings]))
+    ended = await cluster.run({"text": text, "path": path, "name": str(path)}[form], "new")
+    assert (ended["metadata"]["namespace"], ended.outcome) == ("new", "Complete")
+
+
+@pytest.mark.parametrize(
+    ("manifest", "error", "complaint"),
+    [
+        (job(backofLimit=1), ApiError, "backofLimit"),
+        (job(parallelism=-1), ApiError, "spec.parallelism"),
+        ({**job(), "kind": "Jbo"}, ValueError, "serves no kind 'Jbo'"),
+        ("", ValueError, "empty"),
+        (7, TypeError, "a manifest is a dict"),
+    ],
+)
+async def test_a_bad_manifest_is_refused(cluster, manifest, error, complaint):
+    with pytest.raises(error, match=complaint):
+        await cluster.submit(manifest)
+
+
+async def test_names_need_a_namespace_only_when_ambiguous(cluster):
+    await cluster.submit(job(), "a")
+    assert cluster.job("job")["metadata"]["namespace"] == "a"
+    await cluster.submit(job(), "b")
+    with pytest.raises(ValueError, match="several namespaces"):
+        cluster.job("job")
+    assert len(cluster.pods("job", "b")) == 1
+    with pytest.raises(ApiError, match="not found"):
+        cluster.job("other")
+
+
+async def test_what_a_test_holds_is_its_own(cluster):
+    manifest = job()
+    (await cluster.submit(manifest))["spec"].clear()
+    manifest["spec"]["template"]["spec"].clear()
+    cluster.job("job")["spec"].clear()
+    cluster.pods()[0]["spec"].clear()
+    assert (await cluster.run_until_finished("job")).outcome == "Complete"
+
+
+@pytest.mark.parametrize("duration", [0, 5])
+async def test_a_job_that_its_ttl_deletes_is_still_returned(cluster, duration):
+    cluster.script(Run(duration=duration))
+    await cluster.submit(job(ttlSecondsAfterFinished=0))
+    assert (await cluster.run_until_finished("job")).outcome == "Complete"
+    assert (await cluster.backend.list(JOBS))["items"] == []
+
+
+async def test_patch_and_delete(cluster):
+    cluster.script(Run(duration=FOREVER))
+    await cluster.submit(job(suspend=True))
+    await cluster.patch("job", {"spec": {"suspend": False}})
+    assert len(cluster.pods()) == 1
+    await cluster.delete("job")
+    assert cluster.pods() == []
+
+
+async def test_a_batch_job_runs(cluster):
+    cluster.script(1, 0)
+    ended = await cluster.run({**job(), "apiVersion": "jobcore.dev/v1", "kind": "BatchJob"})
+    assert (ended.outcome, ended["status"]["failed"]) == ("Complete", 1)
+
+
+def test_batch_jobs_are_defined_as_on_a_real_cluster():
+    def without_descriptions(value):
+        if isinstance(value, dict):
+            return {k: without_descriptions(v) for k, v in value.items() if k != "description"}
+        return [without_descriptions(v) for v in value] if isinstance(value, list) else value
+
+    real = yaml.safe_load((files("jobcore_k8s.commands") / "batchjob_crd.yaml").read_text())
+    assert without_descriptions(real) == DEFINITION
+
+
+async def test_an_idle_cluster_has_no_timer(cluster):
+    await cluster.run(job())
+    assert cluster.clock.next_timer(background=True) is None
+
+
+@pytest.mark.jobcore(policy=Policy(backoff_base=100), managed_by="example.com/mine")
+async def test_options_reach_the_controller(cluster):
+    cluster.script(1, 0)
+    await cluster.run(job(managedBy="example.com/mine"))
+    assert cluster.clock.monotonic() == 102
+
+
+@pytest.mark.jobcore(controller=False)
+async def test_a_controller_of_ones_own(cluster):
+    async with Controller(cluster.backend):
+        assert (await cluster.run(job(managedBy="jobcore.dev/controller"))).outcome == "Complete"
+
+
+async def test_run_until_takes_a_function_or_an_awaitable(cluster):
+    async def later():
+        await asyncio.sleep(0.01)
+        await cluster.clock.sleep(100)
+        return "woken"
+
+    cluster.script(1)
+    await cluster.submit(job())
+    assert await cluster.run_until(lambda: cluster.job("job")["status"].get("failed")) == 1
+    assert await cluster.run_until(later()) == "woken"
+
+
+async def test_several_waits_at_once(cluster):
+    cluster.script(lambda container: Run(duration=int(container.job[1:])))
+    ended = await asyncio.gather(*(cluster.run(job(f"j{n}")) for n in (30, 10, 20)))
+    assert [each.outcome for each in ended] == ["Complete"] * 3
+
+
+async def test_a_cluster_leaves_no_task_and_then_says_that_it_is_closed():
+    before = asyncio.all_tasks()
+    async with FakeCluster() as cluster:
+        cluster.script(lambda container: container.sleep(FOREVER))
+        await cluster.submit(job())
+    assert asyncio.all_tasks() == before
+    with pytest.raises(RuntimeError, match="not running"):
+        await cluster.advance(1)
+
+
+async def test_an_unknown_option_is_named():
+    with pytest.raises(TypeError, match="polcy"):
+        async with FakeCluster(polcy=None):
+            pass
+
+
+def test_the_sync_cluster_has_every_method_of_the_async_one():
+    missing = {name for name in dir(FakeCluster) if name[0] != "_"} - set(dir(SyncFakeCluster))
+    assert missing == {"kubelet"}
+
+
+def test_the_sync_cluster(jobcore_sync_cluster):
+    cluster, seen = jobcore_sync_cluster, []
+    cluster.script(lambda container: seen.append(len(cluster.pods())) or 1, Run(logs="done"))
+    cluster.submit(job())
+    cluster.run_until(lambda: len(cluster.pods()) == 2)
+    assert cluster.run_until_finished("job").outcome == "Complete"
+    assert cluster.logs(cluster.pods("job")[-1]) == "done\n"
+    assert len(cluster.call(lambda: cluster.backend.list(JOBS))["items"]) == 1
+    assert seen == [1]
+
+
+def test_the_kubeconfig_lasts_as_long_as_the_cluster():
+    with SyncFakeCluster() as cluster:
+        path = cluster.kubeconfig
+        assert yaml.safe_load(path.read_text())["clusters"][0]["cluster"]["server"]
+        assert cluster.kubeconfig == path
+    assert not path.exists()
+
+
+def test_a_seed_gives_one_story_whatever_the_hash_seed():
+    def story(seed, hash_seed):
+        program = f"""
+from jobcore_fake import Evicted, OutOfMemory, Run, SyncFakeCluster
+with SyncFakeCluster(seed={seed}) as cluster:
+    cluster.script(1, Evicted(3), 0, OutOfMemory(), Run(0, 50), 1, 1, 0, 1)
+    print(cluster.run({indexed(6)!r}), cluster.pods(), cluster.events(), cluster.timeline)
+"""
+        env = {**os.environ, "PYTHONHASHSEED": hash_seed}
+        return subprocess.check_output([sys.executable, "-c", program], env=env)
+
+    assert story(1, "1") == story(1, "2") != story(2, "1")

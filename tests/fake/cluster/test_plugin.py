@@ -1,0 +1,60 @@
+import pytest
+
+from tests.fake.node.specs import job
+
+ASYNC_TEST = f"""
+import pytest
+
+@pytest.mark.asyncio
+async def test_async(jobcore_cluster):
+    assert (await jobcore_cluster.run({job()!r})).outcome == "Complete"
+"""
+
+
+@pytest.mark.parametrize("mode", ["strict", "auto"])
+def test_the_async_fixture_works_in_each_mode(pytester, mode):
+    pytester.makeini("[pytest]\nasyncio_default_fixture_loop_scope = function")
+    pytester.makepyfile(ASYNC_TEST)
+    pytester.runpytest_subprocess(f"--asyncio-mode={mode}", "-Werror").assert_outcomes(passed=1)
+
+
+def test_without_pytest_asyncio_and_what_is_imported(pytester):
+    pytester.makepyfile(f"""
+import sys
+
+def test_nothing_is_imported_until_it_is_used():
+    assert not {{"jobcore", "jobcore_fake.cluster", "pytest_asyncio"}} & set(sys.modules)
+
+def test_sync(jobcore_sync_cluster):
+    assert jobcore_sync_cluster.run({job()!r}).outcome == "Complete"
+    assert not {{"aiohttp", "kubernetes_asyncio"}} & set(sys.modules)
+""")
+    pytester.runpytest_subprocess("-pno:asyncio", "-Werror").assert_outcomes(passed=2)
+
+
+def test_what_a_tester_is_told(pytester):
+    pytester.makepyfile(f"""
+import asyncio
+
+def test_fails(jobcore_sync_cluster):
+    jobcore_sync_cluster.script(7)
+    assert jobcore_sync_cluster.run({job(backoffLimit=0)!r}).outcome == "Complete"
+
+def test_wrong_fixture(jobcore_cluster):
+    pass
+
+async def test_leaks(jobcore_cluster):
+    async def forgotten():
+        await asyncio.sleep(60)
+    asyncio.create_task(forgotten())
+""")
+    result = pytester.runpytest_subprocess("--asyncio-mode=auto")
+    result.assert_outcomes(passed=1, failed=1, errors=1)
+    result.stdout.fnmatch_lines_random(
+        [
+            "*- jobcore timeline -*",
+            "*container main exited with 7",
+            "*use jobcore_sync_cluster*",
+            "*left tasks running: test_leaks.<locals>.forgotten",
+        ]
+    )

@@ -1,0 +1,96 @@
+import pytest
+
+from jobcore_fake import FOREVER, Evicted, ImageError, Run, StuckError, Unschedulable
+from tests.fake.node.specs import indexed, job, pod_spec
+
+NO_PODS = {
+    "apiVersion": "v1",
+    "kind": "ResourceQuota",
+    "metadata": {"name": "none"},
+    "spec": {"hard": {"pods": "0"}},
+}
+IGNORE = {"rules": [{"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}]}
+
+
+@pytest.mark.parametrize(
+    ("step", "spec", "why"),
+    [
+        (0, {"suspend": True}, "it is suspended"),
+        (0, {"parallelism": 0}, "its parallelism is 0"),
+        (0, {"managedBy": "example.com/other"}, "its managedBy is example.com/other"),
+        (Run(duration=FOREVER), {}, r"pod job-\w+ keeps running \(container main\)"),
+        (lambda c: c.sleep(FOREVER), {}, "keeps running"),
+        (ImageError(), {}, r'ImagePullBackOff \(Back-off pulling image "app:1"\)'),
+        (Unschedulable("no GPU"), {"parallelism": 5}, r"unschedulable \(no GPU\); 2 more pods"),
+    ],
+)
+async def test_a_wait_that_cannot_end_says_why(cluster, step, spec, why):
+    cluster.script(step)
+    with pytest.raises(StuckError, match=f"Job default/job never finishes: .*{why}"):
+        await cluster.run(job(**spec))
+    assert cluster.clock.monotonic() == 0
+
+
+@pytest.mark.jobcore(patience=30)
+@pytest.mark.parametrize(
+    ("step", "spec", "why"),
+    [
+        (1, {"backoffLimit": 10**9}, "backoffLimit is 1000000000"),
+        (1, {"backoffLimit": 99, "template": pod_spec(restartPolicy="OnFailure")}, "is 99"),
+        (Evicted(), {"podFailurePolicy": IGNORE}, "Ignore rule"),
+    ],
+)
+async def test_endless_retries_are_cut_off(cluster, step, spec, why):
+    cluster.script(step)
+    with pytest.raises(StuckError, match=f"{why}.*gave up after 31 retries.*\n.*patience=30"):
+        await cluster.run(job(**spec))
+
+
+@pytest.mark.jobcore(patience=30)
+async def test_a_quota_that_never_frees(cluster):
+    await cluster.submit(NO_PODS)
+    with pytest.raises(StuckError, match=r"exceeded quota: none.*30 minutes of refused pods"):
+        await cluster.run(job())
+    with pytest.raises(StuckError, match=r"not become idle.*\n.*exceeded quota"):
+        await cluster.run_until_idle()
+
+
+@pytest.mark.jobcore(patience=30)
+async def test_a_refused_job_is_left_to_meet_its_deadline(cluster):
+    await cluster.submit(NO_PODS)
+    assert (await cluster.run(job(activeDeadlineSeconds=7200))).reason == "DeadlineExceeded"
+
+
+@pytest.mark.jobcore(patience=2)
+@pytest.mark.parametrize("manifest", [job(completions=100), indexed(20, backoffLimitPerIndex=2)])
+async def test_long_and_wide_jobs_are_not_mistaken_for_endless(cluster, manifest):
+    cluster.script(1, where=lambda container: container.index is not None)
+    assert (await cluster.run(manifest)).outcome
+
+
+@pytest.mark.jobcore(controller=False)
+async def test_no_controller(cluster):
+    with pytest.raises(StuckError, match="controller=False"):
+        await cluster.run(job())
+
+
+async def test_a_job_that_is_deleted_during_the_wait(cluster):
+    cluster.script(Run(duration=60))
+    await cluster.delete(submitted := await cluster.submit(job()))
+    with pytest.raises(StuckError, match="deleted before it finished"):
+        await cluster.run_until_finished(submitted)
+
+
+async def test_a_condition_that_never_holds(cluster):
+    await cluster.submit(job(suspend=True))
+    with pytest.raises(StuckError, match=r"nothing is left to happen\n.*suspended"):
+        await cluster.run_until(lambda: False)
+
+
+async def test_a_timeout_is_in_virtual_time(cluster):
+    cluster.script(Run(duration=3600))
+    await cluster.submit(job())
+    with pytest.raises(TimeoutError, match=r"keeps running.*timeout of 1m30s"):
+        await cluster.run_until_finished("job", timeout=90)
+    assert cluster.clock.monotonic() == 90
+    assert (await cluster.run_until_finished("job", timeout=3510)).outcome == "Complete"
