@@ -5,12 +5,23 @@ from __future__ import annotations
 import asyncio
 import gc
 import logging
+import random
 import signal
 from argparse import Namespace
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from typing import TYPE_CHECKING
 
-from jobcore import BATCH_JOB, JOB, JOBS, Backend, Controller, Policy
+from jobcore import (
+    BATCH_JOB,
+    JOB,
+    JOBS,
+    LEASES,
+    ApiError,
+    Backend,
+    BackendError,
+    Controller,
+    Policy,
+)
 from jobcore.cli import CommandError
 from jobcore.runtime import LeaderElector, LeadershipLost
 from jobcore_k8s.commands.connection import connect
@@ -23,6 +34,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _LOST_LEASE = 1
+_OUTAGE_PAUSE = (1, 3)
 
 
 class Replica:
@@ -77,14 +89,24 @@ class Replica:
         )
 
     async def _lead(self, backend: Backend, lease: Lease) -> None:
-        logger.info("Waiting for the lease %s/%s", lease.namespace, lease.name)
-        self._standing_by = True
-        try:
-            async with LeaderElector(backend, lease.namespace, lease.name) as leader:
-                self._standing_by = False
-                await self._control(leader.backend)
-        except LeadershipLost as error:
-            raise CommandError(f"{error}, and so stopped", _LOST_LEASE) from error
+        """A lease that lapses in an outage is taken up again. One that another took is lost."""
+        identity = None
+        while True:
+            logger.info("Waiting for the lease %s", lease)
+            leader = LeaderElector(backend, lease.namespace, lease.name, identity=identity)
+            identity = leader.identity
+            self._standing_by = True
+            with suppress(LeadershipLost):
+                async with leader:
+                    self._standing_by = False
+                    await self._control(leader.backend)
+            self._controller = None
+            logger.warning("Stopped all work: the lease %s is no longer ours", lease)
+            holder = await _holder_once_reachable(backend, lease)
+            if holder != identity:
+                raise CommandError(
+                    f"lost the lease {lease} to {holder or 'another process'}", _LOST_LEASE
+                )
 
     async def _control(self, backend: Backend) -> None:
         shard = self._shard
@@ -121,6 +143,20 @@ class Replica:
             leading.set_function(lambda: self._controller is not None)
         host, port = self._arguments.listen
         await stack.enter_async_context(serve_endpoint(host, port, registry, self.is_ready))
+
+
+async def _holder_once_reachable(backend: Backend, lease: Lease) -> str | None:
+    while True:
+        try:
+            stored = await backend.get(LEASES, lease.namespace, lease.name)
+        except BackendError as error:
+            if isinstance(error, ApiError) and error.code == 404:
+                return None
+            logger.warning("Cannot read the lease: %s", error)
+            await backend.clock.sleep(random.uniform(*_OUTAGE_PAUSE))
+        else:
+            holder: str | None = stored.get("spec", {}).get("holderIdentity")
+            return holder
 
 
 def _collect_garbage_less_often() -> None:

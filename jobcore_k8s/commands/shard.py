@@ -15,6 +15,9 @@ class Lease:
     namespace: str
     name: str
 
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
 
 @frozen
 class Shard:

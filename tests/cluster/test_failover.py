@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import aclosing
 from functools import partial
+from signal import SIGINT, SIGTERM
 
 import pytest
 
@@ -53,13 +54,14 @@ async def test_the_standby_finishes_the_job_of_a_killed_leader(k8s_backend, name
     assert 'leader_election_master_status{name="shared"} 1' in await standby.fetch("/metrics")
 
 
-async def test_sigterm_gives_the_lease_up_instead_of_letting_it_run_out(
-    k8s_backend, namespace, pair
+@pytest.mark.parametrize(("signal", "status"), [(SIGTERM, 0), (SIGINT, 130)])
+async def test_a_signal_gives_the_lease_up_instead_of_letting_it_run_out(
+    k8s_backend, namespace, pair, signal, status
 ):
     leader, standby = pair
     version = (await k8s_backend.list(LEASES, namespace))["metadata"]["resourceVersion"]
-    leader.process.terminate()
-    assert await leader.exit_status() == 0
+    leader.process.send_signal(signal)
+    assert await leader.exit_status() == status
 
     changes = k8s_backend.watch(LEASES, namespace, resource_version=version, timeout=30)
     async with aclosing(changes):
@@ -74,18 +76,24 @@ async def test_a_leader_whose_lease_is_taken_exits(k8s_backend, namespace, pair)
     usurper = {"spec": {"holderIdentity": "someone-else", "leaseDurationSeconds": 600}}
     await k8s_backend.patch(LEASES, namespace, "shared", usurper)
     assert await leader.exit_status() == 1
-    assert f"lost the lease {namespace}/shared" in leader.log
+    assert f"lost the lease {namespace}/shared to someone-else" in leader.log
     standby.process.terminate()
     assert await standby.exit_status() == 0
 
 
-async def test_a_restart_of_the_api_server_is_survived(start_control_plane, start_replica):
+@pytest.mark.parametrize("outlasts_lease", [False, True])
+async def test_a_restart_of_the_api_server_is_survived(
+    start_control_plane, start_replica, outlasts_lease
+):
     plane = start_control_plane()
-    # How long the restart takes, and so whether a lease would outlast it, is up to the machine.
-    replica = start_replica(plane.kubeconfig, "--no-leader-elect", "--backoff-base=0s")
+    election = [] if outlasts_lease else ["--no-leader-elect"]
+    replica = start_replica(plane.kubeconfig, "--backoff-base=0s", *election)
 
     async def restart():
         plane.stop("kube-apiserver")
+        if outlasts_lease:
+            await replica.logged("Stopped all work")
+            assert not await replica.fetch("/readyz")
         await asyncio.to_thread(plane.start_apiserver)
 
     async with KubernetesBackend.connect(plane.kubeconfig) as backend:

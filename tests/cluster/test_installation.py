@@ -51,7 +51,8 @@ class Installation:
 
 
 def by_index(*runs):
-    return lambda pod: runs[int(pod["metadata"]["annotations"][COMPLETION_INDEX])]
+    """A pod with no index takes the last."""
+    return lambda pod: runs[int(pod["metadata"].get("annotations", {}).get(COMPLETION_INDEX, -1))]
 
 
 async def test_all_the_work_is_done_under_the_printed_rbac_and_a_rotating_token(
@@ -91,9 +92,9 @@ async def adopt_and_disown(backend):
     labels = {"team": "a"}
     manifest = job("adopter", manualSelector=True, selector={"matchLabels": labels})
     template = manifest["spec"]["template"]
-    template["metadata"] = {"labels": labels, "annotations": {COMPLETION_INDEX: "1"}}
+    template["metadata"] = {"labels": labels}
     await backend.create(
-        PODS, "default", template | {"metadata": template["metadata"] | {"name": "stray"}}
+        PODS, "default", template | {"metadata": {"name": "stray", "labels": labels}}
     )
     await backend.create(JOBS, "default", manifest)
 
