@@ -18,23 +18,33 @@ _LONGEST_PAUSE = 5.0
 _STALL = 10.0  # How long a log that should be ending may be silent before it is opened again.
 _REFUSALS = 3  # How often a node must answer without a finished run's log to be believed.
 _POLLS = 16
+_LOOKUPS = 8
 
 _GONE = "the log was removed before it was read to its end"
 _ROTATED = "the node rotated some lines away before they were read"
 
 
 class Connections:
-    """The limit on open logs. Runs that find no free stream take turns at short reads."""
+    """The limits on open requests. Runs that find no free stream take turns at short reads."""
 
     def __init__(self, backend: Backend, namespace: str, streams: int) -> None:
         self.backend = backend
         self.namespace = namespace
         self.streams = asyncio.Semaphore(streams)
         self.polls = asyncio.Semaphore(_POLLS)
+        self._lookups = asyncio.Semaphore(_LOOKUPS)
+
+    async def look_up(self, pod: str) -> SeenPod:
+        async with self._lookups:
+            return SeenPod.from_json(await self.backend.get(PODS, self.namespace, pod))
 
 
 class _Refused(BackendError):
     """The node answered, but not with the log."""
+
+
+class _CutShort(BackendError):
+    """The connection closed in good order, but too soon."""
 
 
 class _Superseded(BackendError):
@@ -86,8 +96,8 @@ class Copier:
             self._failure = f"cannot write to the log folder: {error.strerror or error}"
 
     async def _copy_until_done(self) -> None:
-        """A connection can end early without an error, so only a read that adds nothing is last."""
-        pause, refusals = _FIRST_PAUSE, 0
+        """A connection can end early without an error, so two in a row must agree on the end."""
+        pause, refusals, end = _FIRST_PAUSE, 0, None
         while self._log() and refusals < _REFUSALS:
             self._news.clear()
             size, ended = self.file.size, self.ended
@@ -95,18 +105,19 @@ class Copier:
                 await self._copy_in_turn()
             except BackendError as error:
                 code = error.code if isinstance(error, ApiError) else None
-                self._failure = "" if code == 404 else str(error)
+                self._failure, end = _GONE if code == 404 else str(error), None
                 if code == 403:
                     return
                 refusals += ended and (code in (400, 404) or isinstance(error, _Refused))
             else:
                 self._failure = ""
-                if ended and self.file.size == size:
+                if ended and self.file.size == end:
                     return
-            if self.file.size > size:
-                pause, refusals = _FIRST_PAUSE, 0
+                end = self.file.size if self._read_to_end else None
                 if ended:
                     continue
+            if self.file.size > size:
+                pause, refusals = _FIRST_PAUSE, 0
             await self._rest(pause)
             pause = min(pause * 2, _LONGEST_PAUSE)
 
@@ -129,10 +140,10 @@ class Copier:
                     await self._copy(follow=follow)
                     return
                 # After an outage the node can be a restart ahead of the pod's status.
-                with suppress(PlaceMissing, ApiError, _Refused):
+                with suppress(PlaceMissing, ApiError, _Refused, _CutShort):
                     await self._copy(previous=True)
+                if self._cursor.caught_up:
                     self._overtaken = True
-                    return
             if log := self._log():
                 previous = self._overtaken or log == "previous"
                 try:
@@ -163,6 +174,9 @@ class Copier:
                     self.file.append(output)
                 expect_more()
                 chunk = await anext(chunks, None)
+        if self._cursor.cut_short:
+            self._read_to_end = False
+            raise _CutShort("the log was cut short")
         if self._cursor.complaint:
             raise _Refused(self._cursor.complaint)
         if not self._cursor.caught_up:
@@ -172,12 +186,9 @@ class Copier:
     async def _confirm(self, asked_for: str | None) -> None:
         """A log does not say whose it is, and the watch may be behind a restart or a new pod."""
         try:
-            pod = await self._connections.backend.get(
-                PODS, self._connections.namespace, self._pod.summary.name
-            )
+            live = await self._connections.look_up(self._pod.summary.name)
         except BackendError:
             return  # If the pod has gone, this connection is the last chance.
-        live = SeenPod.from_json(pod)
         same_pod = live.summary.uid == self._pod.summary.uid
         if not same_pod or live.log_of(self._container, self._restart) != asked_for:
             raise _Superseded(_GONE)

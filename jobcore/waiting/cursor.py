@@ -36,6 +36,7 @@ class Cursor:
         self._may_skip = may_skip
         self._seeking = self._newest is not None
         self._repeated = self._read_from_newest
+        self._heard = False
         self._head = b""
         self._in_line = False
         self._stamped = True
@@ -48,6 +49,11 @@ class Cursor:
     def caught_up(self) -> bool:
         """Whether this connection has repeated all that was read before it."""
         return not self._seeking and not self._repeated
+
+    @property
+    def cut_short(self) -> bool:
+        """Whether this connection, were it to end now, has provably not sent the whole log."""
+        return self._head[:1].isdigit() or (self._heard and not self.caught_up)
 
     @property
     def complaint(self) -> str:
@@ -80,7 +86,7 @@ class Cursor:
         return b"".join(fresh)
 
     def _begin_line(self, time: int) -> None:
-        self._unstamped = b""
+        self._heard, self._unstamped = True, b""
         if self._newest is None or time > self._newest:
             if not self.caught_up:
                 if not self._may_skip:

@@ -147,7 +147,8 @@ def _runs(container: Json) -> Iterator[ContainerRun]:
 def _reasons(pod: Json, containers: list[Json]) -> Iterator[str | None]:
     """Candidates for a pod's reason, the most telling first."""
     status = pod.get("status") or {}
-    yield (pod["metadata"].get("annotations") or {}).get(keys.STOP_REASON)
+    if why := (pod["metadata"].get("annotations") or {}).get(keys.STOP_REASON):
+        yield f"stopped because {why}"
     yield status.get("reason")
     for condition in status.get("conditions") or ():
         match condition.get("type"), condition.get("status"):

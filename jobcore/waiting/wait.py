@@ -25,6 +25,7 @@ from jobcore.waiting.observations import SeenPod, concluded_by, summarize_job
 from jobcore.waiting.saver import LogSaver
 from jobcore.waiting.summaries import JobSummary, Progress, WaitResult
 
+MAX_STREAMS = 200
 # The time that the first look at a Job and the last look at its pods get, whatever the timeout.
 _LOOK = 5.0
 _NAME = re.compile(r"[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?")
@@ -47,7 +48,7 @@ async def wait_for_job(
     logs: str | os.PathLike[str] | None = None,
     timeout: float | None = None,
     on_progress: Callable[[Progress], object] | None = None,
-    max_streams: int = 200,
+    max_streams: int = MAX_STREAMS,
 ) -> WaitResult:
     """Wait until a Job ends, is deleted, or `timeout` seconds pass on the backend's clock.
 
@@ -88,6 +89,15 @@ async def _find(
         raise
 
 
+def _pod_selector(resource: Resource, job: Json) -> str:
+    """It only narrows the watch: a pod's owner says whether it is the Job's."""
+    spec = job.get("spec") or {}
+    if resource == JOBS:
+        return str(Selector.from_json(spec.get("selector") or {}))
+    # No API server has checked a custom resource's own selector.
+    return "" if spec.get("manualSelector") else f"{keys.CONTROLLER_UID}={job['metadata']['uid']}"
+
+
 class _Deadline:
     def __init__(self, clock: Clock, timeout: float | None) -> None:
         self._clock = clock
@@ -118,10 +128,7 @@ class _Wait:
         self._crash: Exception | None = None
         self._warned: set[str] = set()
 
-        selector = (job.get("spec") or {}).get("selector") if resource == JOBS else None
-        self._selector = str(
-            Selector.from_json(selector or {"matchLabels": {keys.CONTROLLER_UID: self._job.uid}})
-        )
+        self._selector = _pod_selector(resource, job)
         namespace = self._job.namespace
         self._job_informer = Informer(
             backend,

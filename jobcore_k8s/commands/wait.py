@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import argparse
 import io
+import os
 import sys
 from typing import TYPE_CHECKING
 
@@ -70,7 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
 async def _wait(
     arguments: argparse.Namespace, resource: Resource | None, name: str, timeout: float | None
 ) -> WaitResult:
-    from jobcore.waiting import wait_for_job
+    from jobcore.waiting.wait import MAX_STREAMS, wait_for_job
     from jobcore_k8s.commands.wait_display import show_progress
 
     async with connect(arguments) as backend:
@@ -85,6 +86,7 @@ async def _wait(
                     logs=arguments.logs,
                     timeout=timeout,
                     on_progress=show,
+                    max_streams=_affordable(MAX_STREAMS),
                 )
         except ApiError as error:
             if error.code != 404:
@@ -100,6 +102,12 @@ async def _wait(
                 raise
             cause = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
             raise CommandError(f"cannot save logs in {arguments.logs}: {cause}") from error
+
+
+def _affordable(streams: int) -> int:
+    """Streams get half of the open files at most: polls and closing connections need the rest."""
+    limit = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else -1
+    return streams if limit < 0 else min(streams, max(0, limit // 2 - 32))
 
 
 def _target(job: str, flag: str | None) -> tuple[Resource | None, str]:

@@ -25,7 +25,7 @@ def pod_line(pod: PodSummary) -> str:
     for run in {run.container: run for run in pod.runs}.values():
         name = f"{run.container} (restart {run.restart})" if run.restart else run.container
         if run.exit_code is not None:
-            notes.append(f"{name} exited {run.exit_code} {run.reason}".rstrip())
+            notes.append(f"{name} exited {run.exit_code} {run.reason}".removesuffix(" "))
         elif run.restart and not run.ended:
             notes.append(f"{name} is running")
     line = f"pod/{pod.name} {_phase(pod)}"
