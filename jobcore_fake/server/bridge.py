@@ -22,12 +22,18 @@ _T = TypeVar("_T")
 PATIENCE = 4.0
 """Real seconds for the cluster's loop to take up a request. Below httpx's default timeout."""
 
-_BLOCKED = (
-    "the fake cluster's event loop is blocked, most likely by this very call: a synchronous client "
-    "cannot run on the loop of an async test. Call it through asyncio.to_thread, or use "
-    "SyncFakeCluster (the jobcore_sync_cluster fixture)"
-)
-_STOPPED = "the fake cluster has stopped"
+_STOPPED = Reply.failure(ApiError(503, "ServiceUnavailable", "the fake cluster has stopped"))
+
+
+class BlockedError(RuntimeError):
+    """The cluster's loop did not take up a request, and never will."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "the fake cluster's event loop is blocked, most likely by this very call: a "
+            "synchronous client cannot run on the loop of an async test. Call it through "
+            "asyncio.to_thread, or use SyncFakeCluster (the jobcore_sync_cluster fixture)"
+        )
 
 
 class Bridge:
@@ -41,11 +47,13 @@ class Bridge:
     async def call(self, request: Request) -> Reply:
         turn = threading.Lock()
         if (pending := self._submit(self._handle(request, turn))) is None:
-            return _unavailable(_STOPPED)
+            return _STOPPED
         reply = asyncio.wrap_future(pending)
         try:
             await asyncio.wait([reply], timeout=PATIENCE)
-            return _unavailable(_BLOCKED) if turn.acquire(blocking=False) else await reply
+            if turn.acquire(blocking=False):
+                raise BlockedError
+            return await reply
         finally:
             reply.cancel()
 
@@ -53,9 +61,11 @@ class Bridge:
         self._refuse_own_thread()
         turn = threading.Lock()
         if (pending := self._submit(self._handle(request, turn))) is None:
-            return _unavailable(_STOPPED)
+            return _STOPPED
         concurrent.futures.wait([pending], timeout=PATIENCE)
-        return _unavailable(_BLOCKED) if turn.acquire(blocking=False) else pending.result()
+        if turn.acquire(blocking=False):
+            raise BlockedError
+        return pending.result()
 
     async def read(self, stream: Stream) -> bytes:
         pending = self._submit(stream.read())
@@ -88,7 +98,7 @@ class Bridge:
     async def _handle(self, request: Request, turn: threading.Lock) -> Reply:
         # Either side may take the turn, so a request that was given up on is never carried out.
         if not turn.acquire(blocking=False) or self._closed:
-            return _unavailable(_STOPPED)
+            return _STOPPED
         if self._handler is None:
             self._handler = Handler(self._cluster, skip_time=self._skip_time)
         return await self._handler.handle(request)
@@ -113,8 +123,4 @@ class Bridge:
 
     def _refuse_own_thread(self) -> None:
         if asyncio._get_running_loop() is self._loop:
-            raise RuntimeError(_BLOCKED)
-
-
-def _unavailable(message: str) -> Reply:
-    return Reply.failure(ApiError(503, "ServiceUnavailable", message))
+            raise BlockedError

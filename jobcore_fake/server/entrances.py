@@ -52,7 +52,8 @@ class Server:
 
     def start(self) -> Self:
         """Listen, then write the kubeconfig. Raises OSError if either cannot be done."""
-        from jobcore_fake.server.https import HttpsListener  # Needs the `server` extra.
+        with _needs_extra("server"):
+            from jobcore_fake.server.https import HttpsListener
 
         with ExitStack() as stack:
             self.kubeconfig = self._path or stack.enter_context(_temporary_kubeconfig())
@@ -113,7 +114,8 @@ def mount_respx(
 
     A request to any other host that no respx route matches raises, and is not sent.
     """
-    from jobcore_fake.server.routing import intercept  # Needs the `respx` extra.
+    with _needs_extra("respx"):
+        from jobcore_fake.server.routing import intercept
 
     bridge = Bridge(cluster, skip_time=skip_time)
     with _temporary_kubeconfig() as path, intercept(bridge, url) as router:
@@ -123,6 +125,15 @@ def mount_respx(
                 yield Mount(url, path, router)
         finally:
             bridge.close()
+
+
+@contextmanager
+def _needs_extra(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        error.add_note(f"Install jobcore with its [{name}] extra.")
+        raise
 
 
 @contextmanager

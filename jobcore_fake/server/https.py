@@ -6,6 +6,7 @@ It has a thread of its own, so that it can still answer a client that blocks the
 from __future__ import annotations
 
 import asyncio
+import logging
 import secrets
 import socket
 import ssl
@@ -14,14 +15,19 @@ from contextlib import suppress
 
 import trustme
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from jobcore.backend import ApiError
-from jobcore_fake.server.bridge import Bridge
+from jobcore_fake.server.bridge import BlockedError, Bridge
 from jobcore_fake.server.messages import MAX_BODY, Reply, Request, too_large
 from jobcore_fake.server.stream import Stream
 
 _HOST = "127.0.0.1"
 _LONGEST_LINE = 256 * 1024  # A selector may list many values.
+
+_log = logging.getLogger(__name__)
+# Malformed HTTP has had its 400, and needs no traceback.
+_log.addFilter(lambda record: not isinstance((record.exc_info or (0, 0))[1], HttpProcessingError))
 
 
 class HttpsListener:
@@ -53,6 +59,7 @@ class HttpsListener:
         server = web.Server(
             self._answer,
             handler_cancellation=True,  # A watch whose client has gone must stop skipping time.
+            logger=_log,
             access_log=None,
             auto_decompress=False,
             max_line_size=_LONGEST_LINE,
@@ -71,15 +78,12 @@ class HttpsListener:
     async def _answer(self, request: web.BaseRequest) -> web.StreamResponse:
         try:
             self._authenticate(request)
-            body = await _read_body(request)
+            reply = await self._bridge.call(await _translate(request))
         except ApiError as error:
             reply = Reply.failure(error)
-        else:
-            names = {name.lower() for name in request.headers}
-            headers = {name: ",".join(request.headers.getall(name)) for name in names}
-            reply = await self._bridge.call(
-                Request(request.method, request.raw_path, headers, body)
-            )
+        except BlockedError as error:
+            _log.error("%s", error)  # Not every client shows the message of a Status.
+            reply = Reply.failure(ApiError(503, "ServiceUnavailable", str(error)))
         if isinstance(reply.body, bytes):
             return web.Response(status=reply.code, headers=reply.headers, body=reply.body)
         response = web.StreamResponse(status=reply.code, headers=reply.headers)
@@ -102,6 +106,11 @@ class HttpsListener:
                     await response.write(chunk)
         finally:
             self._bridge.release(stream)
+
+
+async def _translate(request: web.BaseRequest) -> Request:
+    headers = {name.lower(): ",".join(request.headers.getall(name)) for name in request.headers}
+    return Request(request.method, request.raw_path, headers, await _read_body(request))
 
 
 async def _read_body(request: web.BaseRequest) -> bytes:

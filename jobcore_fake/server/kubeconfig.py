@@ -94,7 +94,11 @@ def as_default(path: Path) -> Iterator[None]:
     copies = {module.__name__: getattr(module, _THEIR_COPY, before) for module in readers}
     _set_copies({}, str(path))
     try:
-        with _variable("KUBECONFIG", str(path)), _variable("KUBERNETES_SERVICE_HOST", None):
+        with (
+            _variable("KUBECONFIG", str(path)),
+            _variable("KUBERNETES_SERVICE_HOST", None),
+            _no_cached_kr8s_client(),
+        ):
             yield
     finally:
         _set_copies(copies, before)
@@ -104,6 +108,22 @@ def _set_copies(values: dict[str, str], otherwise: str) -> None:
     for name in _EAGER_READERS:
         if hasattr(module := sys.modules.get(name), _THEIR_COPY):
             setattr(module, _THEIR_COPY, values.get(name, otherwise))
+
+
+@contextmanager
+def _no_cached_kr8s_client() -> Iterator[None]:
+    """`kr8s.api()` returns any client that is still alive, whichever cluster it talks to."""
+
+    def cache() -> dict[str, object]:
+        return getattr(getattr(sys.modules.get("kr8s"), "Api", None), "_instances", {})
+
+    before = cache().copy()
+    cache().clear()
+    try:
+        yield
+    finally:
+        cache().clear()
+        cache().update(before)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ would see on a real cluster:
 from __future__ import annotations
 
 import asyncio
+import logging
 import time
 from collections.abc import AsyncIterator, Hashable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -19,7 +20,7 @@ from typing import TYPE_CHECKING
 
 from attrs import define
 
-from jobcore.model.resources import JOBS, PODS, Resource
+from jobcore.model.resources import JOBS, NAMESPACES, PODS, Resource
 from jobcore.model.wire import Json
 from jobcore_fake.clock import SpinError
 from jobcore_fake.server.horizons import Horizons, Key, Waiter
@@ -35,12 +36,15 @@ _RECHECK = 0.25
 _LONGEST_HOLD_UP = 0.5  # How long a read may be kept waiting for the cluster to settle or skip.
 
 _SPEED = 1000
-_PATIENCE = 10_000  # Changes and skips.
+_PATIENCE = 10_000  # Changes, skips and skipped minutes.
 _READS_TO_POLL = 3
 _POLLS_TO_INSIST = 5
+_STATES_SHOWN = 20  # A client that still polls after so many is waiting for the end.
 _FIRST_REACH = 30.0  # Virtual seconds: all that a stray read can cost.
 _LONGEST_JUMP = 86_400.0  # Virtual seconds. Bookmarks and other housekeeping fire on the way.
 _MOST_POLLS = 4096
+
+_log = logging.getLogger(__name__)
 
 
 @define
@@ -51,6 +55,7 @@ class _Poll:
     news_at: float
     changes_seen: int
     reads: int = 1
+    reads_with_news: int = 0
     reads_without_news: int = 0
     interval: float = 0.0
     reach: float = _FIRST_REACH
@@ -73,12 +78,13 @@ class Pacer:
         self._wake = asyncio.Event()
         self.task = asyncio.create_task(self._run(), name="jobcore pacer") if skip_time else None
 
-    def concerns(self, resource: Resource) -> bool:
-        """Whether to wait on this resource is to wait for work: not so for a lease or a Secret."""
-        if resource in (JOBS, PODS):
-            return True
-        served = self._api.find(resource.group, resource.version, resource.plural)
-        return served is not None and served.definition is not None
+    def awaits_work(self, key: Key) -> bool:
+        """Whether time can bring what a client waits for here: not so for a lease or a Secret."""
+        resource, _, name = key
+        if resource == NAMESPACES:
+            namespace = self._api.peek(NAMESPACES, None, name)
+            return namespace is not None and "deletionTimestamp" in namespace["metadata"]
+        return self._is_work(resource)
 
     @contextmanager
     def watching(self, waiter: Waiter) -> Iterator[None]:
@@ -92,14 +98,14 @@ class Pacer:
 
     def note_write(self, resource: Resource) -> None:
         """A client that writes is acting, so its reads until now were not a wait."""
-        if self.concerns(resource):
+        if self._is_work(resource):
             self._polls.clear()
 
     async def before_read(self, key: Key, signature: Hashable) -> None:
         """Let the cluster catch up, and skip ahead if this read is a poll."""
         async with _briefly():
             await self._clock.settle()
-            if self.task and self.concerns(key[0]):
+            if self.task and self.awaits_work(key):
                 async with self._moving:
                     await self._count_read(key, signature)
 
@@ -123,7 +129,7 @@ class Pacer:
             poll.reads_without_news += 1
             if poll.changes_seen != self._changes:
                 poll.changes_seen, poll.news_at = self._changes, poll.read_at
-                poll.reads_without_news = 0
+                poll.reads_with_news, poll.reads_without_news = poll.reads_with_news + 1, 0
 
     async def _skip_for(self, poll: _Poll, key: Key) -> None:
         """Skip to the next state that lasts long enough for this client to be sure to see it."""
@@ -132,7 +138,8 @@ class Pacer:
         reach = poll.reach
         while (delay := self._clock.next_timer()) is not None and not self._clock.held:
             has_news = poll.changes_seen != self._changes
-            if (has_news and delay > poll.interval) or not self._may_skip(delay, waiters):
+            worth_showing = delay > poll.interval and poll.reads_with_news < _STATES_SHOWN
+            if (has_news and worth_showing) or not self._may_skip(delay, waiters):
                 return
             if delay > reach:
                 poll.reach *= 1 if has_news else 4
@@ -144,14 +151,16 @@ class Pacer:
     async def _run(self) -> None:
         api = self._api
         for served in api.served():
-            for obj in api.objects(served.resource) if self.concerns(served.resource) else ():
+            for obj in api.objects(served.resource) if self._is_work(served.resource) else ():
                 self._on_change("ADDED", served.resource, None, obj)
         unsubscribe = api.subscribe(None, self._on_change)
         try:
             while True:
-                pause = _RECHECK
-                with suppress(SpinError):
+                try:
                     pause = await self._move()
+                except Exception:  # A timer's callback is anybody's code, and has no other caller.
+                    _log.exception("the fake cluster failed as its time moved")
+                    pause = _TICK
                 with suppress(TimeoutError):
                     async with asyncio.timeout(pause):
                         await self._wake.wait()
@@ -188,8 +197,9 @@ class Pacer:
         return self._patience > 0 and self._horizons.allow(start, start + delay, real_time, waiters)
 
     async def _skip(self, delay: float) -> None:
-        self._patience -= 1
-        await self._advance(min(delay, _LONGEST_JUMP))
+        jump = min(delay, _LONGEST_JUMP)
+        self._patience -= 1 + int(jump / 60)
+        await self._advance(jump)
         self._calm_since = self._moved_at
 
     async def _advance(self, seconds: float) -> None:
@@ -205,7 +215,7 @@ class Pacer:
             self._polls.clear()
 
     def _on_change(self, kind: str, resource: Resource, old: Json | None, new: Json | None) -> None:
-        if not self.concerns(resource):
+        if not self._is_work(resource):
             return
         self._stir()
         self._changes += 1
@@ -213,6 +223,12 @@ class Pacer:
         self._horizons.observe(resource, new or old or {}, gone=not new, real_time=self._calm_since)
         if _has_succeeded(new) if resource == PODS else kind == "ADDED":
             self._patience = _PATIENCE
+
+    def _is_work(self, resource: Resource) -> bool:
+        if resource in (JOBS, PODS):
+            return True
+        served = self._api.find(resource.group, resource.version, resource.plural)
+        return served is not None and served.definition is not None
 
     def _stir(self) -> None:
         self._calm_since = time.monotonic()

@@ -120,8 +120,9 @@ class Reader:
         query: Query,
         timeout: int | None = None,
     ) -> Stream:
-        waiting = partial(self._pacer.watching, Waiter(_key(target, query), time.monotonic()))
-        awaits_work = target.resource == EVENTS or self._pacer.concerns(target.resource)
+        key = _key(target, query)
+        waiting = partial(self._pacer.watching, Waiter(key, time.monotonic()))
+        awaits_work = target.resource == EVENTS or self._pacer.awaits_work(key)
         stream = Stream(source, timeout=timeout, waiting=waiting if awaits_work else nullcontext)
         self.tasks.add(stream.task)
         stream.task.add_done_callback(self.tasks.discard)

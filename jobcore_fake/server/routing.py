@@ -17,12 +17,16 @@ from jobcore_fake.server.bridge import Bridge
 from jobcore_fake.server.messages import Reply, Request
 from jobcore_fake.server.stream import Stream
 
+_TRANSPORTS = [name for name in ("httpcore", "httpcore2") if find_spec(name)]
+# Each client recognises only its own transport's error, and respx does not say which is calling.
+_ReadTimeout = type("ReadTimeout", tuple(import_module(t).ReadTimeout for t in _TRANSPORTS), {})
+
 
 @contextmanager
 def intercept(bridge: Bridge, url: str) -> Iterator[respx.MockRouter]:
     # lightkube 1.x is built on httpx2, which respx would let through to the network.
     missing = []
-    if find_spec("httpcore2"):
+    if "httpcore2" in _TRANSPORTS:
         twins = (name.replace("httpcore.", "httpcore2.", 1) for name in HTTPCoreMocker.targets)
         missing = [name for name in twins if name not in HTTPCoreMocker.targets]
     HTTPCoreMocker.add_targets(*missing)
@@ -77,9 +81,6 @@ class _StreamedBody(httpx.SyncByteStream, httpx.AsyncByteStream):
         self._bridge = bridge
         self._stream = stream
         self._timeout: float | None = request.extensions.get("timeout", {}).get("read")
-        self._library = (
-            "httpcore2" if "httpx2" in request.headers.get("user-agent", "") else "httpcore"
-        )
 
     def __iter__(self) -> Iterator[bytes]:
         with self._reading():
@@ -102,7 +103,7 @@ class _StreamedBody(httpx.SyncByteStream, httpx.AsyncByteStream):
         try:
             yield
         except TimeoutError:
-            raise import_module(self._library).ReadTimeout("timed out") from None
+            raise _ReadTimeout("timed out") from None
         finally:
             self.close()
 

@@ -1,0 +1,17 @@
+"""The real adapter keeps the Backend contract when its server is the fake."""
+
+import pytest
+
+from jobcore_fake import FakeCluster
+from jobcore_fake.contract import BackendContract
+from jobcore_k8s import KubernetesBackend
+
+
+class TestKubernetesBackendOnTheFake(BackendContract):
+    @pytest.fixture
+    async def backend(self):
+        async with (
+            FakeCluster() as cluster,
+            KubernetesBackend.connect(cluster.kubeconfig) as backend,
+        ):
+            yield backend

@@ -1,0 +1,78 @@
+"""`jobcore serve`, as a process."""
+
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import psutil
+import pytest
+
+from jobcore.cli import main
+from tests.fake.server.harness import JOBS, PODS, connect, eventually, job, outcome, pod_spec, watch
+
+
+@contextmanager
+def serving(kubeconfig, *flags):
+    command = [sys.executable, "-m", "jobcore", "serve", "--kubeconfig-out", kubeconfig, *flags]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            eventually(lambda: kubeconfig.exists() or process.poll() is not None)
+            with connect(kubeconfig) as http:
+                yield process, http
+        finally:
+            process.kill()
+
+
+def running(name, script):
+    container = {"name": "main", "image": "any", "command": ["sh", "-c", script]}
+    return job(name, backoffLimit=1, template={"spec": pod_spec(containers=[container])})
+
+
+def first_log(http, name):
+    pod = http.get(PODS, params={"labelSelector": f"job-name={name}"}).json()["items"][0]
+    reply = http.get(f"{PODS}/{pod['metadata']['name']}/log")
+    return reply.is_success and reply.text
+
+
+def test_it_runs_jobs_with_the_given_exit_codes_and_stops_on_ctrl_c(tmp_path):
+    with serving(tmp_path / "config", "--exit-codes", "1,1,0") as (process, http):
+        http.post(JOBS, json=job())
+        events = watch(http, JOBS)
+        done = next(event["object"] for event in events if outcome(event["object"]))
+        process.send_signal(signal.SIGINT)
+        assert process.wait(20) == 0
+        assert process.stderr.read().count("\n") == 1
+    assert (done["status"]["failed"], done["status"]["succeeded"]) == (2, 1)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_exec_runs_real_commands_and_sigterm_ends_them(tmp_path):
+    with serving(tmp_path / "config", "--exec") as (process, http):
+        http.post(JOBS, json=running("work", "echo real; exit 3"))
+        assert eventually(lambda: outcome(http.get(f"{JOBS}/work").json())) == "Failed"
+        assert first_log(http, "work") == "real\n"
+        http.post(JOBS, json=running("sleeper", "echo $$$$; exec sleep 60"))
+        child = psutil.Process(int(eventually(lambda: first_log(http, "sleeper"))))
+        process.terminate()
+        assert process.wait(20) == 0
+        assert not child.is_running()
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("mine", "add --overwrite"), ("no/such", "No such file or directory"), (".", "a plain file")],
+)
+def test_a_bad_place_for_the_kubeconfig(tmp_path, capsys, name, words):
+    (tmp_path / "mine").write_text("precious")
+    assert main(["serve", "--kubeconfig-out", str(tmp_path / name)]) == 2
+    assert words in capsys.readouterr().err
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["precious"]
+
+
+def test_a_port_in_use(tmp_path, capsys):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = str(taken.getsockname()[1])
+        assert main(["serve", "--kubeconfig-out", str(tmp_path / "config"), "--port", port]) == 2
+    assert f"cannot listen on port {port}: Address already in use" in capsys.readouterr().err
