@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from jobcore.model.keys import DISMISSED
 from jobcore.model.resources import EVENTS, Resource
 from jobcore.model.wire import Json
 from jobcore_fake.api import ApiServer
@@ -11,6 +12,12 @@ from jobcore_fake.timeline import Kind, Timeline
 
 _STARTING = ("ContainerCreating", "PodInitializing")
 _SAID_BY_OTHER_ENTRIES = (*_STARTING, "CrashLoopBackOff", "RunContainerError")
+_INTERIM = ("FailureTarget", "SuccessCriteriaMet")
+_WARNINGS = ("FailedCreate", "PendingTimeout", "InvalidAnnotation", "InvalidSpec")
+_NOTABLE: dict[tuple[str, str], Kind] = {
+    ("PodScheduled", "False"): "pod-unschedulable",
+    ("DisruptionTarget", "True"): "pod-disrupted",
+}
 _NOTHING: Json = {}
 
 
@@ -151,6 +158,8 @@ class Chronicler:
 
     def _note_failure(self, pod: Json) -> None:
         owner = owner_of(pod)
+        if DISMISSED in (pod["metadata"].get("annotations") or ()):
+            return
         if owner and (notes := self._jobs.get(owner["uid"])) and not notes.suspended:
             notes.unreplaced += 1
             notes.failed_at[index_of(pod) if notes.per_index else None] = self._clock.monotonic()
@@ -159,14 +168,6 @@ class Chronicler:
         metadata, owner = pod["metadata"], owner_of(pod)
         job = owner["name"] if owner else None
         self._add(kind, metadata["namespace"], job, metadata["name"], details)
-
-
-_INTERIM = ("FailureTarget", "SuccessCriteriaMet")
-_WARNINGS = ("FailedCreate", "PendingTimeout", "InvalidAnnotation", "InvalidSpec")
-_NOTABLE: dict[tuple[str, str], Kind] = {
-    ("PodScheduled", "False"): "pod-unschedulable",
-    ("DisruptionTarget", "True"): "pod-disrupted",
-}
 
 
 class _JobNotes:

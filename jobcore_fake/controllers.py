@@ -83,7 +83,7 @@ class Controllers:
 
 
 class _QuietBackend(FakeBackend):
-    """Its watches cannot die in silence, so they need no timers, and an idle month costs nothing."""
+    """Its watches cannot die in silence, so they need no timers, and idle time costs nothing."""
 
     def __init__(self, api: ApiServer) -> None:
         super().__init__(api, copy=False)

@@ -14,6 +14,7 @@ from jobcore_fake.jobs import conditions_of, spec_of
 from jobcore_fake.node.container import owner_of
 
 _NAMED_PODS = 3
+_COMPLAINTS = ("FailedCreate", "InvalidAnnotation", "InvalidSpec")
 
 
 @frozen
@@ -67,9 +68,6 @@ class Diagnosis:
         if warnings:
             latest = max(warnings, key=lambda event: event.get("lastTimestamp") or "")
             yield f"{latest['reason']}: {latest.get('message')}"
-
-
-_COMPLAINTS = ("FailedCreate", "InvalidAnnotation", "InvalidSpec")
 
 
 def why_retries_go_on(job: Json) -> str:

@@ -10,15 +10,23 @@ from jobcore.clock import Clock
 from jobcore.model.wire import format_time, parse_time
 from jobcore_fake.api import LogOptions
 
-_LONGEST_RECORD = 16 * 1024  # The container runtime passes on a longer line in pieces.
+_LONGEST_LINE = 16 * 1024  # The container runtime passes on a longer one in pieces.
 _KEPT_BYTES = 10 * 1024 * 1024  # The kubelet rotates a log at this size.
-_RECORD_OVERHEAD = 40  # What a real log file spends on each record.
+_RECORD_OVERHEAD = 40  # Counted, so that a flood of short writes is bounded too.
 
 
 class _Record(NamedTuple):
+    """What one write completed: any number of lines, which are split only for a reader."""
+
     time: float
     data: bytes
     starts_line: bool
+
+    def stamped(self) -> bytes:
+        seconds, microseconds = divmod(round(self.time * 1e6), 1_000_000)
+        stamp = f"{format_time(seconds)[:-1]}.{microseconds:06}000Z ".encode()
+        body = self.data[:-1].replace(b"\n", b"\n" + stamp) + self.data[-1:]
+        return stamp + body if self.starts_line else body
 
 
 class Log:
@@ -35,39 +43,37 @@ class Log:
     def write(self, data: bytes) -> None:
         if self._closed:
             return
-        *lines, self._partial = (self._partial + data).split(b"\n")
-        pieces = [line + b"\n" for line in lines]
-        if len(self._partial) >= _LONGEST_RECORD:
-            pieces.append(self._partial)
-            self._partial = b""
-        self._append(pieces)
+        data = self._partial + data
+        end = data.rfind(b"\n") + 1
+        if len(data) - end >= _LONGEST_LINE:
+            end = len(data)
+        self._partial = data[end:]
+        self._append(data[:end])
 
     def close(self) -> None:
         self._closed = True
-        if self._partial or self._readers:
-            self._append([self._partial] if self._partial else [])
-            self._partial = b""
+        self._append(self._partial)
 
     def text(self) -> str:
         return b"".join(record.data for record in self._records).decode(errors="replace")
 
     async def read(self, options: LogOptions) -> AsyncGenerator[bytes, None]:
         since = parse_time(options.since_time) if options.since_time else 0.0
-        allowance = options.limit_bytes
-        position = self._dropped + self._start_of_tail(options.tail_lines)
+        allowance, tail, position = options.limit_bytes, options.tail_lines, 0
         self._readers.append(changed := asyncio.Event())
         try:
             while True:
                 changed.clear()
                 last = self._closed or not options.follow
-                records = self._records[max(position - self._dropped, 0) :]
-                position = self._dropped + len(self._records)
                 chunk = b"".join(
-                    _stamp(time) + data if options.timestamps and starts_line else data
-                    for time, data, starts_line in records
-                    if time >= since
-                )[:allowance]
-                if chunk:
+                    record.stamped() if options.timestamps else record.data
+                    for record in self._records[max(position - self._dropped, 0) :]
+                    if record.time >= since
+                )
+                position = self._dropped + len(self._records)
+                if tail is not None:
+                    chunk, tail = _last_lines(chunk, tail), None
+                if chunk := chunk[:allowance]:
                     yield chunk
                 if allowance is not None:
                     allowance -= len(chunk)
@@ -77,10 +83,10 @@ class Log:
         finally:
             self._readers.remove(changed)
 
-    def _append(self, pieces: list[bytes]) -> None:
-        records, now = self._records, self._clock.now()
-        for data in pieces:
-            records.append(_Record(now, data, not records or records[-1].data.endswith(b"\n")))
+    def _append(self, data: bytes) -> None:
+        if data:
+            starts_line = not self._records or self._records[-1].data.endswith(b"\n")
+            self._records.append(_Record(self._clock.now(), data, starts_line))
             self._size += len(data) + _RECORD_OVERHEAD
         if self._size > _KEPT_BYTES:
             self._rotate()
@@ -95,16 +101,9 @@ class Log:
         del self._records[:count]
         self._dropped += count
 
-    def _start_of_tail(self, lines: int | None) -> int:
-        if lines is None:
-            return 0
-        position = len(self._records)
-        while position and lines > 0:
-            position -= 1
-            lines -= self._records[position].starts_line
-        return position
 
-
-def _stamp(time: float) -> bytes:
-    seconds, microseconds = divmod(round(time * 1e6), 1_000_000)
-    return f"{format_time(seconds)[:-1]}.{microseconds:06}000Z ".encode()
+def _last_lines(text: bytes, count: int) -> bytes:
+    start = len(text)
+    while start and count > 0:
+        start, count = text.rfind(b"\n", 0, start - 1) + 1, count - 1
+    return text[start:]

@@ -243,7 +243,7 @@ class PodWorker:
         processes, uid = self._node.processes, self.pod["metadata"]["uid"]
         if isinstance(step, Exec) and not processes.has_room(uid, step.concurrency):
             container.waiting = _INITIALIZING if self._inits else _CREATING
-            processes.call_when_room(step.concurrency, retry)
+            processes.call_when_room(uid, step.concurrency, retry)
             return False
         return True
 

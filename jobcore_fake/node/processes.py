@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from jobcore_fake.node.container import Container
 from jobcore_fake.node.execution import SIGKILL_EXIT, Execution
@@ -18,6 +19,7 @@ from jobcore_fake.node.steps import Exec
 _SUPERVISOR = (sys.executable, "-I", "-S", str(Path(__file__).with_name("supervisor.py")))
 # What an image would provide. The rest of this process's environment is not passed on.
 _INHERITED = ("PATH", "HOME", "LANG", "TMPDIR")
+_READ_PAUSE = 0.002
 
 
 class Processes:
@@ -27,7 +29,7 @@ class Processes:
         self._tasks: set[asyncio.Task[None]] = set()
         self._awaited: set[_Process] = set()
         self._pods: Counter[str] = Counter()
-        self._queue: dict[Callable[[], None], int] = {}
+        self._queue: dict[str, list[tuple[int, Callable[[], None]]]] = {}  # By pod UID.
 
     @property
     def busy(self) -> bool:
@@ -37,8 +39,8 @@ class Processes:
     def has_room(self, pod_uid: str, concurrency: int) -> bool:
         return pod_uid in self._pods or len(self._pods) < concurrency
 
-    def call_when_room(self, concurrency: int, retry: Callable[[], None]) -> None:
-        self._queue[retry] = concurrency
+    def call_when_room(self, pod_uid: str, concurrency: int, retry: Callable[[], None]) -> None:
+        self._queue.setdefault(pod_uid, []).append((concurrency, retry))
 
     def start(self, step: Exec, container: Container, execution: Execution, sidecar: bool) -> None:
         if not container.spec.get("command"):
@@ -79,9 +81,13 @@ class Processes:
         self._pods[pod_uid] -= 1
         if not self._pods[pod_uid]:
             del self._pods[pod_uid]
-        while self._queue and len(self._pods) < self._queue[retry := next(iter(self._queue))]:
-            del self._queue[retry]
-            retry()
+        while self._queue:
+            first, retries = next(iter(self._queue.items()))
+            if not all(self.has_room(first, concurrency) for concurrency, _ in retries):
+                break
+            del self._queue[first]
+            for _, retry in retries:
+                retry()
 
 
 class _Process(asyncio.SubprocessProtocol):
@@ -121,8 +127,7 @@ class _Process(asyncio.SubprocessProtocol):
         except (OSError, NotImplementedError) as error:
             self._execution.fail_to_start(f"cannot start a process here: {error!r}")
             return
-        self._input = transport.get_pipe_transport(0)  # type: ignore[assignment]
-        assert self._input
+        self._input = cast("asyncio.WriteTransport", transport.get_pipe_transport(0))
         try:
             if self._unsent:
                 self._input.write(self._unsent)
@@ -138,9 +143,16 @@ class _Process(asyncio.SubprocessProtocol):
         else:
             self._execution.exit(SIGKILL_EXIT if code is None or code < 0 else code)
 
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        pipes = cast("asyncio.SubprocessTransport", transport)
+        self._output = cast("asyncio.ReadTransport", pipes.get_pipe_transport(1))
+
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if fd == 1:
             self._execution.log.write(data)
+            # An endless flood would keep the loop busy, and so virtual time still.
+            self._output.pause_reading()
+            asyncio.get_running_loop().call_later(_READ_PAUSE, self._output.resume_reading)
             if self._echo:
                 self._echo(data)
         else:

@@ -1,6 +1,8 @@
 import json
 import re
 
+import pytest
+
 from jobcore_fake import OutOfMemory, Run, StartError
 from tests.fake.node.specs import container, indexed, job, pod_spec
 
@@ -50,15 +52,18 @@ async def test_each_index_has_its_own_delays(cluster):
     ]
 
 
-async def test_a_suspension_is_not_a_retry_delay(cluster):
+@pytest.mark.parametrize(
+    ("field", "off", "on", "conditions"), [("suspend", True, False, 2), ("parallelism", 0, 1, 0)]
+)
+async def test_a_pause_is_not_a_retry_delay(cluster, field, off, on, conditions):
     cluster.script(Run(duration=60))
     await cluster.submit(job())
-    await cluster.patch("job", {"spec": {"suspend": True}})
+    await cluster.patch("job", {"spec": {field: off}})
     await cluster.advance(100)
-    await cluster.patch("job", {"spec": {"suspend": False}})
+    await cluster.patch("job", {"spec": {field: on}})
     await cluster.run_until_idle()
     kinds = [entry.kind for entry in cluster.timeline]
-    assert (kinds.count("job-condition"), kinds.count("retry-delay")) == (2, 0)
+    assert (kinds.count("job-condition"), kinds.count("retry-delay")) == (conditions, 0)
 
 
 async def test_entries_are_json_and_lines_are_safe_to_print(cluster):

@@ -115,9 +115,9 @@ async def test_time_does_not_run_ahead_of_a_process(jobcore_cluster):
     assert jobcore_cluster.clock.monotonic() == 3600
 
 
-async def test_a_deadline_comes_while_a_process_runs(jobcore_cluster):
+async def test_a_deadline_comes_even_while_a_process_floods_its_log(jobcore_cluster):
     jobcore_cluster.script(Exec())
-    slow = job(template=pod_spec(shell("sleep 60")), activeDeadlineSeconds=1)
+    slow = job(template=pod_spec(shell("yes")), activeDeadlineSeconds=1)
     assert (await jobcore_cluster.run(slow)).reason == "DeadlineExceeded"
 
 
@@ -139,6 +139,14 @@ async def test_concurrency_is_bounded(jobcore_cluster, tmp_path):
     assert (await jobcore_cluster.run_until_finished("job")).outcome == "Complete"
     assert len(output) == 6
     assert max(output) <= 2
+
+
+async def test_the_containers_of_a_pod_start_together(jobcore_cluster, tmp_path):
+    jobcore_cluster.script(Exec(concurrency=1))
+    reader = shell("until [ -f $HOSTNAME ]; do sleep .01; done", workingDir=str(tmp_path))
+    writer = shell("touch $HOSTNAME", "writer", workingDir=str(tmp_path))
+    manifest = indexed(2, template=pod_spec(reader, writer), activeDeadlineSeconds=20)
+    assert (await jobcore_cluster.run(manifest)).outcome == "Complete"
 
 
 @linux_only
