@@ -29,6 +29,8 @@ Throttle = Callable[[], Awaitable[None]]
 
 _CONNECT_TIMEOUT = 5.0
 _POOL_SIZE = 256
+# A handshake costs the CPU of ten requests, but load balancers drop what is idle for a minute.
+_IDLE_TIMEOUT = 45.0
 _NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
 _NEVER_SENT = (
     aiohttp.ClientConnectorError,
@@ -39,9 +41,8 @@ _KEEPALIVE = {"TCP_KEEPIDLE": 15, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3}
 
 
 def new_session() -> aiohttp.ClientSession:
-    return aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=_POOL_SIZE), cookie_jar=aiohttp.DummyCookieJar()
-    )
+    connector = aiohttp.TCPConnector(limit=_POOL_SIZE, keepalive_timeout=_IDLE_TIMEOUT)
+    return aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
 
 
 class Transport:

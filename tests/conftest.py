@@ -2,19 +2,21 @@
 
 import os
 from contextlib import ExitStack
+from tempfile import TemporaryDirectory
 
 import pytest
 
 from tests.support.control_plane import LATEST, ControlPlane, MissingBinaries
 
 
-@pytest.fixture(autouse=True, scope="session")
-def _away_from_the_users_cluster(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("KUBECONFIG", str(tmp_path_factory.mktemp("kube") / "no-such-kubeconfig"))
-        patch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
-        patch.delenv("KUBERNETES_SERVICE_PORT", raising=False)
-        yield
+def pytest_configure(config):
+    # Not a fixture: some clients read KUBECONFIG on import, which happens during collection.
+    patch, folder = pytest.MonkeyPatch(), TemporaryDirectory(prefix="jobcore-tests-")
+    config.add_cleanup(folder.cleanup)
+    config.add_cleanup(patch.undo)
+    patch.setenv("KUBECONFIG", os.path.join(folder.name, "no-such-kubeconfig"))
+    patch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
+    patch.delenv("KUBERNETES_SERVICE_PORT", raising=False)
 
 
 def _start(stack, version=LATEST, **options):

@@ -68,8 +68,9 @@ async def run_plugin(context: Context) -> Credential:
         raise ConfigError(f"credential plugin {command} ran for over {_TIMEOUT:g} s") from None
     finally:
         if child.returncode is None:
-            with contextlib.suppress(ProcessLookupError):
+            with contextlib.suppress(ProcessLookupError, TimeoutError):
                 child.kill()
+                await asyncio.wait_for(child.wait(), 1)  # Its own children may hold the pipes.
     if child.returncode:
         why = _one_line((complaint or b"")[-500:].decode(errors="replace"))
         message = f"credential plugin {command} exited with status {child.returncode}: {why}"

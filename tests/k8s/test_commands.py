@@ -2,6 +2,7 @@
 
 import json
 import logging
+import socket
 import subprocess
 import sys
 
@@ -97,6 +98,13 @@ def test_an_unreachable_cluster_is_one_line(tmp_path, command):
     done = python("-m", "jobcore", command, f"--kubeconfig={kubeconfig}")
     assert done.stderr == f"jobcore {command}: cannot reach {url}: Connection refused\n"
     assert done.returncode == 2
+
+
+def test_a_port_in_use_is_one_line():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        done = python("-m", "jobcore", "run", f"--listen={taken.getsockname()[1]}")
+    (line,) = done.stderr.splitlines()
+    assert line.startswith("jobcore run: cannot listen on 127.0.0.1:")
 
 
 def test_the_light_import_skips_the_models_and_breaks_nothing():

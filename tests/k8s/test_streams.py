@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import socket
 from contextlib import AsyncExitStack, aclosing
 
 import pytest
@@ -127,6 +128,21 @@ async def test_closing_a_stream_closes_its_connection(server, backend):
     async with aclosing(backend.watch(PODS, resource_version="1")) as events:
         await anext(events)
     await asyncio.wait_for(closed.wait(), 20)
+
+
+async def test_the_kernel_is_asked_to_probe_a_silent_stream(server, backend, monkeypatch):
+    set_option, probed = socket.socket.setsockopt, []
+
+    def record(sock, level, option, value):
+        if (level, option, value) == (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1):
+            probed.append(f"http://127.0.0.1:{sock.getpeername()[1]}")
+        set_option(sock, level, option, value)
+
+    monkeypatch.setattr(socket.socket, "setsockopt", record)
+    server.replies = [stream(b"first", then=hang)]
+    async with aclosing(backend.logs("team", "p", "main", follow=True)) as chunks:
+        await anext(chunks)
+    assert server.url in probed
 
 
 async def test_streams_take_nothing_from_the_pool(server):
