@@ -33,6 +33,7 @@ class VirtualClock(Clock):
         self._foreground = _Schedule()
         self._background = _Schedule()
         self._probe = _IdleProbe(max_turns)
+        self._targets: list[int] = []  # Where the calls to `advance` now under way will stop.
 
     def now(self) -> float:
         return _EPOCH + self._ticks / _TICKS_PER_SECOND
@@ -81,8 +82,7 @@ class VirtualClock(Clock):
             return False
         # A background timer may add or cancel the timer that we are heading for.
         while (due := self._next_due(background)) is not None:
-            self._fire_next()
-            await self.settle()
+            await self._move_on()
             if self._ticks >= due:
                 break
         return True
@@ -90,13 +90,20 @@ class VirtualClock(Clock):
     async def _run_to(self, target: int) -> None:
         # As a timer, the target also stops other callers from jumping over it.
         marker = self._background.add(target, next(self._order), lambda: None)
+        self._targets.append(target)
         try:
             await self.settle()
             while self._ticks < target:
-                self._fire_next()
-                await self.settle()
+                await self._move_on()
         finally:
+            self._targets.remove(target)
             marker.cancel()
+
+    async def _move_on(self) -> None:
+        # A caller that has reached its target gets to see that time first.
+        if self._ticks not in self._targets:
+            self._fire_next()
+        await self.settle()
 
     def _next_due(self, background: bool) -> int | None:
         schedule = self._earliest() if background else self._foreground

@@ -70,22 +70,15 @@ def _check_containers(spec: Json, volumes: set[str], path: str) -> Errors:
             if (name := container.get("name") or "") in names:
                 yield FieldError(f"{at}.name", "Duplicate", value=name)
             names.add(name)
-            yield from _check_role(container, at, is_init=field == "initContainers")
+            if field == "initContainers" and container.get("restartPolicy") != "Always":
+                yield from _check_runs_once(container, at)
 
 
-def _check_role(container: Json, path: str, *, is_init: bool) -> Errors:
-    policy = container.get("restartPolicy")
-    if not is_init:
-        if policy is not None:
-            detail = "may not be set for non-init containers"
-            yield FieldError.forbidden(f"{path}.restartPolicy", detail)
-    elif policy != "Always":
-        if policy is not None:
-            yield FieldError.unsupported(f"{path}.restartPolicy", policy, ("Always",))
-        for field in ("lifecycle", *PROBES):
-            if container.get(field) is not None:
-                detail = "may not be set for init containers without restartPolicy=Always"
-                yield FieldError.forbidden(f"{path}.{field}", detail)
+def _check_runs_once(container: Json, path: str) -> Errors:
+    for field in ("lifecycle", *PROBES):
+        if container.get(field) is not None:
+            detail = "may not be set for init containers without restartPolicy=Always"
+            yield FieldError.forbidden(f"{path}.{field}", detail)
 
 
 def _check_volume(volume: Json, path: str) -> Errors:

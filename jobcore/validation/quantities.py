@@ -2,22 +2,25 @@
 
 import math
 import re
+from decimal import Context
 from fractions import Fraction
 
 _DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 _BINARY = {"Ki": 10, "Mi": 20, "Gi": 30, "Ti": 40, "Pi": 50, "Ei": 60}
+_LARGEST = 2**63 - 1
 _QUANTITY = re.compile(
-    r"([+-]?(?:[0-9]{1,64}(?:\.[0-9]{0,64})?|\.[0-9]{1,64}))"
+    r"([+-]?(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++))"
     r"(?:[eE]([+-]?[0-9]{1,3})|([KMGTPE]i|[numkMGTPE]?))"
 )
 
 
 def parse_quantity(quantity: str | float) -> Fraction:
-    """The exact value. Raises ValueError for anything but a quantity."""
+    """The value, capped at 2**63 - 1. Raises ValueError for anything but a quantity."""
     number, exponent, suffix = _split(quantity)
-    if suffix in _BINARY:
-        return Fraction(number) * (1 << _BINARY[suffix])
-    return Fraction(number) * Fraction(10) ** (int(exponent) if exponent else _DECIMAL[suffix])
+    bounded = Context(prec=60, Emin=-60, Emax=60, traps=[])
+    value = bounded.create_decimal(f"{number}e{exponent or _DECIMAL.get(suffix, 0)}")
+    value = bounded.multiply(value, 1 << _BINARY.get(suffix, 0))
+    return Fraction(bounded.max(bounded.min(value, _LARGEST), -_LARGEST))
 
 
 def canonical_quantity(quantity: str | float) -> str:

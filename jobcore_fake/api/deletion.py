@@ -121,16 +121,19 @@ def _marked(kind: Kind, obj: Json, grace: int | None, asked: int | None, now: fl
     """The object with its deletionTimestamp set, or brought forward."""
     meta = obj["metadata"]
     if "deletionTimestamp" not in meta:
-        return edited(
-            obj,
-            deletionTimestamp=format_time(min(now + (grace or 0), _LAST_SECOND)),
-            deletionGracePeriodSeconds=(grace or 0) if kind.records_grace_period else None,
-            generation=meta["generation"] + 1 if "generation" in meta else None,
-        )
+        obj = edited(obj, deletionTimestamp=_time(now + (grace or 0)))
+        if kind.bare_deletion_mark:
+            return obj
+        generation = meta["generation"] + 1 if "generation" in meta else None
+        return edited(obj, deletionGracePeriodSeconds=grace or 0, generation=generation)
     pending = meta.get("deletionGracePeriodSeconds")
     if not pending or asked is None:
         return obj
     deadline = parse_time(meta["deletionTimestamp"]) - pending + asked
     if deadline < now:
         deadline, asked = now, min(asked, 1)
-    return edited(obj, deletionTimestamp=format_time(deadline), deletionGracePeriodSeconds=asked)
+    return edited(obj, deletionTimestamp=_time(deadline), deletionGracePeriodSeconds=asked)
+
+
+def _time(seconds: float) -> str:
+    return format_time(min(seconds, _LAST_SECOND))

@@ -68,5 +68,10 @@ def invalid_options(kind: str, *errors: FieldError) -> ApiError:
     return invalid(Resource("meta.k8s.io", "v1", "", kind), "", errors)
 
 
+def internal(message: str) -> ApiError:
+    """The real server reports a few of a client's mistakes as its own, with no reason."""
+    return ApiError(500, "", message)
+
+
 def expired(message: str) -> ApiError:
     return ApiError(410, "Expired", message)

@@ -71,8 +71,8 @@ def _check_owners(owners: list[Json]) -> Errors:
     for owner in owners:
         for key in ("apiVersion", "kind", "name", "uid"):
             if not owner.get(key):
-                subject = "version" if key == "apiVersion" else key
-                yield FieldError.invalid(f"{path}.{key}", "", f"{subject} must not be empty")
+                detail = "version " * (key == "apiVersion") + "must not be empty"
+                yield FieldError.invalid(f"{path}.{key}", "", detail)
         if owner.get("controller"):
             controllers.append(f"{owner.get('kind', '')}/{owner.get('name', '')}")
     for extra in controllers[1:]:

@@ -172,8 +172,9 @@ class ApiServer:
             raise errors.invalid_options("PatchOptions", missing)
         if not isinstance(body, dict) or not all(map(body.get, kind.type_meta)):
             raise errors.bad_request("an apply patch must be an object with apiVersion and kind")
-        wanted = decode(kind, body, None, options | {"field_validation": "Strict"})
-        wanted["metadata"].setdefault("name", name)
+        if misfits := kind.decode(body)[1]:
+            raise errors.internal(f"failed to create typed patch object: {misfits[0]}")
+        wanted = decode(kind, body, None, options)
         check_target(wanted["metadata"], scope, name)
         created = not subresource and kind.table.get(scope, name) is None
         if created:

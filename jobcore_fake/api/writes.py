@@ -67,7 +67,7 @@ class Writer:
         for admit in self.admission:
             admit(kind.resource, obj)
         if "resourceVersion" in meta:
-            raise ApiError(500, "", "resourceVersion should not be set on objects to be created")
+            raise errors.internal("resourceVersion should not be set on objects to be created")
         if existing := kind.table.get(namespace, meta["name"]):
             deleting = "deletionTimestamp" in existing["metadata"]
             raise errors.already_exists(kind.resource, meta["name"], deleting=deleting)
@@ -76,7 +76,7 @@ class Writer:
     def update(
         self, kind: Kind, old: Json, obj: Json, status: str | None, options: WriteOptions
     ) -> Json:
-        """Replace a stored object, or its status if that subresource is named, with a decoded one."""
+        """Replace a stored object with a decoded one, or only its status."""
         meta, old_meta = obj["metadata"], old["metadata"]
         name = old_meta["name"]
         check_target(meta, old_meta.get("namespace", ""), name)
@@ -158,7 +158,8 @@ def decode(
     if not isinstance(body, dict):
         raise _undecodable(kind, body, "the body must be a JSON object", patched=patched)
     for key, expected in kind.type_meta.items():
-        if (given := body.get(key)) != expected and given:
+        # Only for a built-in kind does the server infer these from the URL.
+        if (given := body.get(key) or "") != expected and (given or not kind.builtin):
             problem = f"the {key} in the data ({given}) does not match the expected ({expected})"
             raise _undecodable(kind, body, problem, patched=patched)
     validation = options.get("field_validation")

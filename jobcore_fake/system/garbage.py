@@ -30,8 +30,8 @@ class GarbageCollector:
         api.subscribe(None, self._on_write)
 
     def _on_write(self, _: str, resource: Resource, old: Json | None, new: Json | None) -> None:
-        before = old["metadata"].get("ownerReferences", ()) if old else ()
-        after = new["metadata"].get("ownerReferences", ()) if new else ()
+        before = old["metadata"].get("ownerReferences", []) if old else []
+        after = new["metadata"].get("ownerReferences", []) if new else []
         meta = (new or old or {})["metadata"]
         if new and before == after and "deletionTimestamp" not in meta:
             return

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from attrs import evolve
+
 from jobcore import PODS, Json
 from jobcore.validation import FieldError
 from jobcore_fake.api.errors import forbidden
@@ -55,7 +57,9 @@ class CustomKind(Kind):
         return check_value(obj, old, self._schema, "")
 
     def check_status(self, obj: Json, old: Json) -> Iterable[FieldError]:
-        return self.check(obj, old)
+        # The server's text names a field from the status down, though its path is whole.
+        errors = self.check(obj, old)
+        return (evolve(error, detail=error.detail.removeprefix("status.")) for error in errors)
 
     def desired_state(self, obj: Json) -> object:
         return obj | {"metadata": None}

@@ -62,7 +62,7 @@ class DefinitionKind(Kind):
     standard_finalizers_only = False
     counts_generations = True
     needs_version = True
-    records_grace_period = False
+    bare_deletion_mark = True
 
     def decode(self, body: Json) -> tuple[Json, list[FieldError]]:
         body, found = decode_metadata(body)

@@ -8,6 +8,7 @@ from jobcore.model.selector import Selector
 from jobcore.validation import FieldError, default_job_spec, validate_job_spec
 from jobcore.validation.errors import Errors
 from jobcore.validation.labels import check_selector
+from jobcore.validation.names import label_value
 from jobcore_fake.api.kinds.job_status import check_job_status, stored_status
 from jobcore_fake.api.kinds.kind import Kind, check_unchanged, omit_empty, selectable
 from jobcore_fake.api.kinds.pod_defaults import default_template_spec
@@ -43,14 +44,15 @@ class JobKind(Kind):
             if "selector" in spec:
                 spec["selector"] = omit_empty(spec["selector"], also=("matchLabels",))
         spec = obj["spec"]
-        had_labels = "labels" in spec["template"]["metadata"]
+        labelled = "labels" in spec["template"]["metadata"]
         if old is None:
             obj["status"] = {}
             if not spec["manualSelector"]:
                 _generate_selector(spec, meta)
-        # The real server shares one map here, so the Job gets the generated labels too.
-        if "labels" not in meta and (had_labels or not spec["manualSelector"]):
-            meta["labels"] = spec["template"]["metadata"].get("labels", {})
+                # A name that is no label value is reported for the template, and only there.
+                labelled = labelled or not label_value(meta.get("name", ""))
+        if labelled and "labels" not in meta:
+            meta["labels"] = spec["template"]["metadata"]["labels"]
 
     def prepare_status(self, obj: Json, status: Json | None, old: Json) -> Json:
         obj["status"] = stored_status(status or {})
@@ -58,9 +60,11 @@ class JobKind(Kind):
 
     def check(self, obj: Json, old: Json | None) -> Errors:
         meta, spec = obj["metadata"], obj["spec"]
-        if old is None and not spec["manualSelector"]:
+        if "selector" in spec and not spec["manualSelector"]:
             yield from _check_generated(spec, meta)
         if old is None or spec != old["spec"]:
+            if "selector" not in spec:
+                spec = spec | {"manualSelector": True}  # Nothing will generate one now.
             yield from validate_job_spec(spec, meta.get("name", ""))
         if old is not None:
             yield from _check_change(spec, old)
@@ -84,10 +88,12 @@ def _generate_selector(spec: Json, meta: Json) -> None:
 
 def _check_generated(spec: Json, meta: Json) -> Errors:
     """A copy of another Job still has that one's labels and selector."""
-    labels, generated = spec["template"]["metadata"]["labels"], _generated_labels(meta)
+    labels, generated = spec["template"]["metadata"].get("labels", {}), _generated_labels(meta)
     for key, value in generated.items():
-        if labels[key] != value:
-            path = f"spec.template.metadata.labels[{key}]"
+        path = f"spec.template.metadata.labels[{key}]"
+        if key not in labels:
+            yield FieldError.required(path, f"must be '{value}'")
+        elif labels[key] != value:
             yield FieldError.invalid(path, labels, f"must be '{value}'")
     selector = spec["selector"]
     if not any(check_selector(selector, "")) and not Selector.from_json(selector).matches(
@@ -98,8 +104,6 @@ def _check_generated(spec: Json, meta: Json) -> Errors:
 
 def _check_change(spec: Json, job: Json) -> Errors:
     old = job["spec"]
-    if "selector" not in spec:
-        yield FieldError.required("spec.selector")
     if spec["completionMode"] != "Indexed":
         yield from check_unchanged(spec, old, "spec", ("completions",))
     elif spec.get("completions") not in (None, old.get("completions"), spec["parallelism"]):

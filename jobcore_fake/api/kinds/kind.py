@@ -49,7 +49,8 @@ class Kind:
     """Whether an update must carry a resourceVersion."""
     owns_dependents = True
     default_propagation = "Background"
-    records_grace_period = True
+    bare_deletion_mark = False
+    """Whether a delete sets only deletionTimestamp, with no grace period or new generation."""
     replies_with_deleted = False
     """Whether a completed delete is answered with the object, and not with a Status."""
     field_labels = selectable()
@@ -81,7 +82,7 @@ class Kind:
         """Raises ApiError if no object of this kind may be created now."""
 
     def prepare(self, obj: Json, old: Json | None) -> None:
-        """Fill in defaults. Only the top level and the metadata of `obj` may be changed in place."""
+        """Fill in defaults. Only the top level and metadata of `obj` may be changed in place."""
 
     def prepare_status(self, obj: Json, status: Json | None, old: Json) -> Json:
         """What a status write stores. `obj` is the old object with the request's metadata."""

@@ -12,7 +12,7 @@ INITIAL_NAMESPACES = (*_PERMANENT, "kube-node-lease")
 
 class NamespaceKind(Kind):
     served = Served(NAMESPACES, "namespace", ("ns",), has_status=True)
-    records_grace_period = False
+    bare_deletion_mark = True
     replies_with_deleted = True
     field_labels = {path: (path, "") for path in ("metadata.name", "status.phase")}  # noqa: RUF012
 

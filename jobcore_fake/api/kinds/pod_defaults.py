@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from fractions import Fraction
+from functools import partial
 
 from jobcore import Json
 from jobcore.validation import parse_quantity
@@ -39,7 +40,7 @@ def default_template_spec(spec: Json) -> Json:
     """The defaults that a pod shares with a template of one."""
     spec = _SPEC | omit_empty(spec, also=("nodeSelector", "hostNetwork", "hostPID", "hostIPC"))
     for field in CONTAINER_LISTS:
-        _map(spec, field, _default_container)
+        _map(spec, field, partial(_default_container, is_init=field == "initContainers"))
     _map(spec, "volumes", _default_volume)
     _map(spec, "tolerations", omit_empty)
     if account := spec.get("serviceAccountName") or spec.get("serviceAccount"):
@@ -79,8 +80,12 @@ def _map(owner: Json, field: str, default: Callable[[Json], Json]) -> None:
         owner[field] = [default(item) for item in owner[field]]
 
 
-def _default_container(container: Json) -> Json:
+def _default_container(container: Json, *, is_init: bool) -> Json:
     container = _CONTAINER | omit_empty(container, also=("stdin", "stdinOnce", "tty"))
+    # Other than for a sidecar, these are behind a feature gate that is off in 1.34.
+    container.pop("restartPolicyRules", None)
+    if not (is_init and container.get("restartPolicy") == "Always"):
+        container.pop("restartPolicy", None)
     container.setdefault("imagePullPolicy", _pull_policy(container.get("image", "")))
     resources = omit_empty(container.get("resources", {}), also=("limits", "requests"))
     container["resources"] = {

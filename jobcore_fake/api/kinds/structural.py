@@ -33,6 +33,12 @@ _KEYWORDS: Shape = {
     "items": {},
     **dict.fromkeys(_SIZES, "int64"),
 }
+_LOOSER_KEYWORDS: dict[str, type | tuple[type, ...]] = {
+    "enum": list,
+    "minimum": (int, float),
+    "maximum": (int, float),
+    "additionalProperties": (bool, dict),
+}
 
 
 def check_structure(schema: Json, path: str, *, root: bool = True) -> Errors:
@@ -48,7 +54,7 @@ def check_structure(schema: Json, path: str, *, root: bool = True) -> Errors:
         yield FieldError.required(f"{path}.type", f"must not be empty {where}")
     if kind == "array" and not schema.get("items"):
         yield FieldError.required(f"{path}.items", "must be specified")
-    for keyword, wanted in (("enum", list), ("minimum", int | float), ("maximum", int | float)):
+    for keyword, wanted in _LOOSER_KEYWORDS.items():
         if keyword in schema and not isinstance(schema[keyword], wanted):
             yield FieldError(f"{path}.{keyword}", "TypeInvalid", "wrong type", schema[keyword])
     for name, child in (schema.get("properties") or {}).items():

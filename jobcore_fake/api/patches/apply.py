@@ -22,8 +22,8 @@ def _difference(previous: Json, wanted: Json, shape: Shape) -> Json:
         before, now, inner = previous.get(key), wanted.get(key), shape.child(key)
         if isinstance(before, dict) and isinstance(now, dict):
             patch[key] = _difference(before, now, inner)
-        elif now is None and isinstance(before, dict) and shape.name == "ObjectMeta":
-            # Labels and annotations that others have added stay.
+        elif now is None and isinstance(before, dict) and inner.values:
+            # What others have added to a map, such as the labels, stays.
             patch[key] = dict.fromkeys(before)
         elif inner.merges and isinstance(before, list) and isinstance(now, list | None):
             patch |= _list_difference(key, before, now or [], inner)

@@ -3,8 +3,8 @@
 from collections import deque
 from typing import Any
 
-from jobcore import ApiError, Json
-from jobcore_fake.api.errors import bad_request
+from jobcore import Json
+from jobcore_fake.api.errors import bad_request, internal
 from jobcore_fake.schema import Shape
 
 DELETE_FROM = "$deleteFromPrimitiveList/"
@@ -34,7 +34,7 @@ def _obey(directive: str, patch: Json, merged: Json, target: Any, shape: Shape) 
     value, field = patch[directive], directive.partition("/")[2]
     if directive == "$patch":
         if value not in ("replace", "delete"):
-            raise _malformed(f"unknown patch type: {value} in map: {patch}")
+            raise internal(f"unknown patch type: {value} in map: {patch}")
         rest = {key: each for key, each in patch.items() if key != "$patch"}
         return strategic_patch({}, rest, shape) if value == "replace" else {}
     if directive != "$retainKeys" and not directive.startswith((DELETE_FROM, SET_ORDER)):
@@ -92,13 +92,8 @@ def _ordered(items: dict[object, Any], named: list[object], stored: list[object]
 
 def _identity(item: Any, key: str | None) -> object:
     if key and (not isinstance(item, dict) or key not in item):
-        raise _malformed(f"map: {item} does not contain declared merge key: {key}")
+        raise internal(f"map: {item} does not contain declared merge key: {key}")
     identity = item[key] if key else item
     if isinstance(identity, dict | list):
-        raise _malformed(f"list element types are not identical: {item}")
+        raise internal(f"list element types are not identical: {item}")
     return identity
-
-
-def _malformed(message: str) -> ApiError:
-    """The real server reports these mistakes as its own."""
-    return ApiError(500, "", message)

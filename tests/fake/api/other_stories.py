@@ -1,0 +1,79 @@
+"""Requests about the other kinds, whose answers test_answers.py compares with a real server's."""
+
+from jobcore import EVENTS, LEASES, NAMESPACES, PODS
+from jobcore_fake.api import CONFIG_MAPS, CRDS, QUOTAS, SECRETS
+from tests.fake.api.objects import WIDGETS, container, pod, widget, widget_definition
+
+
+def named(name="a", **fields):
+    return {"metadata": {"name": name}, **fields}
+
+
+async def records(ask):
+    await ask.create("config map", CONFIG_MAPS, named(data={"a": "1"}, immutable=True))
+    await ask.patch("immutable", CONFIG_MAPS, "a", {"data": {"a": "2"}})
+    await ask.delete("deleted", CONFIG_MAPS, "a")
+    await ask.create("keys", CONFIG_MAPS, named(data={"a b": "", "..": ""}))
+    await ask.create("large", CONFIG_MAPS, named(data={"a": "x" * (2**20 + 1)}))
+    await ask.create("secret", SECRETS, named(data={"a": "eA=="}, stringData={"b": "é"}))
+    await ask.patch("secret type", SECRETS, "a", {"type": "kubernetes.io/tls"})
+    await ask.create("not base64", SECRETS, named("b", data={"a": "!"}), wording=False)
+    await ask.create("event", EVENTS, named(involvedObject={"namespace": ask.namespace}, count=0))
+    await ask.create("stray event", EVENTS, named("b", involvedObject={"namespace": "x"}))
+    await ask.create("lease", LEASES, named())
+    await ask.patch("lease times", LEASES, "a", {"spec": {"leaseDurationSeconds": 0}})
+    await ask.create("quota names", QUOTAS, named(spec={"hard": {"pod": 1}}))
+
+
+async def namespaces(ask):
+    await ask.create("name", NAMESPACES, named("a.b"))
+    await ask.delete("default", NAMESPACES, "default")
+    await ask.delete("first", NAMESPACES, ask.namespace)
+    await ask.delete("second", NAMESPACES, ask.namespace)
+    await ask.create("terminating", PODS, pod())
+    ask.namespace = "missing"
+    await ask.create("missing", PODS, pod())
+
+
+async def quotas(ask):
+    def needing(name, **requests):
+        return pod(name, {"containers": [container(resources={"limits": requests})]})
+
+    hard = {"pods": 2, "requests.cpu": 1, "limits.memory": "1Gi", "count/secrets": 0}
+    await ask.create("quota", QUOTAS, named(spec={"hard": hard}))
+    await ask.until_counted("a")
+    await ask.create("unstated", PODS, pod())
+    await ask.create("fits", PODS, needing("a", cpu=0.6, memory="512Mi"), show=("kind",))
+    await ask.create("too much", PODS, needing("b", cpu=0.6, memory="600Mi"))
+    await ask.create("fills", PODS, needing("b", cpu=0.4, memory="1Mi"), show=("kind",))
+    await ask.create("too many, and taken", PODS, needing("b", cpu=0, memory=0))
+    await ask.create("count", SECRETS, named())
+    await ask.get("used", QUOTAS, "a", show=("status",))
+
+
+async def custom_resources(ask):
+    await ask.create("misnamed", CRDS, widget_definition(group="other", scope="Local"))
+    untyped = {"name": "v1", "served": True, "storage": True}
+    await ask.create("no schema", CRDS, widget_definition(versions=[untyped]))
+    untyped["schema"] = {"openAPIV3Schema": {"properties": {"a": {}}}}
+    await ask.create("untyped", CRDS, widget_definition(versions=[untyped]))
+    await ask.create("definition", CRDS, widget_definition(), show=("status",))
+    await ask.until_served(WIDGETS)
+    await ask.get("established", CRDS, str(WIDGETS), show=("status",))
+    body = widget(other=1, code=None, free={"any": {"thing": 1}}, notes={"a": "b"})
+    await ask.create("pruned", WIDGETS, body | {"status": {"seen": 1}, "extra": 1})
+    for label, spec in {
+        "types": {"size": "1", "tags": [1], "notes": {"a": True}},
+        "missing": {"size": None},
+        "bounds": {"size": 10, "colour": "green", "code": "A", "tags": [*"abc"]},
+        "long": {"size": 0, "code": "abcde"},
+    }.items():
+        await ask.create(label, WIDGETS, widget("b", **spec))
+    await ask.create("no kind", WIDGETS, named("b", spec={"size": 1}), wording=False)
+    await ask.update_status("status", WIDGETS, "a", {"seen": 1, "other": 2}, show=())
+    await ask.update_status("bad status", WIDGETS, "a", {"seen": "x"})
+    await ask.patch("spec", WIDGETS, "a", {"spec": {"size": 2}, "status": {"seen": 5}})
+    await ask.patch("finalizer", WIDGETS, "a", {"metadata": {"finalizers": ["mine"]}})
+    await ask.patch("strategic", WIDGETS, "a", {}, "strategic")
+    await ask.delete("held", WIDGETS, "a", show=("metadata",))
+    await ask.delete("definition deleted", CRDS, str(WIDGETS), show=("metadata",))
