@@ -1,0 +1,232 @@
+"""The Backend that one life of a process is given: each request may meet a fault on its way."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection
+from contextlib import aclosing, suppress
+from copy import deepcopy
+from functools import partial
+from typing import Any, NamedTuple, TypeVar, get_args
+
+from jobcore import (
+    PODS,
+    ApiError,
+    Backend,
+    BackendError,
+    Json,
+    Resource,
+    TransportError,
+    WatchEvent,
+)
+from jobcore_fake.api import ApiServer, errors
+from jobcore_fake.faults.dice import Dice
+from jobcore_fake.faults.life import Life
+from jobcore_fake.faults.values import Injection, RequestFault, Verb, WatchFault, WriteFault
+
+B = TypeVar("B")
+
+_WRITE_FAULTS: tuple[WriteFault, ...] = get_args(WriteFault)
+_POD_CREATE_FAULTS = tuple(fault for fault in _WRITE_FAULTS if fault != "conflict")
+_CREATE_FAULTS = tuple(fault for fault in _POD_CREATE_FAULTS if fault != "quota")
+_CHANGE_FAULTS = tuple(fault for fault in _WRITE_FAULTS if fault != "quota")
+_READ_FAULTS: tuple[RequestFault, ...] = ("failed_read", "slow_read")
+_STREAM_FAULTS: tuple[RequestFault, ...] = ("failed_read",)
+_WATCH_FAULTS: tuple[WatchFault, ...] = get_args(WatchFault)
+_OLDEST_SNAPSHOT = 60  # Writes ago.
+_DEAD_CONNECTION_SECONDS = 900  # About when TCP gives up.
+
+
+class Surroundings(NamedTuple):
+    """What all processes share."""
+
+    api: ApiServer
+    backend: Backend
+    dice: Dice
+    send_later: Callable[[float, Callable[[], Awaitable[object]]], None]
+
+
+class FaultyBackend:
+    def __init__(
+        self,
+        around: Surroundings,
+        process: str,
+        life: Life,
+        crash: Callable[[float], None],
+        *,
+        restarted: bool,
+    ) -> None:
+        self.clock = life
+        self._api, self._inner, self._dice, self._send_later = around
+        self._process = process
+        self._crash = crash
+        self._restarted = restarted
+        self._listed: set[Resource] = set()
+        self._behind_until: dict[Resource, float] = {}
+        self._oldest_version: dict[Resource, int] = {}
+
+    async def get(self, resource: Resource, namespace: str | None, name: str) -> Json:
+        fault = await self._open(_READ_FAULTS, "get", resource, name)
+        return await self._reply(self._inner.get(resource, namespace, name), fault)
+
+    async def list(self, resource: Resource, namespace: str | None = None, **options: Any) -> Json:
+        first = self._restarted and resource not in self._listed
+        possible: tuple[RequestFault, ...] = (*_READ_FAULTS, "old_snapshot")
+        fault = await self._open(possible if first else _READ_FAULTS, "list", resource)
+        self._listed.add(resource)
+        if fault and fault.fault == "old_snapshot":
+            self._behind_until[resource] = fault.time + fault.seconds
+            age = self._dice.random.randint(1, _OLDEST_SNAPSHOT)
+            version = str(max(1, self._api.resource_version - age))
+            with suppress(ApiError):  # The server no longer has that version.
+                old = self._api.list(resource, namespace, resource_version=version, **options)
+                return deepcopy(old)
+        return await self._reply(self._inner.list(resource, namespace, **options), fault)
+
+    async def watch(
+        self,
+        resource: Resource,
+        namespace: str | None = None,
+        *,
+        resource_version: str,
+        **options: Any,
+    ) -> AsyncGenerator[WatchEvent, None]:
+        await self._open(_STREAM_FAULTS, "watch", resource)
+        oldest = self._oldest_version.get(resource, 0)
+        if resource_version.isdecimal() and 0 < int(resource_version) < oldest:
+            raise errors.expired(f"too old resource version: {resource_version} ({oldest})")
+        events = self._inner.watch(
+            resource, namespace, resource_version=resource_version, **options
+        )
+        async with aclosing(events):
+            async for event in events:
+                if event.type != "BOOKMARK":
+                    await self._trouble_watch(resource, event.object["metadata"])
+                if (lag := self._behind_until.get(resource, 0) - self.clock.monotonic()) > 0:
+                    await self.clock.sleep(lag)
+                await self._connect()
+                yield event
+
+    async def logs(self, *target: str, **options: Any) -> AsyncGenerator[bytes, None]:
+        await self._open(_STREAM_FAULTS, "get", PODS)
+        async with aclosing(self._inner.logs(*target, **options)) as chunks:
+            async for chunk in chunks:
+                await self._connect()
+                yield chunk
+
+    async def create(self, resource: Resource, namespace: str | None, body: Json) -> Json:
+        metadata = body.get("metadata") or {}
+        name = metadata.get("name") or metadata.get("generateName") or ""
+        send = partial(self._inner.create, resource, namespace)
+        possible = _POD_CREATE_FAULTS if resource == PODS else _CREATE_FAULTS
+        return await self._write("create", resource, name, send, body, possible)
+
+    async def patch(
+        self,
+        resource: Resource,
+        namespace: str | None,
+        name: str,
+        body: Json | builtins.list[Json],
+        **options: Any,
+    ) -> Json:
+        send = partial(self._inner.patch, resource, namespace, name, **options)
+        return await self._write("patch", resource, name, send, body)
+
+    async def update_status(
+        self, resource: Resource, namespace: str | None, name: str, body: Json
+    ) -> Json:
+        send = partial(self._inner.update_status, resource, namespace, name)
+        return await self._write("update_status", resource, name, send, body)
+
+    async def delete(
+        self, resource: Resource, namespace: str | None, name: str, options: Json | None = None
+    ) -> Json:
+        send = partial(self._inner.delete, resource, namespace, name)
+        return await self._write("delete", resource, name, send, options)
+
+    async def _write(
+        self,
+        verb: Verb,
+        resource: Resource,
+        name: str,
+        send: Callable[[B], Awaitable[Json]],
+        body: B,
+        possible: Collection[WriteFault] = _CHANGE_FAULTS,
+    ) -> Json:
+        fault = await self._open(possible, verb, resource, name)
+        if fault is None:
+            return await self._reply(send(body))
+        match fault.fault:
+            case "conflict":
+                raise errors.conflict(resource, name)
+            case "throttled":
+                message = "Too many requests, please try again later."
+                raise ApiError(429, "TooManyRequests", message, {"retryAfterSeconds": 1})
+            case "server_error":
+                raise ApiError(500, "InternalError", "etcdserver: leader changed")
+            case "quota":
+                raise errors.forbidden(
+                    resource, name, "exceeded quota: injected, requested: pods=1"
+                )
+            case "late_write":
+                self._send_later(fault.seconds, partial(send, deepcopy(body)))
+                raise ApiError(504, "Timeout", "Timeout: request did not complete in time")
+            case "lost_reply":
+                with suppress(ApiError):
+                    await self._reply(send(body))
+                raise TransportError("the connection broke before the reply came")
+            case "outage":
+                self._dice.outage_until = fault.time + fault.seconds
+            case "slow_write":
+                await self.clock.sleep(fault.seconds)
+            case "pause":
+                self.clock.pause(fault.seconds)
+            case "crash_before":
+                self._crash(fault.seconds)
+            case "crash_after":
+                with suppress(ApiError):
+                    await send(body)
+                self._crash(fault.seconds)
+        await self._connect()
+        return await self._reply(send(body))
+
+    async def _trouble_watch(self, resource: Resource, metadata: Json) -> None:
+        fault = self._dice.strike(_WATCH_FAULTS, self._process, "watch", resource, metadata["name"])
+        if fault is None:
+            return
+        silent = fault.fault == "watch_silent"
+        await self.clock.sleep(_DEAD_CONNECTION_SECONDS if silent else fault.seconds)
+        if fault.fault == "watch_expired":
+            self._oldest_version[resource] = int(metadata["resourceVersion"])
+            raise errors.expired(f"too old resource version ({metadata['resourceVersion']})")
+        if fault.fault != "watch_lag":
+            raise TransportError("the connection broke")
+
+    async def _open(
+        self, possible: Collection[RequestFault], verb: Verb, resource: Resource, name: str = ""
+    ) -> Injection | None:
+        await self._connect()
+        fault = self._dice.strike(possible, self._process, verb, resource, name)
+        if fault and fault.fault == "failed_read":
+            raise ApiError(503, "ServiceUnavailable", "the server is unable to handle the request")
+        return fault
+
+    async def _connect(self) -> None:
+        await self.clock.awake()
+        if self.clock.monotonic() < self._dice.outage_until:
+            await self.clock.sleep(0)
+            raise TransportError("cannot connect to the API server")
+
+    async def _reply(self, request: Awaitable[Json], fault: Injection | None = None) -> Json:
+        try:
+            reply = await request
+        except BackendError:
+            await self._travel_back(fault)
+            raise
+        await self._travel_back(fault)
+        return reply
+
+    async def _travel_back(self, fault: Injection | None) -> None:
+        if fault and fault.fault == "slow_read":
+            await self.clock.sleep(fault.seconds)
+        await self.clock.awake()

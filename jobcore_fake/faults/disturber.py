@@ -1,0 +1,179 @@
+"""What other people and controllers do to Jobs and pods, behind their controller's back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from jobcore import BATCH_JOBS, JOBS, PODS, ApiError, Json, Resource
+from jobcore.clock import Timer
+from jobcore.model import keys
+from jobcore_fake.api import ApiServer
+from jobcore_fake.faults.dice import Dice
+from jobcore_fake.faults.values import DISTURBANCES, Disturbance, Injection
+
+_GENERATED_LABELS = (keys.JOB_NAME, keys.CONTROLLER_UID, "job-name", "controller-uid")
+_OPPOSITE = {"Succeeded": "Failed", "Failed": "Succeeded"}
+
+
+class _Target(NamedTuple):
+    resource: Resource
+    obj: Json
+
+    @property
+    def address(self) -> tuple[Resource, str, str]:
+        return self.resource, self.obj["metadata"]["namespace"], self.obj["metadata"]["name"]
+
+
+class _Act(NamedTuple):
+    resources: Collection[Resource]
+    suits: Callable[[Json], object]
+    do: Callable[[_Target], str | None]
+
+
+class Disturber:
+    """Chance disturbances follow changes closely, because that is when a controller is busy."""
+
+    def __init__(self, api: ApiServer, dice: Dice, owners: Collection[Resource]) -> None:
+        self._api = api
+        self._dice = dice
+        self._acting = False
+        self._planned: dict[object, Timer] = {}
+        self._suspended: dict[tuple[Resource, str, str], None] = {}
+        with_job_spec = [each for each in owners if each in (JOBS, BATCH_JOBS)]
+        self._acts: dict[Disturbance, _Act] = {
+            "evict_pod": _Act([PODS], lambda pod: not _has_finished(pod), self._evict),
+            "force_delete_pod": _Act([PODS], lambda pod: not _has_finished(pod), self._remove),
+            "collect_pod": _Act([PODS], _has_finished, self._remove),
+            "relabel_pod": _Act([PODS], lambda pod: pod["metadata"].get("labels"), self._relabel),
+            "flip_phase": _Act([PODS], _has_finished, self._flip),
+            "edit_spec": _Act(with_job_spec, lambda job: job.get("spec"), self._edit),
+            "drop_ledger": _Act(owners, _has_ledger, self._drop_ledger),
+            "recreate_job": _Act(owners, lambda _: True, self._recreate),
+        }
+        self._subscriptions = [api.subscribe(each, self._on_write) for each in (PODS, *owners)]
+
+    def disturb(self, fault: Disturbance, name: str | None = None) -> Injection | None:
+        """None if no object suits the fault."""
+        resources, suits, do = self._acts[fault]
+        targets = [
+            _Target(resource, obj)
+            for resource in resources
+            if self._api.find(resource.group, resource.version, resource.plural)
+            for obj in self._api.objects(resource)
+            if suits(obj) and name in (None, obj["metadata"]["name"])
+        ]
+        if not targets:
+            return None
+        target = self._dice.random.choice(targets)
+        self._acting = True
+        try:
+            detail = do(target) or ""
+        finally:
+            self._acting = False
+        resource, _, name = target.address
+        now = self._api.clock.monotonic()
+        return self._dice.record(Injection(now, fault, resource=resource, name=name, detail=detail))
+
+    def calm(self) -> None:
+        """Drop what is planned, and resume the Jobs that would otherwise wait for ever."""
+        self._cancel_plans()
+        while self._suspended:
+            with suppress(ApiError):
+                self._api.patch(*self._suspended.popitem()[0], {"spec": {"suspend": False}})
+
+    def close(self) -> None:
+        self._cancel_plans()
+        for unsubscribe in self._subscriptions:
+            unsubscribe()
+
+    def _cancel_plans(self) -> None:
+        while self._planned:
+            self._planned.popitem()[1].cancel()
+
+    def _on_write(self, *_: object) -> None:
+        if not self._acting and (fault := self._dice.roll(DISTURBANCES)):
+            delay, key = self._dice.duration() * self._dice.random.random(), object()
+            self._planned[key] = self._api.clock.call_later(delay, partial(self._act, key, fault))
+
+    def _act(self, key: object, fault: Disturbance) -> None:
+        del self._planned[key]
+        with suppress(ApiError):  # Such as a Job that cannot be made in a terminating namespace.
+            self.disturb(fault)
+
+    def _evict(self, pod: _Target) -> None:
+        self._api.evict(*pod.address[1:])
+
+    def _remove(self, pod: _Target) -> None:
+        self._api.delete(*pod.address, {"gracePeriodSeconds": 0})
+
+    def _relabel(self, pod: _Target) -> None:
+        self._api.patch(*pod.address, {"metadata": {"labels": None}})
+
+    def _flip(self, pod: _Target) -> str:
+        phase = _OPPOSITE[pod.obj["status"]["phase"]]
+        self._api.overwrite(PODS, {**pod.obj, "status": {**pod.obj["status"], "phase": phase}})
+        return f"to {phase}"
+
+    def _edit(self, job: _Target) -> str:
+        spec, random = job.obj["spec"], self._dice.random
+        width = random.randint(1, spec.get("parallelism", 1) + 2)
+        edits: list[Json] = [
+            {"suspend": not spec.get("suspend")},
+            {"parallelism": width},
+            {"backoffLimit": random.randint(0, 6)},
+            {"activeDeadlineSeconds": random.randint(1, 600)},
+        ]
+        # Shedding an index that another field names would leave the spec invalid.
+        names_indexes = "successPolicy" in spec or "maxFailedIndexes" in spec
+        if spec.get("completionMode") == "Indexed" and not names_indexes:
+            edits.append({"parallelism": width, "completions": width})
+        edit = random.choice([edits[0], *edits])
+        self._api.patch(*job.address, {"spec": edit})
+        if edit.get("suspend"):
+            self._suspended[job.address] = None
+        return " ".join(f"{key}={value}" for key, value in edit.items())
+
+    def _drop_ledger(self, job: _Target) -> None:
+        if job.resource == JOBS:
+            self._api.patch(*job.address, {"metadata": {"annotations": {keys.LEDGER: None}}})
+        else:
+            self._api.patch(*job.address, {"status": {"ledger": None}}, subresource="status")
+
+    def _recreate(self, job: _Target) -> str:
+        policy = self._dice.random.choice(("Background", "Background", "Orphan"))
+        self._api.delete(*job.address, {"propagationPolicy": policy})
+        if self._api.peek(*job.address):
+            return "(held by a finalizer, so only deleted)"
+        self._api.create(*job.address[:2], _as_submitted(job))
+        return f"after a delete with {policy}"
+
+
+def _has_finished(pod: Json) -> bool:
+    return pod["status"].get("phase") in _OPPOSITE
+
+
+def _has_ledger(job: Json) -> bool:
+    return keys.LEDGER in job["metadata"].get("annotations", ()) or "ledger" in job.get(
+        "status", ()
+    )
+
+
+def _as_submitted(job: _Target) -> Json:
+    """A copy as a person would make one, with the old ledger still among its annotations."""
+    kept = ("name", "labels", "annotations", "ownerReferences")
+    metadata = {key: value for key, value in job.obj["metadata"].items() if key in kept}
+    copy = {**job.obj, "metadata": metadata}
+    if job.resource == JOBS and not copy["spec"].get("manualSelector"):
+        spec = {key: value for key, value in copy["spec"].items() if key != "selector"}
+        pod_metadata = _without_generated_labels(spec["template"]["metadata"])
+        spec["template"] = {**spec["template"], "metadata": pod_metadata}
+        copy |= {"metadata": _without_generated_labels(metadata), "spec": spec}
+    return copy
+
+
+def _without_generated_labels(metadata: Json) -> Json:
+    labels = metadata.get("labels", {}).items()
+    return {**metadata, "labels": {k: v for k, v in labels if k not in _GENERATED_LABELS}}

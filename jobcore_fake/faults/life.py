@@ -1,0 +1,80 @@
+"""One run of a process, from its start to its crash, and time as that process sees it."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+
+from jobcore.clock import Clock, Timer
+
+
+class Life(Clock):
+    """A paused process runs no timer, and finds on waking that time has passed."""
+
+    def __init__(self, clock: Clock) -> None:
+        self.over = False
+        self._clock = clock
+        self._pauses: list[Timer] = []
+        self._deferred: list[Callable[[], object]] = []
+
+    def now(self) -> float:
+        return self._clock.now()
+
+    def monotonic(self) -> float:
+        return self._clock.monotonic()
+
+    def call_later(
+        self, delay: float, callback: Callable[[], object], *, background: bool = False
+    ) -> Timer:
+        timer = _PausableTimer(callback)
+        timer.inner = self._clock.call_later(
+            delay, lambda: self._when_awake(timer.ring), background=background
+        )
+        return timer
+
+    def pause(self, seconds: float) -> None:
+        def resume() -> None:
+            self._pauses.remove(timer)
+            self._run_deferred()
+
+        self._pauses.append(timer := self._clock.call_later(seconds, resume))
+
+    def end(self) -> None:
+        self.over = True
+        while self._pauses:
+            self._pauses.pop().cancel()
+        self._run_deferred()
+
+    async def awake(self) -> None:
+        """Wait out a pause. After a crash, end the calling task, even one in a `finally`."""
+        while self._pauses:
+            woken = asyncio.Event()
+            self._deferred.append(woken.set)
+            await woken.wait()
+        if self.over:
+            raise asyncio.CancelledError("the process has crashed")
+
+    def _when_awake(self, callback: Callable[[], object]) -> None:
+        self._deferred.append(callback)
+        self._run_deferred()
+
+    def _run_deferred(self) -> None:
+        while self._deferred and not self._pauses:
+            self._deferred.pop(0)()
+
+
+class _PausableTimer:
+    """It can still be cancelled after it came due in a pause."""
+
+    inner: Timer
+
+    def __init__(self, callback: Callable[[], object]) -> None:
+        self._callback: Callable[[], object] | None = callback
+
+    def ring(self) -> None:
+        if self._callback:
+            self._callback()
+
+    def cancel(self) -> None:
+        self._callback = None
+        self.inner.cancel()

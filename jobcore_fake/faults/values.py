@@ -1,0 +1,126 @@
+"""The faults by name, how likely each is, and the record of one that happened."""
+
+from __future__ import annotations
+
+import math
+from typing import Literal, TypeAlias, get_args
+
+from attrs import frozen
+
+from jobcore import Resource
+from jobcore.model.wire import format_duration
+
+WriteFault: TypeAlias = Literal[
+    "conflict",
+    "throttled",
+    "server_error",
+    "quota",
+    "lost_reply",
+    "late_write",
+    "slow_write",
+    "outage",
+    "crash_before",
+    "crash_after",
+    "pause",
+]
+ReadFault: TypeAlias = Literal["failed_read", "slow_read", "old_snapshot"]
+WatchFault: TypeAlias = Literal["watch_lag", "watch_cut", "watch_silent", "watch_expired"]
+Disturbance: TypeAlias = Literal[
+    "evict_pod",
+    "force_delete_pod",
+    "collect_pod",
+    "relabel_pod",
+    "flip_phase",
+    "edit_spec",
+    "drop_ledger",
+    "recreate_job",
+]
+RequestFault: TypeAlias = Literal[WriteFault, ReadFault, WatchFault]
+Fault: TypeAlias = Literal[RequestFault, Disturbance]
+Verb: TypeAlias = Literal["create", "patch", "update_status", "delete", "get", "list", "watch"]
+
+REQUEST_FAULTS: tuple[RequestFault, ...] = get_args(RequestFault)
+DISTURBANCES: tuple[Disturbance, ...] = get_args(Disturbance)
+FAULTS: tuple[Fault, ...] = get_args(Fault)
+
+
+@frozen(kw_only=True)
+class Faults:
+    """The chance of each fault, from 0 to 1. `longest` is the most seconds that one lasts."""
+
+    # For each write
+    conflict: float = 0
+    throttled: float = 0
+    server_error: float = 0
+    quota: float = 0
+    lost_reply: float = 0
+    late_write: float = 0
+    slow_write: float = 0
+    outage: float = 0
+    crash_before: float = 0
+    crash_after: float = 0
+    pause: float = 0
+    # For each read
+    failed_read: float = 0
+    slow_read: float = 0
+    old_snapshot: float = 0
+    # For each watch event
+    watch_lag: float = 0
+    watch_cut: float = 0
+    watch_silent: float = 0
+    watch_expired: float = 0
+    # For each change to a pod or a Job
+    evict_pod: float = 0
+    force_delete_pod: float = 0
+    collect_pod: float = 0
+    relabel_pod: float = 0
+    flip_phase: float = 0
+    edit_spec: float = 0
+    drop_ledger: float = 0
+    recreate_job: float = 0
+
+    longest: float = 60
+
+    def __attrs_post_init__(self) -> None:
+        for fault in FAULTS:
+            chance = getattr(self, fault)
+            if not (isinstance(chance, int | float) and 0 <= chance <= 1):
+                raise ValueError(f"{fault} must be a chance from 0 to 1, not {chance!r}")
+        require_seconds("longest", self.longest)
+
+    @classmethod
+    def everything(cls, chance: float) -> Faults:
+        """Every fault at one chance. Change single ones with `attrs.evolve`."""
+        return cls(**dict.fromkeys(FAULTS, chance))
+
+    def __repr__(self) -> str:
+        given = [f"{name}={getattr(self, name)!r}" for name in FAULTS if getattr(self, name)]
+        return f"Faults({', '.join([*given, f'longest={self.longest!r}'])})"
+
+
+@frozen
+class Injection:
+    """One fault, `time` seconds after the cluster started.
+
+    `process` and `verb` are empty for a disturbance, and `seconds` is 0 unless the fault lasts.
+    """
+
+    time: float
+    fault: Fault
+    process: str = ""
+    verb: Verb | Literal[""] = ""
+    resource: Resource | None = None
+    name: str = ""
+    seconds: float = 0
+    detail: str = ""
+
+    def __str__(self) -> str:
+        lasting = f" for {format_duration(self.seconds)}" if self.seconds else ""
+        kind = self.resource.kind if self.resource else ""
+        target = filter(None, (self.process, self.verb, kind, self.name, self.detail))
+        return f"{self.fault}{lasting}: {' '.join(target)}"
+
+
+def require_seconds(name: str, value: object) -> None:
+    if not (isinstance(value, int | float) and 0 < value < math.inf):
+        raise ValueError(f"{name} must be a number of seconds above 0, not {value!r}")
