@@ -34,10 +34,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"jobcore {version('jobcore')}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for entry in sorted(entry_points(group="jobcore.commands"), key=lambda entry: entry.name):
-        try:
-            module = entry.load()
-        except ModuleNotFoundError:  # SCAFFOLD
-            continue
+        module = entry.load()
         command = commands.add_parser(
             entry.name,
             help=module.__doc__.splitlines()[0],

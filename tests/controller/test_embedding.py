@@ -1,0 +1,167 @@
+"""Custom resources, hooks, default policies and metrics."""
+
+import asyncio
+
+import pytest
+from prometheus_client import CollectorRegistry
+
+from jobcore import BATCH_JOB, BATCH_JOBS, Controller, JobKind, Policy, Resource
+from jobcore.metrics import PrometheusMetrics
+from jobcore_fake import Run
+from jobcore_fake.api import CRDS
+from tests.support.jobs import conditions, indexed, manifest
+
+WAITING = "jobcore.dev/Waiting"
+SUITES = Resource("example.com", "v1", "suites", "Suite")
+ANYTHING = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+
+
+def define_suites(cluster, status=ANYTHING):
+    schema = {"type": "object", "properties": {"spec": ANYTHING, "status": status}}
+    version = {"name": "v1", "served": True, "storage": True, "subresources": {"status": {}}}
+    spec = {
+        "group": "example.com",
+        "scope": "Namespaced",
+        "names": {"plural": "suites", "kind": "Suite"},
+        "versions": [version | {"schema": {"openAPIV3Schema": schema}}],
+    }
+    cluster.api.create(CRDS, None, {"metadata": {"name": "suites.example.com"}, "spec": spec})
+
+
+async def run_suite(cluster, tap, kind, **spec):
+    async with Controller(tap, kind=kind):
+        body = {"apiVersion": "example.com/v1", "kind": "Suite", "metadata": {"name": "suite"}}
+        cluster.api.create(SUITES, "default", body | {"spec": spec})
+        await cluster.advance(600)
+    return cluster.api.get(SUITES, "default", "suite")
+
+
+def to_spec(suite):
+    return indexed(suite["spec"]["shards"])["spec"]
+
+
+def batch_job(**spec):
+    return manifest(**spec) | {"apiVersion": "jobcore.dev/v1", "kind": "BatchJob"}
+
+
+async def test_a_custom_resource_gets_retries_and_a_status_of_its_own(cluster, tap, births):
+    define_suites(cluster)
+    cluster.script(Run(1, duration=2), 0, index=1)
+    kind = JobKind(
+        SUITES,
+        spec=to_spec,
+        policy=lambda suite: Policy(backoff_base=3),
+        status=lambda status: {"passed": status.succeeded, "phase": status.outcome or "Running"},
+        status_field="job",
+    )
+    status = (await run_suite(cluster, tap, kind, shards=2))["status"]
+    assert (status["passed"], status["phase"], status["job"]["failed"]) == (2, "Complete", 1)
+    assert births == [0, 0, 5]
+    assert cluster.pods()[0]["metadata"]["ownerReferences"][0]["kind"] == "Suite"
+
+
+@pytest.mark.parametrize(
+    ("spec", "words"),
+    [
+        ({}, "'shards' is required"),
+        ({"shards": -1}, "spec.parallelism"),
+        ({"shards": "x"}, "spec."),
+    ],
+)
+async def test_an_invalid_spec_gets_a_condition_and_no_pods(cluster, tap, spec, words):
+    define_suites(cluster)
+    suite = await run_suite(cluster, tap, JobKind(SUITES, spec=to_spec), **spec)
+    assert (conditions(suite), cluster.pods()) == ({WAITING: "InvalidSpec"}, [])
+    assert words in suite["status"]["conditions"][0]["message"]
+
+
+async def test_a_crd_that_prunes_the_status_is_reported_and_starts_no_flood(cluster, tap, births):
+    define_suites(cluster, status={"type": "object"})
+    await run_suite(cluster, tap, JobKind(SUITES, spec=to_spec), shards=2)
+    assert len(births) == 2
+    assert "StatusNotStored" in [event["reason"] for event in cluster.events()]
+    assert len(tap.times("update_status", SUITES)) < 30
+
+
+async def test_a_batch_job_gets_the_defaults_of_a_job_and_its_ttl(cluster, tap):
+    cluster.script(1)
+    async with Controller(tap, kind=BATCH_JOB):
+        job = await cluster.run(batch_job(ttlSecondsAfterFinished=60))
+        assert (job.reason, job["status"]["failed"]) == ("BackoffLimitExceeded", 7)
+        await cluster.advance(59)
+        assert cluster.api.objects(BATCH_JOBS)
+        await cluster.advance(1)
+    assert (cluster.api.objects(BATCH_JOBS), cluster.pods()) == ([], [])
+
+
+async def test_a_corrected_spec_runs(cluster, tap):
+    async with Controller(tap, kind=BATCH_JOB):
+        await cluster.submit(batch_job(pod={"restartPolicy": "Always"}))
+        assert conditions(cluster.job("job")) == {WAITING: "InvalidSpec"}
+        await cluster.patch("job", {"spec": {"template": {"spec": {"restartPolicy": "Never"}}}})
+        job = await cluster.run_until_finished("job")
+    assert conditions(job).keys() == {"SuccessCriteriaMet", "Complete"}
+
+
+async def test_annotations_override_the_default_policy(cluster, tap, births):
+    cluster.script(1)
+    async with Controller(tap, policy=Policy(backoff_base=100, backoff_max=150)):
+        await cluster.run(manifest(backoffLimit=3, annotations={"backoff-base": "50s"}))
+    assert births == [0, 51, 152, 303]
+
+
+async def test_hooks_see_each_pod_and_each_end(cluster, tap):
+    ended = []
+
+    async def add_variable(job, pod):
+        pod["spec"]["containers"][0].setdefault("env", []).append(
+            {"name": "JOB", "value": job.name}
+        )
+
+    async with Controller(tap, before_create=add_variable, on_finished=ended.append):
+        await cluster.run(manifest(completions=2))
+    variables = [pod["spec"]["containers"][0]["env"] for pod in cluster.pods()]
+    assert variables == [[{"name": "JOB", "value": "job"}]] * 2
+    assert [(job.name, job.status.outcome) for job in ended] == [("job", "Complete")]
+
+
+@pytest.mark.parametrize(
+    ("misdeed", "words"),
+    [
+        (lambda pod: 1 / 0, "ZeroDivisionError"),
+        (lambda pod: pod["metadata"].update(name="mine"), "changed the pod's name"),
+        (lambda pod: pod["metadata"].update(labels={}), "selected labels"),
+        (lambda pod: asyncio.Event().wait(), "TimeoutError"),
+    ],
+)
+async def test_a_bad_hook_harms_no_other_job(cluster, tap, misdeed, words):
+    def before_create(job, pod):
+        return misdeed(pod) if job.name == "bad" else None
+
+    async with Controller(tap, before_create=before_create, on_finished=lambda job: 1 / 0):
+        await cluster.submit(manifest("bad"))
+        assert (await cluster.run(manifest("good"))).outcome == "Complete"
+        await cluster.advance(30)
+    (waiting,) = cluster.job("bad")["status"]["conditions"]
+    assert (waiting["reason"], len(cluster.pods())) == ("FailedCreate", 1)
+    assert words in waiting["message"]
+
+
+async def test_metrics_have_the_names_of_the_built_in_controller(cluster, tap):
+    registry = CollectorRegistry()
+    cluster.script(1, 0)
+    async with Controller(tap, metrics=PrometheusMetrics(registry)):
+        await cluster.run(manifest(completions=2))
+
+    def value(name, /, **labels):
+        return registry.get_sample_value(name, labels)
+
+    mode = {"completion_mode": "NonIndexed"}
+    assert value("job_controller_job_pods_finished_total", result="succeeded", **mode) == 2
+    assert value("job_controller_job_pods_finished_total", result="failed", **mode) == 1
+    finished = {"result": "succeeded", "reason": "CompletionsReached", **mode}
+    assert value("job_controller_jobs_finished_total", **finished) == 1
+    creating = {"result": "success", "action": "pods_created", **mode}
+    assert value("job_controller_job_syncs_total", **creating) == 3
+    assert value("workqueue_depth", name="job") == 0
+    assert value("workqueue_adds_total", name="job") > 3

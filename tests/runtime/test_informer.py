@@ -1,0 +1,145 @@
+import pytest
+
+from jobcore import ApiError, TransportError
+from jobcore.runtime import Informer
+from jobcore_fake.api import CONFIG_MAPS as MAPS
+from tests.support.tap import failing
+
+
+def put(api, name, value, namespace="default", **metadata):
+    body = {"metadata": {"name": name, **metadata}, "data": {"value": value}}
+    if api.peek(MAPS, namespace, name):
+        return api.patch(MAPS, namespace, name, body)
+    return api.create(MAPS, namespace, body)
+
+
+@pytest.fixture
+def changes():
+    return []
+
+
+@pytest.fixture
+def informer(tap, changes):
+    return Informer(
+        tap,
+        MAPS,
+        parse=lambda obj: obj["data"]["value"] or None,
+        index=lambda value: value[0],
+        on_change=lambda *change: changes.append(change),
+    )
+
+
+async def test_it_lists_in_pages_and_then_follows(api, tap, clock, informer):
+    for number in range(1001):
+        put(api, f"m{number}", "a")
+    async with informer:
+        assert (len(informer.values()), len(tap.times("list", MAPS))) == (1001, 3)
+        put(api, "m0", "b")
+        api.delete(MAPS, "default", "m1")
+        await clock.settle()
+    assert (informer.get("default", "m0"), informer.get("default", "m1")) == ("b", None)
+    assert (len(informer.indexed("a")), informer.indexed("b")) == (999, ["b"])
+
+
+async def test_a_value_that_parse_drops_or_chokes_on_is_absent(api, clock, informer, changes):
+    async with informer:
+        api.create(MAPS, "default", {"metadata": {"name": "no-data"}})
+        for value in ("a", "", "b"):
+            put(api, "m", value)
+        await clock.settle()
+    assert changes == [(None, "a"), ("a", None), (None, "b")]
+
+
+async def test_a_quiet_watch_is_renewed_without_listing(tap, clock, informer):
+    async with informer:
+        await clock.advance(3600)
+        assert clock.idle
+    assert len(tap.times("list", MAPS)) == 1
+    assert len(tap.times("watch", MAPS)) >= 20
+
+
+async def test_410_relists_and_reports_only_what_changed(api, tap, clock, informer, changes):
+    for name in "abc":
+        put(api, name, name)
+    async with informer:
+        await clock.advance(5)
+        changes.clear()
+        api.close_watches()
+        api.delete(MAPS, "default", "a")
+        put(api, "b", "B")
+        api.compact()
+        await clock.advance(5)
+    assert (changes, len(tap.times("list", MAPS))) == ([("a", None), ("b", "B")], 2)
+
+
+async def test_a_silent_connection_is_replaced(api, tap, clock, informer):
+    async with informer:
+        tap.hold_watch(MAPS)
+        put(api, "m", "a")
+        await clock.advance(196)
+        assert len(tap.times("watch", MAPS)) == 2
+        tap.resume_watch(MAPS)
+        await clock.settle()
+        assert informer.values() == ["a"]
+
+
+@pytest.mark.parametrize("error", [TransportError("reset"), ApiError(429, "TooManyRequests", "")])
+async def test_a_watch_that_fails_at_once_backs_off(tap, clock, informer, error):
+    tap.before = failing("watch", MAPS, error)
+    async with informer:
+        await clock.advance(60)
+    assert 5 < len(tap.times("watch", MAPS)) < 12
+    assert len(tap.times("list", MAPS)) == 1
+
+
+async def test_a_lagging_watch_never_undoes_a_reply(api, tap, clock, informer, changes):
+    async with informer:
+        tap.hold_watch(MAPS)
+        put(api, "m", "a")
+        informer.observe(put(api, "m", "b"))
+        put(api, "m", "c")
+        tap.resume_watch(MAPS)
+        await clock.settle()
+    assert changes == [(None, "b"), ("b", "c")]
+
+
+async def test_a_late_reply_revives_nothing(api, clock, informer):
+    async with informer:
+        reply = put(api, "m", "a")
+        api.delete(MAPS, "default", "m")
+        await clock.settle()
+        informer.observe(reply)
+    assert informer.values() == []
+
+
+async def test_the_write_that_frees_an_object_removes_it(api, tap, clock, informer, changes):
+    put(api, "m", "a", finalizers=["example.com/keep"])
+    async with informer:
+        tap.hold_watch(MAPS)
+        api.delete(MAPS, "default", "m")
+        informer.observe(put(api, "m", "a", finalizers=None))
+        assert informer.values() == []
+        tap.resume_watch(MAPS)
+        put(api, "m", "b")
+        await clock.settle()
+    assert changes == [(None, "a"), ("a", None), (None, "b")]
+
+
+async def test_a_relist_keeps_a_reply_that_is_newer(api, tap, clock, informer, changes):
+    put(api, "m", "a")
+    async with informer:
+        await clock.settle()
+        tap.after = lambda *_: informer.observe(put(api, "m", "b"))
+        tap.before = failing("watch", MAPS, ApiError(410, "Expired", "too old"), times=1)
+        api.close_watches()
+        await clock.advance(10)
+    assert changes == [(None, "a"), ("a", "b")]
+
+
+async def test_refresh_applies_the_selector(api, tap):
+    put(api, "m", "a", labels={"app": "x"})
+    async with Informer(tap, MAPS, namespaces=["default"], label_selector="app=x") as informer:
+        tap.hold_watch(MAPS)
+        put(api, "m", "a", labels={"app": "y"})
+        assert await informer.refresh("default", "m") is None
+        assert informer.values() == []
