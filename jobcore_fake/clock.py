@@ -10,7 +10,7 @@ from itertools import count
 
 from jobcore.clock import Clock, Timer
 
-_EPOCH = 1_767_225_600  # 2026-01-01T00:00:00Z
+_DEFAULT_START = 1_767_225_600  # 2026-01-01T00:00:00Z
 _TICKS_PER_SECOND = 1_000_000  # Whole ticks, so that sums of delays do not drift.
 _LONGEST_DELAY = 1e11  # Keeps an infinite delay finite, and its date printable.
 
@@ -20,14 +20,17 @@ class SpinError(RuntimeError):
 
 
 class VirtualClock(Clock):
-    """A clock that starts at 2026-01-01T00:00:00Z and moves only by `advance` and `step`.
+    """A clock that moves only by `advance` and `step`.
+
+    `start` is in seconds since the epoch, cut to a whole one. The default is 2026-01-01T00:00:00Z.
 
     It patches nothing: `asyncio.sleep` and sockets stay on real time, and a task that waits for
     one of them counts as blocked. `max_turns` is how many turns of the event loop may pass at one
     instant before `settle` raises SpinError.
     """
 
-    def __init__(self, *, max_turns: int = 300_000) -> None:
+    def __init__(self, start: float | None = None, *, max_turns: int = 300_000) -> None:
+        self._start = _DEFAULT_START if start is None else int(start)
         self._ticks = 0
         self._order = count()
         self._foreground = _Schedule()
@@ -36,7 +39,7 @@ class VirtualClock(Clock):
         self._targets: list[int] = []  # Where the calls to `advance` now under way will stop.
 
     def now(self) -> float:
-        return _EPOCH + self._ticks / _TICKS_PER_SECOND
+        return self._start + self._ticks / _TICKS_PER_SECOND
 
     def monotonic(self) -> float:
         return self._ticks / _TICKS_PER_SECOND

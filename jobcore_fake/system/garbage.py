@@ -26,6 +26,8 @@ class GarbageCollector:
         self._dependents: dict[str, dict[str, _Place]] = {}
         self._blockers: dict[str, dict[str, _Place]] = {}
         self._waiting: dict[str, _Place] = {}
+        # Owners found alive, by UID and namespace: their next dependents need no look-up.
+        self._living: set[tuple[str, str | None]] = set()
         self._resources: dict[tuple[str, str], Resource] = {}
         api.subscribe(None, self._on_write)
 
@@ -36,9 +38,10 @@ class GarbageCollector:
         if new and before == after and "deletionTimestamp" not in meta:
             return
         uid, place = meta["uid"], _Place(resource, meta.get("namespace"), meta["name"])
+        self._living.discard((uid, place.namespace))
         if before != after:
             self._index(uid, place, before, after)
-            if after:
+            if not all((owner["uid"], place.namespace) in self._living for owner in after):
                 self._collect(uid, place)
             for owner in before:
                 self._release_if_unblocked(owner["uid"])
@@ -86,6 +89,8 @@ class GarbageCollector:
                     awaited = True
                 else:
                     solid.append(reference)
+                    if resource.namespaced:
+                        self._living.add((reference["uid"], place.namespace))
         if len(solid) == len(references):
             return
         if solid:

@@ -8,6 +8,7 @@ from jobcore_fake.clock import SpinError, VirtualClock
 
 def test_it_starts_on_a_whole_second(clock):
     assert (format_time(clock.now()), clock.now() % 1) == ("2026-01-01T00:00:00Z", 0)
+    assert VirtualClock(start=60.9).now() == 60
 
 
 async def test_timers_fire_at_their_time_in_the_order_they_were_set(clock):
