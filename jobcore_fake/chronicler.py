@@ -6,7 +6,7 @@ from jobcore.model.keys import DISMISSED
 from jobcore.model.resources import EVENTS, Resource
 from jobcore.model.wire import Json
 from jobcore_fake.api import ApiServer
-from jobcore_fake.jobs import OUTCOMES, conditions_of, spec_of
+from jobcore_fake.jobs import OUTCOMES, conditions_of, spec_of, status_of
 from jobcore_fake.node.container import index_of, owner_of
 from jobcore_fake.timeline import Kind, Timeline
 
@@ -58,10 +58,10 @@ class Chronicler:
         if metadata.get("generation") != old["metadata"].get("generation"):
             self._jobs[metadata["uid"]] = _JobNotes(new)
             self.refused.pop(metadata["uid"], None)
-        status = new.get("status") or _NOTHING
-        if status.get("failedIndexes") != (old.get("status") or _NOTHING).get("failedIndexes"):
+        status = status_of(new)
+        if status.get("failedIndexes") != status_of(old).get("failedIndexes"):
             self.progress += 1
-        before = {(c.get("type"), c.get("status"), c.get("reason")) for c in conditions_of(old)}
+        before = [(c.get("type"), c.get("status"), c.get("reason")) for c in conditions_of(old)]
         for condition in conditions_of(new):
             kind, holds, reason = (condition.get(key) for key in ("type", "status", "reason"))
             if (kind, holds, reason) in before:
@@ -119,14 +119,14 @@ class Chronicler:
 
     def _on_pod_status(self, pod: Json, old: Json, new: Json) -> None:
         for condition in new.get("conditions") or ():
-            kind = _NOTABLE.get((condition["type"], condition["status"]))
+            kind = _NOTABLE.get((condition.get("type"), condition.get("status")))
             if kind and condition not in (old.get("conditions") or ()):
                 self._say(kind, pod, _cause(condition))
         for key in ("initContainerStatuses", "containerStatuses"):
             if statuses := new.get(key):
-                before = {status["name"]: status for status in old.get(key) or ()}
+                before = {status.get("name"): status for status in old.get(key) or ()}
                 for status in statuses:
-                    self._on_container(pod, key, before.get(status["name"], _NOTHING), status)
+                    self._on_container(pod, key, before.get(status.get("name"), _NOTHING), status)
         phase = new.get("phase")
         if phase != old.get("phase") and phase in ("Succeeded", "Failed"):
             self._exits.pop(pod["metadata"]["uid"], None)
@@ -137,7 +137,7 @@ class Chronicler:
                 self._note_failure(pod)
 
     def _on_container(self, pod: Json, key: str, old: Json, new: Json) -> None:
-        name, now, uid = new["name"], self._clock.monotonic(), pod["metadata"]["uid"]
+        name, now, uid = new.get("name", ""), self._clock.monotonic(), pod["metadata"]["uid"]
         restarted = new.get("restartCount", 0) > old.get("restartCount", 0)
         if restarted:
             self.retries += 1

@@ -37,8 +37,9 @@ T = TypeVar("T")
 class FakeCluster:
     """Use it with `async with`. Time stands still until a method, or a waiting client, moves it.
 
-    Other keyword arguments go to `jobcore.Controller`. `patience` limits how long a wait goes on
-    while no pod succeeds and no Job ends: that many retries, or minutes of refused pods.
+    `start` is the clock's first time, in seconds since the epoch. `patience` limits how long a wait
+    goes on while no pod succeeds and no Job ends: that many retries, or minutes of refused pods.
+    Other keyword arguments go to `jobcore.Controller`.
 
     A Job or pod is given by its name or its JSON. A name needs a namespace only if ambiguous.
     """
@@ -47,6 +48,7 @@ class FakeCluster:
         self,
         *,
         seed: int = 0,
+        start: float | None = None,
         controller: bool = True,
         kubelet: bool = True,
         patience: int = 1000,
@@ -54,7 +56,7 @@ class FakeCluster:
     ) -> None:
         if controller_options and not controller:
             raise TypeError(f"with controller=False, nothing takes {', '.join(controller_options)}")
-        self.clock = PacedClock(lambda: bool(self._kubelet and self._kubelet.runs_processes))
+        self.clock = PacedClock(lambda: bool(self._kubelet and self._kubelet.runs_processes), start)
         self.api = ApiServer(self.clock, seed=seed)
         self.backend = FakeBackend(self.api)
         self.timeline = Timeline(self.clock)

@@ -12,6 +12,7 @@ from jobcore.model.wire import Json
 from jobcore_fake.api import ApiServer
 from jobcore_fake.jobs import conditions_of, spec_of
 from jobcore_fake.node.container import owner_of
+from jobcore_fake.node.node import SCHEDULER
 
 _NAMED_PODS = 3
 _COMPLAINTS = ("FailedCreate", "InvalidAnnotation", "InvalidSpec")
@@ -51,7 +52,7 @@ class Diagnosis:
         yield from (f"pod {pod['metadata']['name']} {_of_pod(pod)}" for pod in live[:_NAMED_PODS])
         if len(live) > _NAMED_PODS:
             yield f"{len(live) - _NAMED_PODS} more pods have not finished"
-        if not live or (job.get("status") or {}).get("active", 0) < spec.get("parallelism", 1):
+        if not live or len(live) != spec.get("parallelism", 1):
             yield from self._complaints(job)
 
     def _complaints(self, job: Json) -> Iterator[str]:
@@ -83,14 +84,17 @@ def _of_pod(pod: Json) -> str:
     status = pod["status"]
     if gates := pod["spec"].get("schedulingGates"):
         return f"is held by the scheduling gate {gates[0].get('name')}"
+    scheduler = pod["spec"].get("schedulerName", SCHEDULER)
+    if scheduler != SCHEDULER and "nodeName" not in pod["spec"]:
+        return f"waits for the scheduler {scheduler}, which is not running"
     for condition in status.get("conditions") or ():
-        if (condition["type"], condition["status"]) == ("PodScheduled", "False"):
+        if (condition.get("type"), condition.get("status")) == ("PodScheduled", "False"):
             return f"is unschedulable ({condition.get('message')})"
     containers = [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
     for container in containers:
         waiting = container.get("state", {}).get("waiting")
         if waiting and waiting.get("message"):
             return f"waits in {waiting.get('reason')} ({waiting['message']})"
-    if running := [c["name"] for c in containers if "running" in c.get("state", {})]:
+    if running := [c.get("name") for c in containers if "running" in c.get("state", {})]:
         return f"keeps running (container {running[-1]})"
     return "has not started"

@@ -14,8 +14,13 @@ def spec_of(job: Json) -> Json:
     return spec if isinstance(spec, dict) else {}
 
 
+def status_of(job: Json) -> Json:
+    status = job.get("status")
+    return status if isinstance(status, dict) else {}
+
+
 def conditions_of(job: Json) -> list[Json]:
-    conditions = (job.get("status") or {}).get("conditions")
+    conditions = status_of(job).get("conditions")
     return [c for c in conditions if isinstance(c, dict)] if isinstance(conditions, list) else []
 
 

@@ -14,8 +14,8 @@ _SLICE = 0.01
 class PacedClock(VirtualClock):
     """While it is held, `advance` and `step` go no faster than the wall clock."""
 
-    def __init__(self, is_held: Callable[[], bool]) -> None:
-        super().__init__()
+    def __init__(self, is_held: Callable[[], bool], start: float | None = None) -> None:
+        super().__init__(start)
         self._is_held = is_held
         self._followed_until = 0.0
 

@@ -14,6 +14,7 @@ from jobcore_fake.node.functions import Functions
 from jobcore_fake.node.processes import Processes
 from jobcore_fake.node.script import Scripts
 
+SCHEDULER = "default-scheduler"
 # Loopback, so that a real command that binds or calls its own address stays on this machine.
 _ADDRESS = "127.0.0.1"
 

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from hashlib import sha256
-from typing import TYPE_CHECKING
 
 from jobcore.backend import ApiError
 from jobcore.clock import Timer
@@ -17,11 +16,9 @@ from jobcore_fake.node import status
 from jobcore_fake.node.container import Container
 from jobcore_fake.node.environment import ConfigError
 from jobcore_fake.node.execution import SIGKILL_EXIT, Execution, play
+from jobcore_fake.node.node import SCHEDULER, Node
 from jobcore_fake.node.status import ContainerState
 from jobcore_fake.node.steps import FOREVER, Behaviour, Exec, ImageError, Scripted, Unschedulable
-
-if TYPE_CHECKING:
-    from jobcore_fake.node.node import Node
 
 _TERMINAL = ("Succeeded", "Failed")
 _FIRST_BACKOFF = 10.0
@@ -72,6 +69,7 @@ class PodWorker:
             return True
         return not self.over and (
             pod["status"].get("phase") in _TERMINAL
+            or (not self._placement and "nodeName" in pod["spec"])
             or pod["spec"].get("activeDeadlineSeconds") != old["spec"].get("activeDeadlineSeconds")
             or pod["spec"].get("schedulingGates") != old["spec"].get("schedulingGates")
         )
@@ -108,6 +106,8 @@ class PodWorker:
         if not spec.get("nodeName"):
             if "deletionTimestamp" in metadata or spec.get("schedulingGates"):
                 return False
+            if spec.get("schedulerName", SCHEDULER) != SCHEDULER:
+                return False
             if self._node.scripts.may_refuse_pods and not self._refused:
                 self._consider_refusing()
             if self._refusal:
@@ -131,7 +131,7 @@ class PodWorker:
             if refusal:
                 self._refusal, self._refused = refusal, True
                 self._set_condition("PodScheduled", False, "Unschedulable", refusal.message)
-                self._node.warn(self.pod, "FailedScheduling", refusal.message, "default-scheduler")
+                self._node.warn(self.pod, "FailedScheduling", refusal.message, SCHEDULER)
                 self._set_timer("scheduling", refusal.lasts, self._make_room)
                 return
 
@@ -334,7 +334,7 @@ class PodWorker:
         if by == "api":
             self._api.evict(metadata["namespace"], metadata["name"], {})
         elif by == "scheduler":
-            message = "default-scheduler: preempting to accommodate a higher priority pod"
+            message = f"{SCHEDULER}: preempting to accommodate a higher priority pod"
             self._set_condition("DisruptionTarget", True, "PreemptionByScheduler", message)
             self._delete()
         else:

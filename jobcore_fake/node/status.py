@@ -119,12 +119,12 @@ def pod_conditions(
 ) -> list[Json]:
     """`outcome` is PodCompleted or PodFailed once a run, or the kubelet, has decided it."""
     stored = pod["status"].get("conditions") or ()
-    before = {condition["type"]: condition for condition in stored}
+    before = {condition.get("type"): condition for condition in stored}
     generation = pod["metadata"].get("generation", 1)
 
     def condition(kind: str, holds: bool, reason: str = "", message: str = "") -> Json:
         status, old = "True" if holds else "False", before.get(kind)
-        since = old.get("lastTransitionTime") if old and old["status"] == status else None
+        since = old.get("lastTransitionTime") if old and old.get("status") == status else None
         new = {
             "type": kind,
             "observedGeneration": generation,
@@ -151,7 +151,7 @@ def pod_conditions(
         message = f"containers with unready status: [{' '.join(unready)}]"
         ready = (False, "ContainersNotReady", message)
     return [
-        *(other for other in stored if other["type"] not in _OWN_CONDITIONS),
+        *(other for other in stored if other.get("type") not in _OWN_CONDITIONS),
         condition("PodReadyToStartContainers", not over),
         initialized,
         condition("Ready", *ready),

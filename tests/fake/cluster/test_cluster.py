@@ -117,6 +117,11 @@ async def test_options_reach_the_controller(cluster):
     assert cluster.clock.monotonic() == 102
 
 
+@pytest.mark.jobcore(start=86400.5)
+async def test_the_clock_can_start_at_another_time(cluster):
+    assert (await cluster.run(job()))["status"]["completionTime"] == "1970-01-02T00:00:01Z"
+
+
 @pytest.mark.jobcore(controller=False)
 async def test_a_controller_of_ones_own(cluster):
     async with Controller(cluster.backend):

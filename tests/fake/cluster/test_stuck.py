@@ -18,6 +18,7 @@ IGNORE = {"rules": [{"action": "Ignore", "onPodConditions": [{"type": "Disruptio
         (0, {"suspend": True}, "it is suspended"),
         (0, {"parallelism": 0}, "its parallelism is 0"),
         (0, {"managedBy": "example.com/other"}, "its managedBy is example.com/other"),
+        (0, {"template": pod_spec(schedulerName="mine")}, "waits for the scheduler mine"),
         (Run(duration=FOREVER), {}, r"pod job-\w+ keeps running \(container main\)"),
         (lambda c: c.sleep(FOREVER), {}, "keeps running"),
         (ImageError(), {}, r'ImagePullBackOff \(Back-off pulling image "app:1"\)'),

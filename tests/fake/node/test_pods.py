@@ -159,3 +159,20 @@ async def test_a_phase_written_by_someone_else_stands(node):
     await node.run_until_idle()
     assert status(node)["phase"] == "Failed"
     assert node.clock.monotonic() == 0
+
+
+async def test_a_pod_of_another_scheduler_runs_once_that_binds_it(node):
+    await node.submit(pod(schedulerName="mine"))
+    await node.advance(5)
+    node.api.bind("default", "pod", "elsewhere")
+    await node.run_until_idle()
+    assert exits(node) == [(6, "main", 0)]
+    assert node.pods()[0]["spec"]["nodeName"] == "elsewhere"
+
+
+async def test_a_half_written_status_is_put_right(node):
+    await node.submit(pod())
+    change = {"status": {"containerStatuses": [{}], "conditions": [{"type": "example.com/x"}]}}
+    await node.backend.patch(PODS, "default", "pod", change, subresource="status")
+    await node.run_until_idle()
+    assert exits(node) == [(1, "main", 0)]
