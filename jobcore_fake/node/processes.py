@@ -28,6 +28,7 @@ class Processes:
     def __init__(self) -> None:
         self._tasks: set[asyncio.Task[None]] = set()
         self._awaited: set[_Process] = set()
+        self._throttle = _Throttle()
         self._pods: Counter[str] = Counter()
         self._queue: dict[str, list[tuple[int, Callable[[], None]]]] = {}  # By pod UID.
 
@@ -46,7 +47,7 @@ class Processes:
         if not container.spec.get("command"):
             execution.fail_to_start("the container has no command, and its image is not used")
             return
-        process = _Process(step, container, execution)
+        process = _Process(step, container, execution, self._throttle)
         pod_uid = container.pod["metadata"]["uid"]
 
         def terminate() -> None:
@@ -90,8 +91,29 @@ class Processes:
                 retry()
 
 
+class _Throttle:
+    """Rests between reads of output. A flood would keep the loop busy, and virtual time still."""
+
+    def __init__(self) -> None:
+        self._paused: list[asyncio.ReadTransport] = []
+        self._timer: asyncio.TimerHandle | None = None
+
+    def pause(self, pipe: asyncio.ReadTransport) -> None:
+        pipe.pause_reading()
+        self._paused.append(pipe)
+        if self._timer:
+            self._timer.cancel()
+        self._timer = asyncio.get_running_loop().call_later(_READ_PAUSE, self._resume)
+
+    def _resume(self) -> None:
+        while self._paused:
+            self._paused.pop().resume_reading()
+
+
 class _Process(asyncio.SubprocessProtocol):
-    def __init__(self, step: Exec, container: Container, execution: Execution) -> None:
+    def __init__(
+        self, step: Exec, container: Container, execution: Execution, throttle: _Throttle
+    ) -> None:
         pod, directory = container.pod, container.spec.get("workingDir") or ""
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         hostname = pod["spec"].get("hostname") or pod["metadata"]["name"]
@@ -101,6 +123,7 @@ class _Process(asyncio.SubprocessProtocol):
             "cwd": directory if os.path.isdir(directory) else None,
         }
         self._execution = execution
+        self._throttle = throttle
         self._echo = step.echo and partial(step.echo, container)
         self._unsent = json.dumps(request).encode() + b"\n"
         self._input: asyncio.WriteTransport | None = None
@@ -150,11 +173,11 @@ class _Process(asyncio.SubprocessProtocol):
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if fd == 1:
             self._execution.log.write(data)
-            # An endless flood would keep the loop busy, and so virtual time still.
-            self._output.pause_reading()
-            asyncio.get_running_loop().call_later(_READ_PAUSE, self._output.resume_reading)
-            if self._echo:
-                self._echo(data)
+            try:
+                if self._echo:
+                    self._echo(data)
+            finally:
+                self._throttle.pause(self._output)
         else:
             self._complaint += data
 
