@@ -50,6 +50,11 @@ class IndexSet:
                 edges += start, stop
         return cls(tuple(edges))
 
+    @property
+    def stop(self) -> int:
+        """One more than the highest member, or 0."""
+        return self._edges[-1] if self._edges else 0
+
     def ranges(self) -> list[tuple[int, int]]:
         """Each run of members as (start, stop), with stop excluded."""
         return list(zip(self._edges[::2], self._edges[1::2], strict=True))

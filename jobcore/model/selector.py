@@ -49,9 +49,14 @@ class Selector:
         )
 
     def matches(self, labels: Mapping[str, str]) -> bool:
-        if not self.labels.items() <= labels.items():
-            return False
-        return not self.requirements or all(each.matches(labels) for each in self.requirements)
+        # Plain loops: a sync calls this for every pod, and a generator would double its cost.
+        for key in self.labels:
+            if labels.get(key) != self.labels[key]:
+                return False
+        for requirement in self.requirements:  # noqa: SIM110
+            if not requirement.matches(labels):
+                return False
+        return True
 
     def __str__(self) -> str:
         pairs = (f"{key}={value}" for key, value in self.labels.items())

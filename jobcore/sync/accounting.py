@@ -54,7 +54,7 @@ def open_books(job: Job, census: Census, taken: Collection[Slot]) -> Books:
     if status.uncounted_succeeded or status.uncounted_failed:
         status = _count_released(status, {pod.uid for pod in census.own if pod.tracked})
     books = Books(status, job.ledger)
-    if not (job.spec.indexed or census.spent or taken):
+    if not (census.spent or taken or (job.spec.indexed and _needs_reshaping(job))):
         return books
     entries = _Entries(job, books)
     for slot in sorted(taken):
@@ -112,6 +112,15 @@ def _not_sole_witnesses(job: Job, census: Census, pods: list[Pod], full: Books) 
         has_no_place = pod.index in full.ledger.indexes and pod.index not in job.ledger.indexes
         if not has_no_place or pod.ordinal is None or pod.ordinal < latest[pod.index]:
             yield pod
+
+
+def _needs_reshaping(job: Job) -> bool:
+    """Whether an Indexed Job is new, or has shed indexes that its books still hold."""
+    status, failed = job.status, job.status.failed_indexes
+    if (failed is None) != (job.spec.backoff_limit_per_index is None):
+        return True
+    stops = status.completed_indexes.stop, failed.stop if failed else 0
+    return max(*stops, max(job.ledger.indexes, default=-1) + 1) > (job.spec.completions or 0)
 
 
 def _count_released(status: JobStatus, tracked: set[str]) -> JobStatus:

@@ -1,7 +1,8 @@
 """Sorting pods by what the *stored* Job knows of them. This is a sync's one pass over them all."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
+from jobcore.model.indexes import NO_INDEXES
 from jobcore.model.job import Job
 from jobcore.model.pod import Pod
 
@@ -25,7 +26,7 @@ class Census:
         self.releasable: list[Pod] = []  # Not live, still tracked, and recorded.
         self.spent: list[Pod] = []  # Not live, with nothing left to count, but its name is open.
 
-        selects = job.spec.selector.matches
+        selects, is_used_up = job.spec.selector.matches, used_up_test(job)
         known = {*job.status.uncounted_succeeded, *job.status.uncounted_failed, *job.ledger.uids}
         for pod in pods:
             if pod.owner is None:
@@ -37,7 +38,7 @@ class Census:
                 self.strays.append(pod)
             else:
                 self.own.append(pod)
-                used_up = is_used_up(job, pod.index, pod.ordinal)
+                used_up = is_used_up(pod.index, pod.ordinal)
                 recorded = used_up or pod.uid in known
                 if pod.live:
                     (self.unwanted if recorded else self.active).append(pod)
@@ -53,17 +54,22 @@ class Census:
                     self.spent.append(pod)
 
 
-def is_used_up(job: Job, index: int | None, ordinal: int | None) -> bool:
-    """Whether the stored Job rules out any further result from a pod in this slot."""
+def used_up_test(job: Job) -> Callable[[int | None, int | None], bool]:
+    """Tells, by index and ordinal, whether the stored Job rules out any result from a pod."""
+    status, ledger, completions = job.status, job.ledger, job.spec.completions or 0
     if not job.spec.indexed:
-        return ordinal is not None and ordinal in job.ledger.used
-    if index is None or index >= (job.spec.completions or 0):
-        return True
-    if ordinal is None:  # An adopted pod may fail beside the one that finished its index.
-        return False
-    record, failed = job.ledger.indexes.get(index), job.status.failed_indexes
-    return (
-        index in job.status.completed_indexes
-        or (failed is not None and index in failed)
-        or (record is not None and ordinal < record.attempts)
-    )
+        used, stop = ledger.used, ledger.used.stop
+        return lambda _, ordinal: ordinal is not None and ordinal < stop and ordinal in used
+    completed, failed = status.completed_indexes, status.failed_indexes or NO_INDEXES
+    stop, records = max(completed.stop, failed.stop), ledger.indexes
+
+    def is_used_up(index: int | None, ordinal: int | None) -> bool:
+        if index is None or index >= completions:
+            return True
+        if ordinal is None:  # An adopted pod may fail beside the one that finished its index.
+            return False
+        if index < stop and (index in completed or index in failed):
+            return True
+        return index in records and ordinal < records[index].attempts
+
+    return is_used_up

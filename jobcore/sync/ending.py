@@ -1,11 +1,12 @@
-"""Ending pods: those that a failed Job cuts short, those that never start, and old failed ones."""
+"""Letting go of pods: which are released, dismissed, stopped or deleted, and when."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from jobcore.model.job import Job
 from jobcore.model.pod import Pod
 from jobcore.model.wire import format_duration
-from jobcore.sync.actions import Action, DeletePod, RecordEvent, StopPod
+from jobcore.sync.actions import Action, DeletePod, DismissPod, RecordEvent, ReleasePod, StopPod
 from jobcore.sync.census import Census
 from jobcore.sync.explain import describe_obstacle, shortened
 from jobcore.sync.scaling import MAX_PER_SYNC
@@ -17,6 +18,25 @@ class Timeouts(NamedTuple):
 
 
 NO_TIMEOUTS = Timeouts()
+
+
+def release(pods: Iterable[Pod]) -> list[Action]:
+    return [ReleasePod(pod) for pod in [pod for pod in pods if pod.tracked][:MAX_PER_SYNC]]
+
+
+def dismiss(pods: list[Pod]) -> list[Action]:
+    return [DismissPod(pod) for pod in pods[:MAX_PER_SYNC]]
+
+
+def remove_unwanted(job: Job, pods: list[Pod], now: float) -> list[Action]:
+    """End live pods from which the stored Job expects no result."""
+    if job.bad_annotations:
+        return []
+    if not job.status.condition("FailureTarget"):
+        return dismiss(pods)
+    if job.policy.on_failure == "Delete":
+        return [DeletePod(pod) for pod in pods[:MAX_PER_SYNC]]
+    return [_stop(pod, "the Job failed", now) for pod in pods[:MAX_PER_SYNC]]
 
 
 def casualties(job: Job, census: Census, overdue: bool) -> list[Pod]:
@@ -36,12 +56,6 @@ def with_results(job: Job, census: Census) -> list[Pod]:
 def _has_result(job: Job, pod: Pod) -> bool:
     """A deleted pod has failed at once, unless podReplacementPolicy waits for its final phase."""
     return pod.finished or job.spec.replaces_terminating
-
-
-def cut_short(job: Job, pod: Pod, now: float) -> DeletePod | StopPod:
-    if job.policy.on_failure == "Delete":
-        return DeletePod(pod)
-    return _stop(pod, "the Job failed", now)
 
 
 def time_out(job: Job, active: list[Pod], now: float) -> Timeouts:

@@ -11,7 +11,7 @@ from jobcore.model.job import Job
 from jobcore.model.names import Slot
 from jobcore.model.pod import Pod
 from jobcore.sync.backoff import doubled
-from jobcore.sync.census import is_used_up
+from jobcore.sync.census import used_up_test
 
 _CREATE_RETRY_BASE, _CREATE_RETRY_MAX = 1, 60
 
@@ -65,7 +65,8 @@ class WriteMemory:
         if not (self.in_doubt or self.taken):
             return self
         seen = {(pod.index, pod.ordinal) for pod in pods}
-        open_slots = {slot for slot in self.in_doubt | self.taken if not is_used_up(job, *slot)}
+        is_used_up = used_up_test(job)
+        open_slots = {slot for slot in self.in_doubt | self.taken if not is_used_up(*slot)}
         return evolve(
             self, in_doubt=(self.in_doubt & open_slots) - seen, taken=self.taken & open_slots
         )
