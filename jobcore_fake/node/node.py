@@ -26,7 +26,7 @@ class Node:
         self.api = api
         self.errors: list[BaseException] = []
         self.scripts = Scripts(self.errors.append)
-        self.processes = Processes()
+        self.processes = Processes(api.clock)
         self.functions = Functions(self.errors.append)
         self.awaiting_config: list[Callable[[], None]] = []
         self._events = count(1)

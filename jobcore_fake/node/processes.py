@@ -8,10 +8,13 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import cast
 
+from jobcore.clock import Clock
+from jobcore_fake.clock import SpinError, VirtualClock
 from jobcore_fake.node.container import Container
 from jobcore_fake.node.execution import SIGKILL_EXIT, Execution
 from jobcore_fake.node.steps import Exec
@@ -25,10 +28,10 @@ _READ_PAUSE = 0.002
 class Processes:
     """The node's real processes. Places are per pod, whose containers may need each other."""
 
-    def __init__(self) -> None:
+    def __init__(self, clock: Clock) -> None:
         self._tasks: set[asyncio.Task[None]] = set()
         self._awaited: set[_Process] = set()
-        self._throttle = _Throttle()
+        self._throttle = _Throttle(clock)
         self._pods: Counter[str] = Counter()
         self._queue: dict[str, list[tuple[int, Callable[[], None]]]] = {}  # By pod UID.
 
@@ -77,6 +80,7 @@ class Processes:
         self._queue.clear()
         if self._tasks:
             await asyncio.wait(self._tasks)
+        await self._throttle.aclose()
 
     def _release(self, pod_uid: str) -> None:
         self._pods[pod_uid] -= 1
@@ -94,18 +98,27 @@ class Processes:
 class _Throttle:
     """Rests between reads of output. A flood would keep the loop busy, and virtual time still."""
 
-    def __init__(self) -> None:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
         self._paused: list[asyncio.ReadTransport] = []
-        self._timer: asyncio.TimerHandle | None = None
+        self._rest: asyncio.Task[None] | None = None
 
     def pause(self, pipe: asyncio.ReadTransport) -> None:
         pipe.pause_reading()
         self._paused.append(pipe)
-        if self._timer:
-            self._timer.cancel()
-        self._timer = asyncio.get_running_loop().call_later(_READ_PAUSE, self._resume)
+        if self._rest:
+            self._rest.cancel()
+        self._rest = asyncio.create_task(self._resume_after_rest())
 
-    def _resume(self) -> None:
+    async def aclose(self) -> None:
+        if self._rest and self._rest.cancel():
+            await asyncio.wait([self._rest])
+
+    async def _resume_after_rest(self) -> None:
+        if isinstance(self._clock, VirtualClock):
+            with suppress(SpinError):
+                await self._clock.settle()  # Whoever was given the output has dealt with it.
+        await asyncio.sleep(_READ_PAUSE)
         while self._paused:
             self._paused.pop().resume_reading()
 

@@ -116,7 +116,8 @@ async def test_time_does_not_run_ahead_of_a_process(jobcore_cluster):
 
 
 async def test_a_deadline_comes_even_while_a_process_floods_its_log(jobcore_cluster):
-    jobcore_cluster.script(Exec(echo=lambda *_: time.sleep(0.003)))
+    later = asyncio.get_running_loop().call_soon
+    jobcore_cluster.script(Exec(echo=lambda *_: later(later, time.sleep, 0.005)))
     slow = job(template=pod_spec(shell("yes")), activeDeadlineSeconds=1, parallelism=3)
     assert (await jobcore_cluster.run(slow)).reason == "DeadlineExceeded"
 
