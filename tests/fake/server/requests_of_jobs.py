@@ -302,7 +302,10 @@ def pod_tables(api):
         api.patch(f"{PODS}/pod-{number}/status", {"status": status}, keep=bool)
     api.delete(f"{PODS}/pod-0", keep=bool)
     api.get(
-        PODS, headers=TABLE, includeObject="None", keep=lambda t: [r["cells"] for r in t["rows"]]
+        PODS,
+        headers=TABLE,
+        includeObject="None",
+        keep=lambda t: {"cells": [r["cells"] for r in t["rows"]]},
     )
 
 

@@ -1,5 +1,7 @@
 """The real adapter keeps the Backend contract when its server is the fake."""
 
+import time
+
 import pytest
 
 from jobcore_fake import FakeCluster
@@ -11,7 +13,7 @@ class TestKubernetesBackendOnTheFake(BackendContract):
     @pytest.fixture
     async def backend(self):
         async with (
-            FakeCluster() as cluster,
+            FakeCluster(start=time.time()) as cluster,
             KubernetesBackend.connect(cluster.kubeconfig) as backend,
         ):
             yield backend

@@ -4,12 +4,14 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 import psutil
 import pytest
 
 from jobcore.cli import main
+from jobcore.model.wire import parse_time
 from tests.fake.server.harness import JOBS, PODS, connect, eventually, job, outcome, pod_spec, watch
 
 
@@ -37,6 +39,7 @@ def first_log(http, name):
 
 
 def test_it_runs_jobs_with_the_given_exit_codes_and_stops_on_ctrl_c(tmp_path):
+    began = time.time()
     with serving(tmp_path / "config", "--exit-codes", "1,1,0") as (process, http):
         http.post(JOBS, json=job())
         events = watch(http, JOBS)
@@ -45,6 +48,7 @@ def test_it_runs_jobs_with_the_given_exit_codes_and_stops_on_ctrl_c(tmp_path):
         assert process.wait(20) == 0
         assert process.stderr.read().count("\n") == 1
     assert (done["status"]["failed"], done["status"]["succeeded"]) == (2, 1)
+    assert parse_time(done["metadata"]["creationTimestamp"]) >= int(began)
     assert list(tmp_path.iterdir()) == []
 
 
