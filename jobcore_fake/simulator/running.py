@@ -8,8 +8,9 @@ from collections.abc import Callable
 
 from attrs import frozen
 
-from jobcore import Json
+from jobcore import PODS, Json, Resource
 from jobcore_fake import Container, Entry, FakeCluster, JobObject, StuckError
+from jobcore_fake.node.node import , SCHEDULER
 from jobcore_fake.simulator.admission import Plan
 from jobcore_fake.simulator.bounds import LONGEST_RUN
 
@@ -37,6 +38,7 @@ class Simulation:
         self._entries: asyncio.Queue[Entry | None] = asyncio.Queue()
         self._partial_lines: dict[tuple[str | None, str], tuple[Container, bytes]] = {}
         self.cluster.timeline.subscribe(self._on_entry)
+        self.cluster.api.subscribe(PODS, self._stand_in_for_other_schedulers)
 
     async def run(self, show: Callable[[Entry], object]) -> Result:
         async with self.cluster as cluster:
@@ -84,6 +86,14 @@ class Simulation:
                     f"{limit:,} pods and restarts; see --max-pods"
                 )
         return ""
+
+    def _stand_in_for_other_schedulers(
+        self, _: str, __: Resource, old: Json | None, new: Json | None
+    ) -> None:
+        if old or not new or new["spec"].get("schedulerName", SCHEDULER) == SCHEDULER:
+            return
+        if not (new["spec"].get("nodeName") or new["spec"].get("schedulingGates")):
+            self.cluster.api.bind(new["metadata"]["namespace"], new["metadata"]["name"], )
 
     def _on_entry(self, entry: Entry) -> None:
         if entry.kind == "job-created" and entry.job:

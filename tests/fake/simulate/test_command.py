@@ -127,6 +127,16 @@ def test_its_own_json_runs_again(simulate, make):
     assert values(again, "retry-delay", "seconds") == [10]
 
 
+def test_pods_need_nothing_else_of_the_cluster(simulate):
+    pod = {
+        "schedulerName": "volcano",
+        "serviceAccountName": "importer",
+        "nodeSelector": {"gpu": "true"},
+        "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}],
+    }
+    assert simulate(job(pod=pod)).status == 0
+
+
 def test_a_generated_name(simulate):
     result = simulate(job(None, metadata={"generateName": "run-"}), "-o", "json")
     assert result.status == 0
@@ -293,6 +303,12 @@ def test_exec_sees_secrets_and_its_output_is_in_the_timeline(simulate):
     result = simulate(manifest, "--exec")
     assert result.status == 3
     assert 'secret "s" not found' in result.err
+
+
+def test_a_flood_of_output_does_not_hold_off_the_deadline(simulate):
+    manifest = job(activeDeadlineSeconds=1, container=python("while True: print('x' * 999)"))
+    result = simulate(manifest, "--exec", "-o", "json")
+    assert values(result, "job-finished", "reason") == ["DeadlineExceeded"]
 
 
 def test_text_from_a_file_or_a_process_cannot_drive_the_terminal(simulate):
