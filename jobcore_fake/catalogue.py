@@ -12,7 +12,7 @@ from jobcore.backend import ApiError
 from jobcore.model.resources import JOBS, NAMESPACES, PODS, Resource
 from jobcore.model.wire import Json
 from jobcore_fake.api import ApiServer
-from jobcore_fake.jobs import verdict_of
+from jobcore_fake.jobs import JobKinds
 from jobcore_fake.node.container import owner_of
 
 Manifest: TypeAlias = Json | str | os.PathLike[str]
@@ -29,11 +29,12 @@ def copied(obj: Json) -> Json:
 class Catalogue:
     """It remembers the latest deleted Jobs, since a TTL may take one before a test has looked."""
 
-    def __init__(self, api: ApiServer, job_resources: list[Resource]) -> None:
+    def __init__(self, api: ApiServer, kinds: JobKinds) -> None:
         self._api = api
-        self._job_resources = job_resources
+        self._kinds = kinds
+        self._job_resources = list(kinds.by_resource)
         self._deleted: dict[str, Json] = {}
-        for resource in job_resources:
+        for resource in self._job_resources:
             api.subscribe(resource, self._on_job)
 
     def create(self, manifest: Manifest, namespace: str | None) -> Json:
@@ -78,7 +79,8 @@ class Catalogue:
         return pods
 
     def unfinished_jobs(self) -> list[Json]:
-        return [job for job in self._all(self._job_resources) if not verdict_of(job)]
+        kinds = self._kinds
+        return [kinds.as_job(j) for j in self._all(self._job_resources) if not kinds.verdict(j)]
 
     def _create(self, resource: Resource, obj: Json, namespace: str | None) -> Json:
         metadata = obj.get("metadata")

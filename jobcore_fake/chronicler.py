@@ -6,7 +6,7 @@ from jobcore.model.keys import DISMISSED
 from jobcore.model.resources import EVENTS, Resource
 from jobcore.model.wire import Json
 from jobcore_fake.api import ApiServer
-from jobcore_fake.jobs import OUTCOMES, conditions_of, spec_of, status_of
+from jobcore_fake.jobs import OUTCOMES, JobKinds, conditions_of
 from jobcore_fake.node.container import index_of, owner_of
 from jobcore_fake.timeline import Kind, Timeline
 
@@ -24,9 +24,9 @@ _NOTHING: Json = {}
 class Chronicler:
     """It also counts successes and retries, by which a wait tells progress from a loop."""
 
-    def __init__(self, api: ApiServer, timeline: Timeline, job_resources: list[Resource]) -> None:
+    def __init__(self, api: ApiServer, timeline: Timeline, kinds: JobKinds) -> None:
         self._clock, self._add = api.clock, timeline._add
-        self._job_resources = frozenset(job_resources)
+        self._kinds = kinds
         self.progress = self.retries = self.jobs_created = 0
         self.refused: dict[str, float] = {}  # By Job UID, since when its pods are refused.
         self._jobs: dict[str, _JobNotes] = {}
@@ -36,8 +36,8 @@ class Chronicler:
     def _on_write(self, _: str, resource: Resource, old: Json | None, new: Json | None) -> None:
         if resource.plural == "pods" and not resource.group:
             self._on_pod(old, new)
-        elif resource in self._job_resources:
-            self._on_job(old, new)
+        elif resource in self._kinds.by_resource:
+            self._on_job(old and self._kinds.as_job(old), new and self._kinds.as_job(new))
         elif old is None and new and resource == EVENTS:
             self._on_event(new)
 
@@ -58,8 +58,8 @@ class Chronicler:
         if metadata.get("generation") != old["metadata"].get("generation"):
             self._jobs[metadata["uid"]] = _JobNotes(new)
             self.refused.pop(metadata["uid"], None)
-        status = status_of(new)
-        if status.get("failedIndexes") != status_of(old).get("failedIndexes"):
+        status = new["status"]
+        if status.get("failedIndexes") != old["status"].get("failedIndexes"):
             self.progress += 1
         before = [(c.get("type"), c.get("status"), c.get("reason")) for c in conditions_of(old)]
         for condition in conditions_of(new):
@@ -172,8 +172,8 @@ class Chronicler:
 
 class _JobNotes:
     def __init__(self, job: Json) -> None:
-        self.per_index = spec_of(job).get("backoffLimitPerIndex") is not None
-        self.suspended = bool(spec_of(job).get("suspend"))
+        self.per_index = job["spec"].get("backoffLimitPerIndex") is not None
+        self.suspended = bool(job["spec"].get("suspend"))
         self.failed_at: dict[int | None, float] = {}
         self.unreplaced = 0
         self.last_warning: str | None = None

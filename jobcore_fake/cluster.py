@@ -10,7 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
-from jobcore.model.resources import BATCH_JOBS, EVENTS, JOBS
+from jobcore.model.kind import JobKind
+from jobcore.model.resources import EVENTS
 from jobcore.model.wire import Json
 from jobcore_fake import batch_jobs
 from jobcore_fake.api import CRDS, ApiServer
@@ -21,7 +22,7 @@ from jobcore_fake.chronicler import Chronicler
 from jobcore_fake.controllers import Controllers
 from jobcore_fake.diagnosis import Diagnosis
 from jobcore_fake.driver import Driver, Goal, StuckError
-from jobcore_fake.jobs import JobObject, verdict_of
+from jobcore_fake.jobs import JobKinds, JobObject
 from jobcore_fake.node import Kubelet, Step
 from jobcore_fake.node.script import Selectors
 from jobcore_fake.pacing import PacedClock
@@ -39,7 +40,7 @@ class FakeCluster:
 
     `start` is the clock's first time, in seconds since the epoch. `patience` limits how long a wait
     goes on while no pod succeeds and no Job ends: that many retries, or minutes of refused pods.
-    Other keyword arguments go to `jobcore.Controller`.
+    `kind` is a custom resource to run as Jobs too. Other keywords go to `jobcore.Controller`.
 
     A Job or pod is given by its name or its JSON. A name needs a namespace only if ambiguous.
     """
@@ -51,6 +52,7 @@ class FakeCluster:
         start: float | None = None,
         controller: bool = True,
         kubelet: bool = True,
+        kind: JobKind | None = None,
         patience: int = 1000,
         **controller_options: Any,
     ) -> None:
@@ -60,13 +62,12 @@ class FakeCluster:
         self.api = ApiServer(self.clock, seed=seed)
         self.backend = FakeBackend(self.api)
         self.timeline = Timeline(self.clock)
-        self._controllers = Controllers(self.api, controller_options) if controller else None
-        kind = controller_options.get("kind")
-        job_resources = list(dict.fromkeys([JOBS, BATCH_JOBS, kind.resource if kind else JOBS]))
-        self._catalogue = Catalogue(self.api, job_resources)
+        self._kinds = kinds = JobKinds(kind)
+        self._controllers = Controllers(self.api, kinds, controller_options) if controller else None
+        self._catalogue = Catalogue(self.api, kinds)
         self._driver = Driver(
             self.clock,
-            Chronicler(self.api, self.timeline, job_resources),
+            Chronicler(self.api, self.timeline, kinds),
             Diagnosis(self.api, self._controllers.managers if self._controllers else None),
             patience,
             self._check,
@@ -127,7 +128,7 @@ class FakeCluster:
 
         The result is the last Job among them, or else the last object, as it was created.
         """
-        return JobObject(await self._write(lambda: self._catalogue.create(manifest, namespace)))
+        return self._present(await self._write(lambda: self._catalogue.create(manifest, namespace)))
 
     async def patch(self, job: Reference, changes: Json, namespace: str | None = None) -> None:
         """Merge changes into a Job, or into any object given as JSON."""
@@ -162,12 +163,13 @@ class FakeCluster:
         async def finished() -> bool:
             nonlocal latest
             latest = self._catalogue.job(latest, None)
-            if not verdict_of(latest) and not self._catalogue.exists(latest):
+            verdict = self._kinds.verdict(latest)
+            if not verdict and not self._catalogue.exists(latest):
                 raise StuckError(f"Job {latest['metadata']['name']} was deleted before it finished")
-            return bool(verdict_of(latest))
+            return bool(verdict)
 
-        await self._driver.run(Goal("", finished, lambda: [latest]), timeout)
-        return JobObject(copied(latest))
+        await self._driver.run(Goal("", finished, lambda: [self._kinds.as_job(latest)]), timeout)
+        return self._present(latest)
 
     async def run_until_idle(self, *, timeout: float | None = None) -> None:
         """Run until nothing more will happen by itself. Jobs may be left unfinished."""
@@ -225,7 +227,7 @@ class FakeCluster:
 
     def job(self, job: Reference, namespace: str | None = None) -> JobObject:
         """A Job as it is now, or as it last was if it has been deleted."""
-        return JobObject(copied(self._catalogue.job(job, namespace)))
+        return self._present(self._catalogue.job(job, namespace))
 
     def pods(self, job: Reference | None = None, namespace: str | None = None) -> list[Json]:
         """The pods of a Job, or all pods, the oldest first."""
@@ -275,6 +277,9 @@ class FakeCluster:
         self._on_close.push_async_callback(server.aclose)
         return server
 
+    def _present(self, obj: Json) -> JobObject:
+        return JobObject(copied(obj), self._kinds.verdict(obj))
+
     def _target(self, reference: Reference, namespace: str | None) -> tuple[Any, str | None, str]:
         obj = self._catalogue.job(reference, namespace) if isinstance(reference, str) else reference
         resource, metadata = self._catalogue.resource_of(obj), obj["metadata"]
@@ -285,7 +290,7 @@ class FakeCluster:
         self._check()
         reply = write()
         await self.advance(0)
-        return copied(reply)
+        return reply
 
     async def _drive(
         self,

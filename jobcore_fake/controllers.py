@@ -7,13 +7,14 @@ from collections.abc import AsyncGenerator, Callable, Collection, Mapping
 from contextlib import nullcontext
 from typing import Any
 
-from jobcore import BATCH_JOB, JOB, Clock, Controller, WatchEvent
+from jobcore import JOB, Clock, Controller, WatchEvent
 from jobcore.clock import Timer
 from jobcore.model.keys import BUILTIN_MANAGER, DEFAULT_MANAGER
 from jobcore.model.resources import Resource
 from jobcore.model.wire import Json
 from jobcore_fake.api import ApiServer
 from jobcore_fake.backend import FakeBackend
+from jobcore_fake.jobs import JobKinds
 
 
 class Controllers:
@@ -22,11 +23,10 @@ class Controllers:
     Each runs in a task of its own, since a fixture is set up and torn down by different tasks.
     """
 
-    def __init__(self, api: ApiServer, options: Mapping[str, Any]) -> None:
+    def __init__(self, api: ApiServer, kinds: JobKinds, options: Mapping[str, Any]) -> None:
         self._api = api
         self._options = {"managed_by": (None, BUILTIN_MANAGER, DEFAULT_MANAGER), **options}
-        kinds = (BATCH_JOB, JOB, self._options.pop("kind", JOB))
-        self._kinds = {kind.resource: kind for kind in kinds}
+        self._unstarted = dict(kinds.by_resource)
         self._tasks: list[asyncio.Task[None]] = []
         self._stopped = False
 
@@ -43,7 +43,7 @@ class Controllers:
         except BaseException:
             await self.stop()
             raise
-        for resource in self._kinds:
+        for resource in self._unstarted:
             self._api.subscribe(resource, self._on_write)
 
     async def stop(self) -> None:
@@ -64,12 +64,12 @@ class Controllers:
         self._api.clock.call_later(0, lambda: self._launch_once(resource))
 
     def _launch_once(self, resource: Resource) -> None:
-        if resource in self._kinds and not self._stopped:
+        if resource in self._unstarted and not self._stopped:
             self._launch(resource)
 
     def _launch(self, resource: Resource) -> asyncio.Event:
         backend = _QuietBackend(self._api)
-        controller = Controller(backend, kind=self._kinds.pop(resource), **self._options)
+        controller = Controller(backend, kind=self._unstarted.pop(resource), **self._options)
         ready = asyncio.Event()
 
         async def run() -> None:

@@ -10,7 +10,7 @@ from jobcore.model.keys import WAITING
 from jobcore.model.resources import EVENTS, PODS
 from jobcore.model.wire import Json
 from jobcore_fake.api import ApiServer
-from jobcore_fake.jobs import conditions_of, spec_of
+from jobcore_fake.jobs import conditions_of
 from jobcore_fake.node.container import owner_of
 from jobcore_fake.node.node import SCHEDULER
 
@@ -29,7 +29,7 @@ class Diagnosis:
         return "; ".join(dict.fromkeys(self._causes(job))) or "no controller acts on it"
 
     def _causes(self, job: Json) -> Iterator[str]:
-        spec, metadata = spec_of(job), job["metadata"]
+        spec, metadata = job["spec"], job["metadata"]
         manager = spec.get("managedBy")
         if not job.get("status"):
             if self.managers is None:
@@ -72,7 +72,7 @@ class Diagnosis:
 
 
 def why_retries_go_on(job: Json) -> str:
-    spec = spec_of(job)
+    spec = job["spec"]
     rules = (spec.get("podFailurePolicy") or {}).get("rules") or ()
     if any(rule.get("action") == "Ignore" for rule in rules):
         return "failures that match its Ignore rule are never counted"

@@ -12,7 +12,6 @@ from jobcore.cli import printable
 from jobcore.model.wire import Json, format_duration
 from jobcore_fake.chronicler import Chronicler
 from jobcore_fake.diagnosis import Diagnosis, why_retries_go_on
-from jobcore_fake.jobs import spec_of
 from jobcore_fake.pacing import PacedClock
 
 _TIMERS_PER_PATIENCE = 20
@@ -136,7 +135,7 @@ class _Stall:
             return False
         return any(
             self._chronicler.refused.get(job["metadata"]["uid"], math.inf) <= earliest
-            and spec_of(job).get("activeDeadlineSeconds") is None
+            and job["spec"].get("activeDeadlineSeconds") is None
             for job in goal.jobs()
         )
 

@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import os
 import subprocess
 import sys
@@ -7,8 +8,8 @@ from importlib.resources import files
 import pytest
 import yaml
 
-from jobcore import JOBS, ApiError, Controller, Policy
-from jobcore_fake import FOREVER, FakeCluster, Run, SyncFakeCluster
+from jobcore import BATCH_JOBS, JOBS, ApiError, Controller, JobKind, Policy
+from jobcore_fake import FOREVER, FakeCluster, Run, StuckError, SyncFakeCluster
 from jobcore_fake.batch_jobs import DEFINITION
 from tests.fake.node.specs import indexed, job
 
@@ -93,6 +94,26 @@ async def test_a_batch_job_runs(cluster):
     cluster.script(1, 0)
     ended = await cluster.run({**job(), "apiVersion": "jobcore.dev/v1", "kind": "BatchJob"})
     assert (ended.outcome, ended["status"]["failed"]) == ("Complete", 1)
+
+
+@pytest.mark.parametrize("built_in", [True, False])
+async def test_a_kind_that_keeps_its_job_elsewhere(built_in):
+    kind = JobKind(BATCH_JOBS, spec=lambda obj: obj["spec"]["work"], status_field="job")
+
+    def custom(name, **spec):
+        types = {"apiVersion": "jobcore.dev/v1", "kind": "BatchJob"}
+        return job(name) | types | {"spec": {"work": job(**spec)["spec"]}}
+
+    async with (
+        FakeCluster(kind=kind, controller=built_in) as cluster,
+        contextlib.nullcontext() if built_in else Controller(cluster.backend, kind=kind),
+    ):
+        assert (await cluster.run(custom("a"))).outcome == "Complete"
+        assert cluster.timeline.of("a")[-1].kind == "job-finished"
+        with pytest.raises(StuckError, match="suspended"):
+            await cluster.run(custom("b", suspend=True))
+        with pytest.raises(StuckError, match="InvalidSpec"):
+            await cluster.run(custom("c") | {"spec": {}})
 
 
 def test_batch_jobs_are_defined_as_on_a_real_cluster():
