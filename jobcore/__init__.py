@@ -1,18 +1,21 @@
 """The Kubernetes Job controller as a library. The names listed here are the public API."""
 
 from jobcore.backend import ApiError, Backend, BackendError, TransportError, WatchEvent
-from jobcore.clock import Clock, SystemClock
+from jobcore.clock import Clock, SystemClock, Timer
 from jobcore.controller.cleanup import release_all_pods
 from jobcore.controller.controller import Controller
+from jobcore.controller.observer import Metrics
+from jobcore.controller.sending import send_request
+from jobcore.model.batch_job import BATCH_JOB
 from jobcore.model.indexes import IndexSet
 from jobcore.model.job import Job
-from jobcore.model.kind import BATCH_JOB, JOB, JobKind
+from jobcore.model.kind import JOB, JobKind
 from jobcore.model.pod import Pod
 from jobcore.model.policy import Policy
 from jobcore.model.resources import BATCH_JOBS, EVENTS, JOBS, LEASES, NAMESPACES, PODS, Resource
 from jobcore.model.spec import JobSpec
 from jobcore.model.status import Condition, JobStatus
-from jobcore.model.wire import Json
+from jobcore.model.wire import Json, PatchType
 from jobcore.sync.actions import (
     Action,
     AdoptPod,
@@ -25,6 +28,7 @@ from jobcore.sync.actions import (
     ReleasePod,
     StopPod,
     WakeAfter,
+    Write,
     WriteStatus,
 )
 from jobcore.sync.job import sync_job
@@ -60,6 +64,8 @@ __all__ = [
     "JobState",
     "JobStatus",
     "Json",
+    "Metrics",
+    "PatchType",
     "Pod",
     "Policy",
     "RecordEvent",
@@ -68,12 +74,15 @@ __all__ = [
     "Resource",
     "StopPod",
     "SystemClock",
+    "Timer",
     "TransportError",
     "WakeAfter",
     "WatchEvent",
+    "Write",
     "WriteMemory",
     "WriteStatus",
     "release_all_pods",
+    "send_request",
     "sync_job",
     "to_request",
 ]

@@ -26,6 +26,8 @@ class CommandError(Exception):
 
 def printable(text: str) -> str:
     """Text from a cluster or a file, with whatever a terminal would act on spelt out."""
+    if text.isprintable():
+        return text
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 

@@ -10,10 +10,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
+from jobcore.model import batch_job
 from jobcore.model.kind import JobKind
 from jobcore.model.resources import EVENTS
 from jobcore.model.wire import Json
-from jobcore_fake import batch_jobs
 from jobcore_fake.api import CRDS, ApiServer
 from jobcore_fake.api.logs import choose_container
 from jobcore_fake.backend import FakeBackend
@@ -75,7 +75,7 @@ class FakeCluster:
         )
         self._kubelet = Kubelet(self.api) if kubelet else None
         start_system(self.api)
-        self.api.create(CRDS, None, batch_jobs.DEFINITION)
+        self.api.create(CRDS, None, batch_job.DEFINITION)
         self._loop: asyncio.AbstractEventLoop | None = None
         self._closed = False
         self._on_close = AsyncExitStack()

@@ -13,6 +13,7 @@ from attrs import evolve, frozen
 
 from jobcore.backend import ApiError, Backend, BackendError, TransportError
 from jobcore.controller.observer import Observer
+from jobcore.controller.sending import send_request
 from jobcore.controller.view import View, key_of
 from jobcore.model import keys
 from jobcore.model.job import Job
@@ -57,24 +58,6 @@ class Wiring:
     observer: Observer
     turns: asyncio.Semaphore  # First come, first served, so no Job can take them all.
     before_create: BeforeCreate | None
-
-
-async def send(backend: Backend, request: Request) -> Json:
-    resource, namespace, name, body = (
-        request.resource,
-        request.namespace,
-        request.name,
-        request.body,
-    )
-    match request.verb:
-        case "create":
-            return await backend.create(resource, namespace, body)
-        case "patch":
-            return await backend.patch(resource, namespace, name, body, patch_type="strategic")
-        case "update_status":
-            return await backend.update_status(resource, namespace, name, body)
-        case "delete":
-            return await backend.delete(resource, namespace, name, body)
 
 
 class Batch:
@@ -141,7 +124,7 @@ class Batch:
 
     async def _send(self, request: Request) -> Json:
         async with self._wiring.turns:
-            return await send(self._wiring.backend, request)
+            return await send_request(self._wiring.backend, request)
 
     async def _change(self, cache: Informer[Any], seen: Job | Pod, request: Request) -> Json | None:
         """The reply, or None if the write failed only because the object had moved on."""

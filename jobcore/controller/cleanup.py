@@ -3,7 +3,8 @@
 import asyncio
 
 from jobcore.backend import ApiError, Backend, BackendError
-from jobcore.controller.batch import WRITES_PER_JOB, send
+from jobcore.controller.batch import WRITES_PER_JOB
+from jobcore.controller.sending import send_request
 from jobcore.model import keys
 from jobcore.model.pod import Pod
 from jobcore.model.resources import PODS
@@ -35,7 +36,7 @@ async def _release_once(backend: Backend, namespace: str | None) -> tuple[int, l
     held = [
         Pod.from_json(obj)
         async for page in list_pages(backend, PODS, namespace)
-        for obj in page["items"] or ()
+        for obj in page["items"]
         if keys.FINALIZER in (obj["metadata"].get("finalizers") or ())
     ]
     count = len(held)
@@ -44,7 +45,7 @@ async def _release_once(backend: Backend, namespace: str | None) -> tuple[int, l
     async def lane() -> None:
         while held:
             try:
-                await send(backend, to_request(ReleasePod(held.pop())))
+                await send_request(backend, to_request(ReleasePod(held.pop())))
             except BackendError as error:
                 if not (isinstance(error, ApiError) and error.code == 404):
                     errors.append(error)

@@ -102,7 +102,7 @@ class View:
         pages = list_pages(
             self._backend, PODS, job.namespace, label_selector=str(job.spec.selector)
         )
-        found = [Pod.from_json(obj) async for page in pages for obj in page["items"] or ()]
+        found = [Pod.from_json(obj) async for page in pages for obj in page["items"]]
         return [pod for pod in found if pod.owner is None or (pod.finished and not pod.tracked)]
 
     def _read_job(self, obj: Json) -> Job | None:

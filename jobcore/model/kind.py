@@ -9,7 +9,7 @@ from attrs import field, frozen
 
 from jobcore.model import keys
 from jobcore.model.policy import Policy
-from jobcore.model.resources import BATCH_JOBS, JOBS, Resource
+from jobcore.model.resources import JOBS, Resource
 from jobcore.model.status import STATUS_FIELDS, JobStatus
 from jobcore.model.wire import Json
 
@@ -74,4 +74,3 @@ class JobKind:
 
 
 JOB = JobKind(JOBS)
-BATCH_JOB = JobKind(BATCH_JOBS)

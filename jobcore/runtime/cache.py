@@ -83,7 +83,7 @@ class Cache(Generic[T]):
         listed: dict[Key, _Entry[T]] = {}
         async for page in pages:
             position = int(page["metadata"]["resourceVersion"])
-            for obj in page["items"] or ():
+            for obj in page["items"]:
                 key, version, uid = _identify(obj)
                 if entry := self._read(obj, version, uid):
                     listed[key] = entry

@@ -10,7 +10,7 @@ from jobcore.backend import Backend
 from jobcore.model.resources import Resource
 from jobcore.model.wire import Json
 from jobcore.runtime.cache import Cache, Key, T
-from jobcore.runtime.reflector import Reflector
+from jobcore.runtime.reflector import Reflector, list_pages
 from jobcore.runtime.service import Service, background
 
 logger = logging.getLogger(__name__)
@@ -93,8 +93,10 @@ class Informer(Service, Generic[T]):
             filter(None, [self._selectors["field_selector"], f"metadata.name={name}"])
         )
         selectors: dict[str, Any] = self._selectors | {"field_selector": fields}
-        page = await self._backend.list(self._resource, namespace, **selectors)
-        found: Json | None = page["items"][0] if page["items"] else None
+        pages = list_pages(self._backend, self._resource, namespace, **selectors)
+        found: Json | None = next(
+            iter([obj async for page in pages for obj in page["items"]]), None
+        )
         if found:
             self.observe(found)
         elif cached_uid:

@@ -25,13 +25,13 @@ _MISCONFIGURED = (400, 401, 403, 404)
 async def list_pages(
     backend: Backend, resource: Resource, namespace: str | None, **selectors: Any
 ) -> AsyncIterator[Json]:
-    """The pages of one consistent list."""
-    token = None
+    """The pages of one consistent list. Items get the apiVersion and kind that servers omit."""
+    token, types = None, {"apiVersion": resource.api_version, "kind": resource.kind}
     while True:
         page = await backend.list(
             resource, namespace, limit=PAGE_SIZE, continue_token=token, **selectors
         )
-        yield page
+        yield page | {"items": [types | item for item in page["items"] or ()]}
         if not (token := page["metadata"].get("continue")):
             return
 

@@ -8,9 +8,9 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
 from importlib.metadata import version
-from importlib.resources import files
 
 from jobcore import BATCH_JOBS, JOBS, Json, Resource
+from jobcore.model import batch_job
 from jobcore_k8s.commands import flags
 from jobcore_k8s.commands.permissions import LEASE_RULE, Rule, owner_rule, work_rules
 from jobcore_k8s.commands.shard import controller_name
@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> int:
 
     objects = []
     if arguments.crd or arguments.resource == BATCH_JOBS:
-        objects.append(yaml.safe_load((files(__package__) / "batchjob_crd.yaml").read_bytes()))
+        objects.append(batch_job.DEFINITION)
     if not arguments.crd:
         image = arguments.image or f"jobcore:{version('jobcore')}"
         objects += _installation(arguments.resource, arguments.namespace, image)

@@ -98,6 +98,7 @@ async def test_a_corrected_spec_runs(cluster, tap):
     async with Controller(tap, kind=BATCH_JOB):
         await cluster.submit(batch_job(pod={"restartPolicy": "Always"}))
         assert conditions(cluster.job("job")) == {WAITING: "InvalidSpec"}
+        assert cluster.job("job")["status"]["phase"] == "Waiting"
         await cluster.patch("job", {"spec": {"template": {"spec": {"restartPolicy": "Never"}}}})
         job = await cluster.run_until_finished("job")
     assert conditions(job).keys() == {"SuccessCriteriaMet", "Complete"}

@@ -143,3 +143,10 @@ async def test_refresh_applies_the_selector(api, tap):
         put(api, "m", "a", labels={"app": "y"})
         assert await informer.refresh("default", "m") is None
         assert informer.values() == []
+
+
+async def test_a_listed_object_has_its_kind_as_a_watched_one_does(api, tap):
+    put(api, "m", "a")
+    tap.after = lambda _, __, page: [item.pop("kind", None) for item in page["items"]]
+    async with Informer(tap, MAPS) as informer:
+        assert informer.get("default", "m")["kind"] == "ConfigMap"

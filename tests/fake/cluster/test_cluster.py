@@ -3,14 +3,12 @@ import contextlib
 import os
 import subprocess
 import sys
-from importlib.resources import files
 
 import pytest
 import yaml
 
 from jobcore import BATCH_JOBS, JOBS, ApiError, Controller, JobKind, Policy
 from jobcore_fake import FOREVER, FakeCluster, Run, StuckError, SyncFakeCluster
-from jobcore_fake.batch_jobs import DEFINITION
 from tests.fake.node.specs import indexed, job
 
 
@@ -114,16 +112,6 @@ async def test_a_kind_that_keeps_its_job_elsewhere(built_in):
             await cluster.run(custom("b", suspend=True))
         with pytest.raises(StuckError, match="InvalidSpec"):
             await cluster.run(custom("c") | {"spec": {}})
-
-
-def test_batch_jobs_are_defined_as_on_a_real_cluster():
-    def without_descriptions(value):
-        if isinstance(value, dict):
-            return {k: without_descriptions(v) for k, v in value.items() if k != "description"}
-        return [without_descriptions(v) for v in value] if isinstance(value, list) else value
-
-    real = yaml.safe_load((files("jobcore_k8s.commands") / "batchjob_crd.yaml").read_text())
-    assert without_descriptions(real) == DEFINITION
 
 
 async def test_an_idle_cluster_has_no_timer(cluster):
