@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from jobcore.model.kind import BATCH_JOB, JOB, JobKind
+from jobcore import BATCH_JOB, JOB, JobKind
 from jobcore.model.wire import Json
 
 OUTCOMES = ("Complete", "Failed")
