@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
 Json: TypeAlias = dict[str, Any]
@@ -12,6 +13,7 @@ _TERM = re.compile(rf"([0-9]{{1,19}}(?:\.[0-9]{{0,19}})?|\.[0-9]{{1,19}})({'|'.j
 _LONGEST_DURATION = 2**63 / 1e9  # Go counts nanoseconds in an int64.
 
 
+@lru_cache(maxsize=256)  # The same few seconds come up again and again.
 def parse_time(text: str) -> float:
     """Seconds since the epoch, from an RFC 3339 timestamp."""
     return datetime.fromisoformat(text).timestamp()
@@ -19,7 +21,12 @@ def parse_time(text: str) -> float:
 
 def format_time(seconds: float) -> str:
     """An RFC 3339 timestamp, cut to whole seconds as the API server stores it."""
-    return datetime.fromtimestamp(int(seconds), UTC).isoformat()[:-6] + "Z"
+    return _format_second(int(seconds))
+
+
+@lru_cache(maxsize=256)
+def _format_second(second: int) -> str:
+    return datetime.fromtimestamp(second, UTC).isoformat()[:-6] + "Z"
 
 
 def parse_duration(text: str) -> float:
