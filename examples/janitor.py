@@ -33,8 +33,7 @@ async def sweep(backend: Backend) -> None:
             return
         meta = found["metadata"]
         if not meta["labels"][KEEP].isdigit():
-            subject = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": meta}
-            events.record(subject, "Warning", "BadLabel", f"{KEEP} must be a whole number")
+            events.record(found, "Warning", "BadLabel", f"{KEEP} must be a whole number")
             return
         age = backend.clock.now() - datetime.fromisoformat(meta["creationTimestamp"]).timestamp()
         if (left := int(meta["labels"][KEEP]) - age) > 0:

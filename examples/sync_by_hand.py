@@ -18,6 +18,7 @@ from jobcore import (
     Pod,
     RecordEvent,
     WakeAfter,
+    Write,
     WriteMemory,
     sync_job,
     to_request,
@@ -61,7 +62,7 @@ def read(http: httpx.Client, name: str) -> tuple[Job, list[Pod]]:
     return Job.from_json(job), [Pod.from_json(pod) for pod in pods["items"]]
 
 
-def send(http: httpx.Client, action) -> httpx.Response:
+def send(http: httpx.Client, action: Write) -> httpx.Response:
     request = to_request(action)
     headers = {"Content-Type": request.content_type}
     reply = http.request(request.method, request.path, json=request.body, headers=headers)
