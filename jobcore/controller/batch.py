@@ -42,7 +42,7 @@ BeforeCreate: TypeAlias = Callable[[Job, Json], Json | Awaitable[Json | None] | 
 
 
 class _Unfit(BackendError):
-    """A pod that a hook or a webhook has made unfit to run."""
+    """A write that a hook, a webhook or a schema has made useless."""
 
     @property
     def may_have_applied(self) -> bool:
@@ -68,10 +68,10 @@ class Batch:
         self.errors: list[Exception] = []
         self.was_stale = False
         self.met_overlooked = False
+        self.status_refused = False
         self._wiring = wiring
         self._view = wiring.view
         self._job = job
-        self._status_refused = False
         self._create_failed = False
 
     async def apply(self, actions: Sequence[Action]) -> None:
@@ -94,7 +94,7 @@ class Batch:
         ahead = len(creates) if self.writes.creates_work else 1
         await self._run(deque([*statuses, *creates[:ahead], *others]))
         await self._run(deque(creates[ahead:]))
-        if self._job and not self._status_refused:
+        if self._job and not self.status_refused:
             for event in events:
                 self._wiring.observer.announce(self._job, event)
 
@@ -153,24 +153,31 @@ class Batch:
         return cache.get(seen.namespace, seen.name) is not seen
 
     async def _write_status(self, action: WriteStatus) -> None:
-        self._status_refused = True
+        job, self._status_refused = action.job, True
         try:
-            reply = await self._change(self._view.jobs, action.job, to_request(action))
-        except ApiError as error:
-            about_start = error.code == 422 and "status.startTime" in error.message
-            if self.writes.strict_start_time or not about_start:
-                raise
-            self.writes = self.writes.start_time_refused()
-            return
-        if reply and reply["metadata"]["resourceVersion"] == action.job.resource_version:
-            message = (
-                "The server drops part of the status that jobcore writes. Give the status in "
-                f"the CRD of {action.job.kind.resource} x-kubernetes-preserve-unknown-fields"
-            )
-            event = RecordEvent("Warning", "StatusNotStored", message)
-            self._wiring.observer.announce(action.job, event)
-            raise BackendError(message)
-        stored = self._view.job(key_of(action.job))
+            reply = await self._change(self._view.jobs, job, to_request(action))
+            if reply and reply["metadata"]["resourceVersion"] == job.resource_version:
+                raise _Unfit("the CRD prunes it: set x-kubernetes-preserve-unknown-fields on it")
+        except Exception as error:
+            code = error.code if isinstance(error, ApiError) else None
+            if (
+                code == 422
+                and "status.startTime" in str(error)
+                and not self.writes.strict_start_time
+            ):
+                self.writes = self.writes.start_time_refused()
+                return
+            if not (
+                code in (409, 429) or (isinstance(error, BackendError) and error.may_have_applied)
+            ):
+                # Retrying will not cure it, and the status is no place to say so.
+                hint = ". Has the CRD a status subresource?" if code == 404 else ""
+                message = f"Cannot store the status: {error}{hint}"
+                self._wiring.observer.announce(
+                    job, RecordEvent("Warning", "StatusNotStored", message)
+                )
+            raise
+        stored = self._view.job(key_of(job))
         # The write may have landed although its reply was lost.
         self._status_refused = reply is None and not (stored and stored.status == action.status)
 

@@ -14,12 +14,14 @@ from jobcore.controller.view import JobKey, View, key_of
 from jobcore.model import keys
 from jobcore.model.job import Job
 from jobcore.model.kind import JOB, JobKind
+from jobcore.model.ledger import Ledger
 from jobcore.model.pod import Pod
 from jobcore.model.policy import DEFAULT_POLICY, Policy
+from jobcore.model.status import JobStatus
 from jobcore.runtime.limiters import ExponentialBackoff
 from jobcore.runtime.queue import WorkQueue
 from jobcore.runtime.service import Service, background
-from jobcore.sync.actions import AdoptPod, WakeAfter
+from jobcore.sync.actions import AdoptPod, WakeAfter, WriteStatus
 from jobcore.sync.job import sync_job
 from jobcore.sync.state import JobState, WriteMemory
 
@@ -36,6 +38,7 @@ class _Memory:
     writes: WriteMemory = Factory(WriteMemory)
     must_list: bool = False
     rests_until: float = 0
+    last_stated: tuple[JobStatus, Ledger] | None = None
 
 
 class Controller(Service):
@@ -159,11 +162,18 @@ class Controller(Service):
 
         busy = job.status.active > QUIET_PODS
         memory.rests_until = busy and started + min(LONGEST_REST, job.status.active * REST_PER_POD)
+        write = actions[0] if actions else None
+        stated = (write.status, write.ledger) if isinstance(write, WriteStatus) else None
+        if stated and stated == memory.last_stated:
+            # A rival with another view has undone our write. Do not fight it at full speed.
+            memory.rests_until = started + LONGEST_REST
         if actions and isinstance(wake := actions[-1], WakeAfter):
             self._queue.add_after(key, wake.seconds)
         batch = Batch(self._wiring, job, writes)
         if actions:
             await batch.apply(actions)
+        if stated and not batch.status_refused:
+            memory.last_stated = stated
         unfinished_listing = memory.must_list and (
             bool(batch.errors or job.unreadable) or AdoptPod in map(type, actions)
         )

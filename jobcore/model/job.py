@@ -65,9 +65,10 @@ class Job:
             ledger = Ledger.parse(ledger_text, meta["uid"])
         except NewerLedger as error:
             unreadable = Cause("UnsupportedLedger", str(error))
+        except ValueError as error:
+            unreadable = Cause("InvalidSpec", str(error))
         except Exception as error:  # The mappings are the user's code.
-            missing = isinstance(error, KeyError)
-            unreadable = Cause("InvalidSpec", f"{error} is required" if missing else str(error))
+            unreadable = Cause("InvalidSpec", f"Mapping it to a Job raised {error!r}")
         try:
             policy = policy.overridden_by(meta.get("annotations") or {})
         except ValueError as error:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from operator import itemgetter
 
 from attrs import field, frozen
 
@@ -14,6 +13,10 @@ from jobcore.model.status import STATUS_FIELDS, JobStatus
 from jobcore.model.wire import Json
 
 _LEDGER_FIELD = "ledger"
+
+
+def _own_spec(obj: Json) -> Json:
+    return obj.get("spec") or {}
 
 
 @frozen
@@ -28,7 +31,7 @@ class JobKind:
     """
 
     resource: Resource
-    spec: Callable[[Json], Json] = field(default=itemgetter("spec"), kw_only=True)
+    spec: Callable[[Json], Json] = field(default=_own_spec, kw_only=True)
     policy: Callable[[Json], Policy] | None = field(default=None, kw_only=True)
     status: Callable[[JobStatus], Json] | None = field(default=None, kw_only=True)
     status_field: str | None = field(default=None, kw_only=True)

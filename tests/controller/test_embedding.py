@@ -16,14 +16,14 @@ SUITES = Resource("example.com", "v1", "suites", "Suite")
 ANYTHING = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 
 
-def define_suites(cluster, status=ANYTHING):
+def define_suites(cluster, status=ANYTHING, **changes):
     schema = {"type": "object", "properties": {"spec": ANYTHING, "status": status}}
     version = {"name": "v1", "served": True, "storage": True, "subresources": {"status": {}}}
     spec = {
         "group": "example.com",
         "scope": "Namespaced",
         "names": {"plural": "suites", "kind": "Suite"},
-        "versions": [version | {"schema": {"openAPIV3Schema": schema}}],
+        "versions": [version | {"schema": {"openAPIV3Schema": schema}} | changes],
     }
     cluster.api.create(CRDS, None, {"metadata": {"name": "suites.example.com"}, "spec": spec})
 
@@ -63,7 +63,7 @@ async def test_a_custom_resource_gets_retries_and_a_status_of_its_own(cluster, t
 @pytest.mark.parametrize(
     ("spec", "words"),
     [
-        ({}, "'shards' is required"),
+        ({}, "KeyError('shards')"),
         ({"shards": -1}, "spec.parallelism"),
         ({"shards": "x"}, "spec."),
     ],
@@ -75,11 +75,22 @@ async def test_an_invalid_spec_gets_a_condition_and_no_pods(cluster, tap, spec, 
     assert words in suite["status"]["conditions"][0]["message"]
 
 
-async def test_a_crd_that_prunes_the_status_is_reported_and_starts_no_flood(cluster, tap, births):
-    define_suites(cluster, status={"type": "object"})
-    await run_suite(cluster, tap, JobKind(SUITES, spec=to_spec), shards=2)
-    assert len(births) == 2
-    assert "StatusNotStored" in [event["reason"] for event in cluster.events()]
+@pytest.mark.parametrize(
+    ("crd", "status", "words"),
+    [
+        ({"status": {"type": "object"}}, None, "the CRD prunes it"),
+        ({"subresources": {}}, None, "status subresource"),
+        ({}, lambda status: 1 / 0, "division by zero"),
+        ({}, lambda status: {"failed": 1}, "jobcore keeps status.failed"),
+    ],
+)
+async def test_a_status_that_cannot_be_stored_is_reported_and_starts_no_flood(
+    cluster, tap, births, crd, status, words
+):
+    define_suites(cluster, **crd)
+    await run_suite(cluster, tap, JobKind(SUITES, spec=to_spec, status=status), shards=2)
+    (event,) = [event for event in cluster.events() if event["reason"] == "StatusNotStored"]
+    assert (words in event["message"], len(births)) == (True, 2)
     assert len(tap.times("update_status", SUITES)) < 30
 
 
