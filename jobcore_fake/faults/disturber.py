@@ -15,6 +15,7 @@ from jobcore_fake.faults.dice import Dice
 from jobcore_fake.faults.values import DISTURBANCES, Disturbance, Injection
 
 _GENERATED_LABELS = (keys.JOB_NAME, keys.CONTROLLER_UID, "job-name", "controller-uid")
+_MOST_PLANNED = 3  # Each disturbance causes changes, which would breed more without limit.
 _OPPOSITE = {"Succeeded": "Failed", "Failed": "Succeeded"}
 
 
@@ -94,7 +95,9 @@ class Disturber:
             self._planned.popitem()[1].cancel()
 
     def _on_write(self, *_: object) -> None:
-        if not self._acting and (fault := self._dice.roll(DISTURBANCES)):
+        if self._acting or len(self._planned) >= _MOST_PLANNED:
+            return
+        if fault := self._dice.roll(DISTURBANCES):
             delay, key = self._dice.duration() * self._dice.random.random(), object()
             self._planned[key] = self._api.clock.call_later(delay, partial(self._act, key, fault))
 

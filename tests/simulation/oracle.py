@@ -1,0 +1,167 @@
+"""Follows every write to the store, and holds the controller's own to the rules."""
+
+from collections import Counter
+from contextlib import contextmanager
+
+from jobcore import PODS, ApiError
+from tests.simulation import pod_rules, rest_rules, status_rules
+from tests.simulation.history import (
+    JobStory,
+    PodStory,
+    Violation,
+    has_finished,
+    is_dismissed,
+    is_stopped,
+    is_tracked,
+    owner_uid,
+    require,
+    uncounted,
+)
+
+
+class Oracle:
+    """It stands in for the API server, which is how it knows the controller's writes from others'.
+
+    A broken rule is kept in `violation`, since raising it would only fail the request.
+    """
+
+    def __init__(self, cluster, resource, policies, is_sharp):
+        self.jobs = {}
+        self.violation = None
+        self.reached = Counter()
+        self.writes = 0
+        self._api, self._clock, self._note = cluster.api, cluster.clock, cluster.timeline.note
+        self._resource, self._policies, self._is_sharp = resource, policies, is_sharp
+        self._stories = {}  # By pod UID, the latest.
+        self._foreign_jobs = set()
+        self._verb = None
+        self._api.subscribe(None, self._on_write)
+
+    def __getattr__(self, name):
+        return getattr(self._api, name)
+
+    def create(self, resource, namespace, body):
+        return self._request("create", resource, namespace, body)
+
+    def patch(self, *arguments, **options):
+        return self._request("patch", *arguments, **options)
+
+    def update_status(self, *arguments):
+        return self._request("update_status", *arguments)
+
+    def delete(self, *arguments):
+        return self._request("delete", *arguments)
+
+    def check_at_rest(self):
+        with self.judging():
+            for job in self.jobs.values():
+                rest_rules.check_at_rest(job, self._clock.now())
+
+    @contextmanager
+    def judging(self):
+        try:
+            yield
+        except Exception as error:
+            if self.violation is None:
+                self.violation = error
+                self._note(f"VIOLATION {error}")
+
+    def _request(self, verb, resource, *arguments, **options):
+        self.writes += resource.kind != "Lease"
+        self._verb = verb
+        try:
+            return getattr(self._api, verb)(resource, *arguments, **options)
+        except ApiError as error:
+            if resource in (PODS, self._resource):
+                self._note(f"controller: {verb} refused with {error.code}: {error.message[:90]}")
+            self.reached[f"refused {verb} {error.code}"] += 1
+            # A patch for a pod that was replaced is refused over its UID, by design.
+            if error.code in (400, 422) and "metadata.uid" not in error.message:
+                with self.judging():
+                    raise Violation("valid writes", f"{verb}: {error}") from None
+            raise
+        finally:
+            self._verb = None
+
+    def _on_write(self, _, resource, old, new):
+        # Whatever else is written before the request returns is the garbage collector's doing.
+        verb, self._verb = self._verb, None
+        with self.judging():
+            if resource == PODS:
+                self._on_pod(old, new, verb, self._clock.now())
+            elif resource == self._resource:
+                self._on_job(old, new, verb, self._clock.now())
+
+    def _on_job(self, old, new, verb, now):
+        meta = (new or old)["metadata"]
+        if meta["name"] not in self._policies:
+            require(not verb, "hands off", f"the Job {meta['name']} is another's")
+            (self._foreign_jobs.add if new else self._foreign_jobs.discard)(meta["uid"])
+            return
+        if old is None:
+            self.jobs[meta["uid"]] = JobStory(new, self._policies[meta["name"]])
+        job = self.jobs[meta["uid"]]
+        job.update(new, now, ours=bool(verb))
+        if verb == "update_status":
+            self._note(f"controller: status of {job.name}: {_summary(job)}")
+            status_rules.check_status(job, old, now, self._is_sharp())
+            if waiting := job.has("jobcore.dev/Waiting"):
+                self.reached[f"Waiting {waiting['reason']}"] += 1
+            if job.finished:
+                self.reached[job.finished["reason"]] += 1
+                self.reached[f"{job.finished['type']} {self._resource.kind}"] += 1
+        elif verb:
+            expires = job.finished and "ttlSecondsAfterFinished" in job.spec
+            require(verb == "delete" and expires, "hands off", f"{verb} of the Job {job.name}")
+            self.reached["expired"] += 1
+
+    def _on_pod(self, old, new, verb, now):
+        meta = (new or old)["metadata"]
+        if verb:
+            self._note(f"controller: {_deed(verb, old, new)} {meta['name']}")
+            self.reached[_deed(verb, old, new)] += 1
+        joined = new and owner_uid(new) in self.jobs and not (old and owner_uid(old))
+        if joined:
+            job = self.jobs[owner_uid(new)]
+            pod = PodStory(job, new, now, adopted=old is not None)
+            job.pods.append(pod)
+            if pod.uid in self._stories:
+                self._stories[pod.uid][1].gone = True  # For the Job that had it before.
+            self._stories[pod.uid] = job, pod
+            self.reached["second run"] += pod.revenant
+            self.reached["pod after the end"] += bool(job.finished)
+        elif meta["uid"] not in self._stories:
+            # Once its Job is gone, another instance's pod is anybody's to release.
+            abandoned = is_tracked(old) and owner_uid(old) not in self._foreign_jobs
+            require(abandoned or not verb, "hands off", f"the pod {meta['name']} is another's")
+            return
+        job, pod = self._stories[meta["uid"]]
+        pod.update(job, new, now)
+        if verb == "create":
+            pod_rules.check_create(job, pod, now, self._is_sharp())
+        elif verb and not joined:
+            pod_rules.check_change(job, pod, old, new, verb, now, self._is_sharp())
+
+
+def _deed(verb, old, new):
+    if verb == "create":
+        return "create"
+    if verb == "delete":
+        return "prune" if has_finished(old) else "delete"
+    if new and owner_uid(old) != owner_uid(new):
+        return "adopt" if owner_uid(new) else "disown"
+    if new and is_dismissed(new) != is_dismissed(old):
+        return "dismiss"
+    return "stop" if new and is_stopped(new) != is_stopped(old) else "release"
+
+
+def _summary(job):
+    status, names = job.status, {pod.uid: pod.name for pod in job.pods}
+    fields = ("active", "terminating", "succeeded", "failed", "completedIndexes", "failedIndexes")
+    words = [f"{field}={status[field]}" for field in fields if status.get(field)]
+    for result in ("succeeded", "failed"):
+        words += [f"{result}+{names.get(uid, uid)}" for uid in uncounted(job.obj, result)]
+    words += [f"{each['type']}({each['reason']})" for each in status.get("conditions", ())]
+    ledger = job.obj["metadata"].get("annotations", {}).get("jobcore.dev/ledger")
+    ledger = ledger or status.get("ledger") or ""
+    return " ".join([*words, ledger.partition(f'{job.uid}",')[2].partition(',"lastFailure')[0]])

@@ -1,0 +1,139 @@
+"""What must hold whenever the controller creates or changes a pod.
+
+`sharp` says that no fault so far could have hidden a change from the controller or delayed one of
+its writes. Rules that ask for it are the ones that no controller could keep otherwise.
+"""
+
+from tests.simulation.history import (
+    has_finished,
+    is_deleting,
+    is_dismissed,
+    is_live,
+    is_stopped,
+    is_tracked,
+    owner_uid,
+    require,
+    seconds,
+)
+
+
+def check_create(job, pod, now, sharp):
+    require(job.ever_sound and job.widest, "no runaway", f"{pod.name} was made for a held Job")
+    if sharp:
+        require(not pod.revenant, "no runaway", f"{pod.name} ran again with no write in doubt")
+        _check_not_spoiled(job, pod, now)
+    if not pod.namesakes:
+        _check_room(job, pod)
+        _check_delay(job, pod, now, sharp)
+
+
+def _check_room(job, pod):
+    """A pod under a new name needs a place that no other pod holds or has filled."""
+    ours = [p for p in job.pods if not (p.namesakes or p.adopted or p.left or p.dismissed)]
+    unfailed = [p for p in ours if p.failed_at is None and p.recorded != "failed"]
+    # An elastic Job may shed an index and take it up again, with its old pod still about.
+    unfailed = [p for p in unfailed if p.era == job.era or not job.indexed]
+    holders = [p for p in unfailed if p.succeeded_at is None and not job.has_result_of(p)]
+    names = " ".join(each.name for each in holders)
+    require(len(holders) <= job.widest, "no runaway", f"over parallelism {job.widest}: {names}")
+    if job.indexed:
+        twins = [each.name for each in unfailed if each.index == pod.index]
+        require(len(twins) <= 1, "no runaway", f"index {pod.index} has {' and '.join(twins)}")
+        require(pod.index < job.most_completions, "no runaway", f"{pod.name} is out of range")
+    elif "completions" in job.spec:
+        within = len(unfailed) <= job.spec["completions"]
+        require(within, "no runaway", f"{len(unfailed)} pods have succeeded or still may")
+
+
+def _check_delay(job, pod, now, sharp):
+    """Where pods run in turn, the controller must have seen a failure to replace it."""
+    if job.per_index is not None:
+        rivals = [each for each in job.pods if each.index == pod.index]
+    elif sharp or job.widest == 1:
+        rivals = job.pods
+    else:
+        return
+    successes = [each.succeeded_at for each in rivals if each.succeeded_at is not None]
+    since = max([job.era_began, *successes])
+    run = [p for p in rivals if p.surely_failed and p.delay_from > since]
+    if job.per_index is None and job.widest > 1:
+        run = [each for each in run if each.failed_at < now]
+    if run:
+        due = max(each.delay_from for each in run) + job.delay(len(run))
+        early = f"{pod.name} came {due - now:g}s early after {len(run)} failures"
+        require(now >= due - 1e-3, "retry delay", early)
+
+
+def check_change(job, pod, old, new, verb, now, sharp):
+    """`pod` already has this write entered, and `old` is the version that it replaced."""
+    if verb == "delete":
+        _check_delete(job, pod, old, now)
+    elif new and is_stopped(new) and not is_stopped(old):
+        require(is_live(old), "evidence kept", f"{pod.name} was stopped after its end")
+        stops = job.policy.on_failure != "Delete" and _is_casualty(job, pod)
+        require(stops or _is_overdue(job, old, now), "evidence kept", f"{pod.name} was stopped")
+    elif new and is_dismissed(new) and not is_dismissed(old):
+        _check_dismissal(job, pod, old)
+    else:
+        if is_tracked(old) and not is_tracked(new):
+            _check_release(job, pod)
+        if new and owner_uid(old) == job.uid and owner_uid(new) is None:
+            require(pod.left and not old["metadata"].get("labels"), "none missed", "disowned")
+        return
+    require(job.ever_sound, "bad annotation", f"{pod.name} was ended under a bad annotation")
+    if sharp:
+        _check_not_spoiled(job, pod, now)
+
+
+def _check_not_spoiled(job, pod, now):
+    sound = job.spoiled_at in (None, now)
+    require(sound, "bad annotation", f"{pod.name} was made or ended under a bad annotation")
+
+
+def _check_delete(job, pod, old, now):
+    if has_finished(old):
+        prunes = job.policy.keep_failed_pods is not None and old["status"]["phase"] == "Failed"
+        require(prunes, "evidence kept", f"{pod.name} was deleted after it had finished")
+        require(not is_tracked(old), "none missed", f"{pod.name} was pruned before its release")
+    elif not is_dismissed(old) and not is_deleting(old):
+        scheduled = "nodeName" in old["spec"]
+        kept = scheduled and job.policy.on_failure != "Delete"
+        require(not kept, "evidence kept", f"{pod.name} was deleted under {job.policy.on_failure}")
+        timed_out = not scheduled and _is_overdue(job, old, now)
+        require(timed_out or _is_casualty(job, pod), "evidence kept", f"{pod.name} was deleted")
+
+
+def _is_casualty(job, pod):
+    if not job.has("FailureTarget"):
+        return False
+    return job.finished or _is_accounted_for(job, pod)
+
+
+def _is_overdue(job, pod, now):
+    limit, created = job.policy.pending_timeout, seconds(pod["metadata"]["creationTimestamp"])
+    return limit is not None and pod["status"]["phase"] == "Pending" and now >= created + limit
+
+
+def _check_dismissal(job, pod, old):
+    require(is_live(old), "none missed", f"{pod.name} was dismissed after it had ended")
+    crowded = job.narrowed or any(each.adopted or each.namesakes for each in job.pods)
+    needless = crowded or job.has("SuccessCriteriaMet") or job.has_result_of(pod)
+    require(needless, "none missed", f"{pod.name} was dismissed, though the Job needs it")
+
+
+def _check_release(job, pod):
+    excused = job.ending or job.finished or pod.left or "Ignore" in pod.actions
+    # Pods that a verdict cuts short count as nothing after a success, or if a rule ignores them.
+    excused = excused or (pod.cut_short and job.has("SuccessCriteriaMet"))
+    safe = excused or _is_accounted_for(job, pod)
+    require(safe, "none missed", f"{pod.name} was released before the Job recorded it")
+
+
+def _is_accounted_for(job, pod):
+    """The Job has the pod's result, or has no use for it."""
+    if pod.recorded or pod.namesakes or pod.ignored_casualty:
+        return True
+    if not job.indexed:
+        return False
+    shed = pod.index is None or pod.index >= job.fewest_completions
+    return shed or pod.index in job.ever_completed | job.ever_failed

@@ -1,0 +1,84 @@
+"""What must hold whenever the cluster has settled and every fault has long worn off."""
+
+from tests.simulation.history import (
+    condition,
+    has_finished,
+    is_deleting,
+    is_tracked,
+    require,
+    seconds,
+)
+
+
+def check_at_rest(job, now):
+    if job.ending:
+        held = [pod.name for pod in job.pods if not pod.gone and is_tracked(pod.obj)]
+        require(not held, "finalizers go", f"the Job was deleted, but {held} are held")
+        return
+    pods = [pod for pod in job.pods if pod.present]
+    unrecorded = [pod.name for pod in pods if has_finished(pod.obj) and is_tracked(pod.obj)]
+    require(not unrecorded, "prompt status", f"{unrecorded} have finished and are still held")
+    if job.spoiled_at is not None:
+        waiting = job.finished or job.has("jobcore.dev/Waiting") or {}
+        told = job.finished or waiting.get("reason") == "InvalidAnnotation"
+        require(told, "bad annotation", "the Job does not say that its annotation is bad")
+        return
+    live = [pod for pod in pods if pod.live]
+    leaving = [pod for pod in pods if not (pod.live or has_finished(pod.obj))]
+    _check_kept_failures(job, pods)
+    if job.finished:
+        require(not live, "no runaway", f"{[pod.name for pod in live]} outlive their Job")
+        return
+    ready = [pod for pod in live if condition(pod.obj, "Ready")]
+    for gauge, true in (("active", live), ("ready", ready), ("terminating", leaving)):
+        stated = job.status.get(gauge, 0)
+        require(stated == len(true), "prompt status", f"{gauge} is {stated}, not {len(true)}")
+    revenants = [pod.name for pod in live if pod.revenant and pod.era == job.era]
+    require(not revenants, "no runaway", f"{revenants} run a second time")
+    _check_pending(job, live, now)
+    if job.verdict:
+        require(live or leaving, "converges", "no pod is left, yet the Job has not finished")
+        lingers = job.has("FailureTarget") and job.policy.on_failure == "Finish"
+        require(not live or (lingers and now < job.deadline()), "converges", "pods run on")
+    else:
+        require(now < job.deadline(), "converges", "the deadline has passed unnoticed")
+        _check_width(job, live, leaving, now)
+
+
+def _check_pending(job, live, now):
+    if (limit := job.policy.pending_timeout) is not None:
+        for pod in live:
+            waited = now - seconds(pod.obj["metadata"]["creationTimestamp"])
+            started = pod.obj["status"]["phase"] != "Pending"
+            require(started or waited < limit, "converges", f"{pod.name} is still Pending")
+
+
+def _check_kept_failures(job, pods):
+    if (keep := job.policy.keep_failed_pods) is not None:
+        failed = [
+            p for p in pods if p.obj["status"]["phase"] == "Failed" and not is_deleting(p.obj)
+        ]
+        require(len(failed) <= keep, "failed pods bounded", f"{len(failed)} kept, not {keep}")
+
+
+def _check_width(job, live, leaving, now):
+    spec, succeeded = job.spec, job.total("succeeded")
+    if spec.get("suspend"):
+        wanted = 0
+    elif "completions" in spec:
+        open_work = spec["completions"] - succeeded - len(job.failed_indexes)
+        wanted = min(spec["parallelism"], open_work)
+    else:
+        require(live or not succeeded, "converges", "the work queue is done, with no verdict")
+        wanted = len(live) if succeeded else spec["parallelism"]
+    require(len(live) <= wanted, "no runaway", f"{len(live)} pods run where {wanted} are wanted")
+    if len(live) + (0 if job.replaces_terminating else len(leaving)) < wanted:
+        failures = [pod for pod in job.pods if pod.failed_at is not None]
+        # An adopted pod may bring failures with it, and a deleted one may be seen only at its end.
+        count = len(failures) + 20 * any(pod.adopted for pod in failures)
+        latest = max((pod.changed_at for pod in failures), default=None)
+        waits = failures and now < latest + job.delay(count)
+        require(waits, "converges", f"{len(live)} of {wanted} pods run, with no delay in force")
+        require(
+            job.has("jobcore.dev/Waiting"), "prompt status", "the Job does not say why it waits"
+        )

@@ -1,0 +1,205 @@
+"""One run: a storm of faults, then convergence, then silence, then the end of all memory."""
+
+import asyncio
+import logging
+from collections import Counter
+from contextlib import AsyncExitStack, contextmanager
+from pprint import pformat
+
+from attrs import frozen
+
+from jobcore import BATCH_JOB, JOB, PODS, Controller
+from jobcore.runtime import LeaderElector
+from jobcore_fake import FakeBackend, FakeCluster, Timeline
+from jobcore_fake.faults import Chaos
+from jobcore_fake.faults.values import DISTURBANCES
+from tests.simulation.history import Violation, is_tracked, require
+from tests.simulation.oracle import Oracle
+from tests.simulation.retries import RetryWitness
+from tests.simulation.scenario import Scenario
+from tests.simulation.users import NAMESPACE, Users
+
+LEASE = {"lease_duration": 45, "renew_deadline": 30, "retry_period": 20}
+# A silent watch is given up within 195 s, and a failed sync is retried within 60 s.
+RECOVERY_SECONDS = 300
+CONVERGENCE_SECONDS = 6 * 3600  # Over the 10-minute delay for each failure that a seed can hold.
+SILENCE_SECONDS = 700
+MOST_FAULTS = 80
+TURNS_PER_INSTANT = 5000
+# None of these hides a change from a running controller, or lets a write land late.
+_PLAIN = {"conflict", "throttled", "server_error", "quota", "crash_before", "crash_after"}
+
+
+@frozen
+class Result:
+    scenario: Scenario
+    violation: Exception | None
+    reached: Counter
+    timeline: Timeline
+    jobs: list
+
+    def report(self):
+        seed = self.scenario.seed
+        return (
+            f"{pformat(self.scenario)}\n{self.timeline}\n"
+            f"seed {seed}: {self.violation or 'passed'}\n"
+            f"replay it with: python -m tests.simulation --seed {seed}"
+        )
+
+
+def simulate(scenario):
+    # Not asyncio.run, whose debug mode and signal handler would depend on the caller.
+    with asyncio.Runner(debug=False, loop_factory=asyncio.new_event_loop) as runner:
+        return runner.run(_Run(scenario).play())
+
+
+class _Run:
+    def __init__(self, scenario):
+        self.scenario = scenario
+        self.kind = BATCH_JOB if scenario.custom else JOB
+        self.cluster = cluster = FakeCluster(seed=scenario.seed, controller=False)
+        self.clock = cluster.clock
+        self.clock._probe._max_turns = TURNS_PER_INSTANT
+        policies = {plan.name: plan.policy for plan in scenario.jobs}
+        self.oracle = Oracle(cluster, self.kind.resource, policies, self.is_sharp)
+        backend = FakeBackend(self.oracle, copy=False)
+        self.chaos = Chaos(cluster, seed=scenario.seed, backend=backend)
+        self.users = Users(cluster, self.kind.resource, scenario)
+        self.controllers = []
+
+    async def play(self):
+        oracle = self.oracle
+        with oracle.judging(), _logged_bugs(oracle):
+            async with self.cluster, self.chaos:
+                await self.storm()
+                await self.convergence()
+                await self.silence()
+                await self.oblivion()
+        oracle.reached.update(injection.fault for injection in self.chaos.injected)
+        timeline, jobs = self.cluster.timeline, list(oracle.jobs.values())
+        return Result(self.scenario, oracle.violation, +oracle.reached, timeline, jobs)
+
+    async def storm(self):
+        for _ in range(self.scenario.replicas):
+            self.chaos.start(self.replica)
+        await self.clock.settle()
+        self.chaos.faults = self.scenario.faults
+        for fault, writes in self.scenario.once:
+            self.chaos.once(fault, skip=writes, seconds=3)
+        self.users.submit()
+        await self.run_to(self.scenario.storm, lambda: len(self.chaos.injected) > MOST_FAULTS)
+
+    async def convergence(self):
+        self.cluster.timeline.note("the faults stop")
+        self.chaos.calm()
+        self.users.repair()
+        limit = self.clock.monotonic() + CONVERGENCE_SECONDS
+        await self.run_to(self.recovered_at())
+        while await self.step():
+            require(self.clock.monotonic() < limit, "converges", "the cluster is still busy")
+        unfinished = [
+            job.name for job in self.oracle.jobs.values() if not (job.finished or job.gone)
+        ]
+        require(not unfinished, "converges", f"nothing more happens, and {unfinished} go on")
+        pods = [
+            pod["metadata"]["name"] for pod in self.cluster.api.objects(PODS) if is_tracked(pod)
+        ]
+        held = [name for name in pods if not name.startswith("neighbour")]
+        require(not held, "finalizers go", f"{held} keep the finalizer")
+
+    async def silence(self):
+        writes = self.oracle.writes
+        await self.clock.advance(SILENCE_SECONDS / (10 if self.scenario.elect else 1))
+        require(self.oracle.writes == writes, "silence", "the controller goes on writing")
+
+    async def oblivion(self):
+        self.users.delete_everything()
+        await self.run_to(self.clock.monotonic() + 31)
+        require(not self.cluster.api.objects(PODS), "finalizers go", "pods outlive their Jobs")
+        require(self.controllers, "converges", "no controller is running")
+        for controller in self.controllers:
+            kept = {name: value for name, value in _memory_of(controller).items() if value}
+            require(not kept, "memory is freed", f"the controller still holds {kept}")
+
+    async def replica(self, backend):
+        witness = RetryWitness(backend.clock, self.oracle)
+        async with AsyncExitStack() as stack:
+            if self.scenario.elect:
+                name = f"replica-{self.oracle.reached['candidate']}"
+                self.oracle.reached["candidate"] += 1
+                elector = LeaderElector(backend, NAMESPACE, "lease", identity=name, **LEASE)
+                backend = (await stack.enter_async_context(elector)).backend
+            controller = Controller(
+                _Witnessed(backend, witness),
+                kind=self.kind,
+                policy=self.scenario.default_policy,
+                workers=2,
+                metrics=witness,
+            )
+            await stack.enter_async_context(controller)
+            self.controllers.append(controller)
+            stack.callback(self.controllers.remove, controller)
+            await controller.run_forever()
+
+    async def run_to(self, time, enough=lambda: False):
+        self.clock.call_later(time - self.clock.monotonic(), lambda: None)
+        while self.clock.monotonic() < time - 1e-5 and not enough():
+            await self.step()
+
+    async def step(self):
+        await self.clock.settle()
+        if self.clock.monotonic() >= self.recovered_at() - 1e-5:
+            self.oracle.check_at_rest()
+        if self.oracle.violation:
+            raise self.oracle.violation
+        return await self.clock.step()
+
+    def recovered_at(self):
+        faults = [each for each in self.chaos.injected if each.fault not in DISTURBANCES]
+        return max((each.time + each.seconds + RECOVERY_SECONDS for each in faults), default=0)
+
+    def is_sharp(self):
+        return all(
+            each.fault in _PLAIN or each.fault in DISTURBANCES for each in self.chaos.injected
+        )
+
+
+class _Witnessed:
+    def __init__(self, backend, clock):
+        self._backend, self.clock = backend, clock
+
+    def __getattr__(self, name):
+        return getattr(self._backend, name)
+
+
+def _memory_of(controller):
+    queue, view = controller._queue, controller._view
+    held = {"memory": controller._memory, "backoff": queue._limiter._failures}
+    held |= {
+        name: getattr(queue, name) for name in ("_dirty", "_processing", "_timers", "_failures")
+    }
+    for name, informer in (("jobs", view.jobs), ("pods", view.pods)):
+        (cache,) = informer._caches.values()
+        held |= {name: informer.values(), f"{name} index": informer._groups}
+        held |= {f"{name} ahead": cache._ahead, f"{name} gone": cache._gone}
+    return held
+
+
+@contextmanager
+def _logged_bugs(oracle):
+    """The controller survives its own bugs, and logs them with a traceback."""
+
+    class Handler(logging.Handler):
+        def emit(self, record):
+            if record.exc_info:
+                with oracle.judging():
+                    raise Violation("no exception", self.format(record))
+
+    logger, handler = logging.getLogger("jobcore"), Handler()
+    logger.addHandler(handler)
+    propagated, logger.propagate = logger.propagate, False
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.propagate = propagated

@@ -1,0 +1,207 @@
+"""What a seed stands for: the Jobs, their pods' fates, what their users do, and the faults."""
+
+from random import Random
+
+from attrs import Factory, evolve, frozen
+
+from jobcore import Policy
+from jobcore_fake import FOREVER, Evicted, ImageError, OutOfMemory, Run, StartError, Unschedulable
+from jobcore_fake.faults import Faults
+from jobcore_fake.faults.values import DISTURBANCES, REQUEST_FAULTS
+
+MANAGER = "jobcore.dev/controller"
+MEDDLING = (
+    "spoil_annotations",
+    "add_stray_pod",
+    "squat_on_name",
+    "delete_job",
+    "suspend",
+    "resume",
+)
+
+
+@frozen
+class JobPlan:
+    name: str
+    spec: dict
+    policy: Policy = Factory(Policy)  # What its annotations and the default amount to.
+    annotations: dict | None = None
+    fates: tuple = (0,)
+    init_fates: tuple = (0,)
+    meddling: tuple = ()  # Pairs of a time and a name from MEDDLING.
+
+
+@frozen
+class Scenario:
+    seed: int
+    jobs: tuple
+    faults: Faults = Factory(Faults)
+    once: tuple = ()  # Pairs of a fault and the number of writes before it.
+    storm: float = 60
+    custom: bool = False  # BatchJobs, not Jobs.
+    replicas: int = 1
+    elect: bool = False
+    neighbour: bool = False  # Another instance's Job and pod, which must be left alone.
+    default_policy: Policy = Factory(Policy)
+
+
+def pod_template(restart="Never", *, init=False, sidecar=False):
+    spec = {"restartPolicy": restart, "containers": [{"name": "main", "image": "work"}]}
+    inits = [{"name": "sidecar", "image": "proxy", "restartPolicy": "Always"}] * sidecar
+    inits += [{"name": "init", "image": "setup"}] * init
+    return {"spec": spec | ({"initContainers": inits} if inits else {})}
+
+
+class _Picker(Random):
+    def chance(self, probability):
+        return self.random() < probability
+
+    def among(self, *options):
+        return self.choice(options)
+
+
+def from_seed(seed):
+    pick = _Picker(f"scenario {seed}")
+    storm = pick.among(20, 60, 60, 200)
+    default = Policy(on_failure="Stop", backoff_base=3) if pick.chance(0.1) else Policy()
+    names = ["alpha", "beta"][: 1 + pick.chance(0.1)]
+    replicas = 1 + pick.chance(0.3)
+    return Scenario(
+        seed=seed,
+        jobs=tuple(_job(pick, name, default, storm) for name in names),
+        faults=_faults(pick),
+        storm=storm,
+        custom=pick.chance(0.2),
+        replicas=replicas,
+        elect=replicas > 1 and pick.chance(0.3),
+        neighbour=pick.chance(0.1),
+        default_policy=default,
+    )
+
+
+def _faults(pick):
+    """A few faults at high rates reach further than all of them at low ones."""
+    share = pick.among(0, 0.1, 0.2, 0.2, 0.4, 0.4, 0.8)
+    chances = {}
+    for fault in REQUEST_FAULTS:
+        if pick.chance(share):
+            chances[fault] = pick.among(0.02, 0.05, 0.15, 0.4 if share < 0.3 else 0.05)
+    if ("crash_before" in chances or "crash_after" in chances) and pick.chance(0.5):
+        chances["old_snapshot"] = 0.7
+    for fault in DISTURBANCES:
+        if pick.chance(max(share, 0.15)):
+            rare = fault in ("recreate_job", "drop_ledger")
+            chances[fault] = pick.among(0.01, 0.04) if rare else pick.among(0.02, 0.05, 0.2)
+    return Faults(**chances, longest=pick.among(3, 20, 60, 120))
+
+
+def _job(pick, name, default, storm):
+    spec = _spec(pick, name)
+    annotations, policy = _policy(pick, default)
+    meddling = [
+        (round(storm * pick.random() ** 3, 1), act) for act in MEDDLING if pick.chance(0.08)
+    ]
+    if pick.chance(0.04):
+        meddling.append((0, "spoil_annotations"))
+    failing = pick.among(0, 0.2, 0.4, 0.7, 1)
+    # A pod may hang only if something is sure to end it.
+    limits = "activeDeadlineSeconds" in spec, policy.pending_timeout is not None
+    fates = [_fate(pick, failing, *limits) for _ in range(pick.among(4, 8, 12))]
+    init_fates = [Run(pick.among(0, 0, 1), pick.among(0, 1, 4)) for _ in range(4)]
+    return JobPlan(name, spec, policy, annotations, (*fates, 0), (*init_fates, 0), tuple(meddling))
+
+
+def _spec(pick, name):
+    restart = pick.among("Never", "Never", "Never", "OnFailure")
+    spec = {
+        "template": pod_template(restart, init=pick.chance(0.15), sidecar=pick.chance(0.1)),
+        "parallelism": pick.among(1, 1, 2, 3, 4),
+    }
+    shape = pick.among("count", "count", "queue", "indexed", "indexed", "indexed")
+    if shape != "queue":
+        spec["completions"] = 0 if pick.chance(0.01) else pick.randint(1, 5)
+    if shape == "indexed":
+        spec |= _indexed(pick, spec["completions"], restart)
+    if "backoffLimitPerIndex" not in spec or pick.chance(0.2):
+        spec["backoffLimit"] = pick.among(0, 1, 2, 4, 6)
+    if restart == "Never" and pick.chance(0.35):
+        spec["podFailurePolicy"] = {"rules": _failure_rules(pick, "backoffLimitPerIndex" in spec)}
+    elif pick.chance(0.25):
+        spec["podReplacementPolicy"] = "Failed"
+    if pick.chance(0.2):
+        spec["activeDeadlineSeconds"] = pick.among(3, 10, 40, 150)
+    if pick.chance(0.08):
+        spec["suspend"] = True
+    if pick.chance(0.1):
+        spec["ttlSecondsAfterFinished"] = pick.among(0, 30)
+    if pick.chance(0.12):
+        spec |= {"manualSelector": True, "selector": {"matchLabels": {"team": name}}}
+        spec["template"]["metadata"] = {"labels": {"team": name}}
+    return spec
+
+
+def _indexed(pick, completions, restart):
+    spec = {"completionMode": "Indexed"}
+    if restart == "Never" and pick.chance(0.5):
+        spec["backoffLimitPerIndex"] = pick.among(0, 1, 2)
+        if pick.chance(0.3):
+            spec["maxFailedIndexes"] = pick.randint(0, completions)
+    if completions and pick.chance(0.25):
+        rule = pick.among(
+            {"succeededCount": pick.randint(1, completions)},
+            {"succeededIndexes": str(pick.randrange(completions))},
+            {"succeededIndexes": ",".join(map(str, range(0, completions, 2))), "succeededCount": 1},
+        )
+        spec["successPolicy"] = {"rules": [rule]}
+    return spec
+
+
+def _failure_rules(pick, per_index):
+    def on_codes(action, operator, *values, **more):
+        return {
+            "action": action,
+            "onExitCodes": {"operator": operator, "values": [*values], **more},
+        }
+
+    disrupted = [{"type": "DisruptionTarget", "status": "True"}]
+    rules = [
+        {"action": "Ignore", "onPodConditions": disrupted},
+        on_codes("Ignore", "In", 2, 143),
+        on_codes("FailJob", "In", 42, containerName="main"),
+        on_codes("Count", "In", 1, 2),
+        on_codes("FailIndex" if per_index else "FailJob", "NotIn", 1, 2, 137, 143),
+    ]
+    return pick.sample(rules, pick.randint(1, 3))
+
+
+def _policy(pick, policy):
+    annotations = {}
+    for name, likelihood, values in (
+        ("on_failure", 0.5, ("Delete", "Stop", "Stop", "Finish", "Finish")),
+        ("backoff_base", 0.4, (0, 1, 2, 30)),
+        ("backoff_max", 0.3, (0, 15, 45)),
+        ("keep_failed_pods", 0.2, (0, 1, 2)),
+        ("pending_timeout", 0.2, (2, 20)),
+    ):
+        if pick.chance(likelihood):
+            value = pick.choice(values)
+            unit = "" if name in ("on_failure", "keep_failed_pods") else "s"
+            annotations[f"jobcore.dev/{name.replace('_', '-')}"] = f"{value}{unit}"
+            policy = evolve(policy, **{name: value})
+    return annotations, policy
+
+
+def _fate(pick, failing, has_deadline, has_pending_timeout):
+    duration = pick.among(0, 0.3, 1, 1, 2, 5, 5, 20, 45)
+    if pick.chance(0.08):
+        lasts = FOREVER if (has_deadline or has_pending_timeout) and pick.chance(0.5) else 25
+        return pick.among(ImageError(lasts=lasts), Unschedulable(lasts=lasts))
+    if pick.chance(failing * 0.25):
+        by = pick.among("api", "scheduler", "kubelet")
+        return pick.among(OutOfMemory(duration), StartError(), Evicted(duration, by=by))
+    return Run(
+        pick.among(1, 1, 2, 42) if pick.chance(failing) else 0,
+        FOREVER if has_deadline and pick.chance(0.15) else duration,
+        on_sigterm=pick.among(143, 143, 0, None),
+        shutdown=pick.among(0, 1, 8),
+    )

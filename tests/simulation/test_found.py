@@ -1,0 +1,48 @@
+"""Bugs that the simulation found, each cut down to the faults that it needs."""
+
+import pytest
+
+from jobcore import JOBS, PODS, Controller
+from jobcore_fake import FOREVER, FakeCluster, ImageError, Run
+from jobcore_fake.faults import Chaos
+from tests.support.jobs import manifest
+
+
+async def replica(backend):
+    async with Controller(backend) as controller:
+        await controller.run_forever()
+
+
+@pytest.fixture
+async def cluster():
+    async with FakeCluster(controller=False) as cluster:
+        yield cluster
+
+
+async def test_two_controllers_with_different_views_do_not_flood_the_server(cluster):
+    cluster.script(ImageError(lasts=5), Run(duration=FOREVER))
+    writes = []
+    cluster.api.subscribe(JOBS, lambda *_: writes.append(cluster.clock.monotonic()))
+    async with Chaos(cluster) as chaos:
+        chaos.start(replica)
+        chaos.start(replica)
+        await cluster.submit(manifest("job"))
+        chaos.once("watch_lag", resource=PODS, seconds=30)
+        await cluster.advance(30)
+    assert 10 < len(writes) < 6 * 30
+
+
+async def test_a_late_release_does_not_hide_a_pod_from_the_job_that_has_adopted_it(cluster):
+    job = manifest("job", manualSelector=True, selector={"matchLabels": {"team": "a"}})
+    job["spec"]["template"]["metadata"] = {"labels": {"team": "a"}}
+    cluster.script(Run(duration=60))
+    async with Chaos(cluster) as chaos:
+        chaos.start(replica)
+        await cluster.submit(job)
+        chaos.once("watch_lag", resource=PODS, seconds=5)
+        chaos.once("late_write", "patch", PODS, seconds=30)
+        cluster.api.delete(JOBS, "default", "job", {"propagationPolicy": "Orphan"})
+        await cluster.advance(10)
+        assert (await cluster.run(job)).outcome == "Complete"
+    assert [each.fault for each in chaos.injected] == ["watch_lag", "late_write"]
+    assert len(cluster.pods()) == 1
