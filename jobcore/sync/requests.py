@@ -67,7 +67,8 @@ def to_request(action: Write) -> Request:
         case CreatePod(name, _, manifest):
             return Request("create", PODS, manifest["metadata"]["namespace"], name, manifest)
         case ReleasePod(pod):
-            return _patch(pod, unhold, as_seen=pod.owner is None)
+            # Until a pod is deleted another Job may adopt it, and the finalizer is then that Job's.
+            return _patch(pod, unhold, as_seen=not pod.deleting)
         case WriteStatus(job, status, ledger):
             text = job.kind.read_status(job.source)[1]
             if ledger != job.ledger:
@@ -88,7 +89,7 @@ def to_request(action: Write) -> Request:
             return _patch(pod, claim, as_seen=True)
         case DisownPod(pod, job):
             removal = {"$patch": "delete", "uid": job.uid}
-            return _patch(pod, {**unhold, "ownerReferences": [removal]}, as_seen=False)
+            return _patch(pod, {**unhold, "ownerReferences": [removal]}, as_seen=not pod.deleting)
         case DeleteJob(job):
             return _delete(job.kind.resource, job, propagationPolicy="Background")
         case _:
