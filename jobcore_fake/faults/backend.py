@@ -22,15 +22,10 @@ from jobcore import (
 from jobcore_fake.api import ApiServer, errors
 from jobcore_fake.faults.dice import Dice
 from jobcore_fake.faults.life import Life
-from jobcore_fake.faults.values import Injection, RequestFault, Verb, WatchFault, WriteFault
+from jobcore_fake.faults.values import FAULTS_OF, Injection, RequestFault, Verb, WatchFault
 
 B = TypeVar("B")
 
-_WRITE_FAULTS: tuple[WriteFault, ...] = get_args(WriteFault)
-_POD_CREATE_FAULTS = tuple(fault for fault in _WRITE_FAULTS if fault != "conflict")
-_CREATE_FAULTS = tuple(fault for fault in _POD_CREATE_FAULTS if fault != "quota")
-_CHANGE_FAULTS = tuple(fault for fault in _WRITE_FAULTS if fault != "quota")
-_READ_FAULTS: tuple[RequestFault, ...] = ("failed_read", "slow_read")
 _STREAM_FAULTS: tuple[RequestFault, ...] = ("failed_read",)
 _WATCH_FAULTS: tuple[WatchFault, ...] = get_args(WatchFault)
 _OLDEST_SNAPSHOT = 60  # Writes ago.
@@ -66,13 +61,12 @@ class FaultyBackend:
         self._oldest_version: dict[Resource, int] = {}
 
     async def get(self, resource: Resource, namespace: str | None, name: str) -> Json:
-        fault = await self._open(_READ_FAULTS, "get", resource, name)
+        fault = await self._open(FAULTS_OF["get"], "get", resource, name)
         return await self._reply(self._inner.get(resource, namespace, name), fault)
 
     async def list(self, resource: Resource, namespace: str | None = None, **options: Any) -> Json:
         first = self._restarted and resource not in self._listed
-        possible: tuple[RequestFault, ...] = (*_READ_FAULTS, "old_snapshot")
-        fault = await self._open(possible if first else _READ_FAULTS, "list", resource)
+        fault = await self._open(FAULTS_OF["list" if first else "get"], "list", resource)
         self._listed.add(resource)
         if fault and fault.fault == "old_snapshot":
             self._behind_until[resource] = fault.time + fault.seconds
@@ -118,8 +112,7 @@ class FaultyBackend:
         metadata = body.get("metadata") or {}
         name = metadata.get("name") or metadata.get("generateName") or ""
         send = partial(self._inner.create, resource, namespace)
-        possible = _POD_CREATE_FAULTS if resource == PODS else _CREATE_FAULTS
-        return await self._write("create", resource, name, send, body, possible)
+        return await self._write("create", resource, name, send, body)
 
     async def patch(
         self,
@@ -151,8 +144,8 @@ class FaultyBackend:
         name: str,
         send: Callable[[B], Awaitable[Json]],
         body: B,
-        possible: Collection[WriteFault] = _CHANGE_FAULTS,
     ) -> Json:
+        possible = [each for each in FAULTS_OF[verb] if each != "quota" or resource == PODS]
         fault = await self._open(possible, verb, resource, name)
         if fault is None:
             return await self._reply(send(body))

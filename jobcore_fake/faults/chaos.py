@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import get_args
 
 from jobcore import BATCH_JOBS, JOBS, Backend, BackendError, Resource
 from jobcore.runtime.service import Service
@@ -16,6 +15,7 @@ from jobcore_fake.faults.disturber import Disturber
 from jobcore_fake.faults.process import Main, Process
 from jobcore_fake.faults.values import (
     DISTURBANCES,
+    FAULTS_OF,
     REQUEST_FAULTS,
     Disturbance,
     Faults,
@@ -93,7 +93,9 @@ class Chaos(Service):
         """Strike the next request or watch event that matches, after letting `skip` of them by."""
         _require_among("fault", fault, REQUEST_FAULTS)
         if verb is not None:
-            _require_among("verb", verb, get_args(Verb))
+            _require_among("verb", verb, FAULTS_OF)
+            if fault not in FAULTS_OF[verb]:
+                raise ValueError(f"{fault} cannot strike a {verb}")
         if not isinstance(resource, Resource | None):
             raise TypeError(f"resource must be a Resource, such as jobcore.PODS, not {resource!r}")
         if not (isinstance(skip, int) and skip >= 0):

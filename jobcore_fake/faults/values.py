@@ -43,6 +43,17 @@ REQUEST_FAULTS: tuple[RequestFault, ...] = get_args(RequestFault)
 DISTURBANCES: tuple[Disturbance, ...] = get_args(Disturbance)
 FAULTS: tuple[Fault, ...] = get_args(Fault)
 
+_CHANGE_FAULTS = tuple(fault for fault in get_args(WriteFault) if fault != "quota")
+FAULTS_OF: dict[Verb, tuple[RequestFault, ...]] = {
+    "create": tuple(fault for fault in get_args(WriteFault) if fault != "conflict"),
+    "patch": _CHANGE_FAULTS,
+    "update_status": _CHANGE_FAULTS,
+    "delete": _CHANGE_FAULTS,
+    "get": ("failed_read", "slow_read"),
+    "list": get_args(ReadFault),
+    "watch": ("failed_read", *get_args(WatchFault)),
+}
+
 
 @frozen(kw_only=True)
 class Faults:
