@@ -10,6 +10,7 @@ from jobcore.sync import accounting, ending
 from jobcore.sync.actions import (
     Action,
     AdoptPod,
+    CreatePod,
     DeleteJob,
     DisownPod,
     WakeAfter,
@@ -48,8 +49,20 @@ def sync_job(state: JobState) -> tuple[Action, ...]:
     follow_ups = [] if len(census.active) == len(state.pods) else _follow_up(job, census, now)
     (status, ledger), planned, waiting, wake_times = plan_for(job, census, state.writes, now)
     waiting = None if status.outcome else job.bad_annotations or waiting
-    writes = _write(job, with_waiting(job, status, waiting, now), ledger)
+    status = with_waiting(job, status, waiting, now)
+    writes = [] if _only_starts(job, status, planned) else _write(job, status, ledger)
     return (*writes, *follow_ups, *planned, *_wake(wake_times, now))
+
+
+def _only_starts(job: Job, status: JobStatus, planned: list[Action]) -> bool:
+    """Whether the status can wait for the sync that the first creates will cause.
+
+    That saves a small Job a quarter of its status writes. A deadline needs its startTime at once.
+    """
+    if job.status.start_time is not None or job.spec.active_deadline is not None:
+        return False
+    is_blank = status == JobStatus(start_time=status.start_time)
+    return is_blank and CreatePod in map(type, planned)
 
 
 def _follow_up(job: Job, census: Census, now: float) -> list[Action]:

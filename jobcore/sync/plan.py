@@ -48,7 +48,8 @@ def plan_for(job: Job, census: Census, writes: WriteMemory, now: float) -> Plan:
     if verdict:
         plan = _conclude(job, census, books, verdict, overdue, writes, now)
     else:
-        plan = _carry_on(job, census, books, full, _awaits_proof(job, census, opened), writes, now)
+        hold = _awaits_proof(job, census, opened, fitting)
+        plan = _carry_on(job, census, books, full, hold, writes, now)
     if overdue or deadline is None or plan.books.status.outcome:
         return plan
     return plan._replace(wake_times=(*plan.wake_times, deadline))
@@ -64,13 +65,14 @@ def _succeeded_in_time(
     return bool(early) and success(job.spec, books, running=running) is not None
 
 
-def _awaits_proof(job: Job, census: Census, opened: Books) -> bool:
-    """Whether a pod that will never be counted must hold its slot for one more sync.
+def _awaits_proof(job: Job, census: Census, opened: Books, recorded: list[Pod]) -> bool:
+    """Whether an ended pod must hold its slot for one more sync.
 
-    If our copy of the Job is stale, that pod was counted already and needs no replacement. Only a
-    status write that goes through shows that it is not.
+    If our copy of the Job is stale, a pod that we will never count was counted already, and a
+    deleted one may have been counted with its other result: it is a failure first, and can then
+    succeed. Only a status write that goes through shows that neither is so.
     """
-    if census.adoptable:
+    if census.adoptable or (recorded and any(pod.deleting for pod in recorded)):
         return True
     return opened.ledger is not job.ledger and opened.ledger.capped() != job.ledger
 

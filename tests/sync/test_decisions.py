@@ -44,7 +44,7 @@ def test_it_is_deterministic_and_changes_nothing_that_it_is_given():
 def test_a_manifest_that_no_server_has_seen_gets_its_defaults_and_keeps_unknown_fields():
     job = manifest(pod={"fromTheFuture": {"a": 1}})
     job["metadata"]["uid"] = "u"
-    _, create = sync_job(JobState(Job.from_json(job), [], now=0))
+    (create,) = sync_job(JobState(Job.from_json(job), [], now=0))
     request = to_request(create)
     assert (request.method, request.path) == ("POST", "/api/v1/namespaces/default/pods")
     assert request.body["spec"]["fromTheFuture"] == {"a": 1}
