@@ -99,6 +99,7 @@ class PodStory:
         self.obj = pod
         self.gone = self.left = self.dismissed = self.cut_short = False
         self.succeeded_at = self.failed_at = None
+        self.phases = set()
         self.delay_from = None  # The earliest time from which Kubernetes would count a delay.
         self.actions = set()  # What podFailurePolicy says of the versions that count as failures.
         self.restarts = 0
@@ -116,7 +117,7 @@ class PodStory:
             return
         self.dismissed = is_dismissed(pod)
         self.restarts = sum(each["restartCount"] for each in container_statuses(pod))
-        phase = pod["status"].get("phase")
+        self.phases.add(phase := pod["status"].get("phase"))
         self.cut_short |= not has_finished(pod) and (is_deleting(pod) or is_stopped(pod))
         if phase == "Succeeded":
             changed = self.succeeded_at is None or old["status"].get("phase") != phase
@@ -138,6 +139,10 @@ class PodStory:
     @property
     def live(self):
         return self.present and is_live(self.obj)
+
+    @property
+    def flipped(self):
+        return self.phases >= {"Succeeded", "Failed"}
 
     @property
     def surely_failed(self):

@@ -30,12 +30,14 @@ def check_create(job, pod, now, sharp):
 def _check_room(job, pod):
     """A pod under a new name needs a place that no other pod holds or has filled."""
     ours = [p for p in job.pods if not (p.namesakes or p.adopted or p.left or p.dismissed)]
-    unfailed = [p for p in ours if p.failed_at is None and p.recorded != "failed"]
+    unfailed = [p for p in ours if "Failed" not in p.phases and p.recorded != "failed"]
     # An elastic Job may shed an index and take it up again, with its old pod still about.
     unfailed = [p for p in unfailed if p.era == job.era or not job.indexed]
     holders = [p for p in unfailed if p.succeeded_at is None and not job.has_result_of(p)]
     names = " ".join(each.name for each in holders)
-    require(len(holders) <= job.widest, "no runaway", f"over parallelism {job.widest}: {names}")
+    # Two controllers that saw a flipped pod differently may each start another index.
+    room = job.widest + (job.indexed and sum(each.flipped for each in job.pods))
+    require(len(holders) <= room, "no runaway", f"over parallelism {job.widest}: {names}")
     if job.indexed:
         twins = [each.name for each in unfailed if each.index == pod.index]
         require(len(twins) <= 1, "no runaway", f"index {pod.index} has {' and '.join(twins)}")

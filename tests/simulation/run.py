@@ -155,13 +155,20 @@ class _Run:
         return await self.clock.step()
 
     def recovered_at(self):
-        faults = [each for each in self.chaos.injected if each.fault not in DISTURBANCES]
-        return max((each.time + each.seconds + RECOVERY_SECONDS for each in faults), default=0)
+        return max(map(_worn_off_at, self.chaos.injected), default=0)
 
     def is_sharp(self):
         return all(
             each.fault in _PLAIN or each.fault in DISTURBANCES for each in self.chaos.injected
         )
+
+
+def _worn_off_at(injection):
+    if injection.fault == "drop_ledger":  # The controller rests a second when a write is undone.
+        return injection.time + 1
+    if injection.fault in DISTURBANCES:
+        return 0
+    return injection.time + injection.seconds + RECOVERY_SECONDS
 
 
 class _Witnessed:

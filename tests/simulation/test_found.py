@@ -46,3 +46,18 @@ async def test_a_late_release_does_not_hide_a_pod_from_the_job_that_has_adopted_
         assert (await cluster.run(job)).outcome == "Complete"
     assert [each.fault for each in chaos.injected] == ["watch_lag", "late_write"]
     assert len(cluster.pods()) == 1
+
+
+async def test_a_deleted_pod_that_then_succeeds_starts_nothing_from_a_stale_job(cluster):
+    cluster.script(Run(duration=FOREVER, on_sigterm=0, shutdown=0.5))
+    async with Chaos(cluster) as chaos:
+        chaos.start(replica)
+        await cluster.submit(manifest(completionMode="Indexed", completions=2))
+        chaos.once("lost_reply", "update_status")
+        chaos.once("failed_read", "list", JOBS)
+        chaos.once("watch_lag", resource=JOBS, seconds=30)
+        chaos.disturb("evict_pod")
+        await cluster.advance(9)
+        assert len(chaos.injected) == 4
+        assert cluster.job("job")["status"]["failed"] == 1
+        assert cluster.pods() == []
