@@ -70,7 +70,11 @@ def record(job: Job, books: Books, pods: Sequence[Pod], now: float) -> Books:
         return books
     entries = _Entries(job, books)
     # Times are in whole seconds. In a tie the success comes last, and resets the delay.
-    for pod in sorted(pods, key=lambda pod: (pod.ended_at, pod.phase == "Succeeded", pod.name)):
+    ordered = sorted(pods, key=lambda pod: (pod.ended_at, pod.phase == "Succeeded", pod.name))
+    if job.spec.backoff_limit_per_index is not None:
+        # A pod carries the failures of earlier attempts, so those must not be added after it.
+        ordered.sort(key=lambda pod: -1 if pod.ordinal is None else pod.ordinal)
+    for pod in ordered:
         if pod.phase == "Succeeded":
             entries.add_success(pod)
         else:

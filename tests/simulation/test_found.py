@@ -5,7 +5,7 @@ import pytest
 from jobcore import JOBS, PODS, Controller
 from jobcore_fake import FOREVER, FakeCluster, ImageError, Run
 from jobcore_fake.faults import Chaos
-from tests.support.jobs import manifest
+from tests.support.jobs import indexed, manifest
 
 
 async def replica(backend):
@@ -61,3 +61,15 @@ async def test_a_deleted_pod_that_then_succeeds_starts_nothing_from_a_stale_job(
         assert len(chaos.injected) == 4
         assert cluster.job("job")["status"]["failed"] == 1
         assert cluster.pods() == []
+
+
+@pytest.mark.parametrize("seed", range(6))  # The order of the pods' names follows from the seed.
+async def test_two_attempts_of_an_index_in_one_status_write_are_two_failures(seed):
+    job = indexed(1, backoffLimitPerIndex=2, annotations={"backoff-base": "0s"})
+    async with FakeCluster(seed=seed, controller=False) as cluster, Chaos(cluster) as chaos:
+        cluster.script(Run(1, duration=0), Run(1, duration=0), 0)
+        for _ in range(4):
+            chaos.once("server_error", "update_status")
+        chaos.start(replica)
+        finished = await cluster.run(job)
+    assert (finished.outcome, finished["status"]["failed"]) == ("Complete", 2)
