@@ -109,4 +109,4 @@ def _policy(arguments: Namespace) -> Policy:
             {PREFIX + name: value for name, value in given.items() if value is not None}
         )
     except ValueError as error:
-        raise CommandError(str(error).replace(PREFIX, "--")) from None
+        raise CommandError(str(error).replace(f"Annotation {PREFIX}", "--")) from None

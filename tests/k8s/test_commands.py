@@ -76,7 +76,7 @@ def test_a_bad_flag_says_what_is_allowed(capsys, words, complaint):
     ("words", "parts"),
     [
         ("--on-failure=Explode", ["--on-failure", "Finish"]),
-        ("--backoff-base=10", ["--backoff-base", "90s"]),
+        ("--backoff-base=10", ["run: --backoff-base is", "90s"]),
         ("--resource=batchjobs --managed-by=example.com/me", ["--managed-by", "--selector"]),
     ],
 )
