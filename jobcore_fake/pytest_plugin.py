@@ -24,13 +24,14 @@ def pytest_configure(config: pytest.Config) -> None:
 
     class AsyncFixture:
         @declare  # type: ignore[untyped-decorator]
-        async def jobcore_cluster(self, request: pytest.FixtureRequest) -> AsyncIterator[Any]:
+        async def jobcore_cluster(
+            self, request: pytest.FixtureRequest, _jobcore_async_test: None
+        ) -> AsyncIterator[Any]:
             """A running jobcore_fake.FakeCluster, for an async test."""
             import asyncio
 
             from jobcore_fake import FakeCluster
 
-            _require_async_test(request)
             tasks_before = asyncio.all_tasks()
             async with FakeCluster(**_options(request)) as cluster:
                 _keep_timeline(request, cluster)
@@ -73,10 +74,14 @@ def _keep_timeline(request: pytest.FixtureRequest, cluster: FakeCluster | SyncFa
     request.node.stash.setdefault(_TIMELINES, []).append(cluster.timeline)
 
 
-def _require_async_test(request: pytest.FixtureRequest) -> None:
+@pytest.fixture
+def _jobcore_async_test(request: pytest.FixtureRequest) -> None:
+    """Not async itself, so that it can speak where an async fixture would never be run."""
     test = getattr(getattr(request.function, "hypothesis", None), "inner_test", request.function)
     if not inspect.iscoroutinefunction(test):
         pytest.fail("jobcore_cluster is for async tests: use jobcore_sync_cluster", pytrace=False)
+    if "pytest_asyncio" not in sys.modules and "anyio_backend" not in request.fixturenames:
+        pytest.fail("jobcore_cluster needs pytest-asyncio: install it", pytrace=False)
 
 
 async def _warn_of_leaks(tasks_before: set[Any]) -> None:

@@ -58,3 +58,13 @@ async def test_leaks(jobcore_cluster):
             "*left tasks running: test_leaks.<locals>.forgotten",
         ]
     )
+
+
+def test_the_async_fixture_says_what_it_lacks(pytester):
+    pytester.makepyfile("""
+async def test_async(jobcore_cluster): pass
+def test_plain(jobcore_cluster): pass
+""")
+    result = pytester.runpytest_subprocess("-pno:asyncio")
+    result.assert_outcomes(errors=2)
+    result.stdout.fnmatch_lines(["*needs pytest-asyncio*", "*use jobcore_sync_cluster*"])
