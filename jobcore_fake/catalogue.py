@@ -14,6 +14,7 @@ from jobcore.model.wire import Json
 from jobcore_fake.api import ApiServer
 from jobcore_fake.jobs import JobKinds
 from jobcore_fake.node.container import owner_of
+from jobcore_fake.timeline import Timeline
 
 Manifest: TypeAlias = Json | str | os.PathLike[str]
 Reference: TypeAlias = Json | str
@@ -29,9 +30,10 @@ def copied(obj: Json) -> Json:
 class Catalogue:
     """It remembers the latest deleted Jobs, since a TTL may take one before a test has looked."""
 
-    def __init__(self, api: ApiServer, kinds: JobKinds) -> None:
+    def __init__(self, api: ApiServer, kinds: JobKinds, timeline: Timeline) -> None:
         self._api = api
         self._kinds = kinds
+        self._timeline = timeline
         self._job_resources = list(kinds.by_resource)
         self._deleted: dict[str, Json] = {}
         for resource in self._job_resources:
@@ -39,12 +41,17 @@ class Catalogue:
 
     def create(self, manifest: Manifest, namespace: str | None) -> Json:
         """Create every object of a manifest. The result is its last Job, or else last object."""
-        objects = [(self.resource_of(obj), obj) for obj in _read(manifest)]
+        objects = _read(manifest)
         if not objects:
             raise ValueError("the manifest is empty")
-        created = [(resource, self._create(resource, obj, namespace)) for resource, obj in objects]
-        jobs = [obj for resource, obj in created if resource in self._job_resources]
-        return jobs[-1] if jobs else created[-1][1]
+        has_job = any(map(self._is_job, objects))
+        created = []
+        for obj in objects:
+            if has_job and self._is_foreign(obj):
+                self._timeline.note(f"skipped a {obj['kind']}: the fake does not serve that kind")
+            else:
+                created.append(self._create(self.resource_of(obj), obj, namespace))
+        return next(filter(self._is_job, reversed(created)), created[-1])
 
     def resource_of(self, obj: Json) -> Resource:
         wanted = obj.get("apiVersion"), obj.get("kind")
@@ -81,6 +88,16 @@ class Catalogue:
     def unfinished_jobs(self) -> list[Json]:
         kinds = self._kinds
         return [kinds.as_job(j) for j in self._all(self._job_resources) if not kinds.verdict(j)]
+
+    def _is_job(self, obj: Json) -> bool:
+        kind = obj.get("apiVersion"), obj.get("kind")
+        return any((job.api_version, job.kind) == kind for job in self._job_resources)
+
+    def _is_foreign(self, obj: Json) -> bool:
+        """Whether its kind is not served, and is no slip for one that is."""
+        if self._is_job(obj) or obj["apiVersion"] == JOBS.api_version:
+            return False
+        return all(s.resource.kind.lower() != obj["kind"].lower() for s in self._api.served())
 
     def _create(self, resource: Resource, obj: Json, namespace: str | None) -> Json:
         metadata = obj.get("metadata")

@@ -33,6 +33,10 @@ class Chronicler:
         self._exits: dict[str, dict[str, float]] = {}  # By pod UID, then by container.
         api.subscribe(None, self._on_write)
 
+    def retries_of(self, job: Json) -> int:
+        notes = self._jobs.get(job["metadata"]["uid"])
+        return notes.retries if notes else 0
+
     def _on_write(self, _: str, resource: Resource, old: Json | None, new: Json | None) -> None:
         if resource.plural == "pods" and not resource.group:
             self._on_pod(old, new)
@@ -109,6 +113,7 @@ class Chronicler:
             self.refused.pop(owner["uid"], None)
             if notes.unreplaced:
                 notes.unreplaced -= 1
+                notes.retries += 1
                 self.retries += 1
             key = index if notes.per_index else None
             failed_at = notes.failed_at.pop(key, None)
@@ -140,10 +145,13 @@ class Chronicler:
         name, now, uid = new.get("name", ""), self._clock.monotonic(), pod["metadata"]["uid"]
         restarted = new.get("restartCount", 0) > old.get("restartCount", 0)
         if restarted:
+            container, owner = _container(pod, key, name), owner_of(pod)
+            if container["role"] != "sidecar" and owner and (notes := self._jobs.get(owner["uid"])):
+                notes.retries += 1
             self.retries += 1
             delay = round(now - self._exits.get(uid, _NOTHING).get(name, now), 6)
             details = {"restartCount": new["restartCount"], "seconds": delay}
-            self._say("container-restarted", pod, _container(pod, key, name) | details)
+            self._say("container-restarted", pod, container | details)
         if (end := _end_of(new)) and (restarted or not _end_of(old)):
             self._exits.setdefault(uid, {})[name] = now
             details = {"exitCode": end.get("exitCode", 0), "reason": "", **_cause(end)}
@@ -175,7 +183,7 @@ class _JobNotes:
         self.per_index = job["spec"].get("backoffLimitPerIndex") is not None
         self.suspended = bool(job["spec"].get("suspend"))
         self.failed_at: dict[int | None, float] = {}
-        self.unreplaced = 0
+        self.unreplaced = self.retries = 0
         self.last_warning: str | None = None
 
 

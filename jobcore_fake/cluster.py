@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import inspect
+import math
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, AsyncExitStack
 from functools import cached_property
@@ -64,7 +65,7 @@ class FakeCluster:
         self.timeline = Timeline(self.clock)
         self._kinds = kinds = JobKinds(kind)
         self._controllers = Controllers(self.api, kinds, controller_options) if controller else None
-        self._catalogue = Catalogue(self.api, kinds)
+        self._catalogue = Catalogue(self.api, kinds, self.timeline)
         self._driver = Driver(
             self.clock,
             Chronicler(self.api, self.timeline, kinds),
@@ -72,6 +73,7 @@ class FakeCluster:
             patience,
             self._check,
             lambda: bool(self._kubelet and self._kubelet.runs_functions),
+            lambda: self._kubelet.runs_to_settle if self._kubelet else math.inf,
         )
         self._kubelet = Kubelet(self.api) if kubelet else None
         start_system(self.api)
@@ -126,7 +128,8 @@ class FakeCluster:
     async def submit(self, manifest: Manifest, namespace: str | None = None) -> JobObject:
         """Create the objects in a dict, YAML text or a file, and their namespace if need be.
 
-        The result is the last Job among them, or else the last object, as it was created.
+        The result is the last Job among them, or else the last object, as it was created. Beside a
+        Job, kinds that the cluster does not serve are skipped, with a note in the timeline.
         """
         return self._present(await self._write(lambda: self._catalogue.create(manifest, namespace)))
 

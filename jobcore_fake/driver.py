@@ -16,9 +16,11 @@ from jobcore_fake.pacing import PacedClock
 
 _TIMERS_PER_PATIENCE = 20
 _FEWEST_TIMERS = 20  # A wide Job can spend all the patience on its first few rounds of retries.
+_IDENTICAL_RETRIES = 50
 _REAL_SLICE = 0.002
 _REAL_SLICES = 500  # About a second.
 _NAMED_JOBS = 5
+_OTHER_ENDS = {"activeDeadlineSeconds", "backoffLimitPerIndex"}
 
 
 class StuckError(Exception):
@@ -46,13 +48,14 @@ class Driver:
     patience: int
     check: Callable[[], None]
     runs_functions: Callable[[], bool]
+    runs_to_settle: Callable[[], float]
 
     async def run(self, goal: Goal, timeout: float | None) -> None:
         if timeout is not None and not timeout >= 0:
             raise ValueError(f"timeout must be seconds, from 0, not {timeout!r}")
         clock = self.clock
         deadline = clock.monotonic() + (math.inf if timeout is None else timeout)
-        stall, real_slices = _Stall(self.chronicler, clock, self.patience), 0
+        stall, real_slices = _Stall(self, goal), 0
         while True:
             await clock.settle()
             self.check()
@@ -68,7 +71,7 @@ class Driver:
             elif left <= 0:
                 after = f"the timeout of {format_duration(timeout or 0)} has passed"
                 raise TimeoutError(self._explain(goal, after, "has not finished"))
-            elif not clock.held and (limit := stall.check(goal)):
+            elif not clock.held and (limit := stall.check()):
                 error = StuckError(self._explain(goal, limit, retrying=stall.retrying))
                 error.add_note(f"To wait longer, raise the cluster's patience={self.patience}.")
                 raise error
@@ -99,44 +102,64 @@ _UNSEEN = "async code has waited a real second for something other than the clus
 class _Stall:
     """Measures what has happened since a pod last succeeded or a Job last ended."""
 
-    def __init__(self, chronicler: Chronicler, clock: PacedClock, patience: int) -> None:
-        self._chronicler, self._clock, self._patience = chronicler, clock, patience
-        self._jobs_created = chronicler.jobs_created
+    def __init__(self, driver: Driver, goal: Goal) -> None:
+        self._chronicler, self._clock = driver.chronicler, driver.clock
+        self._patience, self._runs_to_settle = driver.patience, driver.runs_to_settle
+        self._goal = goal
+        self._jobs_created = driver.chronicler.jobs_created
         self.retrying = False
         self._restart()
 
     def _restart(self) -> None:
         self._progress, self._retries = self._chronicler.progress, self._chronicler.retries
         self._since, self._timers = self._clock.monotonic(), 0
+        self._own_retries: int | None = None
 
-    def check(self, goal: Goal) -> str:
+    def check(self) -> str:
         """Count one more timer, and name the limit that has been passed, if any."""
         chronicler, patience = self._chronicler, self._patience
         if chronicler.progress != self._progress:
             self._restart()
         self._timers += 1
         retries = chronicler.retries - self._retries
-        if retries > patience and self._timers > _FEWEST_TIMERS:
+        if (retries > patience and self._timers > _FEWEST_TIMERS) or (retries and self._loops()):
             self.retrying = True
             passed = f"{retries} retries without a success"
         elif self._timers > _TIMERS_PER_PATIENCE * patience:
             passed = f"{self._timers - 1} timers without a success"
         elif chronicler.jobs_created - self._jobs_created > _TIMERS_PER_PATIENCE * patience:
             passed = f"{chronicler.jobs_created - self._jobs_created} new Jobs"
-        elif chronicler.refused and self._refused_for_too_long(goal):
+        elif chronicler.refused and self._refused_for_too_long():
             passed = f"{patience} minutes of refused pods"
         else:
             return ""
         return f"gave up after {passed}"
 
-    def _refused_for_too_long(self, goal: Goal) -> bool:
+    def _loops(self) -> bool:
+        """Whether the one Job waited for would only repeat itself until patience ran out."""
+        if self._goal.failure:
+            return False
+        (job,) = self._goal.jobs()
+        retries, spec = self._chronicler.retries_of(job), job["spec"]
+        if self._own_retries is None:
+            self._own_retries = retries
+        repeats = retries - self._own_retries - self._runs_to_settle()
+        if repeats < max(_IDENTICAL_RETRIES, self._patience // _TIMERS_PER_PATIENCE):
+            return False
+        # Another pod, a deadline or an index's own limit might yet end the Job.
+        if spec.get("parallelism", 1) != 1 or spec.keys() & _OTHER_ENDS:
+            return False
+        # Failures that go on past the limit are not being counted.
+        return not repeats <= spec.get("backoffLimit", 6) <= self._patience
+
+    def _refused_for_too_long(self) -> bool:
         earliest = self._clock.monotonic() - 60 * self._patience
         if self._since > earliest:
             return False
         return any(
             self._chronicler.refused.get(job["metadata"]["uid"], math.inf) <= earliest
             and job["spec"].get("activeDeadlineSeconds") is None
-            for job in goal.jobs()
+            for job in self._goal.jobs()
         )
 
 

@@ -48,6 +48,11 @@ class Kubelet:
     def runs_functions(self) -> bool:
         return bool(self._node.functions.tasks)
 
+    @property
+    def runs_to_settle(self) -> float:
+        """After this many attempts, the scripts only repeat themselves."""
+        return self._node.scripts.runs_to_settle
+
     def check(self) -> None:
         """Raise what went wrong in a script's own code, where no caller could be told."""
         if self._node.errors:

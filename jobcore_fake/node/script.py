@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypedDict
 
@@ -80,6 +81,13 @@ class _Rule:
             and ("where" not in wanted or bool(wanted["where"](container)))
         )
 
+    @property
+    def runs_to_settle(self) -> float:
+        last = self.steps[-1]
+        if "where" in self.selectors or callable(last) or isinstance(last, Exec):
+            return math.inf
+        return len(self.steps) + self.selectors.get("attempt", 0)
+
     def peek(self, job: str) -> Behaviour:
         return self.steps[self.positions.get(job, 0)]
 
@@ -114,6 +122,11 @@ class Scripts:
         rule = _Rule(steps, selectors)
         self._rules = sorted([rule, *self._rules], key=lambda rule: -len(rule.selectors))
         self.may_refuse_pods |= any(isinstance(step, Unschedulable) for step in steps)
+
+    @property
+    def runs_to_settle(self) -> float:
+        """After this many attempts, each goes like the last. Infinite if users' code has a say."""
+        return sum(rule.runs_to_settle for rule in self._rules)
 
     def count_pod(self, pod: Json) -> int:
         """Which pod of its Job, or of its index, this new one is, from 1."""

@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import json
 import os
 import subprocess
 import sys
@@ -207,3 +208,38 @@ with SyncFakeCluster(seed={seed}) as cluster:
         return subprocess.check_output([sys.executable, "-c", program], env=env)
 
     assert story(1, "1") == story(1, "2") != story(2, "1")
+
+
+def manifest_of(*objects):
+    return "\n---\n".join(map(json.dumps, objects))
+
+
+async def test_kinds_that_are_not_served_are_skipped_beside_a_job(cluster):
+    account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "runner"}}
+    assert (await cluster.run(manifest_of(account, job(), account))).outcome == "Complete"
+    assert "skipped a ServiceAccount" in str(cluster.timeline)
+    with pytest.raises(ValueError, match="serves no kind 'ServiceAccount'"):
+        await cluster.submit(account)
+
+
+@pytest.mark.parametrize("slip", [{"kind": "Jbo"}, {"apiVersion": "v1"}, {"kind": "Configmap"}])
+async def test_a_slip_in_a_kind_is_not_skipped(cluster, slip):
+    with pytest.raises(ValueError, match="serves no kind"):
+        await cluster.submit(manifest_of(job() | slip, job()))
+
+
+async def test_a_manifest_may_define_a_kind_and_use_it(cluster):
+    version = {"name": "v1", "served": True, "storage": True}
+    definition = {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": "things.example.com"},
+        "spec": {
+            "group": "example.com",
+            "scope": "Namespaced",
+            "names": {"plural": "things", "kind": "Thing"},
+            "versions": [version | {"schema": {"openAPIV3Schema": {"type": "object"}}}],
+        },
+    }
+    thing = {"apiVersion": "example.com/v1", "kind": "Thing", "metadata": {"name": "one"}}
+    assert (await cluster.submit(manifest_of(definition, thing)))["kind"] == "Thing"

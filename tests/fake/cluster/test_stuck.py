@@ -95,3 +95,41 @@ async def test_a_timeout_is_in_virtual_time(cluster):
         await cluster.run_until_finished("job", timeout=90)
     assert cluster.clock.monotonic() == 90
     assert (await cluster.run_until_finished("job", timeout=3510)).outcome == "Complete"
+
+
+@pytest.mark.parametrize(
+    ("step", "spec"),
+    [
+        (1, {"backoffLimit": 10**9}),
+        (1, {"backoffLimit": 10**9, "template": pod_spec(restartPolicy="OnFailure")}),
+        (Evicted(), {"podFailurePolicy": IGNORE}),
+    ],
+)
+async def test_a_script_that_only_repeats_is_cut_off_early(cluster, step, spec):
+    cluster.script(step)
+    with pytest.raises(StuckError, match=r"gave up after 5\d retries"):
+        await cluster.run(job(**spec))
+
+
+@pytest.mark.parametrize(
+    ("steps", "selectors", "spec", "reason"),
+    [
+        ([*[1] * 60, 0], {}, {}, "CompletionsReached"),
+        ([0], {"attempt": 60}, {}, "CompletionsReached"),
+        ([0], {"where": lambda c: c.attempt == 60}, {}, "CompletionsReached"),
+        ([lambda c: int(c.attempt < 60)], {}, {}, "CompletionsReached"),
+        ([1], {}, {"backoffLimit": 60}, "BackoffLimitExceeded"),
+        ([1], {}, {"activeDeadlineSeconds": 36_000}, "DeadlineExceeded"),
+    ],
+)
+async def test_many_retries_that_end_are_waited_for(cluster, steps, selectors, spec, reason):
+    cluster.script(1)
+    cluster.script(*steps, **selectors)
+    assert (await cluster.run(job(**{"backoffLimit": 10**9, **spec}))).reason == reason
+
+
+async def test_the_retries_of_another_job_do_not_end_a_wait_early(cluster):
+    cluster.script(Run(duration=36_000))
+    cluster.script(1, job="endless")
+    await cluster.submit(job(backoffLimit=10**9) | {"metadata": {"name": "endless"}})
+    assert (await cluster.run(job())).outcome == "Complete"
