@@ -126,7 +126,9 @@ class View:
         if obj["status"].get("phase") == "Succeeded":
             return False
         managed = self.job(JobKey(meta["namespace"], owner.name, owner.uid)) is not None
-        return managed or keys.DISMISSED in (meta.get("annotations") or ())
+        # The cache of Jobs may lag, and a pod that is dropped here never comes back.
+        annotations = meta.get("annotations") or ()
+        return managed or keys.ORDINAL in annotations or keys.DISMISSED in annotations
 
     def _is_our_kind(self, owner: Owner) -> bool:
         return owner.kind == self._kind.resource.kind and owner.api_version.startswith(self._group)

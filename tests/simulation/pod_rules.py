@@ -118,7 +118,7 @@ def _is_overdue(job, pod, now):
 
 def _check_dismissal(job, pod, old):
     require(is_live(old), "none missed", f"{pod.name} was dismissed after it had ended")
-    crowded = job.narrowed or any(each.adopted or each.namesakes for each in job.pods)
+    crowded = job.narrowed or any(p.adopted or p.namesakes or p.flipped for p in job.pods)
     needless = crowded or job.has("SuccessCriteriaMet") or job.has_result_of(pod)
     require(needless, "none missed", f"{pod.name} was dismissed, though the Job needs it")
 

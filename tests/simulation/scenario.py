@@ -105,7 +105,8 @@ def _job(pick, name, default, storm):
         meddling.append((0, "spoil_annotations"))
     failing = pick.among(0, 0.2, 0.4, 0.7, 1)
     # A pod may hang only if something is sure to end it.
-    limits = "activeDeadlineSeconds" in spec, policy.pending_timeout is not None
+    never_restarts = spec["template"]["spec"]["restartPolicy"] == "Never"
+    limits = "activeDeadlineSeconds" in spec, never_restarts and policy.pending_timeout is not None
     fates = [_fate(pick, failing, *limits) for _ in range(pick.among(4, 8, 12))]
     init_fates = [Run(pick.among(0, 0, 1), pick.among(0, 1, 4)) for _ in range(4)]
     return JobPlan(name, spec, policy, annotations, (*fates, 0), (*init_fates, 0), tuple(meddling))

@@ -57,7 +57,9 @@ def _check_counts(job, old, result, now, sharp):
         require(not pod.recorded or excused, "counted once", f"{pod.name} was recorded again")
         counted_before = pod.revenant and pod.era == job.era
         require(not counted_before, "counted once", f"a second run of {pod.name} was recorded")
-        require(not pod.dismissed, "counted once", f"{pod.name} was dismissed, yet recorded")
+        # A Job that fails may race a scale-down for a live pod.
+        in_play = not pod.dismissed or (result == "failed" and job.has("FailureTarget"))
+        require(in_play, "counted once", f"{pod.name} was dismissed, yet recorded")
         true = pod.succeeded_at is not None if result == "succeeded" else _has_failed(job, pod, now)
         require(true, "true result", f"{pod.name} was recorded as {result}")
         pod.recorded, pod.drops_when_recorded = result, job.drops

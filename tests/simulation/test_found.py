@@ -73,3 +73,18 @@ async def test_two_attempts_of_an_index_in_one_status_write_are_two_failures(see
         chaos.start(replica)
         finished = await cluster.run(job)
     assert (finished.outcome, finished["status"]["failed"]) == ("Complete", 2)
+
+
+async def test_failed_pods_that_are_seen_before_their_job_are_pruned(cluster):
+    cluster.script(1)
+    job = manifest(backoffLimit=3, annotations={"keep-failed-pods": "1"})
+    async with Chaos(cluster) as chaos:
+        first = chaos.start(replica)
+        chaos.start(replica)
+        await cluster.advance(1)
+        chaos.once("watch_lag", resource=JOBS, skip=1, seconds=8)
+        await cluster.submit(job)
+        await cluster.advance(5)
+        first.crash(1000)
+        await cluster.run_until_finished("job")
+    assert len(cluster.pods()) == 1
