@@ -20,6 +20,7 @@ from jobcore.model.job import Job
 from jobcore.model.pod import Pod, controller_of
 from jobcore.model.wire import Json
 from jobcore.runtime.informer import Informer
+from jobcore.runtime.service import is_cancellation
 from jobcore.sync.actions import (
     Action,
     AdoptPod,
@@ -28,6 +29,8 @@ from jobcore.sync.actions import (
     DeletePod,
     PodWrite,
     RecordEvent,
+    ReleasePod,
+    StopPod,
     WakeAfter,
     WriteStatus,
 )
@@ -153,7 +156,7 @@ class Batch:
         return cache.get(seen.namespace, seen.name) is not seen
 
     async def _write_status(self, action: WriteStatus) -> None:
-        job, self._status_refused = action.job, True
+        job, self.status_refused = action.job, True
         try:
             reply = await self._change(self._view.jobs, job, to_request(action))
             if reply and reply["metadata"]["resourceVersion"] == job.resource_version:
@@ -167,10 +170,7 @@ class Batch:
             ):
                 self.writes = self.writes.start_time_refused()
                 return
-            if not (
-                code in (409, 429) or (isinstance(error, BackendError) and error.may_have_applied)
-            ):
-                # Retrying will not cure it, and the status is no place to say so.
+            if _is_lasting(error):
                 hint = ". Has the CRD a status subresource?" if code == 404 else ""
                 message = f"Cannot store the status: {error}{hint}"
                 self._wiring.observer.announce(
@@ -179,12 +179,22 @@ class Batch:
             raise
         stored = self._view.job(key_of(job))
         # The write may have landed although its reply was lost.
-        self._status_refused = reply is None and not (stored and stored.status == action.status)
+        self.status_refused = reply is None and not (stored and stored.status == action.status)
 
     async def _write_pod(self, action: PodWrite) -> None:
-        reply = await self._change(self._view.pods, action.pod, to_request(action))
-        if reply and self._job and isinstance(action, DeletePod):
-            self._wiring.observer.deleted(self._job, action.pod)
+        job, observer = self._job, self._wiring.observer
+        try:
+            reply = await self._change(self._view.pods, action.pod, to_request(action))
+        except BackendError as error:
+            if job and isinstance(action, DeletePod | StopPod) and _is_lasting(error):
+                verb = "Delete" if isinstance(action, DeletePod) else "Stop"
+                message = f"Cannot {verb.lower()} pod {action.pod.name}: {error}"
+                observer.announce(job, RecordEvent("Warning", f"Failed{verb}", message))
+            raise
+        if reply and job and isinstance(action, DeletePod):
+            observer.deleted(job, action.pod)
+        if self.writes.refusal and isinstance(action, ReleasePod):
+            self.writes = self.writes.pod_ended(self._wiring.backend.clock.now())
 
     async def _may_adopt(self) -> bool:
         assert self._job
@@ -220,7 +230,9 @@ class Batch:
                 result = hook(job, manifest)
                 manifest = (await result if inspect.isawaitable(result) else result) or manifest
             _require_trackable(job, action, manifest, "it")
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
+            if is_cancellation(error):
+                raise
             logger.exception("before_create failed for %s", key_of(job))
             raise _Unfit(f"before_create failed: {type(error).__name__}: {error}") from error
         return evolve(action, manifest=manifest)
@@ -252,15 +264,21 @@ class Batch:
         self.was_stale = True
         selected = job.spec.selector.matches(holder.labels)
         own = selected and holder.owner is not None and holder.owner.uid == job.uid
-        settled = holder.finished and not holder.tracked
-        if own and not settled and (holder.index, holder.ordinal) == action.slot:
+        if own and not holder.settled and (holder.index, holder.ordinal) == action.slot:
             self.writes = self.writes.created()
         elif selected and holder.owner is None and not holder.deleting:
             # It is adopted, and keeps its name.
             self.met_overlooked = True
         else:
             self.writes = self.writes.name_taken(action.slot)
-            self.met_overlooked |= own and settled
+            self.met_overlooked |= own and holder.settled
+
+
+def _is_lasting(error: Exception) -> bool:
+    """Whether it takes a person, and not just a retry, to cure it."""
+    if isinstance(error, ApiError):
+        return not error.may_have_applied and error.code not in (409, 429)
+    return isinstance(error, _Unfit) or not isinstance(error, BackendError)
 
 
 def _require_trackable(job: Job, action: CreatePod, pod: Json, culprit: str) -> None:

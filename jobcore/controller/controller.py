@@ -5,40 +5,27 @@ from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from random import Random
 
-from attrs import Factory, define
-
 from jobcore.backend import Backend
 from jobcore.controller.batch import Batch, BeforeCreate, Wiring
+from jobcore.controller.memory import Memory
 from jobcore.controller.observer import Metrics, Observer, OnFinished
 from jobcore.controller.view import JobKey, View, key_of
 from jobcore.model import keys
 from jobcore.model.job import Job
 from jobcore.model.kind import JOB, JobKind
-from jobcore.model.ledger import Ledger
 from jobcore.model.pod import Pod
 from jobcore.model.policy import DEFAULT_POLICY, Policy
-from jobcore.model.status import JobStatus
 from jobcore.runtime.limiters import ExponentialBackoff
 from jobcore.runtime.queue import WorkQueue
 from jobcore.runtime.service import Service, background
-from jobcore.sync.actions import AdoptPod, WakeAfter, WriteStatus
+from jobcore.sync.actions import WakeAfter
 from jobcore.sync.job import sync_job
 from jobcore.sync.state import JobState, WriteMemory
 
 RETRY_BASE, RETRY_MAX = 1, 60
 WRITES_AT_ONCE = 128
-# A Job with many live pods rests between syncs, so that each status write carries many changes.
-QUIET_PODS = 20
-REST_PER_POD, LONGEST_REST = 0.0002, 1
+SLOW_SYNC_SECONDS = 5
 FOREIGN_RECHECK_SECONDS = 30
-
-
-@define
-class _Memory:
-    writes: WriteMemory = Factory(WriteMemory)
-    must_list: bool = False
-    rests_until: float = 0
-    last_stated: tuple[JobStatus, Ledger] | None = None
 
 
 class Controller(Service):
@@ -76,7 +63,7 @@ class Controller(Service):
         self._clock = backend.clock
         self._workers = workers
         self._metrics = metrics
-        self._memory: dict[JobKey, _Memory] = {}
+        self._memory: dict[JobKey, Memory] = {}
         self._processing: asyncio.Task[None] | None = None
         self._queue: WorkQueue[JobKey] = WorkQueue(
             ExponentialBackoff(RETRY_BASE, RETRY_MAX, Random(self._clock.now())),
@@ -117,7 +104,9 @@ class Controller(Service):
             self._queue.shut_down()
 
     async def _process(self) -> None:
-        await self._queue.process(self._reconcile, workers=self._workers)
+        await self._queue.process(
+            self._reconcile, workers=self._workers, patience=SLOW_SYNC_SECONDS
+        )
 
     def _job_changed(self, old: Job | None, new: Job | None) -> None:
         if old and new and old.uid == new.uid:
@@ -129,8 +118,8 @@ class Controller(Service):
             self._queue.add(key_of(old))
         if new:
             # Pods that a manual selector matches may be older than the Job, and were not kept.
-            manual = keys.CONTROLLER_UID not in new.spec.selector.labels
-            self._memory[key_of(new)] = _Memory(must_list=manual and self._processing is not None)
+            manual = new.spec.selector.labels.get(keys.CONTROLLER_UID) != new.uid
+            self._memory[key_of(new)] = Memory(needs_overlooked_pods=manual and self.ready)
             self._queue.add(key_of(new))
 
     def _enqueue(self, key: JobKey) -> None:
@@ -147,37 +136,23 @@ class Controller(Service):
         if batch and batch.errors:
             raise batch.errors[0]
 
-    async def _sync(self, key: JobKey, job: Job) -> Batch | None:
-        memory = self._memory.setdefault(key, _Memory())
+    async def _sync(self, key: JobKey, job: Job) -> Batch:
+        memory = self._memory.get(key) or self._memory.setdefault(key, Memory())
         overlooked: list[Pod] = []
-        if memory.must_list and not job.unreadable:
+        if memory.needs_overlooked_pods and not job.unreadable:
             overlooked = await self._view.list_overlooked(job)
             job = self._view.job(key) or job
-        started, pods = self._clock.monotonic(), self._view.pods_of(job)
-        if overlooked:
-            cached = {pod.name for pod in pods}
-            pods += [pod for pod in overlooked if pod.name not in cached]
+        started, pods = self._clock.monotonic(), self._view.pods_of(job, overlooked)
         writes = memory.writes.pruned(job, pods)
         actions = sync_job(JobState(job, pods, self._clock.now(), writes))
 
-        busy = job.status.active > QUIET_PODS
-        memory.rests_until = busy and started + min(LONGEST_REST, job.status.active * REST_PER_POD)
-        write = actions[0] if actions else None
-        stated = (write.status, write.ledger) if isinstance(write, WriteStatus) else None
-        if stated and stated == memory.last_stated:
-            # A rival with another view has undone our write. Do not fight it at full speed.
-            memory.rests_until = started + LONGEST_REST
+        memory.pace(job, actions, started)
         if actions and isinstance(wake := actions[-1], WakeAfter):
             self._queue.add_after(key, wake.seconds)
         batch = Batch(self._wiring, job, writes)
         if actions:
             await batch.apply(actions)
-        if stated and not batch.status_refused:
-            memory.last_stated = stated
-        unfinished_listing = memory.must_list and (
-            bool(batch.errors or job.unreadable) or AdoptPod in map(type, actions)
-        )
-        memory.writes, memory.must_list = batch.writes, batch.met_overlooked or unfinished_listing
+        memory.learn(job, actions, batch)
         if batch.was_stale or batch.writes != writes:
             self._enqueue(key)
         if job.status.outcome:
@@ -197,7 +172,7 @@ class Controller(Service):
         if live and self._view.job(key):
             return None
         if live:
-            self._memory[key] = _Memory(
+            self._memory[key] = Memory(
                 rests_until=self._clock.monotonic() + FOREIGN_RECHECK_SECONDS
             )
             self._queue.add_after(key, FOREIGN_RECHECK_SECONDS, background=True)

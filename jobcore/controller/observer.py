@@ -90,9 +90,11 @@ class Observer(Service):
         async with self._recorder:
             try:
                 yield
-                if self._hooks:
-                    await asyncio.wait(self._hooks, timeout=HOOK_GRACE_SECONDS)
             finally:
-                for task in self._hooks:
-                    task.cancel()
-                await asyncio.gather(*self._hooks, return_exceptions=True)
+                try:
+                    if self._hooks:
+                        await asyncio.wait(self._hooks, timeout=HOOK_GRACE_SECONDS)
+                finally:
+                    for task in self._hooks:
+                        task.cancel()
+                    await asyncio.gather(*self._hooks, return_exceptions=True)

@@ -7,7 +7,6 @@ from jobcore.backend import ApiError, Backend
 from jobcore.model import keys
 from jobcore.model.job import Job
 from jobcore.model.kind import JobKind
-from jobcore.model.ledger import EMPTY_LEDGER
 from jobcore.model.pod import Owner, Pod, controller_of
 from jobcore.model.policy import Policy
 from jobcore.model.resources import PODS
@@ -17,6 +16,8 @@ from jobcore.runtime.reflector import list_pages
 
 # No jobcore runs these, so a pod that one of them adopted would keep our finalizer for ever.
 _WORKLOAD_GROUPS = ("v1", "apps/v1")
+# The shelves of the pod cache: two for each Job's UID, and one for each namespace.
+_UNSETTLED, _SETTLED, _OWNERLESS = "unsettled", "settled", "ownerless"
 
 
 class JobKey(NamedTuple):
@@ -75,16 +76,20 @@ class View:
         job = self.jobs.get(key.namespace, key.name)
         return job if job and job.uid == key.uid else None
 
-    def pods_of(self, job: Job) -> list[Pod]:
-        pods = self.pods.indexed(job.uid) + self.pods.indexed(("ownerless", job.namespace))
+    def pods_of(self, job: Job, overlooked: list[Pod]) -> list[Pod]:
+        pods = self.pods.indexed((_UNSETTLED, job.uid))
+        pods += self.pods.indexed((_OWNERLESS, job.namespace))
         # Settled pods cost a sync nothing, unless it must prune them or rebuild a lost ledger.
-        if job.policy.keep_failed_pods is not None or job.ledger is EMPTY_LEDGER:
-            pods += self.pods.indexed(("settled", job.uid))
+        if job.policy.keep_failed_pods is not None or not job.has_ledger:
+            pods += self.pods.indexed((_SETTLED, job.uid))
+        if overlooked:
+            cached = {pod.name for pod in pods}
+            pods += [pod for pod in overlooked if pod.name not in cached]
         return pods
 
     def held_by(self, key: JobKey) -> list[Pod]:
         """The pods under this key that have our finalizer."""
-        shelf = key.uid or ("ownerless", key.namespace)
+        shelf = (_UNSETTLED, key.uid) if key.uid else (_OWNERLESS, key.namespace)
         return [pod for pod in self.pods.indexed(shelf) if pod.tracked]
 
     async def read_live(self, key: JobKey) -> Json | None:
@@ -103,7 +108,7 @@ class View:
             self._backend, PODS, job.namespace, label_selector=str(job.spec.selector)
         )
         found = [Pod.from_json(obj) async for page in pages for obj in page["items"]]
-        return [pod for pod in found if pod.owner is None or (pod.finished and not pod.tracked)]
+        return [pod for pod in found if pod.owner is None or pod.settled]
 
     def _read_job(self, obj: Json) -> Job | None:
         if self._kind.is_custom or obj["spec"].get("managedBy") in self._managers:
@@ -135,8 +140,8 @@ class View:
 
     def _shelf_of(self, pod: Pod) -> Hashable:
         if pod.owner is None or not self._is_our_kind(pod.owner):
-            return "ownerless", pod.namespace
-        return ("settled", pod.owner.uid) if pod.finished and not pod.tracked else pod.owner.uid
+            return _OWNERLESS, pod.namespace
+        return _SETTLED if pod.settled else _UNSETTLED, pod.owner.uid
 
     def _adopters(self, namespace: str, labels: Json) -> list[Job]:
         jobs = self.jobs.indexed((namespace, None))

@@ -13,7 +13,9 @@ from jobcore.model.spec import JobSpec
 from jobcore.model.status import JobStatus
 from jobcore.model.wire import Json
 from jobcore.validation import default_job_spec, validate_job_spec
+from jobcore.validation.shapes import JOB_SPEC
 
+INVALID_STATUS = "InvalidStatus"
 _NO_SPEC = JobSpec.from_json({})
 
 
@@ -41,6 +43,11 @@ class Job:
         return self.kind.is_custom or self.spec.managed_by not in (None, keys.BUILTIN_MANAGER)
 
     @property
+    def has_ledger(self) -> bool:
+        """False for a new Job, and for one whose ledger was dropped or damaged."""
+        return self.ledger is not EMPTY_LEDGER
+
+    @property
     def owner_reference(self) -> Json:
         return {
             "apiVersion": self.kind.resource.api_version,
@@ -57,18 +64,23 @@ class Job:
         meta = obj.get("metadata") or {}
         if not (meta.get("name") and meta.get("uid")):
             raise ValueError("a Job needs metadata.name and metadata.uid, as a stored one has")
-        status, ledger_text = kind.read_status(obj)
         spec, ledger, bad_annotations, unreadable = _NO_SPEC, EMPTY_LEDGER, None, None
         try:
+            fields, ledger_text = kind.read_status(obj)
+            status = JobStatus.from_json(fields)
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            status, ledger_text = JobStatus(), None
+            unreadable = Cause(INVALID_STATUS, f"The status is not that of a Job: {error!r}")
+        try:
             spec = _read_spec(kind, obj)
-            policy = kind.policy(obj) if kind.policy else policy
+            policy = (kind.policy and kind.policy(obj)) or policy
             ledger = Ledger.parse(ledger_text, meta["uid"])
         except NewerLedger as error:
             unreadable = Cause("UnsupportedLedger", str(error))
         except ValueError as error:
-            unreadable = Cause("InvalidSpec", str(error))
+            unreadable = unreadable or Cause("InvalidSpec", str(error))
         except Exception as error:  # The mappings are the user's code.
-            unreadable = Cause("InvalidSpec", f"Mapping it to a Job raised {error!r}")
+            unreadable = unreadable or Cause("InvalidSpec", f"Mapping it to a Job raised {error!r}")
         try:
             policy = policy.overridden_by(meta.get("annotations") or {})
         except ValueError as error:
@@ -81,7 +93,7 @@ class Job:
             resource_version=meta.get("resourceVersion") or "",
             deleting=bool(meta.get("deletionTimestamp")),
             spec=spec,
-            status=JobStatus.from_json(status),
+            status=status,
             policy=policy,
             ledger=ledger,
             bad_annotations=bad_annotations,
@@ -97,6 +109,8 @@ def _read_spec(kind: JobKind, obj: Json) -> JobSpec:
     spec = default_job_spec(spec)
     if errors := validate_job_spec(spec, name):
         raise ValueError("; ".join(map(str, errors[:10])))
+    if unknown := sorted(spec.keys() - JOB_SPEC.keys()):
+        raise ValueError(f"spec.{unknown[0]} is unknown; a Job has {', '.join(sorted(JOB_SPEC))}")
     if not spec.get("manualSelector"):
         spec = _with_generated_selector(spec, name, uid)
     return JobSpec.from_json(spec)

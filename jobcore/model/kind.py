@@ -32,7 +32,7 @@ class JobKind:
 
     resource: Resource
     spec: Callable[[Json], Json] = field(default=_own_spec, kw_only=True)
-    policy: Callable[[Json], Policy] | None = field(default=None, kw_only=True)
+    policy: Callable[[Json], Policy | None] | None = field(default=None, kw_only=True)
     status: Callable[[JobStatus], Json] | None = field(default=None, kw_only=True)
     status_field: str | None = field(default=None, kw_only=True)
 

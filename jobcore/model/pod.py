@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from sys import intern
 from typing import Any, NamedTuple
 
@@ -61,10 +62,16 @@ class Pod:
     restarts: int
     created_at: float
     ended_at: float | None  # When its retry delay starts. None while it is live.
-    conditions: tuple[tuple[str, str], ...]  # Type and status, once it is no longer live.
+    conditions: tuple[tuple[str, str], ...]  # Type and status.
     exits: tuple[Exit, ...]  # The containers that stand ended with a code other than 0.
     last_crash: Exit | None  # The exit before a restart.
     obstacle: Cause | None
+    disruption: str | None  # Why its node or the control plane ended it.
+
+    @property
+    def settled(self) -> bool:
+        """Whether its Job has nothing more to learn from it."""
+        return not self.tracked and self.finished
 
     @property
     def finished(self) -> bool:
@@ -90,33 +97,36 @@ class Pod:
         scheduled = bool(obj.get("spec", _NOTHING).get("nodeName"))
         created = meta.get("creationTimestamp")
         created_at = parse_time(created) if created else 0.0
+        ended_at = None if live else _end_time(meta, phase, conditions, containers) or created_at
+        labels = meta.get("labels") or _NOTHING
         return cls(
-            intern(meta.get("namespace") or "default"),
-            name,
-            meta["uid"],
-            meta.get("resourceVersion") or "",
+            namespace=intern(meta.get("namespace") or "default"),
+            name=name,
+            uid=meta["uid"],
+            resource_version=meta.get("resourceVersion") or "",
             # A Job's pods repeat these strings, so sharing them halves the size of a cache.
-            {intern(key): intern(value) for key, value in (meta.get("labels") or _NOTHING).items()},
-            owner,
-            index,
-            _verified_ordinal(name, owner, index, annotations),
-            _number(annotations.get(keys.INDEX_FAILURES)) or 0,
-            _number(annotations.get(keys.INDEX_IGNORED_FAILURES)) or 0,
-            keys.FINALIZER in (meta.get("finalizers") or ()),
-            phase,
-            live,
-            deleting,
-            dismissed,
-            stop_reason or None,
-            scheduled,
-            conditions.get("Ready", _NOTHING).get("status") == "True",
-            restarts,
-            created_at,
-            None if live else _end_time(meta, phase, conditions, containers) or created_at,
-            () if live or phase == "Succeeded" else _types_and_statuses(conditions),
-            exits,
-            last_crash,
-            obstacle if scheduled else _scheduling_obstacle(conditions),
+            labels={intern(key): intern(value) for key, value in labels.items()},
+            owner=owner,
+            index=index,
+            ordinal=_verified_ordinal(name, owner, index, annotations),
+            index_failures=_number(annotations.get(keys.INDEX_FAILURES)) or 0,
+            index_ignored_failures=_number(annotations.get(keys.INDEX_IGNORED_FAILURES)) or 0,
+            tracked=keys.FINALIZER in (meta.get("finalizers") or ()),
+            phase=phase,
+            live=live,
+            deleting=deleting,
+            dismissed=dismissed,
+            stop_reason=stop_reason or None,
+            scheduled=scheduled,
+            ready=conditions.get("Ready", _NOTHING).get("status") == "True",
+            restarts=restarts,
+            created_at=created_at,
+            ended_at=ended_at,
+            conditions=_shared(*[(kind, each["status"]) for kind, each in conditions.items()]),
+            exits=_sidecars_last(exits, obj["spec"]) if len(exits) > 1 else exits,
+            last_crash=last_crash,
+            obstacle=obstacle if scheduled else _scheduling_obstacle(conditions),
+            disruption=None if live else _disruption(status, conditions),
         )
 
 
@@ -179,8 +189,20 @@ def _scheduling_obstacle(conditions: Mapping[str, Json]) -> Cause | None:
     return Cause(reason, f"no node was found: {scheduling.get('message') or reason}")
 
 
-def _types_and_statuses(conditions: Mapping[str, Json]) -> tuple[tuple[str, str], ...]:
-    return tuple((intern(kind), intern(each["status"])) for kind, each in conditions.items())
+@lru_cache(maxsize=256)
+def _shared(*conditions: tuple[str, str]) -> tuple[tuple[str, str], ...]:
+    return conditions
+
+
+def _sidecars_last(exits: tuple[Exit, ...], spec: Json) -> tuple[Exit, ...]:
+    """A sidecar's exit follows from the end of its pod, and is seldom the cause."""
+    sidecars = [c["name"] for c in spec.get("initContainers") or () if c.get("restartPolicy")]
+    return tuple(sorted(exits, key=lambda each: each.container in sidecars))
+
+
+def _disruption(status: Mapping[str, Any], conditions: Mapping[str, Json]) -> str | None:
+    source = status if status.get("reason") else conditions.get("DisruptionTarget", _NOTHING)
+    return ": ".join(filter(None, (source.get("reason"), source.get("message")))) or None
 
 
 def _end_time(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
-from attrs import frozen
+from attrs import field, frozen
 
 from jobcore.model.indexes import NO_INDEXES, IndexSet
 from jobcore.model.wire import Json, format_time, parse_time
@@ -25,6 +25,8 @@ class Condition:
     message: str = ""
     probed_at: float | None = None
     changed_at: float | None = None
+    # A condition that was read is written back as it was, since it may be somebody else's.
+    _source: Json | None = field(default=None, eq=False, repr=False)
 
     @classmethod
     def from_json(cls, condition: Json) -> Condition:
@@ -35,9 +37,12 @@ class Condition:
             condition.get("message") or "",
             _read_time(condition.get("lastProbeTime")),
             _read_time(condition.get("lastTransitionTime")),
+            condition,
         )
 
     def to_json(self) -> Json:
+        if self._source is not None:
+            return self._source
         fields = {
             "type": self.type,
             "status": self.status,

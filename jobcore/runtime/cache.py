@@ -64,12 +64,18 @@ class Cache(Generic[T]):
         elif version > known and uid not in self._gone:
             self._store(key, self._read(obj, version, uid))
 
-    def observe(self, obj: Json) -> None:
-        """Take in a reply."""
+    def observe(self, obj: Json, current_at: int = 0) -> None:
+        """Take in a reply. A list's reply also tells the version at which it was still current."""
         key, version, uid = _identify(obj)
-        if version > max(self.position, self._ahead.get(key, 0)) and uid not in self._gone:
+        known = self._ahead.get(key, 0)
+        if uid in self._gone or version < known:
+            return
+        if version > max(self.position, known):
             self._ahead[key] = version
-            self._store(key, self._read(obj, version, uid))
+        elif key in self._entries or current_at < self.position:
+            return
+        # Otherwise `parse` declined it when it first came, and may want it now.
+        self._store(key, self._read(obj, version, uid))
 
     def discard(self, key: Key, uid: str) -> None:
         """Take in a reply which shows that the object no longer exists."""
@@ -90,10 +96,12 @@ class Cache(Generic[T]):
         if position < self.position:  # The server was restored from a backup.
             self._ahead, self._gone = {}, {}
         self.position = position
-        uids = {entry.uid for entry in listed.values()}
+        versions = {entry.uid: entry.version for entry in listed.values()}
         self._ahead = {key: version for key, version in self._ahead.items() if version > position}
         self._gone = {
-            uid: version for uid, version in self._gone.items() if version > position or uid in uids
+            uid: version
+            for uid, version in self._gone.items()
+            if version > position or versions.get(uid) == version
         }
         for key in [*(key for key in self._entries if key not in listed), *listed]:
             entry, cached = listed.get(key), self._entries.get(key)

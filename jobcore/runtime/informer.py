@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Collection, Hashable
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from typing import Any, Generic, cast
 
 from jobcore.backend import Backend
@@ -93,12 +93,13 @@ class Informer(Service, Generic[T]):
             filter(None, [self._selectors["field_selector"], f"metadata.name={name}"])
         )
         selectors: dict[str, Any] = self._selectors | {"field_selector": fields}
-        pages = list_pages(self._backend, self._resource, namespace, **selectors)
-        found: Json | None = next(
-            iter([obj async for page in pages for obj in page["items"]]), None
-        )
+        async with aclosing(
+            list_pages(self._backend, self._resource, namespace, **selectors)
+        ) as pages:
+            page = await anext(pages)
+        found: Json | None = page["items"][0] if page["items"] else None
         if found:
-            self.observe(found)
+            cache.observe(found, int(page["metadata"]["resourceVersion"]))
         elif cached_uid:
             self.discard(namespace, name, cached_uid)
         return found

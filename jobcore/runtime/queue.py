@@ -4,12 +4,13 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Awaitable, Callable, Hashable
+from contextlib import suppress
 from typing import Generic, Protocol, TypeVar
 
 from jobcore.backend import BackendError
 from jobcore.clock import Clock, SystemClock, Timer
 from jobcore.runtime.limiters import ExponentialBackoff, MaxOf, RateLimiter, TokenBucket
-from jobcore.runtime.service import background
+from jobcore.runtime.service import is_cancellation
 
 K = TypeVar("K", bound=Hashable)
 logger = logging.getLogger(__name__)
@@ -146,34 +147,54 @@ class WorkQueue(Generic[K]):
         self.shut_down()
         await self._drained.wait()
 
-    async def process(self, handle: Callable[[K], Awaitable[None]], *, workers: int = 1) -> None:
+    async def process(
+        self,
+        handle: Callable[[K], Awaitable[None]],
+        *,
+        workers: int = 1,
+        patience: float | None = None,
+    ) -> None:
         """Call `handle` on keys until the queue is shut down and empty.
 
         A call that raises is logged and retried with backoff. One that returns forgets the key.
+        One that takes over `patience` seconds runs on, but another worker takes its place.
         """
         if workers < 1:
             raise ValueError(f"workers must be at least 1, not {workers}")
-        async with background(*(self._work(handle) for _ in range(workers))) as tasks:
-            await asyncio.wait(tasks)
 
-    async def _work(self, handle: Callable[[K], Awaitable[None]]) -> None:
-        while True:
-            try:
-                key = await self.get()
-            except QueueShutDown:
-                return
-            try:
-                await handle(key)
-            except Exception as error:
-                is_bug = not isinstance(error, BackendError)
-                logger.warning("%s will be retried: %s", key, error, exc_info=is_bug)
-                self.add_with_backoff(key)
-            else:
-                self.forget(key)
-            finally:
-                self.done(key)
-            if self._ready:
-                await asyncio.sleep(0)  # A handler that never waits must not hold the loop.
+        async def work() -> None:
+            relief: list[asyncio.Task[None]] = []
+            with suppress(QueueShutDown):
+                while not relief:
+                    key = await self.get()
+                    timer = patience and self._clock.call_later(
+                        patience, lambda: relief.append(crew.create_task(work())), background=True
+                    )
+                    try:
+                        await self._attempt(handle, key)
+                    finally:
+                        if timer:
+                            timer.cancel()
+                    if self._ready:
+                        await asyncio.sleep(0)  # A handler that never waits must not hold the loop.
+
+        async with asyncio.TaskGroup() as crew:
+            for _ in range(workers):
+                crew.create_task(work())
+
+    async def _attempt(self, handle: Callable[[K], Awaitable[None]], key: K) -> None:
+        try:
+            await handle(key)
+        except (Exception, asyncio.CancelledError) as error:
+            if is_cancellation(error):
+                raise
+            is_bug = not isinstance(error, BackendError)
+            logger.warning("%s will be retried: %s", key, error, exc_info=is_bug)
+            self.add_with_backoff(key)
+        else:
+            self.forget(key)
+        finally:
+            self.done(key)
 
     def _ring(self, key: K) -> None:
         del self._timers[key]

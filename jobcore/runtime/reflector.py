@@ -1,7 +1,7 @@
 """The conversation with the server that keeps a cache current: list, watch, and recover."""
 
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from random import Random
 from typing import Any, NoReturn
@@ -24,7 +24,7 @@ _MISCONFIGURED = (400, 401, 403, 404)
 
 async def list_pages(
     backend: Backend, resource: Resource, namespace: str | None, **selectors: Any
-) -> AsyncIterator[Json]:
+) -> AsyncGenerator[Json, None]:
     """The pages of one consistent list. Items get the apiVersion and kind that servers omit."""
     token, types = None, {"apiVersion": resource.api_version, "kind": resource.kind}
     while True:

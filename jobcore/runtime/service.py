@@ -48,3 +48,9 @@ async def background(*work: Coroutine[Any, Any, None]) -> AsyncIterator[list[asy
     for outcome in outcomes:
         if isinstance(outcome, Exception):
             raise outcome
+
+
+def is_cancellation(error: BaseException) -> bool:
+    """Whether this task is being cancelled, and did not merely await something that was."""
+    task = asyncio.current_task()
+    return isinstance(error, asyncio.CancelledError) and bool(task and task.cancelling())

@@ -15,6 +15,7 @@ from jobcore.model.job import Job
 from jobcore.model.ledger import MAX_INDEXES, NEW_INDEX, IndexRecord, Ledger
 from jobcore.model.names import Slot
 from jobcore.model.pod import Pod
+from jobcore.model.spec import JobSpec
 from jobcore.model.status import JobStatus
 from jobcore.sync.census import Census
 from jobcore.sync.explain import describe_failure
@@ -29,8 +30,9 @@ class Books(NamedTuple):
     status: JobStatus
     ledger: Ledger
 
-    @property
-    def succeeded(self) -> int:
+    def successes(self, spec: JobSpec) -> int:
+        if spec.indexed:
+            return len(self.status.completed_indexes)
         return self.status.succeeded + len(self.status.uncounted_succeeded)
 
     @property
@@ -54,13 +56,19 @@ def open_books(job: Job, census: Census, taken: Collection[Slot]) -> Books:
     if status.uncounted_succeeded or status.uncounted_failed:
         status = _count_released(status, {pod.uid for pod in census.own if pod.tracked})
     books = Books(status, job.ledger)
-    if not (census.spent or taken or (job.spec.indexed and _needs_reshaping(job))):
+    if not (census.spent or census.shed or taken or (job.spec.indexed and _needs_reshaping(job))):
         return books
     entries = _Entries(job, books)
     for slot in sorted(taken):
         entries.use_up(*slot)
+    # A ledger that could have an index's counts, and has none, shed them with the index.
+    ledger_is_whole = job.has_ledger and len(job.ledger.indexes) < MAX_INDEXES
+    entries.uids += [pod.uid for pod in census.shed]
     for pod in census.spent:
-        entries.add_spent(pod)
+        if ledger_is_whole and pod.ordinal is not None:
+            entries.use_up(pod.index, pod.ordinal)
+        else:
+            entries.add_spent(pod)
     return entries.close()
 
 
@@ -95,25 +103,25 @@ def record_casualties(job: Job, books: Books, pods: Sequence[Pod]) -> Books:
 
 
 def recordable(
-    job: Job, census: Census, pods: list[Pod], full: Books, room: int, may_retry: bool
+    job: Job, census: Census, pods: list[Pod], seen: Books, room: int, may_retry: bool
 ) -> list[Pod]:
-    """Which of the ended pods fit into this status write. `full` has them all entered."""
+    """Which of the ended pods fit into this status write. `seen` has them all entered."""
     counts_per_index = may_retry and job.spec.backoff_limit_per_index is not None
-    if counts_per_index and len(full.ledger.indexes) > MAX_INDEXES:
-        pods = list(_not_sole_witnesses(job, census, pods, full))
+    if counts_per_index and len(seen.ledger.indexes) > MAX_INDEXES:
+        pods = list(_not_sole_witnesses(job, census, pods, seen))
     if len(pods) <= room:
         return pods
     # Earlier attempts first, since recording one attempt uses up all that came before it.
     return sorted(pods, key=lambda pod: (pod.ordinal or 0, pod.index or 0, pod.name))[:room]
 
 
-def _not_sole_witnesses(job: Job, census: Census, pods: list[Pod], full: Books) -> Iterable[Pod]:
+def _not_sole_witnesses(job: Job, census: Census, pods: list[Pod], seen: Books) -> Iterable[Pod]:
     """With the ledger full, a failed pod holds its index's counts until its replacement does."""
     latest: dict[int | None, int] = {}
     for pod in census.own:
         latest[pod.index] = max(latest.get(pod.index, -1), pod.ordinal or 0)
     for pod in pods:
-        has_no_place = pod.index in full.ledger.indexes and pod.index not in job.ledger.indexes
+        has_no_place = pod.index in seen.ledger.indexes and pod.index not in job.ledger.indexes
         if not has_no_place or pod.ordinal is None or pod.ordinal < latest[pod.index]:
             yield pod
 
@@ -254,9 +262,11 @@ class _Entries:
         completed = status.completed_indexes.between(0, completions)
         completed |= IndexSet.of(each for each in self.completed_indexes if each not in failed)
         failed |= IndexSet.of(each for each in self.failed_indexes if each not in completed)
+        # The server lets the counter fall only while completions equals parallelism.
+        lowest = 0 if completions == self.spec.parallelism else status.succeeded
         return evolve(
             status,
-            succeeded=len(completed),
+            succeeded=max(lowest, len(completed)),
             completed_indexes=completed,
             failed_indexes=None if self.spec.backoff_limit_per_index is None else failed,
         )

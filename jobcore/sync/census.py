@@ -12,7 +12,7 @@ class Census:
 
     __slots__ = (
         *("active", "adoptable", "ended", "own", "releasable"),
-        *("spent", "strays", "terminating", "unwanted"),
+        *("shed", "spent", "strays", "terminating", "unwanted"),
     )
 
     def __init__(self, job: Job, pods: Iterable[Pod]) -> None:
@@ -24,6 +24,7 @@ class Census:
         self.terminating: list[Pod] = []  # On its way out. It may be in one list below as well.
         self.ended: list[Pod] = []  # Not live, and tracked until it is recorded.
         self.releasable: list[Pod] = []  # Not live, still tracked, and recorded.
+        self.shed: list[Pod] = []  # Not live, and tracked until the Job confirms its index is gone.
         self.spent: list[Pod] = []  # Not live, with nothing left to count, but its name is open.
 
         selects, is_used_up = job.spec.selector.matches, used_up_test(job)
@@ -49,9 +50,15 @@ class Census:
                     self.ended.append(pod)
                     continue
                 if pod.tracked:
-                    self.releasable.append(pod)
+                    unconfirmed = pod.uid not in known and _is_out_of_range(job, pod)
+                    (self.shed if unconfirmed else self.releasable).append(pod)
                 if not used_up and pod.ordinal is not None and pod.ordinal >= job.ledger.floor:
                     self.spent.append(pod)
+
+
+def _is_out_of_range(job: Job, pod: Pod) -> bool:
+    """A Job that has shed the index looks the same as a stale copy of one that has gained it."""
+    return job.spec.indexed and pod.index is not None and pod.index >= (job.spec.completions or 0)
 
 
 def used_up_test(job: Job) -> Callable[[int | None, int | None], bool]:

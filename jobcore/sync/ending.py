@@ -55,7 +55,8 @@ def with_results(job: Job, census: Census) -> list[Pod]:
 
 def _has_result(job: Job, pod: Pod) -> bool:
     """A deleted pod has failed at once, unless podReplacementPolicy waits for its final phase."""
-    return pod.finished or job.spec.replaces_terminating
+    # A pod with no node will never run, and older clusters never give it a final phase.
+    return pod.finished or job.spec.replaces_terminating or not pod.scheduled
 
 
 def time_out(job: Job, active: list[Pod], now: float) -> Timeouts:

@@ -10,16 +10,16 @@ _LONGEST_MESSAGE = 1024
 def describe_failure(pod: Pod) -> str:
     if pod.stop_reason:
         return f"pod {pod.name} was stopped: {pod.stop_reason}"
+    because = f" ({pod.disruption})" if pod.disruption else ""
     if crash := (pod.exits[0] if pod.exits else pod.last_crash):
         reason = f" ({crash.reason})" if crash.reason not in ("", "Error") else ""
-        return (
-            f"container {crash.container} of pod {pod.name} exited with code {crash.code}{reason}"
-        )
+        exited = f"exited with code {crash.code}{reason}{because}"
+        return f"container {crash.container} of pod {pod.name} {exited}"
     if pod.obstacle:
         return f"pod {pod.name} never started: {describe_obstacle(pod.obstacle)}"
-    if pod.live and pod.restarts:
+    if pod.restarts and not pod.finished:
         return f"pod {pod.name} had {plural(pod.restarts, 'restart')}"
-    return f"pod {pod.name} {'was deleted' if pod.deleting else 'failed'}"
+    return f"pod {pod.name} {'was deleted' if pod.deleting else 'failed'}{because}"
 
 
 def describe_obstacle(obstacle: Cause) -> str:

@@ -13,7 +13,8 @@ class Match(NamedTuple):
 
 def match_failure(spec: JobSpec, pod: Pod) -> Match:
     """The first rule that the pod meets. A pod that meets none counts."""
-    for position, rule in enumerate(spec.failure_rules):
+    # The exit code of a pod that we stopped says nothing of its work.
+    for position, rule in enumerate(() if pod.stop_reason else spec.failure_rules):
         if evidence := _evidence(rule, pod):
             return Match(rule.action, f"{evidence} matching {rule.action} rule at index {position}")
     return Match("Count", "")

@@ -3,8 +3,11 @@
 import math
 from collections.abc import Iterable
 
-from jobcore.model.job import Job
+from attrs import evolve
+
+from jobcore.model.job import INVALID_STATUS, Job
 from jobcore.model.ledger import Ledger
+from jobcore.model.pod import Cause
 from jobcore.model.status import JobStatus
 from jobcore.sync import accounting, ending
 from jobcore.sync.actions import (
@@ -13,6 +16,7 @@ from jobcore.sync.actions import (
     CreatePod,
     DeleteJob,
     DisownPod,
+    RecordEvent,
     WakeAfter,
     WriteStatus,
 )
@@ -40,9 +44,8 @@ def sync_job(state: JobState) -> tuple[Action, ...]:
     census = Census(job, state.pods)
     if job.deleting:
         return tuple(_let_go(job, census, now))
-    if job.unreadable:
-        waiting = None if job.status.outcome else job.unreadable
-        return tuple(_write(job, with_waiting(job, job.status, waiting, now), job.ledger))
+    if fault := job.unreadable or _changed_mode(job, census):
+        return tuple(_report(evolve(job, unreadable=fault), fault, now))
     if job.status.outcome:
         return tuple(_tidy(job, census, now))
 
@@ -52,6 +55,25 @@ def sync_job(state: JobState) -> tuple[Action, ...]:
     status = with_waiting(job, status, waiting, now)
     writes = [] if _only_starts(job, status, planned) else _write(job, status, ledger)
     return (*writes, *follow_ups, *planned, *_wake(wake_times, now))
+
+
+def _changed_mode(job: Job, census: Census) -> Cause | None:
+    """No server stops this change to a custom resource, and it would void the Job's counts."""
+    if not job.kind.is_custom or job.status.outcome:
+        return None
+    indexed, ledger = job.spec.indexed, job.ledger
+    other_books = ledger.used if indexed else ledger.indexes or job.status.completed_indexes
+    ours = (pod for pod in census.own if pod.ordinal is not None)
+    if other_books or any((pod.index is None) == indexed for pod in ours):
+        return Cause("InvalidSpec", "spec.completionMode cannot change once there are pods")
+    return None
+
+
+def _report(job: Job, fault: Cause, now: float) -> list[Action]:
+    if fault.reason == INVALID_STATUS:  # A write would destroy what we cannot read.
+        return [RecordEvent("Warning", *fault)]
+    waiting = None if job.status.outcome else fault
+    return _write(job, with_waiting(job, job.status, waiting, now), job.ledger)
 
 
 def _only_starts(job: Job, status: JobStatus, planned: list[Action]) -> bool:
@@ -81,7 +103,7 @@ def _tidy(job: Job, census: Census, now: float) -> list[Action]:
     actions: list[Action] = [DisownPod(pod, job) for pod in census.strays]
     actions += ending.discards(job, census)
     actions += ending.remove_unwanted(job, census.active + census.unwanted, now)
-    actions += ending.release(census.ended + census.releasable)
+    actions += ending.release(census.ended + census.releasable + census.shed)
     expiry = ending.expiry_of(job)
     if expiry is not None and expiry <= now:
         return [*actions, DeleteJob(job)]

@@ -30,26 +30,27 @@ class Plan(NamedTuple):
 
 
 def plan_for(job: Job, census: Census, writes: WriteMemory, now: float) -> Plan:
+    # Three sets of books: `opened` is what is stored, `seen` adds every result in sight, and
+    # `books` adds those that this write has room for. Decisions rest on `seen`.
     opened = accounting.open_books(job, census, writes.taken)
     ended = ending.with_results(job, census)
-    # Decisions rest on every result that was seen, though one write may not hold them all.
-    full = accounting.record(job, opened, ended, now)
+    seen = accounting.record(job, opened, ended, now)
 
     deadline = deadline_of(job, now)
     overdue = deadline is not None and deadline <= now
     verdict = stored_verdict(job.status)
     if verdict is None:
         in_time = overdue and _succeeded_in_time(job, census, opened, ended, deadline or now)
-        verdict = decide(job, census, ended, full, overdue and not in_time)
+        verdict = decide(job, census, ended, seen, overdue and not in_time)
 
-    fitting = accounting.recordable(job, census, ended, full, opened.room, verdict is None)
-    books = full if len(fitting) == len(ended) else accounting.record(job, opened, fitting, now)
+    fitting = accounting.recordable(job, census, ended, seen, opened.room, verdict is None)
+    books = seen if len(fitting) == len(ended) else accounting.record(job, opened, fitting, now)
     books = Books(with_start(job, books.status, now), books.ledger)
     if verdict:
         plan = _conclude(job, census, books, verdict, overdue, writes, now)
     else:
         hold = _awaits_proof(job, census, opened, fitting)
-        plan = _carry_on(job, census, books, full, hold, writes, now)
+        plan = _carry_on(job, census, books, seen, hold, writes, now)
     if overdue or deadline is None or plan.books.status.outcome:
         return plan
     return plan._replace(wake_times=(*plan.wake_times, deadline))
@@ -78,23 +79,22 @@ def _awaits_proof(job: Job, census: Census, opened: Books, recorded: list[Pod]) 
 
 
 def _carry_on(
-    job: Job, census: Census, books: Books, full: Books, hold: bool, writes: WriteMemory, now: float
+    job: Job, census: Census, books: Books, seen: Books, hold: bool, writes: WriteMemory, now: float
 ) -> Plan:
-    surplus, growth = [], scaling.NO_GROWTH
+    status, surplus, growth = books.status, [], scaling.NO_GROWTH
     if not job.bad_annotations:
-        surplus = scaling.surplus(job, census, full)
-        growth = scaling.grow(job, census, full, writes, now)
+        surplus = scaling.surplus(job, census, seen)
+        growth = scaling.grow(job, census, seen, writes, now)
+        status = with_suspension(job, status, writes, now)
     active = _without(census.active, surplus)
     timeouts = ending.time_out(job, active, now)
-    status = with_suspension(job, books.status, writes, now)
     creates = () if hold else growth.creates
     # Creates are counted once they are seen, so that a refused one never shows as active.
     status = with_gauges(status, active, _leaving(census) + len(surplus))
-    refused = growth.waiting if growth.waiting and growth.waiting.reason != "Backoff" else None
     return Plan(
         Books(status, books.ledger),
         [*ending.dismiss(surplus), *timeouts.actions, *creates],
-        refused or stuck_pods(active) or growth.waiting,
+        growth.refusal or stuck_pods(active) or growth.backoff,
         (growth.wake_at, timeouts.wake_at),
     )
 
@@ -122,7 +122,8 @@ def _conclude(
     timeouts = ending.time_out(job, active, now)
     status = with_verdict(books.status, verdict, now)
     status = with_gauges(status, active, _leaving(census) + len(census.active) - len(active))
-    unsettled = status.active or status.terminating or census.ended or census.releasable
+    held = census.ended or census.releasable or census.shed
+    unsettled = status.active or status.terminating or held
     if not (unsettled or census.adoptable or status.uncounted_failed or status.uncounted_succeeded):
         status = with_outcome(job, status, verdict, writes, now)
     books = Books(status, books.ledger)

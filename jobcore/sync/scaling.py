@@ -25,7 +25,8 @@ _PROGRESS = {"Pending": 0, "Unknown": 1, "Running": 2}
 
 class Growth(NamedTuple):
     creates: tuple[CreatePod, ...] = ()
-    waiting: Cause | None = None
+    refusal: Cause | None = None
+    backoff: Cause | None = None
     wake_at: float | None = None
 
 
@@ -53,12 +54,12 @@ def grow(job: Job, census: Census, books: Books, writes: WriteMemory, now: float
     if missing <= 0:
         return NO_GROWTH
     if writes.refusal and now < writes.refusal.retry_at:
-        waiting = Cause("FailedCreate", f"Error creating: {writes.refusal.message}")
-        return Growth((), waiting, writes.refusal.retry_at)
+        refusal = Cause("FailedCreate", f"Error creating: {writes.refusal.message}")
+        return Growth(refusal=refusal, wake_at=writes.refusal.retry_at)
     refused = _standing_refusal(job, writes)
     if now < (retry_at := job_retry_time(job.policy, books.ledger)):
-        waiting = _backoff(plural(books.ledger.streak, "pod failure"), retry_at)
-        return Growth((), refused or waiting, retry_at)
+        backoff = _backoff(plural(books.ledger.streak, "pod failure"), retry_at)
+        return Growth((), refused, backoff, retry_at)
 
     free = _free_indexes if spec.indexed else _free_ordinals
     creates: list[CreatePod] = []
@@ -77,8 +78,8 @@ def grow(job: Job, census: Census, books: Books, writes: WriteMemory, now: float
     if not delayed:
         return Growth(tuple(creates), refused if creates else None)
     retry_at, slot = min(delayed)
-    waiting = _backoff(f"a failure of index {slot.index}", retry_at)
-    return Growth(tuple(creates), refused if refused and creates else waiting, retry_at)
+    backoff = _backoff(f"a failure of index {slot.index}", retry_at)
+    return Growth(tuple(creates), refused, backoff, retry_at)
 
 
 def _wanted(job: Job, census: Census, books: Books) -> int:
@@ -86,8 +87,8 @@ def _wanted(job: Job, census: Census, books: Books) -> int:
     if spec.suspend:
         return 0
     if spec.completions is None:  # After a work queue's first success, its pods run on unreplaced.
-        return len(census.active) if books.succeeded else spec.parallelism
-    return max(0, min(spec.parallelism, spec.completions - books.succeeded))
+        return len(census.active) if books.successes(spec) else spec.parallelism
+    return max(0, min(spec.parallelism, spec.completions - books.successes(spec)))
 
 
 def _advancement(pod: Pod) -> tuple[object, ...]:

@@ -52,6 +52,13 @@ class WriteMemory:
         refusal = Refusal(message, now + delay, count)
         return evolve(self, in_doubt=doubts, refusal=refusal, creates_work=False)
 
+    def pod_ended(self, now: float) -> WriteMemory:
+        """One of the Job's pods was released. If a quota refused its creates, there is room now."""
+        if self.refusal is None or self.refusal.retry_at == math.inf:
+            return self
+        retry_at = min(self.refusal.retry_at, now + _CREATE_RETRY_BASE)
+        return evolve(self, refusal=Refusal(self.refusal.message, retry_at, 1))
+
     def name_taken(self, slot: Slot) -> WriteMemory:
         """A create met a pod that will never be among the Job's pods: a settled or foreign one."""
         return evolve(self, taken=self.taken | {slot})

@@ -13,6 +13,8 @@ from jobcore.sync.census import Census
 from jobcore.sync.explain import describe_failure
 from jobcore.sync.failure_policy import match_failure
 
+_RESTARTS = attrgetter("restarts", "name")
+
 
 class Verdict(NamedTuple):
     success: bool
@@ -61,7 +63,10 @@ def decide(
     if spec.restarts_in_place and (crashing := _restarted_too_often(spec, census)):
         return failure(*over_limit, describe_failure(crashing))
     if overdue:
-        return failure("DeadlineExceeded", "Job was active longer than specified deadline")
+        late = "DeadlineExceeded", "Job was active longer than specified deadline"
+        if troubled := [pod for pod in census.active if pod.obstacle or pod.restarts]:
+            return failure(*late, describe_failure(max(troubled, key=_RESTARTS)))
+        return failure(*late)
     if failed_indexes := books.status.failed_indexes:
         if spec.max_failed_indexes is not None and len(failed_indexes) > spec.max_failed_indexes:
             message = "Job has exceeded the specified maximal number of failed indexes"
@@ -76,9 +81,9 @@ def success(spec: JobSpec, books: Books, *, running: bool) -> Verdict | None:
         if _is_met(rule, books.status):
             return Verdict(True, "SuccessPolicy", f"Matched rules at index {position}")
     if spec.completions is None:
-        done = books.succeeded > 0 and not running
+        done = books.successes(spec) > 0 and not running
     else:
-        done = books.succeeded >= spec.completions
+        done = books.successes(spec) >= spec.completions
     if done:
         return Verdict(True, "CompletionsReached", "Reached expected number of succeeded pods")
     return None
@@ -94,7 +99,9 @@ def _is_met(rule: SuccessRule, status: JobStatus) -> bool:
 
 def _restarted_too_often(spec: JobSpec, census: Census) -> Pod | None:
     """The pod with the most restarts, if together they *reach* the limit."""
-    pods = [pod for pod in (*census.active, *census.terminating) if pod.restarts and pod.tracked]
+    pods = [
+        pod for pod in (*census.active, *census.terminating) if pod.restarts and not pod.dismissed
+    ]
     if sum(pod.restarts for pod in pods) < max(1, spec.backoff_limit):
         return None
-    return max(pods, key=attrgetter("restarts", "name"))
+    return max(pods, key=_RESTARTS)

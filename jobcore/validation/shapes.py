@@ -73,7 +73,7 @@ POD_SPEC: Shape = {
     "activeDeadlineSeconds": "int64",
     "terminationGracePeriodSeconds": "int64",
 }
-JOB_SPEC: Shape = {
+JOB_SPEC: dict[str, Shape] = {
     "parallelism": "int32",
     "completions": "int32",
     "activeDeadlineSeconds": "int64",

@@ -51,8 +51,9 @@ class Life(Clock):
             woken = asyncio.Event()
             self._deferred.append(woken.set)
             await woken.wait()
-        if self.over:
-            raise asyncio.CancelledError("the process has crashed")
+        if self.over and (task := asyncio.current_task()):
+            task.cancel("the process has crashed")
+            await asyncio.sleep(0)
 
     def _when_awake(self, callback: Callable[[], object]) -> None:
         self._deferred.append(callback)

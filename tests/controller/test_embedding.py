@@ -40,6 +40,12 @@ def to_spec(suite):
     return indexed(suite["spec"]["shards"])["spec"]
 
 
+def cancelled_future():
+    future = asyncio.Future()
+    future.cancel()
+    return future
+
+
 def batch_job(**spec):
     return manifest(**spec) | {"apiVersion": "jobcore.dev/v1", "kind": "BatchJob"}
 
@@ -144,6 +150,7 @@ async def test_hooks_see_each_pod_and_each_end(cluster, tap):
         (lambda pod: pod["metadata"].update(name="mine"), "changed the pod's name"),
         (lambda pod: pod["metadata"].update(labels={}), "selected labels"),
         (lambda pod: asyncio.Event().wait(), "TimeoutError"),
+        (lambda pod: cancelled_future(), "CancelledError"),
     ],
 )
 async def test_a_bad_hook_harms_no_other_job(cluster, tap, misdeed, words):
@@ -177,3 +184,59 @@ async def test_metrics_have_the_names_of_the_built_in_controller(cluster, tap):
     assert value("job_controller_job_syncs_total", **creating) == 3
     assert value("workqueue_depth", name="job") == 0
     assert value("workqueue_adds_total", name="job") > 3
+
+
+async def test_hooks_that_hang_use_up_no_workers(cluster, tap):
+    def before_create(job, pod):
+        return asyncio.Event().wait() if job.name.startswith("bad") else None
+
+    async with Controller(tap, before_create=before_create, workers=2):
+        for number in range(2):
+            await cluster.submit(manifest(f"bad-{number}"))
+        await cluster.run(manifest("good"))
+    assert cluster.clock.monotonic() == 6
+
+
+async def test_on_finished_may_end_its_work_when_the_controller_is_cancelled(cluster, tap):
+    may_return, done = asyncio.Event(), []
+
+    async def on_finished(job):
+        await may_return.wait()
+        done.append(job.name)
+
+    async def serve():
+        async with Controller(tap, on_finished=on_finished) as controller:
+            await controller.run_forever()
+
+    serving = asyncio.create_task(serve())
+    await cluster.run(manifest())
+    serving.cancel()
+    await cluster.advance(0)
+    may_return.set()
+    await asyncio.wait([serving])
+    assert done == ["job"]
+
+
+async def test_a_misspelt_field_of_a_batch_job_is_reported(cluster, tap):
+    async with Controller(tap, kind=BATCH_JOB):
+        cluster.api.create(BATCH_JOBS, "default", batch_job(backofflimit=0))
+        await cluster.advance(1)
+    (waiting,) = cluster.job("job")["status"]["conditions"]
+    assert (waiting["message"].split(";")[0], cluster.pods()) == (
+        "spec.backofflimit is unknown",
+        [],
+    )
+
+
+@pytest.mark.parametrize("modes", [("Indexed", "NonIndexed"), ("NonIndexed", "Indexed")])
+@pytest.mark.parametrize("seconds", [0, 1.5])
+async def test_a_change_of_completion_mode_is_held(cluster, tap, births, modes, seconds):
+    async with Controller(tap, kind=BATCH_JOB):
+        await cluster.submit(batch_job(completions=3, completionMode=modes[0]))
+        await cluster.advance(seconds)
+        await cluster.patch("job", {"spec": {"completionMode": modes[1]}})
+        await cluster.advance(60)
+        assert conditions(cluster.job("job")) == {WAITING: "InvalidSpec"}
+        await cluster.patch("job", {"spec": {"completionMode": modes[0]}})
+        job = await cluster.run_until_finished("job")
+    assert (job["status"]["succeeded"], len(births)) == (3, 3)

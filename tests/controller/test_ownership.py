@@ -145,3 +145,25 @@ async def test_cleanup_releases_every_pod_and_keeps_other_finalizers(cluster, ta
     tap.before = failing("patch", PODS, UNAVAILABLE, times=3)
     assert await cluster.run_until(release_all_pods(tap)) == 2
     assert finalizers(cluster) == [None, ["example.com/keep"], None]
+
+
+async def test_a_job_takes_over_the_pods_of_an_orphaned_one(cluster, tap, births):
+    cluster.script(Run(duration=60))
+    async with Controller(tap):
+        old = await cluster.submit(manifest("old", completions=3, parallelism=3))
+        cluster.api.delete(JOBS, "default", "old", {"propagationPolicy": "Orphan"})
+        await cluster.advance(1)
+        spec = {key: old["spec"][key] for key in ("selector", "template", "completions")}
+        job = await cluster.run(manifest("new", manualSelector=True, parallelism=3, **spec))
+    assert (job["status"]["succeeded"], len(births)) == (3, 3)
+
+
+async def test_a_job_that_joins_the_shard_finds_its_released_pod(cluster, tap):
+    cluster.script(Run(duration=FOREVER))
+    async with Controller(Tap(cluster.api)):
+        await cluster.submit(manifest())
+    await release_all_pods(tap)
+    async with Controller(tap, selector="shard=1"):
+        await cluster.patch("job", {"metadata": {"labels": {"shard": "1"}}})
+        await cluster.advance(60)
+    assert (len(tap.times("create", PODS)), cluster.job("job")["status"]["active"]) == (0, 1)

@@ -33,6 +33,8 @@ async def test_a_malformed_job_holds_up_no_other(cluster, tap):
     async with Controller(tap):
         assert (await cluster.run(manifest("good"))).outcome == "Complete"
     assert len(cluster.pods()) == 1
+    assert [event["reason"] for event in cluster.events("bad")] == ["InvalidStatus"]
+    assert cluster.job("bad")["status"] == {"completedIndexes": "x"}
 
 
 async def test_a_huge_job_takes_turns_with_a_small_one(cluster, tap):
@@ -111,3 +113,14 @@ async def test_a_newer_ledger_is_reported_and_left_untouched(cluster, tap):
     assert (job["metadata"]["annotations"], cluster.pods()) == (ledger, [])
     assert conditions(job) == {WAITING: "UnsupportedLedger"}
     assert [(e["reason"], e["count"]) for e in cluster.events()] == [("UnsupportedLedger", 1)]
+
+
+async def test_a_refused_stop_is_reported_and_retried(cluster, tap):
+    cluster.script(Run(duration=FOREVER))
+    tap.before = failing("patch", PODS, ApiError(403, "Forbidden", "exceeded quota"), times=3)
+    async with Controller(tap):
+        job = await cluster.run(
+            manifest(activeDeadlineSeconds=5, annotations={"on-failure": "Stop"})
+        )
+    (event,) = [event for event in cluster.events() if event["reason"] == "FailedStop"]
+    assert (job.outcome, len(cluster.pods()), event["count"]) == ("Failed", 1, 3)

@@ -997,3 +997,218 @@ template-finalizer-stays:
     podsCreated: 1
     podsPresent: {Succeeded: 1}
     podsWithFinalizer: 1
+suspend-meets-failjob:
+  at 14:
+    conditions: [Suspended=True JobSuspended]
+    has: [startTime]
+    podsCreated: 1
+  end:
+    conditions: [Complete=True CompletionsReached, SuccessCriteriaMet=True CompletionsReached,
+      Suspended=False JobResumed]
+    succeeded: 1
+    has: [startTime, completionTime]
+    podsCreated: 2
+    podsPresent: {Succeeded: 1}
+  events: [Normal Completed, Normal Resumed, Normal SuccessfulCreate, Normal SuccessfulDelete,
+    Normal Suspended]
+ignore-rule-on-a-live-casualty:
+  end:
+    conditions: [Failed=True DeadlineExceeded, FailureTarget=True DeadlineExceeded]
+    has: [startTime]
+    podsCreated: 1
+quota-frees-late:
+  at 24:
+    active: 1
+    ready: 1
+    succeeded: 1
+    has: [startTime]
+    podsCreated: 2
+    podsPresent: {Running: 1, Succeeded: 1}
+    podsWithFinalizer: 1
+  end:
+    active: 1
+    ready: 1
+    succeeded: 1
+    has: [startTime]
+    podsCreated: 2
+    podsPresent: {Running: 1, Succeeded: 1}
+    podsWithFinalizer: 1
+success-policy-with-terminating-pod:
+  end:
+    conditions: [Complete=True SuccessPolicy, SuccessCriteriaMet=True SuccessPolicy]
+    succeeded: 1
+    completedIndexes: '0'
+    has: [startTime, completionTime]
+    podsCreated: 2
+    podsPresent: {Succeeded: 1}
+work-queue-last-pod-deleted:
+  at 9:
+    conditions: [SuccessCriteriaMet=True CompletionsReached]
+    terminating: 1
+    succeeded: 1
+    has: [startTime]
+    podsCreated: 2
+    podsPresent: {Running: 1, Succeeded: 1}
+  end:
+    conditions: [Complete=True CompletionsReached, SuccessCriteriaMet=True CompletionsReached]
+    succeeded: 1
+    has: [startTime, completionTime]
+    podsCreated: 2
+    podsPresent: {Succeeded: 1}
+restarts-of-a-deleted-pod:
+  end:
+    conditions: [Failed=True BackoffLimitExceeded, FailureTarget=True BackoffLimitExceeded]
+    failed: 2
+    has: [startTime]
+    podsCreated: 2
+elastic-regrows-a-failed-index:
+  end:
+    conditions: [Complete=True CompletionsReached, SuccessCriteriaMet=True CompletionsReached]
+    succeeded: 2
+    failed: 1
+    completedIndexes: 0,1
+    has: [startTime, completionTime]
+    podsCreated: 4
+    podsPresent: {Failed: 2, Succeeded: 2}
+  shapes:
+  - labels: {batch.kubernetes.io/controller-uid: JOB-UID, batch.kubernetes.io/job-completion-index: '0',
+      batch.kubernetes.io/job-name: job, controller-uid: JOB-UID, job-name: job}
+    annotations: {batch.kubernetes.io/job-completion-index: '0', batch.kubernetes.io/job-index-failure-count: '0'}
+    owner: {apiVersion: batch/v1, blockOwnerDeletion: true, controller: true, kind: Job,
+      name: job, uid: JOB-UID}
+    hostname: job-0
+    env:
+    - - name: JOB_COMPLETION_INDEX
+        valueFrom:
+          fieldRef: {apiVersion: v1, fieldPath: 'metadata.labels[''batch.kubernetes.io/job-completion-index'']'}
+  - labels: {batch.kubernetes.io/controller-uid: JOB-UID, batch.kubernetes.io/job-completion-index: '1',
+      batch.kubernetes.io/job-name: job, controller-uid: JOB-UID, job-name: job}
+    annotations: {batch.kubernetes.io/job-completion-index: '1', batch.kubernetes.io/job-index-failure-count: '0'}
+    owner: {apiVersion: batch/v1, blockOwnerDeletion: true, controller: true, kind: Job,
+      name: job, uid: JOB-UID}
+    hostname: job-1
+    env:
+    - - name: JOB_COMPLETION_INDEX
+        valueFrom:
+          fieldRef: {apiVersion: v1, fieldPath: 'metadata.labels[''batch.kubernetes.io/job-completion-index'']'}
+  - labels: {batch.kubernetes.io/controller-uid: JOB-UID, batch.kubernetes.io/job-completion-index: '1',
+      batch.kubernetes.io/job-name: job, controller-uid: JOB-UID, job-name: job}
+    annotations: {batch.kubernetes.io/job-completion-index: '1', batch.kubernetes.io/job-index-failure-count: '0'}
+    owner: {apiVersion: batch/v1, blockOwnerDeletion: true, controller: true, kind: Job,
+      name: job, uid: JOB-UID}
+    hostname: job-1
+    env:
+    - - name: JOB_COMPLETION_INDEX
+        valueFrom:
+          fieldRef: {apiVersion: v1, fieldPath: 'metadata.labels[''batch.kubernetes.io/job-completion-index'']'}
+  - labels: {batch.kubernetes.io/controller-uid: JOB-UID, batch.kubernetes.io/job-completion-index: '1',
+      batch.kubernetes.io/job-name: job, controller-uid: JOB-UID, job-name: job}
+    annotations: {batch.kubernetes.io/job-completion-index: '1', batch.kubernetes.io/job-index-failure-count: '1'}
+    owner: {apiVersion: batch/v1, blockOwnerDeletion: true, controller: true, kind: Job,
+      name: job, uid: JOB-UID}
+    hostname: job-1
+    env:
+    - - name: JOB_COMPLETION_INDEX
+        valueFrom:
+          fieldRef: {apiVersion: v1, fieldPath: 'metadata.labels[''batch.kubernetes.io/job-completion-index'']'}
+suspended-then-limit-lowered:
+  end:
+    conditions: [Failed=True BackoffLimitExceeded, FailureTarget=True BackoffLimitExceeded,
+      Suspended=True JobSuspended]
+    failed: 1
+    has: [startTime]
+    podsCreated: 1
+    podsPresent: {Failed: 1}
+  events: [Normal SuccessfulCreate, Normal Suspended, Warning BackoffLimitExceeded]
+resume-and-complete-together:
+  end:
+    conditions: [Complete=True CompletionsReached, SuccessCriteriaMet=True CompletionsReached,
+      Suspended=True JobSuspended]
+    succeeded: 1
+    completedIndexes: '0'
+    has: [startTime, completionTime]
+    podsCreated: 2
+    podsPresent: {Succeeded: 1}
+  events: [Normal Completed, Normal SuccessfulCreate, Normal SuccessfulDelete, Normal
+      Suspended]
+suspend-with-deadline-zero:
+  at 5:
+    conditions: [Suspended=True JobSuspended]
+  end:
+    conditions: [Failed=True DeadlineExceeded, FailureTarget=True DeadlineExceeded,
+      Suspended=True JobSuspended]
+    has: [startTime]
+  events: [Normal Suspended, Warning DeadlineExceeded]
+scale-down-tie:
+  at 9:
+    has: [startTime]
+    podsCreated: 3
+  end:
+    conditions: [Complete=True CompletionsReached, SuccessCriteriaMet=True CompletionsReached]
+    succeeded: 3
+    completedIndexes: 0-2
+    has: [startTime, completionTime]
+    podsCreated: 6
+    podsPresent: {Succeeded: 3}
+  events: [Normal Completed, Normal SuccessfulCreate, Normal SuccessfulDelete]
+  shapes:
+  - labels: {batch.kubernetes.io/controller-uid: JOB-UID, batch.kubernetes.io/job-completion-index: '0',
+      batch.kubernetes.io/job-name: job, controller-uid: JOB-UID, job-name: job}
+    annotations: {batch.kubernetes.io/job-completion-index: '0'}
+    owner: {apiVersion: batch/v1, blockOwnerDeletion: true, controller: true, kind: Job,
+      name: job, uid: JOB-UID}
+    hostname: job-0
+    env:
+    - - name: JOB_COMPLETION_INDEX
+        valueFrom:
+          fieldRef: {apiVersion: v1, fieldPath: 'metadata.labels[''batch.kubernetes.io/job-completion-index'']'}
+  - labels: {batch.kubernetes.io/controller-uid: JOB-UID, batch.kubernetes.io/job-completion-index: '0',
+      batch.kubernetes.io/job-name: job, controller-uid: JOB-UID, job-name: job}
+    annotations: {batch.kubernetes.io/job-completion-index: '0'}
+    owner: {apiVersion: batch/v1, blockOwnerDeletion: true, controller: true, kind: Job,
+      name: job, uid: JOB-UID}
+    hostname: job-0
+    env:
+    - - name: JOB_COMPLETION_INDEX
+        valueFrom:
+          fieldRef: {apiVersion: v1, fieldPath: 'metadata.labels[''batch.kubernetes.io/job-completion-index'']'}
+  - labels: {batch.kubernetes.io/controller-uid: JOB-UID, batch.kubernetes.io/job-completion-index: '1',
+      batch.kubernetes.io/job-name: job, controller-uid: JOB-UID, job-name: job}
+    annotations: {batch.kubernetes.io/job-completion-index: '1'}
+    owner: {apiVersion: batch/v1, blockOwnerDeletion: true, controller: true, kind: Job,
+      name: job, uid: JOB-UID}
+    hostname: job-1
+    env:
+    - - name: JOB_COMPLETION_INDEX
+        valueFrom:
+          fieldRef: {apiVersion: v1, fieldPath: 'metadata.labels[''batch.kubernetes.io/job-completion-index'']'}
+  - labels: {batch.kubernetes.io/controller-uid: JOB-UID, batch.kubernetes.io/job-completion-index: '1',
+      batch.kubernetes.io/job-name: job, controller-uid: JOB-UID, job-name: job}
+    annotations: {batch.kubernetes.io/job-completion-index: '1'}
+    owner: {apiVersion: batch/v1, blockOwnerDeletion: true, controller: true, kind: Job,
+      name: job, uid: JOB-UID}
+    hostname: job-1
+    env:
+    - - name: JOB_COMPLETION_INDEX
+        valueFrom:
+          fieldRef: {apiVersion: v1, fieldPath: 'metadata.labels[''batch.kubernetes.io/job-completion-index'']'}
+  - labels: {batch.kubernetes.io/controller-uid: JOB-UID, batch.kubernetes.io/job-completion-index: '2',
+      batch.kubernetes.io/job-name: job, controller-uid: JOB-UID, job-name: job}
+    annotations: {batch.kubernetes.io/job-completion-index: '2'}
+    owner: {apiVersion: batch/v1, blockOwnerDeletion: true, controller: true, kind: Job,
+      name: job, uid: JOB-UID}
+    hostname: job-2
+    env:
+    - - name: JOB_COMPLETION_INDEX
+        valueFrom:
+          fieldRef: {apiVersion: v1, fieldPath: 'metadata.labels[''batch.kubernetes.io/job-completion-index'']'}
+  - labels: {batch.kubernetes.io/controller-uid: JOB-UID, batch.kubernetes.io/job-completion-index: '2',
+      batch.kubernetes.io/job-name: job, controller-uid: JOB-UID, job-name: job}
+    annotations: {batch.kubernetes.io/job-completion-index: '2'}
+    owner: {apiVersion: batch/v1, blockOwnerDeletion: true, controller: true, kind: Job,
+      name: job, uid: JOB-UID}
+    hostname: job-2
+    env:
+    - - name: JOB_COMPLETION_INDEX
+        valueFrom:
+          fieldRef: {apiVersion: v1, fieldPath: 'metadata.labels[''batch.kubernetes.io/job-completion-index'']'}

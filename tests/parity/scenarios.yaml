@@ -403,3 +403,65 @@
     template:
       metadata: {finalizers: [example.com/keep]}
       spec: {nodeName: node-1, restartPolicy: Never, containers: [{name: main, image: busybox}]}
+- name: suspend-meets-failjob
+  spec:
+    podFailurePolicy: {rules: [{action: FailJob, onExitCodes: {operator: NotIn, values: [1]}}]}
+  pods: [{after: null, stop_after: 4}, {}]
+  steps: [{at: 4, patch: {suspend: true}}, {at: 14, look: true, patch: {suspend: false}}]
+  also: [events]
+- name: ignore-rule-on-a-live-casualty
+  spec:
+    activeDeadlineSeconds: 6
+    podFailurePolicy: {rules: [{action: Ignore, onPodConditions: [{type: Ready, status: "True"}]}]}
+  pods: [{after: null, stop_after: 4}]
+- name: quota-frees-late
+  spec: {completions: 2, parallelism: 2}
+  quota: 1
+  pods: [{after: 17}, {after: 20}]
+  steps: [{at: 24, look: true}]
+  watch_for: 26
+- name: success-policy-with-terminating-pod
+  spec: {completionMode: Indexed, completions: 2, parallelism: 2, podReplacementPolicy: Failed, successPolicy: {rules: [{succeededIndexes: "0"}]}}
+  indexes: {0: [{after: 7}], 1: [{after: null, stop_after: 10}]}
+  steps: [{at: 4, delete_pod: 1}]
+- name: work-queue-last-pod-deleted
+  spec: {parallelism: 2, podReplacementPolicy: Failed}
+  pods: [{}, {after: null, stop_after: 6, stop_exit: 0}]
+  steps: [{at: 6, delete_pod: 1}, {at: 9, look: true}]
+- name: restarts-of-a-deleted-pod
+  spec: {backoffLimit: 2}
+  pod: {restartPolicy: OnFailure}
+  pods: [{restarts: 1, after: null, stop_after: 28}, {restarts: 1, after: 12}]
+  steps: [{at: 7, delete_pod: 0, options: {gracePeriodSeconds: 40}}]
+- name: elastic-regrows-a-failed-index
+  departs:
+    end:
+      conditions: [Complete=True CompletionsReached, SuccessCriteriaMet=True CompletionsReached]
+      succeeded: 2
+      failed: 2
+      completedIndexes: 0,1
+      has: [startTime, completionTime]
+      podsCreated: 4
+      podsPresent: {Failed: 2, Succeeded: 2}
+  spec: {completionMode: Indexed, completions: 2, parallelism: 2, backoffLimitPerIndex: 1}
+  indexes: {0: [{after: 34}], 1: [{exit: 1}, {exit: 1}, {}]}
+  steps: [{at: 6, patch: {completions: 1, parallelism: 1}}, {at: 9, patch: {completions: 2, parallelism: 2}}]
+  also: [shapes]
+- name: suspended-then-limit-lowered
+  pods: [{exit: 1}]
+  steps: [{at: 6, patch: {suspend: true}}, {at: 9, patch: {backoffLimit: 0}}]
+  also: [events]
+- name: resume-and-complete-together
+  spec: {completionMode: Indexed, completions: 2, parallelism: 2}
+  indexes: {1: [{after: null}]}
+  steps: [{at: 6, patch: {suspend: true}}, {at: 10, patch: {suspend: false, completions: 1, parallelism: 1}}]
+  also: [events]
+- name: suspend-with-deadline-zero
+  spec: {suspend: true, activeDeadlineSeconds: 0}
+  steps: [{at: 5, look: true, patch: {suspend: false}}]
+  also: [events]
+- name: scale-down-tie
+  spec: {completionMode: Indexed, completions: 3, parallelism: 3}
+  pods: [{after: 12}]
+  steps: [{at: 5, patch: {parallelism: 0}}, {at: 9, look: true, patch: {parallelism: 3}}]
+  also: [events, shapes]

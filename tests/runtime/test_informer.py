@@ -150,3 +150,25 @@ async def test_a_listed_object_has_its_kind_as_a_watched_one_does(api, tap):
     tap.after = lambda _, __, page: [item.pop("kind", None) for item in page["items"]]
     async with Informer(tap, MAPS) as informer:
         assert informer.get("default", "m")["kind"] == "ConfigMap"
+
+
+async def test_an_object_that_leaves_the_selector_and_returns_in_a_gap_is_kept(api, tap, clock):
+    put(api, "m", "a", labels={"app": "x"})
+    async with Informer(tap, MAPS, label_selector="app=x") as informer:
+        await clock.settle()
+        api.close_watches()
+        put(api, "m", "a", labels={"app": "y"})
+        await informer.refresh("default", "m")
+        put(api, "m", "a", labels={"app": "x"})
+        api.compact()
+        await clock.advance(10)
+        assert len(informer.values()) == 1
+
+
+async def test_refresh_takes_in_an_object_that_parse_declined_before(api, tap):
+    wanted = []
+    put(api, "m", "a")
+    async with Informer(tap, MAPS, parse=lambda obj: obj if wanted else None) as informer:
+        wanted.append(True)
+        await informer.refresh("default", "m")
+        assert len(informer.values()) == 1

@@ -180,10 +180,82 @@ def test_a_job_that_names_no_manager_reads_as_under_the_built_in_controller():
 
 def test_a_status_write_keeps_the_conditions_of_others_and_names_its_version():
     stage = Stage(manifest())
-    theirs = {"type": "example.com/Admitted", "status": "True", "reason": "Queue"}
+    theirs = {
+        "type": "example.com/Admitted",
+        "status": "True",
+        "message": "",
+        "observedGeneration": 1,
+    }
     job = stage.stored | {"status": {"conditions": [theirs]}}
     write = sync_job(JobState(Job.from_json(job), [], 0))[0]
     assert isinstance(write, WriteStatus)
     body = to_request(write).body
     assert body["status"]["conditions"] == [theirs]
     assert body["metadata"]["resourceVersion"] == job["metadata"]["resourceVersion"]
+
+
+def test_a_timed_out_pod_counts_whatever_the_failure_policy():
+    rule = {"action": "Ignore", "onExitCodes": {"operator": "In", "values": [137]}}
+    options = {"podFailurePolicy": {"rules": [rule]}, "annotations": {"pending-timeout": "5s"}}
+    stage = started(manifest(**options))
+    stage.wait(5)
+    stage.settle()
+    stage.report(0, 137)
+    stage.settle()
+    assert stage.status.failed == 1
+
+
+def test_a_deleted_pod_with_no_node_needs_no_final_phase():
+    stage = started(manifest(podReplacementPolicy="Failed", pod={"nodeName": None}))
+    stage.delete(0)
+    stage.settle()
+    assert (stage.status.failed, stage.pods) == (1, [])
+
+
+def test_the_counter_of_an_elastic_job_falls_only_when_the_server_allows_it():
+    stage = started(indexed(4))
+    for turn in (2, 3):
+        stage.report(turn, 0)
+    stage.settle()
+    stage.edit(completions=2, parallelism=2)
+    stage.edit(parallelism=1)
+    stage.settle()
+    assert (stage.status.succeeded, stage.status.outcome, stage.status.active) == (2, None, 1)
+
+
+def test_a_job_with_a_bad_annotation_does_not_claim_to_be_suspended():
+    stage = started(manifest())
+    stage.annotate("on-failure", "?")
+    stage.edit(suspend=True)
+    stage.settle()
+    assert (stage.conditions, stage.present()) == ({WAITING: "InvalidAnnotation"}, [0])
+
+
+def test_a_missed_deadline_names_the_pod_that_was_stuck():
+    stage = started(manifest(activeDeadlineSeconds=5))
+    stage.report(0, waiting="ImagePullBackOff")
+    stage.wait(5)
+    stage.settle()
+    assert "ImagePullBackOff" in stage.status.condition("FailureTarget").message
+
+
+def exited(name, code):
+    return {"name": name, "state": {"terminated": {"exitCode": code}}}
+
+
+@pytest.mark.parametrize(
+    ("status", "words"),
+    [
+        ({"initContainerStatuses": [exited("proxy", 143), exited("setup", 1)]}, "container setup"),
+        ({"reason": "OutOfcpu", "message": "no room"}, "failed (OutOfcpu: no room)"),
+    ],
+)
+def test_a_failed_job_names_the_true_cause(status, words):
+    helpers = [
+        {"name": "proxy", "image": "x", "restartPolicy": "Always"},
+        {"name": "setup", "image": "x"},
+    ]
+    stage = started(manifest(backoffLimit=0, pod={"initContainers": helpers}))
+    stage.api.overwrite(PODS, stage.created[0] | {"status": {"phase": "Failed", **status}})
+    stage.settle()
+    assert words in stage.status.condition("Failed").message
