@@ -71,6 +71,8 @@ def container_statuses(pod):
 
 
 def failure_action(spec, pod):
+    if is_stopped(pod):
+        return "Count"
     ends = {c["name"]: c["state"].get("terminated", {}) for c in container_statuses(pod)}
     for rule in spec.get("podFailurePolicy", {}).get("rules", ()):
         codes = rule.get("onExitCodes")
@@ -107,6 +109,7 @@ class PodStory:
         self.recorded = None
         self.drops_when_recorded = 0
         self.ignored_casualty = False
+        self.shed = job.indexed and (self.index is None or self.index >= job.spec["completions"])
 
     def update(self, job, new, now):
         old, self.gone = self.obj, new is None
@@ -119,10 +122,11 @@ class PodStory:
         self.restarts = sum(each["restartCount"] for each in container_statuses(pod))
         self.phases.add(phase := pod["status"].get("phase"))
         self.cut_short |= not has_finished(pod) and (is_deleting(pod) or is_stopped(pod))
+        awaits_phase = not job.replaces_terminating and "nodeName" in pod["spec"]
         if phase == "Succeeded":
             changed = self.succeeded_at is None or old["status"].get("phase") != phase
             self.succeeded_at = now if changed else self.succeeded_at
-        elif phase == "Failed" or (self.cut_short and job.replaces_terminating):
+        elif phase == "Failed" or (self.cut_short and not awaits_phase):
             self.actions.add(failure_action(job.spec, pod))
             if self.failed_at is None:
                 self.failed_at = now
@@ -163,8 +167,8 @@ class JobStory:
         self.pods = []
         self.gone = False
         self.widest = 0  # The highest parallelism that it has had.
-        self.most_completions = self.fewest_completions = self.spec.get("completions", 0)
-        self.narrowed = False  # It has at some time wanted fewer pods than before.
+        self.most_completions = self.spec.get("completions", 0)
+        self.resized = bool(self.spec.get("suspend"))  # Some version of it wants fewer pods.
         self.era = 0  # Rises when the ledger is dropped or indexes are shed, which frees names.
         self.era_began = 0
         self.drops = 0  # Of the ledger.
@@ -182,12 +186,14 @@ class JobStory:
         if shed or dropped:
             self.era, self.era_began = self.era + 1, now
         self.drops += bool(dropped)
-        self.narrowed |= shed or self.spec["parallelism"] < before["parallelism"]
-        self.narrowed |= bool(self.spec.get("suspend") and self.widest)
+        self.resized |= bool(self.spec.get("suspend")) or any(
+            self.spec.get(size) != before.get(size) for size in ("parallelism", "completions")
+        )
         if not self.spec.get("suspend"):
             self.widest = max(self.widest, self.spec["parallelism"])
         self.most_completions = max(self.most_completions, self.spec.get("completions", 0))
-        self.fewest_completions = min(self.fewest_completions, self.spec.get("completions", 0))
+        for pod in self.pods:
+            pod.shed |= self.indexed and (pod.index or 0) >= self.spec["completions"]
         if annotation(self.obj, BAD_ANNOTATION) is None:
             self.spoiled_at, self.ever_sound = None, True
         elif self.spoiled_at is None:

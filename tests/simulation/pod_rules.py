@@ -118,7 +118,7 @@ def _is_overdue(job, pod, now):
 
 def _check_dismissal(job, pod, old):
     require(is_live(old), "none missed", f"{pod.name} was dismissed after it had ended")
-    crowded = job.narrowed or any(p.adopted or p.namesakes or p.flipped for p in job.pods)
+    crowded = job.resized or any(p.adopted or p.namesakes or p.flipped for p in job.pods)
     needless = crowded or job.has("SuccessCriteriaMet") or job.has_result_of(pod)
     require(needless, "none missed", f"{pod.name} was dismissed, though the Job needs it")
 
@@ -133,9 +133,6 @@ def _check_release(job, pod):
 
 def _is_accounted_for(job, pod):
     """The Job has the pod's result, or has no use for it."""
-    if pod.recorded or pod.namesakes or pod.ignored_casualty:
+    if pod.recorded or pod.namesakes or pod.ignored_casualty or pod.shed:
         return True
-    if not job.indexed:
-        return False
-    shed = pod.index is None or pod.index >= job.fewest_completions
-    return shed or pod.index in job.ever_completed | job.ever_failed
+    return pod.index in job.ever_completed | job.ever_failed

@@ -66,12 +66,15 @@ def _check_width(job, live, leaving, now):
     if spec.get("suspend"):
         wanted = 0
     elif "completions" in spec:
-        open_work = spec["completions"] - succeeded - len(job.failed_indexes)
-        wanted = min(spec["parallelism"], open_work)
+        wanted = min(spec["parallelism"], spec["completions"] - succeeded)
     else:
         require(live or not succeeded, "converges", "the work queue is done, with no verdict")
         wanted = len(live) if succeeded else spec["parallelism"]
     require(len(live) <= wanted, "no runaway", f"{len(live)} pods run where {wanted} are wanted")
+    if job.indexed:
+        wanted = min(wanted, spec["completions"] - succeeded - len(job.failed_indexes))
+    if "already exists" in (job.has("jobcore.dev/Waiting") or {}).get("message", ""):
+        return  # A name's holder went between the create and the read. A retry is due in 1 s.
     if len(live) + (0 if job.replaces_terminating else len(leaving)) < wanted:
         failures = [pod for pod in job.pods if pod.failed_at is not None]
         # An adopted pod may bring failures with it, and a deleted one may be seen only at its end.

@@ -88,3 +88,18 @@ async def test_failed_pods_that_are_seen_before_their_job_are_pruned(cluster):
         first.crash(1000)
         await cluster.run_until_finished("job")
     assert len(cluster.pods()) == 1
+
+
+async def test_a_stale_copy_of_a_job_that_has_grown_releases_no_result(cluster):
+    cluster.script(Run(duration=100), Run(1, duration=5), 0)
+    async with Chaos(cluster) as chaos:
+        first = chaos.start(replica)
+        await cluster.submit(indexed(1))
+        chaos.start(replica)
+        await cluster.advance(1)
+        chaos.once("watch_lag", resource=JOBS, skip=1, seconds=30)
+        chaos.once("watch_lag", resource=PODS, skip=1, seconds=10)
+        await cluster.patch("job", {"spec": {"completions": 2, "parallelism": 2}})
+        first.crash(1000)
+        finished = await cluster.run_until_finished("job")
+    assert (finished.outcome, finished["status"].get("failed")) == ("Complete", 1)
