@@ -31,6 +31,7 @@ def _check_room(job, pod):
     """A pod under a new name needs a place that no other pod holds or has filled."""
     ours = [p for p in job.pods if not (p.namesakes or p.adopted or p.left or p.dismissed)]
     unfailed = [p for p in ours if "Failed" not in p.phases and p.recorded != "failed"]
+    unfailed = [p for p in unfailed if "Ignore" not in p.actions]
     # An elastic Job may shed an index and take it up again, with its old pod still about.
     unfailed = [p for p in unfailed if p.era == job.era or not job.indexed]
     holders = [p for p in unfailed if p.succeeded_at is None and not job.has_result_of(p)]
@@ -97,12 +98,25 @@ def _check_delete(job, pod, old, now):
         prunes = job.policy.keep_failed_pods is not None and old["status"]["phase"] == "Failed"
         require(prunes, "evidence kept", f"{pod.name} was deleted after it had finished")
         require(not is_tracked(old), "none missed", f"{pod.name} was pruned before its release")
+        _check_pruning(job, pod, job.policy.keep_failed_pods)
     elif not is_dismissed(old) and not is_deleting(old):
         scheduled = "nodeName" in old["spec"]
         kept = scheduled and job.policy.on_failure != "Delete"
         require(not kept, "evidence kept", f"{pod.name} was deleted under {job.policy.on_failure}")
         timed_out = not scheduled and _is_overdue(job, old, now)
         require(timed_out or _is_casualty(job, pod), "evidence kept", f"{pod.name} was deleted")
+
+
+def _check_pruning(job, pod, keep):
+    failed = [each for each in job.pods if "Failed" in each.phases]
+    require(
+        len(failed) > keep, "evidence kept", f"{pod.name} was one of only {len(failed)} failures"
+    )
+    # Pods that run one after another, undisturbed, fail in the order of their creation.
+    disturbed = any(p.adopted or p.namesakes or p.flipped or p.cut_short for p in job.pods)
+    if keep and job.widest == 1 and not (disturbed or job.indexed or job.era):
+        middle = failed[1 : len(failed) - keep + 1]
+        require(pod in middle, "evidence kept", f"{pod.name} was the first or a latest failure")
 
 
 def _is_casualty(job, pod):

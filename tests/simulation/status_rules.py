@@ -67,6 +67,8 @@ def _check_counts(job, old, result, now, sharp):
     recorded = len(job.records[result])
     if job.indexed and result == "succeeded":
         recorded = len(job.completed)
+        if job.spec["completions"] != job.spec["parallelism"]:  # The server refuses a fall.
+            recorded = max(recorded, old.get("status", {}).get("succeeded", 0))
     stated = job.total(result)
     require(stated == recorded, "counted once", f"{result} is {stated}, with {recorded} recorded")
 

@@ -17,6 +17,7 @@ class Users:
         self._cluster, self._api = cluster, cluster.api
         self._resource, self._scenario = resource, scenario
         self._random = Random(scenario.seed)
+        self._planned = []
 
     def submit(self):
         for plan in self._scenario.jobs:
@@ -27,11 +28,14 @@ class Users:
                 annotations[BAD_ANNOTATION] = "Stop"
             self._create(plan.name, {**plan.spec, "managedBy": MANAGER}, annotations)
             for time, act in plan.meddling:
-                self._cluster.clock.call_later(time, partial(self._meddle, plan.name, act))
+                meddle = partial(self._meddle, plan.name, act)
+                self._planned.append(self._cluster.clock.call_later(time, meddle))
         if self._scenario.neighbour and not self._scenario.custom:
             self._add_neighbour()
 
     def repair(self):
+        for timer in self._planned:
+            timer.cancel()
         for plan in self._scenario.jobs:
             sound = {
                 "metadata": {"annotations": {BAD_ANNOTATION: None}},
