@@ -6,6 +6,7 @@ recorded in completedIndexes instead, where a repeat does no harm.
 """
 
 from collections.abc import Collection, Iterable, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from attrs import evolve
@@ -97,7 +98,9 @@ def record_casualties(job: Job, books: Books, pods: Sequence[Pod]) -> Books:
     entries = _Entries(job, books)
     for pod in pods:
         entries.use_up_name_of(pod)
-        if pod.tracked and match_failure(job.spec, pod).action != "Ignore":
+        if match_failure(job.spec, pod).action == "Ignore":
+            entries.ignored.append(pod)
+        elif pod.tracked:
             entries.failed.append(pod.uid)
     return entries.close()
 
@@ -155,6 +158,7 @@ class _Entries:
         self.books = books
         self.succeeded: list[str] = []
         self.failed: list[str] = []
+        self.ignored: list[Pod] = []
         self.completed_indexes: set[int] = set()
         self.failed_indexes: set[int] = set()
         self.ordinals: list[int] = []
@@ -213,6 +217,7 @@ class _Entries:
                 self.failed_indexes.add(pod.index)
                 failed_an_index = True
         if action == "Ignore":
+            self.ignored.append(pod)
             return
         self.failed.append(pod.uid)
         # Once an index has failed, a failure that is retried is not what ends the Job.
@@ -240,14 +245,19 @@ class _Entries:
             )
         finished = Books(status, ledger).finished_indexes
         completions = self.spec.completions or 0
+        indexes = {
+            index: record
+            for index, record in self.records.items()
+            if index < completions and index not in finished
+        }
+        # An ignored failure is not in the status. If its index will not fit either, only its UID
+        # can show that it was recorded.
+        unplaced = set(islice(indexes, MAX_INDEXES, None)) if self.ignored else set()
+        self.uids += [pod.uid for pod in self.ignored if pod.index in unplaced]
         ledger = Ledger(
             used=ledger.used | IndexSet.of(self.ordinals),
             floor=ledger.floor,
-            indexes={
-                index: record
-                for index, record in self.records.items()
-                if index < completions and index not in finished
-            },
+            indexes=indexes,
             uids=(*ledger.uids, *self.uids),
             streak=self.streak,
             failed_at=self.failed_at,

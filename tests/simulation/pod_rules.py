@@ -59,6 +59,7 @@ def _check_delay(job, pod, now, sharp):
     successes = [each.succeeded_at for each in rivals if each.succeeded_at is not None]
     since = max([job.era_began, *successes])
     run = [p for p in rivals if p.surely_failed and p.delay_from > since]
+    run = [p for p in run if p.recorded or not (p.shed or p.index in job.ever_completed)]
     if job.per_index is None and job.widest > 1:
         run = [each for each in run if each.failed_at < now]
     if run:

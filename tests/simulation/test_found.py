@@ -103,3 +103,21 @@ async def test_a_stale_copy_of_a_job_that_has_grown_releases_no_result(cluster):
         first.crash(1000)
         finished = await cluster.run_until_finished("job")
     assert (finished.outcome, finished["status"].get("failed")) == ("Complete", 1)
+
+
+@pytest.mark.parametrize("per_index", [{}, {"backoffLimitPerIndex": 1}])
+async def test_ignored_failures_are_released_when_the_ledger_is_full(
+    cluster, monkeypatch, per_index
+):
+    monkeypatch.setattr("jobcore.model.ledger.MAX_INDEXES", 2)
+    monkeypatch.setattr("jobcore.sync.accounting.MAX_INDEXES", 2)
+    monkeypatch.setattr("jobcore.model.ledger.MAX_UIDS", 2)
+    rule = {"action": "Ignore", "onExitCodes": {"operator": "In", "values": [1]}}
+    cluster.script(1, attempt=1)
+    cluster.script(Run(duration=FOREVER), attempt=2)
+    async with Chaos(cluster) as chaos:
+        chaos.start(replica)
+        await cluster.submit(indexed(7, podFailurePolicy={"rules": [rule]}, **per_index))
+        await cluster.run_until_idle()
+    held = [(pod["status"]["phase"], "finalizers" in pod["metadata"]) for pod in cluster.pods()]
+    assert held == [("Failed", False)] * 7 + [("Running", True)] * 7
