@@ -164,8 +164,9 @@ class _Run:
 
 
 def _worn_off_at(injection):
-    if injection.fault == "drop_ledger":  # The controller rests a second when a write is undone.
-        return injection.time + 1
+    if injection.fault == "drop_ledger":
+        # The controller rests a second after redoing an undone write, and may be resting already.
+        return injection.time + 2.001
     if injection.fault in DISTURBANCES:
         return 0
     return injection.time + injection.seconds + RECOVERY_SECONDS
