@@ -25,6 +25,7 @@ from jobcore.sync.state import JobState, WriteMemory
 RETRY_BASE, RETRY_MAX = 1, 60
 WRITES_AT_ONCE = 128
 SLOW_SYNC_SECONDS = 5
+BACKLOG = 8  # With so many Jobs waiting for a worker, the controller is busy.
 FOREIGN_RECHECK_SECONDS = 30
 
 
@@ -136,7 +137,7 @@ class Controller(Service):
         if batch and batch.errors:
             raise batch.errors[0]
 
-    async def _sync(self, key: JobKey, job: Job) -> Batch:
+    async def _sync(self, key: JobKey, job: Job) -> Batch | None:
         memory = self._memory.get(key) or self._memory.setdefault(key, Memory())
         overlooked: list[Pod] = []
         if memory.needs_overlooked_pods and not job.unreadable:
@@ -146,6 +147,9 @@ class Controller(Service):
         writes = memory.writes.pruned(job, pods)
         actions = sync_job(JobState(job, pods, self._clock.now(), writes))
 
+        if len(self._queue) >= BACKLOG and (delay := memory.postpone(job, actions, started)) > 0:
+            self._queue.add_after(key, delay)
+            return None
         memory.pace(job, actions, started)
         if actions and isinstance(wake := actions[-1], WakeAfter):
             self._queue.add_after(key, wake.seconds)

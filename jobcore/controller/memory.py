@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from attrs import Factory, define
+from attrs import Factory, define, evolve
 
 from jobcore.controller.batch import Batch
 from jobcore.model.job import Job
@@ -22,10 +22,23 @@ class Memory:
     needs_overlooked_pods: bool = False
     # A change does not start a sync before this time. A wake-up does.
     rests_until: float = 0
+    _postponed_until: float | None = None
     _last_stored: tuple[JobStatus, Ledger] | None = None
+
+    def postpone(self, job: Job, actions: Sequence[Action], now: float) -> float:
+        """How long a busy controller may sit on these actions, hoping for more to say.
+
+        Only a write of the numbers of live pods can wait. A short pod has ended by then.
+        """
+        if not _only_gauges(job, actions):
+            return 0
+        if self._postponed_until is None:
+            self._postponed_until = now + LONGEST_REST
+        return self._postponed_until - now
 
     def pace(self, job: Job, actions: Sequence[Action], started: float) -> None:
         """Set the rest that follows a sync which has just started."""
+        self._postponed_until = None
         if self._last_stored and self._last_stored == _stated(actions):
             # A rival with another view has undone our write. Do not fight it at full speed.
             self.rests_until = started + LONGEST_REST
@@ -48,3 +61,12 @@ class Memory:
 def _stated(actions: Sequence[Action]) -> tuple[JobStatus, Ledger] | None:
     first = actions[0] if actions else None
     return (first.status, first.ledger) if isinstance(first, WriteStatus) else None
+
+
+def _only_gauges(job: Job, actions: Sequence[Action]) -> bool:
+    if len(actions) != 1 or not (stated := _stated(actions)):
+        return False
+    (new, ledger), old = stated, job.status
+    gauged = evolve(old, active=new.active, ready=new.ready, terminating=new.terminating)
+    # A Job with a deadline also has a wake-up, so its startTime never waits.
+    return (new, ledger) == (evolve(gauged, start_time=new.start_time), job.ledger)

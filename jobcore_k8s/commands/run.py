@@ -4,6 +4,7 @@ It manages the Jobs whose spec.managedBy names it, and never touches another Job
 and hands its lease over. Exit status: 0 stopped, 1 lost the lease, 2 could not start.
 """
 
+import gc
 from argparse import ArgumentParser, Namespace
 
 from jobcore import BATCH_JOBS, JOBS, Policy
@@ -87,6 +88,8 @@ def run(arguments: Namespace) -> int:
 
     replica = Replica(arguments, _shard(arguments), _policy(arguments))
     log_to_stderr(arguments.log_format, arguments.log_level)
+    # A cache is many long-lived objects with few cycles, which the default would scan too often.
+    gc.set_threshold(20_000)
     run_async(replica.run_until_terminated())
     return 0
 

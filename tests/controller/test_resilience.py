@@ -124,3 +124,17 @@ async def test_a_refused_stop_is_reported_and_retried(cluster, tap):
         )
     (event,) = [event for event in cluster.events() if event["reason"] == "FailedStop"]
     assert (job.outcome, len(cluster.pods()), event["count"]) == ("Failed", 1, 3)
+
+
+async def test_a_backlog_delays_the_count_of_live_pods_by_a_second_at_most(cluster, tap):
+    def active():
+        return sum(job["status"].get("active", 0) for job in cluster.api.objects(JOBS))
+
+    cluster.script(Run(duration=FOREVER))
+    for number in range(20):
+        await cluster.submit(manifest(f"job-{number}"))
+    async with Controller(tap, workers=1):
+        await cluster.advance(0)
+        assert len(cluster.pods()) == 20 > active()
+        await cluster.advance(1)
+        assert active() == 20

@@ -31,6 +31,7 @@ class ScriptedKubelet:
         self._script = script
         self._stops = {}
         self._removed = set()
+        self._turns = asyncio.Semaphore(32)
 
     async def __aenter__(self):
         self._task = asyncio.create_task(self._serve())
@@ -106,10 +107,11 @@ class ScriptedKubelet:
 
     async def _insist(self, write, pod, body, **options):
         """Outlasts an outage, and gives up if the pod is gone or has been replaced."""
-        metadata = pod["metadata"]
+        address = pod["metadata"]["namespace"], pod["metadata"]["name"]
         while True:
             try:
-                return await write(PODS, metadata["namespace"], metadata["name"], body, **options)
+                async with self._turns:
+                    return await write(PODS, *address, body, **options)
             except BackendError as error:
                 if isinstance(error, ApiError) and error.code in (404, 409, 422):
                     return None
