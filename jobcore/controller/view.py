@@ -116,19 +116,19 @@ class View:
         return None
 
     def _read_pod(self, obj: Json) -> Pod | None:
-        return Pod.from_json(obj) if self._matters(obj) else None
+        if keys.FINALIZER not in (obj["metadata"].get("finalizers") or ()):
+            return Pod.from_json(obj) if self._matters_untracked(obj) else None
+        pod = Pod.from_json(obj)
+        owner = pod.owner
+        ours = owner is None or self._is_our_kind(owner) or owner.api_version in _WORKLOAD_GROUPS
+        return pod if ours else None
 
-    def _matters(self, obj: Json) -> bool:
+    def _matters_untracked(self, obj: Json) -> bool:
         meta = obj["metadata"]
-        tracked = keys.FINALIZER in (meta.get("finalizers") or ())
         owner = controller_of(meta)
         if owner is None:
-            return tracked or bool(self._adopters(meta["namespace"], meta.get("labels") or {}))
-        if not self._is_our_kind(owner):
-            return tracked and owner.api_version in _WORKLOAD_GROUPS
-        if tracked:
-            return True
-        if obj["status"].get("phase") == "Succeeded":
+            return bool(self._adopters(meta["namespace"], meta.get("labels") or {}))
+        if obj["status"].get("phase") == "Succeeded" or not self._is_our_kind(owner):
             return False
         managed = self.job(JobKey(meta["namespace"], owner.name, owner.uid)) is not None
         # The cache of Jobs may lag, and a pod that is dropped here never comes back.

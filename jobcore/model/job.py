@@ -98,7 +98,8 @@ class Job:
             ledger=ledger,
             bad_annotations=bad_annotations,
             unreadable=unreadable,
-            source=obj,
+            # managedFields is half of a Job's size, and the server keeps its own if none are sent.
+            source={**obj, "metadata": {k: v for k, v in meta.items() if k != "managedFields"}},
         )
 
 

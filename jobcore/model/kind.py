@@ -56,7 +56,6 @@ class JobKind:
     def write_status(self, obj: Json, status: JobStatus, ledger: object) -> Json:
         """A copy of the object to send to its status subresource. None stores no ledger."""
         meta, fields = dict(obj["metadata"]), status.to_json()
-        meta.pop("managedFields", None)  # The server keeps its own when none are sent.
         if self.is_custom:
             fields = self._among_own_fields(obj, status, fields, ledger)
         elif ledger is not None:

@@ -20,6 +20,7 @@ class Slot(NamedTuple):
     ordinal: int
 
 
+@lru_cache(maxsize=1024)  # Every event of a pod checks its name.
 def pod_name(job_name: str, job_uid: str, index: int | None, ordinal: int) -> str:
     # Modulo a power of 3, this polynomial is a permutation: no two ordinals share a suffix.
     square, linear, constant = _coefficients(job_uid)

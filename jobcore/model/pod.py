@@ -24,6 +24,9 @@ class Owner(NamedTuple):
     uid: str
 
 
+_shared_owner = lru_cache(maxsize=256)(Owner)
+
+
 class Exit(NamedTuple):
     container: str
     code: int
@@ -122,7 +125,9 @@ class Pod:
             restarts=restarts,
             created_at=created_at,
             ended_at=ended_at,
-            conditions=_shared(*[(kind, each["status"]) for kind, each in conditions.items()]),
+            conditions=_shared_conditions(
+                *[(kind, each["status"]) for kind, each in conditions.items()]
+            ),
             exits=_sidecars_last(exits, obj["spec"]) if len(exits) > 1 else exits,
             last_crash=last_crash,
             obstacle=obstacle if scheduled else _scheduling_obstacle(conditions),
@@ -133,12 +138,7 @@ class Pod:
 def controller_of(meta: Json) -> Owner | None:
     for each in meta.get("ownerReferences") or ():
         if each.get("controller"):
-            return Owner(
-                intern(each["apiVersion"]),
-                intern(each["kind"]),
-                intern(each["name"]),
-                intern(each["uid"]),
-            )
+            return _shared_owner(each["apiVersion"], each["kind"], each["name"], each["uid"])
     return None
 
 
@@ -190,7 +190,7 @@ def _scheduling_obstacle(conditions: Mapping[str, Json]) -> Cause | None:
 
 
 @lru_cache(maxsize=256)
-def _shared(*conditions: tuple[str, str]) -> tuple[tuple[str, str], ...]:
+def _shared_conditions(*conditions: tuple[str, str]) -> tuple[tuple[str, str], ...]:
     return conditions
 
 
