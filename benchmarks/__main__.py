@@ -9,6 +9,7 @@ fairness  small Jobs beside a large one, on a real control plane
 """
 
 import argparse
+import gc
 import sys
 from pathlib import Path
 
@@ -68,6 +69,7 @@ def main(words: list[str] | None = None) -> None:
         # A whole round at a time, so that a slow spell of the machine hits every case alike.
         for run in range(1, arguments.runs + 1):
             for case, measures in suites[suite]():
+                gc.collect()  # So that the next case does not pay for this one's garbage.
                 figures.add(suite, case, measures)
                 print(f"{suite}, run {run} of {arguments.runs}: {case}", file=sys.stderr)
         print(figures.table(suite), end="\n\n", flush=True)

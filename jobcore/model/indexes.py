@@ -85,7 +85,7 @@ class IndexSet:
         return chain.from_iterable(range(start, stop) for start, stop in self.ranges())
 
     def __len__(self) -> int:
-        return sum(self._edges[1::2]) - sum(self._edges[::2])
+        return sum(self._edges[1::2]) - sum(self._edges[::2]) if self._edges else 0
 
     def __bool__(self) -> bool:
         return bool(self._edges)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 
 from attrs import field, frozen
 
@@ -40,7 +41,7 @@ class JobKind:
         if not self.resource.namespaced:
             raise ValueError(f"{self.resource} must be namespaced: its pods go in its namespace")
 
-    @property
+    @cached_property
     def is_custom(self) -> bool:
         return self.resource != JOBS
 

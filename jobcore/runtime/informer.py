@@ -141,8 +141,10 @@ class Informer(Service, Generic[T]):
         if new is not None:
             joined = index(new)
             self._groups.setdefault(joined, {})[key] = new
-        if old is not None and (new is None or index(old) != joined):
-            group = self._groups[left := index(old)]
-            del group[key]
-            if not group:
+        if old is None:
+            return
+        left = index(old)
+        if new is None or left != joined:
+            del self._groups[left][key]
+            if not self._groups[left]:
                 del self._groups[left]

@@ -134,8 +134,12 @@ def _needs_reshaping(job: Job) -> bool:
     status, failed = job.status, job.status.failed_indexes
     if (failed is None) != (job.spec.backoff_limit_per_index is None):
         return True
-    stops = status.completed_indexes.stop, failed.stop if failed else 0
-    return max(*stops, max(job.ledger.indexes, default=-1) + 1) > (job.spec.completions or 0)
+    completions, records = job.spec.completions or 0, job.ledger.indexes
+    return (
+        status.completed_indexes.stop > completions
+        or (failed is not None and failed.stop > completions)
+        or (bool(records) and max(records) >= completions)
+    )
 
 
 def _count_released(status: JobStatus, tracked: set[str]) -> JobStatus:

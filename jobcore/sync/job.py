@@ -23,11 +23,7 @@ from jobcore.sync.actions import (
 from jobcore.sync.census import Census
 from jobcore.sync.plan import plan_for
 from jobcore.sync.state import JobState
-from jobcore.sync.status import (
-    announce,
-    with_gauges,
-    with_waiting,
-)
+from jobcore.sync.status import announce, with_gauges, with_waiting
 
 _SHORTEST_SLEEP = 0.001  # A shorter one may be lost to rounding, and wake at the same time.
 
@@ -129,5 +125,8 @@ def _write(job: Job, status: JobStatus, ledger: Ledger) -> list[Action]:
 
 
 def _wake(times: Iterable[float | None], now: float) -> list[Action]:
-    earliest = min([time for time in times if time is not None], default=math.inf)
+    earliest = math.inf
+    for time in times:
+        if time is not None and time < earliest:
+            earliest = time
     return [WakeAfter(max(earliest - now, _SHORTEST_SLEEP))] if earliest < math.inf else []

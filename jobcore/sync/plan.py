@@ -6,9 +6,7 @@ from jobcore.model.job import Job
 from jobcore.model.pod import Cause, Pod
 from jobcore.sync import accounting, ending, scaling
 from jobcore.sync.accounting import Books
-from jobcore.sync.actions import (
-    Action,
-)
+from jobcore.sync.actions import Action
 from jobcore.sync.census import Census
 from jobcore.sync.explain import stuck_pods
 from jobcore.sync.state import WriteMemory
@@ -83,8 +81,9 @@ def _carry_on(
 ) -> Plan:
     status, surplus, growth = books.status, [], scaling.NO_GROWTH
     if not job.bad_annotations:
-        surplus = scaling.surplus(job, census, seen)
-        growth = scaling.grow(job, census, seen, writes, now)
+        wanted = scaling.pods_wanted(job, census, seen)
+        surplus = scaling.surplus(job, census, wanted)
+        growth = scaling.grow(job, census, seen, wanted, writes, now)
         status = with_suspension(job, status, writes, now)
     active = _without(census.active, surplus)
     timeouts = ending.time_out(job, active, now)

@@ -33,7 +33,16 @@ class Growth(NamedTuple):
 NO_GROWTH = Growth()
 
 
-def surplus(job: Job, census: Census, books: Books) -> list[Pod]:
+def pods_wanted(job: Job, census: Census, books: Books) -> int:
+    spec = job.spec
+    if spec.suspend:
+        return 0
+    if spec.completions is None:  # After a work queue's first success, its pods run on unreplaced.
+        return len(census.active) if books.successes(spec) else spec.parallelism
+    return max(0, min(spec.parallelism, spec.completions - books.successes(spec)))
+
+
+def surplus(job: Job, census: Census, wanted: int) -> list[Pod]:
     """The active pods that the Job has no use for. The least advanced go first."""
     spares: list[Pod] = []
     pods = census.active
@@ -41,14 +50,16 @@ def surplus(job: Job, census: Census, books: Books) -> list[Pod]:
         best = {pod.index: pod for pod in sorted(pods, key=_advancement)}
         spares = [pod for pod in pods if best[pod.index] is not pod]
         pods = list(best.values())
-    excess = len(pods) - _wanted(job, census, books)
+    excess = len(pods) - wanted
     return spares + sorted(pods, key=_advancement)[:excess] if excess > 0 else spares
 
 
-def grow(job: Job, census: Census, books: Books, writes: WriteMemory, now: float) -> Growth:
+def grow(
+    job: Job, census: Census, books: Books, wanted: int, writes: WriteMemory, now: float
+) -> Growth:
     """The pods to create now, or why they must wait. `books` has every ended pod entered."""
     spec = job.spec
-    missing = _wanted(job, census, books) - len(census.active)
+    missing = wanted - len(census.active)
     if not spec.replaces_terminating:
         missing -= len(census.terminating)
     if missing <= 0:
@@ -80,15 +91,6 @@ def grow(job: Job, census: Census, books: Books, writes: WriteMemory, now: float
     retry_at, slot = min(delayed)
     backoff = _backoff(f"a failure of index {slot.index}", retry_at)
     return Growth(tuple(creates), refused, backoff, retry_at)
-
-
-def _wanted(job: Job, census: Census, books: Books) -> int:
-    spec = job.spec
-    if spec.suspend:
-        return 0
-    if spec.completions is None:  # After a work queue's first success, its pods run on unreplaced.
-        return len(census.active) if books.successes(spec) else spec.parallelism
-    return max(0, min(spec.parallelism, spec.completions - books.successes(spec)))
 
 
 def _advancement(pod: Pod) -> tuple[object, ...]:
