@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 
 import psutil
 
@@ -14,10 +15,11 @@ from jobcore_k8s import KubernetesBackend
 from tests.support.control_plane import ControlPlane
 from tests.support.kubelet import ScriptedKubelet
 
-from .workloads import MANAGER, TEMPLATE, Workload, check, in_lanes, manifest, run_jobs
+from .workloads import MANAGER, TEMPLATE, Workload, check, first_right, in_lanes, manifest, run_jobs
 
 CONTENDERS = ("floor", "jobcore", "builtin-tuned", "builtin")
 TUNING = ("--kube-api-qps=5000", "--kube-api-burst=5000", "--concurrent-job-syncs=50")
+BUILTIN_RETRIES = 5
 _WRITES = re.compile(
     r'^apiserver_request_total\{.*resource="(?:pods|jobs|events)"'
     r'.*verb="(?:POST|PUT|PATCH|DELETE)".*\} (\S+)$',
@@ -28,12 +30,16 @@ _WRITES = re.compile(
 def cluster(workloads: list[Workload], contenders: list[str]):
     for workload in workloads:
         for contender in contenders:
-            with ControlPlane() as plane:
-                measure = _floor if contender == "floor" else _controller
-                yield (
-                    f"{workload.name}, {contender}",
-                    asyncio.run(measure(plane, workload, contender)),
-                )
+            case = f"{workload.name}, {contender}"
+            # The built-in controller now and then runs too many pods. jobcore gets no second try.
+            retries = BUILTIN_RETRIES if contender.startswith("builtin") else 0
+            yield case, first_right(case, partial(_measure, workload, contender), retries)
+
+
+def _measure(workload: Workload, contender: str) -> dict[str, float]:
+    measure = _floor if contender == "floor" else _controller
+    with ControlPlane() as plane:
+        return asyncio.run(measure(plane, workload, contender))
 
 
 def fairness():

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import sys
 from contextlib import aclosing
 
 from attrs import evolve, frozen
@@ -73,6 +74,16 @@ class WrongCount(Exception):
 def check(what: str, seen: object, expected: object) -> None:
     if seen != expected:
         raise WrongCount(f"{what}: expected {expected}, but found {seen}")
+
+
+def first_right(case: str, measure, retries: int):
+    """The figures of the first run whose counts are right. Each wrong run is reported."""
+    for _ in range(retries):
+        try:
+            return measure()
+        except WrongCount as error:
+            print(f"Discarding a run of {case}: {error}", file=sys.stderr)
+    return measure()
 
 
 async def in_lanes(act, items, lanes: int) -> None:

@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.__main__ import main
 from benchmarks.parts import settled_state
-from benchmarks.workloads import WrongCount, manifest, run_jobs
+from benchmarks.workloads import WrongCount, check, first_right, manifest, run_jobs
 from jobcore import sync_job
 from jobcore_fake import FakeCluster
 
@@ -36,3 +36,26 @@ async def test_a_run_with_a_failed_pod_is_refused():
     async with FakeCluster() as cluster:
         cluster.script(1, 0)
         await cluster.run_until(run(cluster))
+
+
+def runs_that_count(*pods):
+    counts = iter(pods)
+
+    def measure():
+        check("pods", next(counts), 1000)
+        return {"s": 5}
+
+    return measure
+
+
+def test_a_miscounted_run_is_reported_and_repeated(capsys):
+    assert first_right("burst, builtin", runs_that_count(1121, 1000), retries=1) == {"s": 5}
+    assert capsys.readouterr().err == (
+        "Discarding a run of burst, builtin: pods: expected 1000, but found 1121\n"
+    )
+
+
+@pytest.mark.parametrize("retries", [0, 2])
+def test_a_miscount_with_no_retry_left_ends_the_benchmark(retries):
+    with pytest.raises(WrongCount):
+        first_right("burst", runs_that_count(*[1121] * (retries + 1), 1000), retries)
