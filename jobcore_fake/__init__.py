@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from jobcore_fake.backend import FakeBackend
-    from jobcore_fake.clock import VirtualClock
-    from jobcore_fake.cluster import FakeCluster
-    from jobcore_fake.driver import StuckError
+    from jobcore_fake.cluster import FakeCluster, SyncFakeCluster
     from jobcore_fake.jobs import JobObject
     from jobcore_fake.node import (
         FOREVER,
@@ -23,7 +21,8 @@ if TYPE_CHECKING:
         StartError,
         Unschedulable,
     )
-    from jobcore_fake.sync_cluster import SyncFakeCluster
+    from jobcore_fake.time.clock import VirtualClock
+    from jobcore_fake.time.driver import StuckError
     from jobcore_fake.timeline import Entry, Timeline
 
 __all__ = [
@@ -51,10 +50,10 @@ _HOMES = {
     "FakeBackend": "backend",
     "FakeCluster": "cluster",
     "JobObject": "jobs",
-    "StuckError": "driver",
-    "SyncFakeCluster": "sync_cluster",
+    "StuckError": "time.driver",
+    "SyncFakeCluster": "cluster",
     "Timeline": "timeline",
-    "VirtualClock": "clock",
+    "VirtualClock": "time.clock",
 }
 
 if not TYPE_CHECKING:

@@ -29,7 +29,7 @@ from jobcore import (
     WatchEvent,
 )
 from jobcore.model.wire import parse_time
-from jobcore_fake.clock import VirtualClock
+from jobcore_fake.time.clock import VirtualClock
 
 __all__ = ["BackendContract"]
 

@@ -4,9 +4,9 @@ import pytest
 
 from jobcore_fake.api import ApiServer
 from jobcore_fake.backend import FakeBackend
-from jobcore_fake.clock import VirtualClock
 from jobcore_fake.contract import BackendContract
 from jobcore_fake.system import start_system
+from jobcore_fake.time.clock import VirtualClock
 
 
 class TestFakeBackend(BackendContract):

@@ -11,12 +11,12 @@ from jobcore.model.resources import PODS
 from jobcore_fake.api.errors import bad_request, not_allowed, not_served
 from jobcore_fake.server.discovery import describe
 from jobcore_fake.server.messages import MAX_BODY, Reply, Request, too_large
-from jobcore_fake.server.pacing import Pacer
 from jobcore_fake.server.paths import Target, find_target, split_path
 from jobcore_fake.server.query import Query
 from jobcore_fake.server.reads import Reader
 from jobcore_fake.server.views import View
 from jobcore_fake.server.writes import write
+from jobcore_fake.time.clients import Pacer
 
 if TYPE_CHECKING:
     from jobcore_fake import FakeCluster, SyncFakeCluster

@@ -14,13 +14,13 @@ from jobcore.model.resources import EVENTS
 from jobcore.model.wire import Json
 from jobcore_fake.api import ApiServer, Watch
 from jobcore_fake.api.errors import bad_request, not_allowed
-from jobcore_fake.server.horizons import Key, Waiter
 from jobcore_fake.server.messages import Reply, Request, encode, status_of
-from jobcore_fake.server.pacing import Pacer
 from jobcore_fake.server.paths import Target
 from jobcore_fake.server.query import Query, check_list_options, log_options
 from jobcore_fake.server.stream import Stream
 from jobcore_fake.server.views import View
+from jobcore_fake.time.clients import Pacer
+from jobcore_fake.time.deadlines import Key, Waiter
 
 _BY_NAME = "metadata.name="
 

@@ -1,8 +1,8 @@
 import pytest
 
 from jobcore_fake.api import ApiServer
-from jobcore_fake.clock import VirtualClock
 from jobcore_fake.system import start_system
+from jobcore_fake.time.clock import VirtualClock
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from jobcore import EVENTS, JOBS, LEASES, NAMESPACES, PODS, ApiError
 from jobcore_fake.api import CONFIG_MAPS, CRDS, QUOTAS, SECRETS, ApiServer
-from jobcore_fake.clock import VirtualClock
 from jobcore_fake.system import start_system
+from jobcore_fake.time.clock import VirtualClock
 from tests.fake.api.objects import WIDGETS, widget, widget_definition
 from tests.validation.damage import FULL_JOB_SPEC, damaged
 

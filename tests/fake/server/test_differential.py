@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from jobcore_fake.api import ApiServer
-from jobcore_fake.clock import VirtualClock
 from jobcore_fake.server import serve
+from jobcore_fake.time.clock import VirtualClock
 from tests.fake.server import requests_of_any_kind, requests_of_jobs
 from tests.fake.server.transcript import Transcript, differences
 

@@ -6,7 +6,8 @@ from itertools import groupby
 import pytest
 
 from jobcore_fake import FOREVER, Run
-from jobcore_fake.server import horizons, pacing, serve
+from jobcore_fake.server import serve
+from jobcore_fake.time import clients, deadlines
 from tests.fake.server.harness import (
     FAILS_TWICE,
     JOBS,
@@ -24,12 +25,12 @@ WORK = f"{JOBS}/work"
 @pytest.fixture(autouse=True)
 def _no_wall_clock(monkeypatch):
     """So that time moves only by skipping, however slow this machine is."""
-    monkeypatch.setattr(pacing, "_TICK", 3600)
+    monkeypatch.setattr(clients, "_TICK", 3600)
 
 
 @pytest.fixture
 def short_grace(monkeypatch):
-    monkeypatch.setattr(horizons, "GRACE", 0.05)
+    monkeypatch.setattr(deadlines, "GRACE", 0.05)
 
 
 def watch_to_the_end(http, **query):
@@ -165,16 +166,16 @@ def test_one_jobs_ttl_does_not_hold_up_another(cluster, http, short_grace):
 
 
 def test_a_deadline_is_skipped_to_only_after_the_grace(cluster, http, monkeypatch):
-    monkeypatch.setattr(horizons, "GRACE", 3600)
+    monkeypatch.setattr(deadlines, "GRACE", 3600)
     cluster.script(Run(duration=FOREVER))
     http.post(JOBS, json=job(activeDeadlineSeconds=60))
     assert linger(http)[-1]["object"]["status"]["active"] == 1
-    monkeypatch.setattr(horizons, "GRACE", 0)
+    monkeypatch.setattr(deadlines, "GRACE", 0)
     assert watch_to_the_end(http)["status"]["conditions"][-1]["reason"] == "DeadlineExceeded"
 
 
 def test_an_endless_job_stops_being_skipped_and_a_new_job_is_not_slowed(cluster, http, monkeypatch):
-    monkeypatch.setattr(pacing, "_PATIENCE", 100)
+    monkeypatch.setattr(clients, "_PATIENCE", 100)
     cluster.script(1, job="endless")
     endless = job("endless", backoffLimit=10**6)
     endless["metadata"]["annotations"] = {"jobcore.dev/backoff-base": "0s"}
@@ -186,13 +187,13 @@ def test_an_endless_job_stops_being_skipped_and_a_new_job_is_not_slowed(cluster,
 
 
 def test_a_long_job_that_gets_on_is_skipped_to_its_end(http, monkeypatch):
-    monkeypatch.setattr(pacing, "_PATIENCE", 100)
+    monkeypatch.setattr(clients, "_PATIENCE", 100)
     http.post(JOBS, json=job(completions=50))
     assert watch_to_the_end(http)["status"]["succeeded"] == 50
 
 
 def test_time_follows_the_wall_clock_when_nobody_waits(cluster, http, monkeypatch):
-    monkeypatch.setattr(pacing, "_TICK", 0.05)
+    monkeypatch.setattr(clients, "_TICK", 0.05)
     cluster.script(Run(duration=0.2))
     http.post(JOBS, json=job())
     assert eventually(lambda: outcome(cluster.job("work"))) == "Complete"

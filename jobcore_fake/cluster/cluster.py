@@ -18,17 +18,17 @@ from jobcore.model.wire import Json
 from jobcore_fake.api import CRDS, ApiServer
 from jobcore_fake.api.logs import choose_container
 from jobcore_fake.backend import FakeBackend
-from jobcore_fake.catalogue import Catalogue, Manifest, Reference, copied
-from jobcore_fake.chronicler import Chronicler
-from jobcore_fake.controllers import Controllers
-from jobcore_fake.diagnosis import Diagnosis
-from jobcore_fake.driver import Driver, Goal, StuckError
+from jobcore_fake.cluster.controllers import Controllers
+from jobcore_fake.cluster.lookup import Lookup, Manifest, Reference, copied
 from jobcore_fake.jobs import JobKinds, JobObject
 from jobcore_fake.node import Kubelet, Step
 from jobcore_fake.node.script import Selectors
-from jobcore_fake.pacing import PacedClock
 from jobcore_fake.system import start_system
+from jobcore_fake.time.diagnosis import Diagnosis
+from jobcore_fake.time.driver import Driver, Goal, StuckError
+from jobcore_fake.time.paced_clock import PacedClock
 from jobcore_fake.timeline import Timeline
+from jobcore_fake.timeline.recorder import TimelineRecorder
 
 if TYPE_CHECKING:
     from jobcore_fake.server import Mount, Server
@@ -65,10 +65,10 @@ class FakeCluster:
         self.timeline = Timeline(self.clock)
         self._kinds = kinds = JobKinds(kind)
         self._controllers = Controllers(self.api, kinds, controller_options) if controller else None
-        self._catalogue = Catalogue(self.api, kinds, self.timeline)
+        self._lookup = Lookup(self.api, kinds, self.timeline)
         self._driver = Driver(
             self.clock,
-            Chronicler(self.api, self.timeline, kinds),
+            TimelineRecorder(self.api, self.timeline, kinds),
             Diagnosis(self.api, self._controllers.managers if self._controllers else None),
             patience,
             self._check,
@@ -131,7 +131,7 @@ class FakeCluster:
         The result is the last Job among them, or else the last object, as it was created. Beside a
         Job, kinds that the cluster does not serve are skipped, with a note in the timeline.
         """
-        return self._present(await self._write(lambda: self._catalogue.create(manifest, namespace)))
+        return self._present(await self._write(lambda: self._lookup.create(manifest, namespace)))
 
     async def patch(self, job: Reference, changes: Json, namespace: str | None = None) -> None:
         """Merge changes into a Job, or into any object given as JSON."""
@@ -147,7 +147,7 @@ class FakeCluster:
 
     async def evict(self, pod: Reference, namespace: str | None = None) -> None:
         """Evict a pod now, as draining its node would."""
-        found = self._catalogue.pod(pod, namespace)
+        found = self._lookup.pod(pod, namespace)
         metadata = found["metadata"]
         await self._write(lambda: self.api.evict(metadata["namespace"], metadata["name"], {}) or {})
 
@@ -161,13 +161,13 @@ class FakeCluster:
         self, job: Reference, namespace: str | None = None, *, timeout: float | None = None
     ) -> JobObject:
         """The Job once it is Complete or Failed. StuckError says why, if it never will be."""
-        latest = self._catalogue.job(job, namespace)
+        latest = self._lookup.job(job, namespace)
 
         async def finished() -> bool:
             nonlocal latest
-            latest = self._catalogue.job(latest, None)
+            latest = self._lookup.job(latest, None)
             verdict = self._kinds.verdict(latest)
-            if not verdict and not self._catalogue.exists(latest):
+            if not verdict and not self._lookup.exists(latest):
                 raise StuckError(f"Job {latest['metadata']['name']} was deleted before it finished")
             return bool(verdict)
 
@@ -230,18 +230,18 @@ class FakeCluster:
 
     def job(self, job: Reference, namespace: str | None = None) -> JobObject:
         """A Job as it is now, or as it last was if it has been deleted."""
-        return self._present(self._catalogue.job(job, namespace))
+        return self._present(self._lookup.job(job, namespace))
 
     def pods(self, job: Reference | None = None, namespace: str | None = None) -> list[Json]:
         """The pods of a Job, or all pods, the oldest first."""
-        owner = None if job is None else self._catalogue.job(job, namespace)
-        return [copied(pod) for pod in self._catalogue.pods(owner, namespace)]
+        owner = None if job is None else self._lookup.job(job, namespace)
+        return [copied(pod) for pod in self._lookup.pods(owner, namespace)]
 
     def events(self, job: Reference | None = None, namespace: str | None = None) -> list[Json]:
         """The events about a Job, or all events, in the order of their latest occurrence."""
         events = self.api.objects(EVENTS, namespace)
         if job is not None:
-            uid = self._catalogue.job(job, namespace)["metadata"]["uid"]
+            uid = self._lookup.job(job, namespace)["metadata"]["uid"]
             events = [e for e in events if e.get("involvedObject", {}).get("uid") == uid]
         return sorted(map(copied, events), key=lambda e: int(e["metadata"]["resourceVersion"]))
 
@@ -254,7 +254,7 @@ class FakeCluster:
         previous: bool = False,
     ) -> str:
         """What a pod's first container, or a named one, has written. ApiError if it cannot have."""
-        found = self._catalogue.pod(pod, namespace)
+        found = self._lookup.pod(pod, namespace)
         name = choose_container(found, container or found["spec"]["containers"][0]["name"])
         return self.kubelet.log_text(found, name, previous=previous)
 
@@ -284,8 +284,8 @@ class FakeCluster:
         return JobObject(copied(obj), self._kinds.verdict(obj))
 
     def _target(self, reference: Reference, namespace: str | None) -> tuple[Any, str | None, str]:
-        obj = self._catalogue.job(reference, namespace) if isinstance(reference, str) else reference
-        resource, metadata = self._catalogue.resource_of(obj), obj["metadata"]
+        obj = self._lookup.job(reference, namespace) if isinstance(reference, str) else reference
+        resource, metadata = self._lookup.resource_of(obj), obj["metadata"]
         home = metadata.get("namespace") or namespace or "default"
         return resource, home if resource.namespaced else None, metadata["name"]
 
@@ -302,7 +302,7 @@ class FakeCluster:
         timeout: float | None,
         awaits_user_code: bool = False,
     ) -> None:
-        goal = Goal(failure, reached, self._catalogue.unfinished_jobs, awaits_user_code)
+        goal = Goal(failure, reached, self._lookup.unfinished_jobs, awaits_user_code)
         await self._driver.run(goal, timeout)
 
     def _check(self) -> None:

@@ -5,7 +5,7 @@ would see on a real cluster:
 
 - An open watch or followed log makes time run `_SPEED` times as fast.
 - A read that keeps being repeated is a poll, and first skips to the next change.
-- Otherwise, and up to a deadline or TTL (see horizons.py), time follows the wall clock.
+- Otherwise, and up to a deadline or TTL (see deadlines.py), time follows the wall clock.
 - Work that goes on and on without a success uses up `_PATIENCE`, and skipping stops.
 """
 
@@ -22,8 +22,8 @@ from attrs import define
 
 from jobcore.model.resources import JOBS, NAMESPACES, PODS, Resource
 from jobcore.model.wire import Json
-from jobcore_fake.clock import SpinError
-from jobcore_fake.server.horizons import Horizons, Key, Waiter
+from jobcore_fake.time.clock import SpinError
+from jobcore_fake.time.deadlines import Deadlines, Key, Waiter
 
 if TYPE_CHECKING:
     from jobcore_fake import FakeCluster, SyncFakeCluster
@@ -67,7 +67,7 @@ class Pacer:
     def __init__(self, cluster: FakeCluster | SyncFakeCluster, *, skip_time: bool) -> None:
         self._api = cluster.api
         self._clock = cluster.clock
-        self._horizons = Horizons()
+        self._deadlines = Deadlines()
         self._watchers: list[Waiter] = []
         self._polls: dict[Hashable, _Poll] = {}
         self._changes = 0
@@ -194,7 +194,9 @@ class Pacer:
 
     def _may_skip(self, delay: float, waiters: list[Waiter]) -> bool:
         start, real_time = self._clock.now(), time.monotonic()
-        return self._patience > 0 and self._horizons.allow(start, start + delay, real_time, waiters)
+        return self._patience > 0 and self._deadlines.allow(
+            start, start + delay, real_time, waiters
+        )
 
     async def _skip(self, delay: float) -> None:
         jump = min(delay, _LONGEST_JUMP)
@@ -220,7 +222,9 @@ class Pacer:
         self._stir()
         self._changes += 1
         self._patience -= 1
-        self._horizons.observe(resource, new or old or {}, gone=not new, real_time=self._calm_since)
+        self._deadlines.observe(
+            resource, new or old or {}, gone=not new, real_time=self._calm_since
+        )
         if _has_succeeded(new) if resource == PODS else kind == "ADDED":
             self._patience = _PATIENCE
 

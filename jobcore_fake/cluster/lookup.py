@@ -27,7 +27,7 @@ def copied(obj: Json) -> Json:
     return copy
 
 
-class Catalogue:
+class Lookup:
     """It remembers the latest deleted Jobs, since a TTL may take one before a test has looked."""
 
     def __init__(self, api: ApiServer, kinds: JobKinds, timeline: Timeline) -> None:

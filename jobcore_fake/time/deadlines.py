@@ -23,15 +23,15 @@ class Waiter:
 
 
 @frozen
-class _Horizon:
+class _Deadline:
     due: float
     known_since: float
     is_ttl: bool
 
 
-class Horizons:
+class Deadlines:
     def __init__(self) -> None:
-        self._horizons: dict[Key, _Horizon] = {}
+        self._deadlines: dict[Key, _Deadline] = {}
         self._unfinished: set[Key] = set()
 
     def observe(self, resource: Resource, obj: Json, *, gone: bool, real_time: float) -> None:
@@ -50,26 +50,26 @@ class Horizons:
         else:
             due = _after(status.get("startTime"), spec.get("activeDeadlineSeconds"))
         if gone or due is None:
-            self._horizons.pop(key, None)
-        elif key not in self._horizons or self._horizons[key].due != due:
-            self._horizons[key] = _Horizon(due, real_time, finished)
+            self._deadlines.pop(key, None)
+        elif key not in self._deadlines or self._deadlines[key].due != due:
+            self._deadlines[key] = _Deadline(due, real_time, finished)
 
     def allow(self, start: float, end: float, real_time: float, waiters: list[Waiter]) -> bool:
         """Whether time may skip from start to end."""
         return all(
-            self._may_cross(key, horizon, real_time, waiters)
-            for key, horizon in self._horizons.items()
-            # Timestamps are cut to seconds, so a timer may come up to a second after its horizon.
-            if start - 1 < horizon.due <= end
+            self._may_cross(key, deadline, real_time, waiters)
+            for key, deadline in self._deadlines.items()
+            # Timestamps are cut to seconds, so a timer may come up to a second after its deadline.
+            if start - 1 < deadline.due <= end
         )
 
-    def _may_cross(self, key: Key, horizon: _Horizon, now: float, waiters: list[Waiter]) -> bool:
-        if now - horizon.known_since < GRACE:
+    def _may_cross(self, key: Key, deadline: _Deadline, now: float, waiters: list[Waiter]) -> bool:
+        if now - deadline.known_since < GRACE:
             return False
-        if not horizon.is_ttl or self._unfinished:
+        if not deadline.is_ttl or self._unfinished:
             return True
         # Who starts to wait on a finished Job, and keeps at it, is waiting for it to go.
-        return any(w.key == key and horizon.known_since <= w.since <= now - GRACE for w in waiters)
+        return any(w.key == key and deadline.known_since <= w.since <= now - GRACE for w in waiters)
 
 
 def _section(obj: Json, name: str) -> Json:

@@ -10,9 +10,9 @@ from attrs import frozen
 
 from jobcore.cli import printable
 from jobcore.model.wire import Json, format_duration
-from jobcore_fake.chronicler import Chronicler
-from jobcore_fake.diagnosis import Diagnosis, why_retries_go_on
-from jobcore_fake.pacing import PacedClock
+from jobcore_fake.time.diagnosis import Diagnosis, why_retries_go_on
+from jobcore_fake.time.paced_clock import PacedClock
+from jobcore_fake.timeline.recorder import TimelineRecorder
 
 _TIMERS_PER_PATIENCE = 20
 _FEWEST_TIMERS = 20  # A wide Job can spend all the patience on its first few rounds of retries.
@@ -43,7 +43,7 @@ class Goal:
 @frozen
 class Driver:
     clock: PacedClock
-    chronicler: Chronicler
+    recorder: TimelineRecorder
     diagnosis: Diagnosis
     patience: int
     check: Callable[[], None]
@@ -103,33 +103,33 @@ class _Stall:
     """Measures what has happened since a pod last succeeded or a Job last ended."""
 
     def __init__(self, driver: Driver, goal: Goal) -> None:
-        self._chronicler, self._clock = driver.chronicler, driver.clock
+        self._recorder, self._clock = driver.recorder, driver.clock
         self._patience, self._runs_to_settle = driver.patience, driver.runs_to_settle
         self._goal = goal
-        self._jobs_created = driver.chronicler.jobs_created
+        self._jobs_created = driver.recorder.jobs_created
         self.retrying = False
         self._restart()
 
     def _restart(self) -> None:
-        self._progress, self._retries = self._chronicler.progress, self._chronicler.retries
+        self._progress, self._retries = self._recorder.progress, self._recorder.retries
         self._since, self._timers = self._clock.monotonic(), 0
         self._own_retries: int | None = None
 
     def check(self) -> str:
         """Count one more timer, and name the limit that has been passed, if any."""
-        chronicler, patience = self._chronicler, self._patience
-        if chronicler.progress != self._progress:
+        recorder, patience = self._recorder, self._patience
+        if recorder.progress != self._progress:
             self._restart()
         self._timers += 1
-        retries = chronicler.retries - self._retries
+        retries = recorder.retries - self._retries
         if (retries > patience and self._timers > _FEWEST_TIMERS) or (retries and self._loops()):
             self.retrying = True
             passed = f"{retries} retries without a success"
         elif self._timers > _TIMERS_PER_PATIENCE * patience:
             passed = f"{self._timers - 1} timers without a success"
-        elif chronicler.jobs_created - self._jobs_created > _TIMERS_PER_PATIENCE * patience:
-            passed = f"{chronicler.jobs_created - self._jobs_created} new Jobs"
-        elif chronicler.refused and self._refused_for_too_long():
+        elif recorder.jobs_created - self._jobs_created > _TIMERS_PER_PATIENCE * patience:
+            passed = f"{recorder.jobs_created - self._jobs_created} new Jobs"
+        elif recorder.refused and self._refused_for_too_long():
             passed = f"{patience} minutes of refused pods"
         else:
             return ""
@@ -140,7 +140,7 @@ class _Stall:
         if self._goal.failure:
             return False
         (job,) = self._goal.jobs()
-        retries, spec = self._chronicler.retries_of(job), job["spec"]
+        retries, spec = self._recorder.retries_of(job), job["spec"]
         if self._own_retries is None:
             self._own_retries = retries
         repeats = retries - self._own_retries - self._runs_to_settle()
@@ -157,7 +157,7 @@ class _Stall:
         if self._since > earliest:
             return False
         return any(
-            self._chronicler.refused.get(job["metadata"]["uid"], math.inf) <= earliest
+            self._recorder.refused.get(job["metadata"]["uid"], math.inf) <= earliest
             and job["spec"].get("activeDeadlineSeconds") is None
             for job in self._goal.jobs()
         )

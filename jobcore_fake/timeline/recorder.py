@@ -8,7 +8,7 @@ from jobcore.model.wire import Json
 from jobcore_fake.api import ApiServer
 from jobcore_fake.jobs import OUTCOMES, JobKinds, conditions_of
 from jobcore_fake.node.container import index_of, owner_of
-from jobcore_fake.timeline import Kind, Timeline
+from jobcore_fake.timeline.timeline import Kind, Timeline
 
 _STARTING = ("ContainerCreating", "PodInitializing")
 _SAID_BY_OTHER_ENTRIES = (*_STARTING, "CrashLoopBackOff", "RunContainerError")
@@ -21,7 +21,7 @@ _NOTABLE: dict[tuple[str, str], Kind] = {
 _NOTHING: Json = {}
 
 
-class Chronicler:
+class TimelineRecorder:
     """It also counts successes and retries, by which a wait tells progress from a loop."""
 
     def __init__(self, api: ApiServer, timeline: Timeline, kinds: JobKinds) -> None:

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
 from jobcore.model.wire import Json
-from jobcore_fake.catalogue import Manifest, Reference
-from jobcore_fake.cluster import FakeCluster
+from jobcore_fake.cluster.cluster import FakeCluster
+from jobcore_fake.cluster.lookup import Manifest, Reference
 from jobcore_fake.jobs import JobObject
 from jobcore_fake.node import Step
 from jobcore_fake.node.script import Selectors

@@ -6,7 +6,7 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from jobcore_fake.clock import VirtualClock
+from jobcore_fake.time.clock import VirtualClock
 
 _SLICE = 0.01
 

@@ -1,0 +1,1 @@
+"""The virtual clock, and the driver that moves it or gives up."""
