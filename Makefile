@@ -6,7 +6,7 @@ SEEDS ?= 20000
 
 .PHONY: demo test test-cluster lint simulation bench
 
-demo: .venv/installed
+demo: $(BIN)/jobcore
 	$(BIN)/jobcore simulate examples/jobs/retry.yaml --exit-codes 1,1,0
 
 # The tests that need Kubernetes' binaries are left to test-cluster once those are installed.
@@ -28,6 +28,11 @@ simulation: .venv/installed
 bench: .venv/installed $(KUBERNETES)
 	$(BIN)/pip install --quiet --editable ".[bench]"
 	$(BIN)/python -m benchmarks $(BENCH)
+
+# The library and its three dependencies, which is all that the demo needs.
+$(BIN)/jobcore:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
