@@ -1,0 +1,109 @@
+"""Jobs that the last release left half-finished go on whole. See capture_jobs.py for each."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from jobcore import BATCH_JOB, JOB, PODS, Controller
+from jobcore_fake import FakeCluster
+from tests.support.jobs import remove, report
+
+STORED = json.loads(Path(__file__).with_name("released_jobs.json").read_text())
+INDEX_FAILURES = "batch.kubernetes.io/job-index-failure-count"
+
+
+def restore(api, resource, obj):
+    """Store an object whole, with its UID and status, as a restored backup would."""
+    spec = obj["spec"] | ({"manualSelector": True} if "selector" in obj["spec"] else {})
+    api.create(
+        resource, "default", obj | {"metadata": {"name": obj["metadata"]["name"]}, "spec": spec}
+    )
+    api.overwrite(resource, obj)
+
+
+async def go_on(story, exit_code):
+    """The finished Job, the pods that remain, and each new pod with the seconds until it came."""
+    stored = STORED[story]
+    kind = BATCH_JOB if stored["job"]["kind"] == "BatchJob" else JOB
+    known, created = {pod["metadata"]["uid"] for pod in stored["pods"]}, []
+    # Another seed than the capture's, so that no UID comes twice.
+    async with FakeCluster(seed=1, start=stored["now"], controller=False, kubelet=False) as cluster:
+        api = cluster.api
+        restore(api, kind.resource, stored["job"])
+        for pod in stored["pods"]:
+            restore(api, PODS, pod)
+        async with Controller(cluster.backend, kind=kind):
+            for second in range(120):
+                await cluster.clock.settle()
+                for pod in api.objects(PODS):
+                    meta = pod["metadata"]
+                    if meta["uid"] not in known:
+                        known.add(meta["uid"])
+                        created.append((second, pod))
+                    if pod["status"]["phase"] not in ("Succeeded", "Failed"):
+                        told_to_end = "deletionTimestamp" in meta or is_stopped(pod)
+                        report(api, pod, 143 if told_to_end else exit_code)
+                    elif "deletionTimestamp" in meta:
+                        remove(api, pod)
+                await cluster.advance(1)
+        pods = api.objects(PODS)
+        assert not any(pod["metadata"].get("finalizers") for pod in pods)
+        return cluster.job("old"), pods, created
+
+
+def is_stopped(pod):
+    return "activeDeadlineSeconds" in pod["spec"]
+
+
+def counts(job):
+    return job.outcome, job["status"].get("succeeded", 0), job["status"].get("failed", 0)
+
+
+@pytest.mark.parametrize("story", ["plain", "batch_job"])
+async def test_a_job_serves_the_rest_of_its_delay_and_completes(story):
+    job, _, created = await go_on(story, exit_code=0)
+    assert counts(job) == ("Complete", 3, 2)
+    assert [second for second, _ in created] == [19, 20]
+    # Three ordinals are used up, whether or not their pods were kept.
+    assert [pod["metadata"]["annotations"]["jobcore.dev/ordinal"] for _, pod in created] == [
+        "3",
+        "4",
+    ]
+
+
+@pytest.mark.parametrize("story", ["plain", "batch_job"])
+async def test_earlier_failures_count_towards_the_limit_and_the_delay(story):
+    job, _, created = await go_on(story, exit_code=1)
+    assert (*counts(job), job.reason) == ("Failed", 1, 4, "BackoffLimitExceeded")
+    assert [second for second, _ in created] == [19, 19 + 40]
+
+
+async def test_an_index_keeps_its_failures_and_its_delay():
+    job, _, created = await go_on("per_index", exit_code=0)
+    assert counts(job) == ("Complete", 3, 2)
+    ((second, pod),) = created
+    assert (second, pod["metadata"]["annotations"][INDEX_FAILURES]) == (15, "2")
+
+
+async def test_an_index_has_only_the_attempts_that_were_left():
+    job, _, created = await go_on("per_index", exit_code=1)
+    assert (*counts(job), job["status"]["failedIndexes"]) == ("Failed", 1, 6, "1,2")
+    assert sorted(pod["metadata"]["name"][:5] for _, pod in created) == ["old-1", "old-2", "old-2"]
+
+
+async def test_uncounted_pods_are_counted_once():
+    job, _, created = await go_on("uncounted", exit_code=0)
+    assert (*counts(job), len(created)) == ("Complete", 3, 1, 2)
+
+
+async def test_a_stopped_pod_is_counted_and_kept():
+    job, pods, created = await go_on("stopped", exit_code=0)
+    assert (*counts(job), job.reason) == ("Failed", 0, 2, "BackoffLimitExceeded")
+    assert (len(pods), created) == (2, [])
+
+
+async def test_a_dismissed_pod_is_not_counted():
+    job, pods, created = await go_on("dismissed", exit_code=0)
+    assert (*counts(job), len(created)) == ("Complete", 2, 0, 1)
+    assert [pod["status"]["phase"] for pod in pods] == ["Succeeded"] * 2
