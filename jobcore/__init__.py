@@ -6,9 +6,9 @@ from jobcore.controller.cleanup import release_all_pods
 from jobcore.controller.controller import Controller
 from jobcore.controller.observer import Metrics
 from jobcore.controller.sending import send_request
+from jobcore.job import Job
 from jobcore.model.batch_job import BATCH_JOB
 from jobcore.model.indexes import IndexSet
-from jobcore.model.job import Job
 from jobcore.model.kind import JOB, JobKind
 from jobcore.model.pod import Pod
 from jobcore.model.policy import Policy

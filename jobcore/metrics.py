@@ -8,7 +8,7 @@ from collections.abc import Hashable, Sequence
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-from jobcore.model.job import Job
+from jobcore.job import Job
 from jobcore.runtime.queue import QueueMetrics
 from jobcore.sync.actions import Action, CreatePod, DeletePod, DismissPod, StopPod
 

@@ -15,8 +15,8 @@ from jobcore.backend import ApiError, Backend, BackendError, TransportError
 from jobcore.controller.observer import Observer
 from jobcore.controller.sending import send_request
 from jobcore.controller.view import View, key_of
+from jobcore.job import Job
 from jobcore.model import keys
-from jobcore.model.job import Job
 from jobcore.model.pod import Pod, controller_of
 from jobcore.model.wire import Json
 from jobcore.runtime.informer import Informer

@@ -10,8 +10,8 @@ from jobcore.controller.batch import Batch, BeforeCreate, Wiring
 from jobcore.controller.memory import Memory
 from jobcore.controller.observer import Metrics, Observer, OnFinished
 from jobcore.controller.view import JobKey, View, key_of
+from jobcore.job import Job
 from jobcore.model import keys
-from jobcore.model.job import Job
 from jobcore.model.kind import JOB, JobKind
 from jobcore.model.pod import Pod
 from jobcore.model.policy import DEFAULT_POLICY, Policy

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from attrs import Factory, define, evolve
 
 from jobcore.controller.batch import Batch
-from jobcore.model.job import Job
+from jobcore.job import Job
 from jobcore.model.ledger import Ledger
 from jobcore.model.status import JobStatus
 from jobcore.sync.actions import Action, AdoptPod, WriteStatus

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from typing import Literal, Protocol, TypeAlias
 
 from jobcore.backend import Backend, BackendError
-from jobcore.model.job import Job
+from jobcore.job import Job
 from jobcore.model.pod import Pod
 from jobcore.runtime.events import EventRecorder
 from jobcore.runtime.queue import QueueMetrics

@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Hashable
 from typing import NamedTuple
 
 from jobcore.backend import ApiError, Backend
+from jobcore.job import Job
 from jobcore.model import keys
-from jobcore.model.job import Job
 from jobcore.model.kind import JobKind
 from jobcore.model.pod import Owner, Pod, controller_of
 from jobcore.model.policy import Policy

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from attrs import evolve
 
+from jobcore.job import Job
 from jobcore.model.indexes import NO_INDEXES, IndexSet
-from jobcore.model.job import Job
 from jobcore.model.ledger import MAX_INDEXES, NEW_INDEX, IndexRecord, Ledger
 from jobcore.model.names import Slot
 from jobcore.model.pod import Pod

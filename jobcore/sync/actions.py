@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 from attrs import field, frozen
 
-from jobcore.model.job import Job
+from jobcore.job import Job
 from jobcore.model.ledger import Ledger
 from jobcore.model.names import Slot
 from jobcore.model.pod import Pod

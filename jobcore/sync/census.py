@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
+from jobcore.job import Job
 from jobcore.model.indexes import NO_INDEXES
-from jobcore.model.job import Job
 from jobcore.model.pod import Pod
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from jobcore.model.job import Job
+from jobcore.job import Job
 from jobcore.model.pod import Pod
 from jobcore.model.wire import format_duration
 from jobcore.sync.actions import Action, DeletePod, DismissPod, RecordEvent, ReleasePod, StopPod

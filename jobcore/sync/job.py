@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from attrs import evolve
 
-from jobcore.model.job import INVALID_STATUS, Job
+from jobcore.job import INVALID_STATUS, Job
 from jobcore.model.ledger import Ledger
 from jobcore.model.pod import Cause
 from jobcore.model.status import JobStatus

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from jobcore.model.job import Job
+from jobcore.job import Job
 from jobcore.model.pod import Cause, Pod
 from jobcore.sync import accounting, ending, scaling
 from jobcore.sync.accounting import Books

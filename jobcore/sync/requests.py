@@ -5,8 +5,8 @@ from urllib.parse import quote
 
 from attrs import frozen
 
+from jobcore.job import Job
 from jobcore.model import keys
-from jobcore.model.job import Job
 from jobcore.model.pod import Pod
 from jobcore.model.resources import PODS, Resource
 from jobcore.model.wire import Json, format_time

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
+from jobcore.job import Job
 from jobcore.model import keys
-from jobcore.model.job import Job
 from jobcore.model.ledger import NEW_INDEX
 from jobcore.model.names import Slot
 from jobcore.model.pod import Cause, Pod

@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from attrs import evolve, frozen
 
-from jobcore.model.job import Job
+from jobcore.job import Job
 from jobcore.model.names import Slot
 from jobcore.model.pod import Pod
 from jobcore.sync.backoff import doubled

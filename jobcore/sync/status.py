@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
+from jobcore.job import Job
 from jobcore.model import keys
-from jobcore.model.job import Job
 from jobcore.model.pod import Cause, Pod
 from jobcore.model.status import Condition, JobStatus
 from jobcore.sync.actions import RecordEvent

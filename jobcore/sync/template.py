@@ -1,7 +1,7 @@
 """The pod that a Job's template gives for one slot."""
 
+from jobcore.job import Job
 from jobcore.model import keys
-from jobcore.model.job import Job
 from jobcore.model.ledger import IndexRecord
 from jobcore.model.names import Slot, pod_name
 from jobcore.model.wire import Json

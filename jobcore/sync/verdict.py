@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from jobcore.model.job import Job
+from jobcore.job import Job
 from jobcore.model.pod import Pod
 from jobcore.model.spec import JobSpec, SuccessRule
 from jobcore.model.status import JobStatus

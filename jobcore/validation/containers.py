@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 
+from jobcore.model.quantities import canonical_quantity, parse_quantity
 from jobcore.model.wire import Json
 from jobcore.validation.errors import Errors, FieldError
 from jobcore.validation.fields import check_choice, check_grammar, check_present, entries
@@ -14,7 +15,6 @@ from jobcore.validation.names import (
     port_name,
     qualified_name,
 )
-from jobcore.validation.quantities import canonical_quantity, parse_quantity
 
 PROBES = ("livenessProbe", "readinessProbe", "startupProbe")
 _HANDLERS = ("exec", "httpGet", "tcpSocket", "grpc")

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 from typing import Any, TypeAlias
 
+from jobcore.model.quantities import parse_quantity
 from jobcore.validation.errors import Errors, FieldError
-from jobcore.validation.quantities import parse_quantity
 
 Shape: TypeAlias = "str | list[Shape] | dict[str, Shape]"
 

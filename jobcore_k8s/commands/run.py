@@ -7,20 +7,13 @@ and hands its lease over. Exit status: 0 stopped, 1 lost the lease, 2 could not 
 import gc
 from argparse import ArgumentParser, Namespace
 
-from jobcore import BATCH_JOBS, JOBS, Policy
+from jobcore import BATCH_JOBS, JOBS
 from jobcore.cli import CommandError
-from jobcore.model.keys import DEFAULT_MANAGER, PREFIX
+from jobcore.model.keys import DEFAULT_MANAGER
+from jobcore.policy_flags import add_policy_flags, policy_from
 from jobcore_k8s.commands import flags
 from jobcore_k8s.commands.connection import add_connection_flags, run_async
 from jobcore_k8s.commands.shard import Shard
-
-_POLICY_FLAGS = {
-    "on-failure": ("Delete|Stop|Finish", "what becomes of a failed Job's live pods (Delete)"),
-    "backoff-base": ("DURATION", "the first delay after a pod fails (10s)"),
-    "backoff-max": ("DURATION", "the longest such delay (10m)"),
-    "keep-failed-pods": ("N", "keep at most this many failed pods per Job (all)"),
-    "pending-timeout": ("DURATION", "fail a pod that has not started by then (never)"),
-}
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -61,9 +54,7 @@ def configure(parser: ArgumentParser) -> None:
         help="default: the alphabetically first --namespace, else the context's or the pod's",
     )
 
-    group = parser.add_argument_group("default policy", f"A Job's {PREFIX} annotations win.")
-    for name, (metavar, meaning) in _POLICY_FLAGS.items():
-        group.add_argument(f"--{name}", dest=name, metavar=metavar, help=meaning)
+    add_policy_flags(parser)
 
     group = parser.add_argument_group("operation")
     group.add_argument(
@@ -86,7 +77,7 @@ def run(arguments: Namespace) -> int:
     from jobcore_k8s.commands.log_format import log_to_stderr
     from jobcore_k8s.commands.replica import Replica
 
-    replica = Replica(arguments, _shard(arguments), _policy(arguments))
+    replica = Replica(arguments, _shard(arguments), policy_from(arguments))
     log_to_stderr(arguments.log_format, arguments.log_level)
     # A cache is many long-lived objects with few cycles, which the default would scan too often.
     gc.set_threshold(20_000)
@@ -103,13 +94,3 @@ def _shard(arguments: Namespace) -> Shard:
         frozenset(arguments.namespace),
         arguments.selector.strip(),
     )
-
-
-def _policy(arguments: Namespace) -> Policy:
-    given = {name: vars(arguments)[name] for name in _POLICY_FLAGS}
-    try:
-        return Policy().overridden_by(
-            {PREFIX + name: value for name, value in given.items() if value is not None}
-        )
-    except ValueError as error:
-        raise CommandError(str(error).replace(f"Annotation {PREFIX}", "--")) from None

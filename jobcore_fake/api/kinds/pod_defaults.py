@@ -6,9 +6,9 @@ from fractions import Fraction
 from functools import partial
 
 from jobcore import Json
+from jobcore.model.quantities import canonical_quantity, format_quantity
 from jobcore.validation import parse_quantity
 from jobcore.validation.containers import PROBES
-from jobcore.validation.quantities import canonical_quantity, format_quantity
 from jobcore_fake.api.kinds.kind import omit_empty
 
 CONTAINER_LISTS = ("initContainers", "containers")

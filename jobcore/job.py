@@ -12,8 +12,7 @@ from jobcore.model.policy import DEFAULT_POLICY, Policy
 from jobcore.model.spec import JobSpec
 from jobcore.model.status import JobStatus
 from jobcore.model.wire import Json
-from jobcore.validation import default_job_spec, validate_job_spec
-from jobcore.validation.shapes import JOB_SPEC
+from jobcore.validation.custom import admit_job_spec
 
 INVALID_STATUS = "InvalidStatus"
 _NO_SPEC = JobSpec.from_json({})
@@ -107,22 +106,4 @@ def _read_spec(kind: JobKind, obj: Json) -> JobSpec:
     spec, name, uid = kind.spec(obj), obj["metadata"]["name"], obj["metadata"]["uid"]
     if not kind.is_custom and spec.get("selector"):
         return JobSpec.from_json(spec)  # The API server has defaulted and checked it.
-    spec = default_job_spec(spec)
-    if errors := validate_job_spec(spec, name):
-        raise ValueError("; ".join(map(str, errors[:10])))
-    if unknown := sorted(spec.keys() - JOB_SPEC.keys()):
-        raise ValueError(f"spec.{unknown[0]} is unknown; a Job has {', '.join(sorted(JOB_SPEC))}")
-    if not spec.get("manualSelector"):
-        spec = _with_generated_selector(spec, name, uid)
-    return JobSpec.from_json(spec)
-
-
-def _with_generated_selector(spec: Json, name: str, uid: str) -> Json:
-    meta = spec["template"].get("metadata") or {}
-    labels = {
-        **(meta.get("labels") or {}),
-        **dict.fromkeys((keys.JOB_NAME, "job-name"), name),
-        **dict.fromkeys((keys.CONTROLLER_UID, "controller-uid"), uid),
-    }
-    template = {**spec["template"], "metadata": {**meta, "labels": labels}}
-    return {**spec, "template": template, "selector": {"matchLabels": {keys.CONTROLLER_UID: uid}}}
+    return JobSpec.from_json(admit_job_spec(spec, name, uid))
