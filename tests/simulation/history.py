@@ -88,12 +88,14 @@ def failure_action(spec, pod):
 class PodStory:
     """One pod's time with one Job. A controller may act on any version that the pod has had."""
 
-    def __init__(self, job, pod, now, *, adopted):
+    def __init__(self, job, pod, now, *, adopted, squatted):
         self.uid, self.name = pod["metadata"]["uid"], pod["metadata"]["name"]
         index = annotation(pod, "batch.kubernetes.io/job-completion-index")
         self.index = int(index) if job.indexed and index else None
         self.joined_at, self.era, self.adopted = now, job.era, adopted
         self.namesakes = [each for each in job.pods if each.name == self.name]
+        # Another pod had its name before, so the Job may have written that name off.
+        self.name_reused = bool(self.namesakes) or squatted
         # Its name is known to be used up: it is the late create that promise 2 allows.
         self.revenant = any(
             job.has_result_of(each) for each in self.namesakes if each.era == job.era
@@ -151,7 +153,7 @@ class PodStory:
     @property
     def surely_failed(self):
         """No version of it could be taken for anything but a failure that delays the next pod."""
-        doubtful = self.dismissed or self.left or self.namesakes or self.adopted
+        doubtful = self.dismissed or self.left or self.name_reused or self.adopted
         return self.failed_at is not None and self.succeeded_at is None and not doubtful
 
 

@@ -34,6 +34,7 @@ class Oracle:
         self._resource, self._policies, self._is_sharp = resource, policies, is_sharp
         self._stories = {}  # By pod UID, the latest.
         self._foreign_jobs = set()
+        self._foreign_names = set()  # Of pods.
         self._verb = None
         self._api.subscribe(None, self._on_write)
 
@@ -56,6 +57,10 @@ class Oracle:
         with self.judging():
             for job in self.jobs.values():
                 rest_rules.check_at_rest(job, self._clock.now())
+
+    def is_foreign(self, pod):
+        """Whether it belongs to a Job that exists, and that another controller manages."""
+        return owner_uid(pod) in self._foreign_jobs
 
     @contextmanager
     def judging(self):
@@ -123,7 +128,8 @@ class Oracle:
         joined = new and owner_uid(new) in self.jobs and not (old and owner_uid(old))
         if joined:
             job = self.jobs[owner_uid(new)]
-            pod = PodStory(job, new, now, adopted=old is not None)
+            squatted = old is None and meta["name"] in self._foreign_names
+            pod = PodStory(job, new, now, adopted=old is not None, squatted=squatted)
             job.pods.append(pod)
             if pod.uid in self._stories:
                 self._stories[pod.uid][1].gone = True  # For the Job that had it before.
@@ -131,8 +137,9 @@ class Oracle:
             self.reached["second run"] += pod.revenant
             self.reached["pod after the end"] += bool(job.finished)
         elif meta["uid"] not in self._stories:
+            self._foreign_names.add(meta["name"])
             # Once its Job is gone, another instance's pod is anybody's to release.
-            abandoned = is_tracked(old) and owner_uid(old) not in self._foreign_jobs
+            abandoned = is_tracked(old) and not self.is_foreign(old)
             require(abandoned or not verb, "hands off", f"the pod {meta['name']} is another's")
             return
         job, pod = self._stories[meta["uid"]]

@@ -22,14 +22,14 @@ def check_create(job, pod, now, sharp):
     if sharp:
         require(not pod.revenant, "no runaway", f"{pod.name} ran again with no write in doubt")
         _check_not_spoiled(job, pod, now)
-    if not pod.namesakes:
+    if not pod.name_reused:
         _check_room(job, pod)
         _check_delay(job, pod, now, sharp)
 
 
 def _check_room(job, pod):
     """A pod under a new name needs a place that no other pod holds or has filled."""
-    ours = [p for p in job.pods if not (p.namesakes or p.adopted or p.left or p.dismissed)]
+    ours = [p for p in job.pods if not (p.name_reused or p.adopted or p.left or p.dismissed)]
     unfailed = [p for p in ours if "Failed" not in p.phases and p.recorded != "failed"]
     unfailed = [p for p in unfailed if "Ignore" not in p.actions]
     # An elastic Job may shed an index and take it up again, with its old pod still about.
@@ -114,7 +114,7 @@ def _check_pruning(job, pod, keep):
         len(failed) > keep, "evidence kept", f"{pod.name} was one of only {len(failed)} failures"
     )
     # Pods that run one after another, undisturbed, fail in the order of their creation.
-    disturbed = any(p.adopted or p.namesakes or p.flipped or p.cut_short for p in job.pods)
+    disturbed = any(p.adopted or p.name_reused or p.flipped or p.cut_short for p in job.pods)
     if keep and job.widest == 1 and not (disturbed or job.indexed or job.era):
         middle = failed[1 : len(failed) - keep + 1]
         require(pod in middle, "evidence kept", f"{pod.name} was the first or a latest failure")
@@ -133,7 +133,7 @@ def _is_overdue(job, pod, now):
 
 def _check_dismissal(job, pod, old):
     require(is_live(old), "none missed", f"{pod.name} was dismissed after it had ended")
-    crowded = job.resized or any(p.adopted or p.namesakes or p.flipped for p in job.pods)
+    crowded = job.resized or any(p.adopted or p.name_reused or p.flipped for p in job.pods)
     needless = crowded or job.has("SuccessCriteriaMet") or job.has_result_of(pod)
     require(needless, "none missed", f"{pod.name} was dismissed, though the Job needs it")
 
@@ -148,6 +148,6 @@ def _check_release(job, pod):
 
 def _is_accounted_for(job, pod):
     """The Job has the pod's result, or has no use for it."""
-    if pod.recorded or pod.namesakes or pod.ignored_casualty or pod.shed:
+    if pod.recorded or pod.name_reused or pod.ignored_casualty or pod.shed:
         return True
     return pod.index in job.ever_completed | job.ever_failed

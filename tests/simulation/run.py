@@ -23,6 +23,8 @@ LEASE = {"lease_duration": 45, "renew_deadline": 30, "retry_period": 20}
 # A silent watch is given up within 195 s, and a failed sync is retried within 60 s.
 RECOVERY_SECONDS = 300
 CONVERGENCE_SECONDS = 6 * 3600  # Over the 10-minute delay for each failure that a seed can hold.
+# Nothing announces the deletion of another instance's Job, so its pods are released this late.
+FOREIGN_RECHECK_SECONDS = 30
 SILENCE_SECONDS = 700
 MOST_FAULTS = 80
 TURNS_PER_INSTANT = 5000
@@ -95,16 +97,16 @@ class _Run:
         self.users.repair()
         limit = self.clock.monotonic() + CONVERGENCE_SECONDS
         await self.run_to(self.recovered_at())
+        if self.scenario.neighbour:
+            await self.run_to(self.clock.monotonic() + FOREIGN_RECHECK_SECONDS)
         while await self.step():
             require(self.clock.monotonic() < limit, "converges", "the cluster is still busy")
         unfinished = [
             job.name for job in self.oracle.jobs.values() if not (job.finished or job.gone)
         ]
         require(not unfinished, "converges", f"nothing more happens, and {unfinished} go on")
-        pods = [
-            pod["metadata"]["name"] for pod in self.cluster.api.objects(PODS) if is_tracked(pod)
-        ]
-        held = [name for name in pods if not name.startswith("neighbour")]
+        pods = [pod for pod in self.cluster.api.objects(PODS) if not self.oracle.is_foreign(pod)]
+        held = [pod["metadata"]["name"] for pod in pods if is_tracked(pod)]
         require(not held, "finalizers go", f"{held} keep the finalizer")
 
     async def silence(self):

@@ -121,3 +121,20 @@ async def test_ignored_failures_are_released_when_the_ledger_is_full(
         await cluster.run_until_idle()
     held = [(pod["status"]["phase"], "finalizers" in pod["metadata"]) for pod in cluster.pods()]
     assert held == [("Failed", False)] * 7 + [("Running", True)] * 7
+
+
+@pytest.mark.xfail(strict=False, reason="the dismissed pod is adopted")
+async def test_a_recreated_job_is_not_charged_with_a_dismissed_orphan(cluster):
+    job = manifest("job", manualSelector=True, selector={"matchLabels": {"team": "a"}})
+    job["spec"]["template"]["metadata"] = {"labels": {"team": "a"}}
+    cluster.script(Run(duration=60))
+    async with Chaos(cluster) as chaos:
+        chaos.start(replica)
+        await cluster.submit(job)
+        chaos.once("crash_before", "delete", PODS, seconds=5)
+        await cluster.patch("job", {"spec": {"suspend": True}})
+        (dismissed,) = cluster.pods()
+        assert "jobcore.dev/dismissed" in dismissed["metadata"]["annotations"]
+        cluster.api.delete(JOBS, "default", "job", {"propagationPolicy": "Orphan"})
+        finished = await cluster.run(job)
+    assert (finished.outcome, finished["status"].get("failed", 0)) == ("Complete", 0)

@@ -97,3 +97,6 @@ class Users:
         index = self._random.randrange(3) if indexed else None
         ordinal = self._random.randrange(2 if indexed else 4)
         self._add_pod(name=pod_name(address[2], job["metadata"]["uid"], index, ordinal))
+
+    def _delete_neighbour(self, job, address):
+        self._api.delete(*address[:2], "neighbour", {"propagationPolicy": "Background"})
