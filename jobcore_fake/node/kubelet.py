@@ -1,4 +1,4 @@
-"""The kubelet's face to the API server: it follows pods, and serves their logs."""
+"""The kubelet as the API server meets it: it follows pods, and serves their logs."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from jobcore.backend import ApiError
 from jobcore.model.resources import PODS, Resource
 from jobcore.model.wire import Json
 from jobcore_fake.api import CONFIG_MAPS, SECRETS, ApiServer, LogOptions
+from jobcore_fake.node.host import Host
 from jobcore_fake.node.log import Log
-from jobcore_fake.node.node import Node
 from jobcore_fake.node.pod import PodWorker
 from jobcore_fake.node.script import Selectors
 from jobcore_fake.node.steps import Step
@@ -26,9 +26,9 @@ class Kubelet:
 
     def __init__(self, api: ApiServer) -> None:
         self._api = api
-        self._node = Node(api)
+        self._host = Host(api)
         self._workers: dict[str, PodWorker] = {}
-        self._leaving: list[PodWorker] = []
+        self._removed: list[PodWorker] = []
         self._due: dict[PodWorker, None] = {}
         self._unsubscribe = api.subscribe(None, self._on_write)
         api.log_source = self._read_log
@@ -37,27 +37,27 @@ class Kubelet:
 
     def script(self, *steps: Step, **selectors: Unpack[Selectors]) -> None:
         """Say what containers do. See `FakeCluster.script`."""
-        self._node.scripts.add(steps, selectors)
+        self._host.scripts.add(steps, selectors)
 
     @property
     def runs_processes(self) -> bool:
         """Whether a real process is at work, so that virtual time must not run ahead."""
-        return self._node.processes.busy
+        return self._host.processes.busy
 
     @property
     def runs_functions(self) -> bool:
-        return bool(self._node.functions.tasks)
+        return bool(self._host.functions.tasks)
 
     @property
     def runs_to_settle(self) -> float:
         """After this many attempts, the scripts only repeat themselves."""
-        return self._node.scripts.runs_to_settle
+        return self._host.scripts.runs_to_settle
 
     def check(self) -> None:
         """Raise what went wrong in a script's own code, where no caller could be told."""
-        if self._node.errors:
-            error = self._node.errors[0]
-            self._node.errors.clear()
+        if self._host.errors:
+            error = self._host.errors[0]
+            self._host.errors.clear()
             raise error
 
     def log_text(self, pod: Json, container: str, *, previous: bool = False) -> str:
@@ -67,51 +67,51 @@ class Kubelet:
         """Kill every container, and wait until its processes have gone."""
         self._unsubscribe()
         self._due.clear()
-        for worker in (*self._workers.values(), *self._leaving):
-            worker.removed = True
+        for worker in (*self._workers.values(), *self._removed):
+            worker.state.removed = True
             worker.abandon()
-        await self._node.processes.aclose()
-        await self._node.functions.aclose()
+        await self._host.processes.aclose()
+        await self._host.functions.aclose()
 
     def _on_write(self, _: str, resource: Resource, old: Json | None, new: Json | None) -> None:
         if resource.plural == "pods" and not resource.group:
             self._on_pod(old, new)
         elif new is None and old:
-            self._node.scripts.forget(old["metadata"]["uid"])
-        elif self._node.awaiting_config and resource in (CONFIG_MAPS, SECRETS):
-            for retry in self._node.awaiting_config:
+            self._host.scripts.forget(old["metadata"]["uid"])
+        elif self._host.awaiting_config and resource in (CONFIG_MAPS, SECRETS):
+            for retry in self._host.awaiting_config:
                 self._api.clock.call_later(0, retry)
-            self._node.awaiting_config.clear()
+            self._host.awaiting_config.clear()
 
     def _on_pod(self, old: Json | None, new: Json | None) -> None:
         if new is None:
             if old and (gone := self._workers.pop(old["metadata"]["uid"], None)):
-                gone.removed = True
-                if not gone.over:
+                gone.state.removed = True
+                if not gone.state.over:
                     self._sync_soon(gone)
-                    self._leave(gone)
+                    self._keep_until_stopped(gone)
             return
         uid = new["metadata"]["uid"]
         worker = self._workers.get(uid)
         if worker is None:
-            worker = self._workers[uid] = PodWorker(self._node, new)
+            worker = self._workers[uid] = PodWorker(self._host, new)
             self._sync_soon(worker)
         elif worker.update(new):
             self._sync_soon(worker)
-            if "deletionTimestamp" in new["metadata"] and not worker.over:
+            if "deletionTimestamp" in new["metadata"] and not worker.state.over:
                 self._signal_at_once(worker, new["metadata"])
 
     def _signal_at_once(self, worker: PodWorker, metadata: Json) -> None:
         """A container that exits on SIGTERM has gone before the built-in controller next looks."""
         stored = self._api.peek(PODS, metadata["namespace"], metadata["name"])
-        if stored is worker.pod:  # Otherwise more writes are about to be delivered.
+        if stored is worker.state.pod:  # Otherwise more writes are about to be delivered.
             worker.sync()
 
-    def _leave(self, worker: PodWorker) -> None:
+    def _keep_until_stopped(self, worker: PodWorker) -> None:
         """Keep a removed pod's worker while its containers may still run."""
-        if len(self._leaving) % 256 == 255:
-            self._leaving = [other for other in self._leaving if not other.over]
-        self._leaving.append(worker)
+        if len(self._removed) % 256 == 255:
+            self._removed = [other for other in self._removed if not other.state.over]
+        self._removed.append(worker)
 
     def _sync_soon(self, worker: PodWorker) -> None:
         if not self._due:
@@ -128,7 +128,8 @@ class Kubelet:
 
     def _find_log(self, pod: Json, name: str, previous: bool) -> Log:
         worker = self._workers.get(pod["metadata"]["uid"])
-        container = next((c for c in worker.containers if c.name == name), None) if worker else None
+        containers = worker.state.containers if worker else ()
+        container = next((c for c in containers if c.name == name), None)
         subject = f'container "{name}" in pod "{pod["metadata"]["name"]}"'
         if container is None:
             problem = f"{subject} is not available"

@@ -1,64 +1,30 @@
-"""What all the pods on the node share."""
+"""A node: its name, its address and its clock."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import suppress
-from itertools import count
-
-from jobcore.backend import ApiError
-from jobcore.model.resources import EVENTS
+from jobcore.clock import Clock
 from jobcore.model.wire import Json, format_time
-from jobcore_fake.api import ApiServer
-from jobcore_fake.node.functions import Functions
-from jobcore_fake.node.processes import Processes
-from jobcore_fake.node.script import Scripts
 
+FIRST_NODE = "fake-node"
 SCHEDULER = "default-scheduler"
 # Loopback, so that a real command that binds or calls its own address stays on this machine.
 _ADDRESS = "127.0.0.1"
 
 
 class Node:
-    name = "fake-node"
+    def __init__(self, clock: Clock) -> None:
+        self.name = FIRST_NODE
+        self.clock = clock
 
-    def __init__(self, api: ApiServer) -> None:
-        self.api = api
-        self.errors: list[BaseException] = []
-        self.scripts = Scripts(self.errors.append)
-        self.processes = Processes(api.clock)
-        self.functions = Functions(self.errors.append)
-        self.awaiting_config: list[Callable[[], None]] = []
-        self._events = count(1)
+    def now(self) -> float:
+        return self.clock.now()
 
-    def place(self) -> Json:
+    def placement(self) -> Json:
         """The status fields that a pod gets on arrival, and keeps."""
         return {
             "hostIP": _ADDRESS,
             "hostIPs": [{"ip": _ADDRESS}],
             "podIP": _ADDRESS,
             "podIPs": [{"ip": _ADDRESS}],
-            "startTime": format_time(self.api.clock.now()),
+            "startTime": format_time(self.now()),
         }
-
-    def warn(self, pod: Json, reason: str, message: str, component: str) -> None:
-        metadata, now = pod["metadata"], format_time(self.api.clock.now())
-        event = {
-            "apiVersion": "v1",
-            "kind": "Event",
-            "metadata": {"name": f"{metadata['name'][:236]}.{next(self._events):016x}"},
-            "involvedObject": {
-                "apiVersion": "v1",
-                "kind": "Pod",
-                **{key: metadata[key] for key in ("namespace", "name", "uid")},
-            },
-            "type": "Warning",
-            "reason": reason,
-            "message": message,
-            "source": {"component": component},
-            "firstTimestamp": now,
-            "lastTimestamp": now,
-            "count": 1,
-        }
-        with suppress(ApiError):  # The namespace may be on its way out.
-            self.api.create(EVENTS, metadata["namespace"], event)

@@ -1,14 +1,12 @@
-"""What the kubelet knows of a pod's containers, and the status that it reports from that."""
+"""The status that the kubelet reports for a pod."""
 
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import Literal, TypeAlias
 
 from jobcore.model.wire import Json, format_time
 from jobcore_fake.node.execution import SIGKILL_EXIT, Execution
-
-Role: TypeAlias = Literal["init", "sidecar", "main"]
+from jobcore_fake.node.state import ContainerState, PodState
 
 _OWN_CONDITIONS = frozenset(
     {"PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled"}
@@ -23,59 +21,27 @@ _NEVER_FOUND = {
 _timestamp = lru_cache(maxsize=256)(format_time)
 
 
-class ContainerState:
-    """One container of a pod. While it is `waiting`, `latest` is its last run, if any."""
-
-    __slots__ = (
-        "backoff",
-        "claimed",
-        "earlier",
-        "latest",
-        "name",
-        "restarts",
-        "role",
-        "spec",
-        "waiting",
-    )
-
-    def __init__(self, spec: Json, role: Role, waiting: Json) -> None:
-        self.spec = spec
-        self.name: str = spec["name"]
-        self.role = role
-        self.waiting: Json | None = waiting
-        self.claimed = False  # Its turn to start has come.
-        self.latest: Execution | None = None
-        self.earlier: Execution | None = None
-        self.restarts = 0
-        self.backoff = 0.0
-
-    @property
-    def running(self) -> bool:
-        return self.latest is not None and self.latest.exit_code is None
-
-    @property
-    def succeeded(self) -> bool:
-        return self.latest is not None and self.latest.exit_code == 0
-
-    @property
-    def failed(self) -> bool:
-        return self.latest is not None and bool(self.latest.exit_code)
-
-    @property
-    def ready(self) -> bool:
-        return self.succeeded if self.role == "init" else self.running
-
-    @property
-    def last_state(self) -> Execution | None:
-        return self.latest if self.waiting else self.earlier
-
-    def give_up(self) -> None:
-        """The pod is over, so the container waits for nothing any more."""
-        if self.latest or (self.waiting and self.waiting["reason"] != "PodInitializing"):
-            self.waiting = None
+def pod_status(state: PodState, pod: Json) -> Json:
+    outcome = state.outcome()
+    if state.over:
+        phase = "Succeeded" if outcome == "PodCompleted" else "Failed"
+    else:
+        phase = "Running" if all(main.latest for main in state.mains) else "Pending"
+    status = {
+        **pod["status"],
+        "observedGeneration": pod["metadata"].get("generation", 1),
+        "phase": phase,
+        "conditions": _conditions(pod, state.containers, outcome, state.over, state.node.now()),
+        "containerStatuses": [_container_status(c) for c in state.mains],
+    }
+    if state.inits:
+        status["initContainerStatuses"] = [_container_status(c) for c in state.inits]
+    if state.over and state.failure:
+        status |= state.failure
+    return status
 
 
-def container_status(container: ContainerState) -> Json:
+def _container_status(container: ContainerState) -> Json:
     latest, last_state = container.latest, container.last_state
     if container.waiting:
         state = {"waiting": container.waiting}
@@ -114,7 +80,7 @@ def _terminated(execution: Execution) -> Json:
     return state
 
 
-def pod_conditions(
+def _conditions(
     pod: Json, containers: list[ContainerState], outcome: str, over: bool, now: float
 ) -> list[Json]:
     """`outcome` is PodCompleted or PodFailed once a run, or the kubelet, has decided it."""
@@ -138,7 +104,7 @@ def pod_conditions(
             new["message"] = message
         return new
 
-    if containers[-1].claimed:
+    if containers[-1].begun:
         initialized = condition("Initialized", True, outcome if outcome == "PodCompleted" else "")
     else:
         names = " ".join(c.name for c in containers if c.role != "main" and not c.ready)

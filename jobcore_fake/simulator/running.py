@@ -10,7 +10,7 @@ from attrs import frozen
 
 from jobcore import PODS, Json, Resource
 from jobcore_fake import Container, Entry, FakeCluster, JobObject, StuckError
-from jobcore_fake.node.node import SCHEDULER, Node
+from jobcore_fake.node.node import FIRST_NODE, SCHEDULER
 from jobcore_fake.simulator.admission import Plan
 from jobcore_fake.simulator.bounds import LONGEST_RUN
 
@@ -93,7 +93,7 @@ class Simulation:
         if old or not new or new["spec"].get("schedulerName", SCHEDULER) == SCHEDULER:
             return
         if not (new["spec"].get("nodeName") or new["spec"].get("schedulingGates")):
-            self.cluster.api.bind(new["metadata"]["namespace"], new["metadata"]["name"], Node.name)
+            self.cluster.api.bind(new["metadata"]["namespace"], new["metadata"]["name"], FIRST_NODE)
 
     def _on_entry(self, entry: Entry) -> None:
         if entry.kind == "job-created" and entry.job:

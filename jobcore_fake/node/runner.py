@@ -1,0 +1,168 @@
+"""A pod's containers: the order in which they start, when they restart, and how they stop."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from hashlib import sha256
+from typing import Protocol
+
+from jobcore.model.wire import format_duration
+from jobcore_fake.node.container import Container
+from jobcore_fake.node.environment import ConfigError
+from jobcore_fake.node.execution import SIGKILL_EXIT, Execution, play
+from jobcore_fake.node.host import Host
+from jobcore_fake.node.state import ContainerState, PodState
+from jobcore_fake.node.steps import Behaviour, Exec, ImageError, Scripted
+
+_FIRST_BACKOFF = 10.0
+_LONGEST_BACKOFF = 300.0
+_BACKOFF_RESETS_AFTER = 600.0
+
+
+class PodLoop(Protocol):
+    """What the containers need of their pod's worker."""
+
+    def sync(self) -> None: ...
+    def act_and_sync(self, action: Callable[[], object]) -> None: ...
+    def set_timer(self, key: object, delay: float, action: Callable[[], object]) -> None: ...
+    def disrupt(self, by: str) -> None: ...
+
+
+class ContainerRunner:
+    __slots__ = ("_host", "_state", "_worker")
+
+    def __init__(self, host: Host, state: PodState, worker: PodLoop) -> None:
+        self._host, self._state, self._worker = host, state, worker
+
+    def start_next(self) -> None:
+        """Each init container waits for the one before it, and the main ones for them all."""
+        state = self._state
+        for position, container in enumerate(state.inits):
+            if not container.begun:
+                self._begin(container)
+            if not container.ready and not state.containers[position + 1].begun:
+                return
+        for container in state.mains:
+            if not container.begun:
+                self._begin(container)
+
+    def terminate_next(self) -> None:
+        """Send SIGTERM. Sidecars go last, and in the reverse of their order."""
+        running = [container for container in self._state.containers if container.running]
+        for container in [c for c in running if c.role != "sidecar"] or running[-1:]:
+            if container.latest:
+                container.latest.terminate()
+
+    def kill(self) -> None:
+        for container in self._state.containers:
+            if container.latest:
+                container.latest.exit(SIGKILL_EXIT)
+
+    def next_run(self, container: ContainerState) -> Container:
+        """The container's coming run, as scripts see it."""
+        attempt = self._state.number + container.restarts + (container.latest is not None)
+        pod = self._state.placed()
+        return Container(pod, container.spec, container.name, attempt, self._host.api)
+
+    # Starting
+
+    def _begin(self, container: ContainerState, *, pulled: bool = False) -> None:
+        container.begun = True
+        sidecar = container.role == "sidecar"
+        step = self._host.scripts.take(self.next_run(container), sidecar, pulled=pulled)
+        if isinstance(step, ImageError):
+            self._wait_for_image(container, step)
+        else:
+            self._start(container, step)
+
+    def _wait_for_image(self, container: ContainerState, step: ImageError) -> None:
+        image = container.spec.get("image", "")
+        message = {
+            "ImagePullBackOff": f'Back-off pulling image "{image}"',
+            "ErrImageNeverPull": (
+                f'Container image "{image}" is not present with pull policy of Never'
+            ),
+        }.get(step.reason, f'failed to pull and unpack image "{image}": not found')
+        self._wait(container, step.reason, message)
+        self._worker.set_timer(container, step.lasts, partial(self._begin, container, pulled=True))
+
+    def _start(self, container: ContainerState, step: Behaviour) -> None:
+        state, host = self._state, self._host
+        if state.kill_at is not None or state.over:
+            return
+        if isinstance(step, Scripted):
+            play(step, self._new_execution(container), self._worker.disrupt)
+        elif self._can_start(container, step):
+            run = self.next_run(container)
+            execution = self._new_execution(container)
+            if isinstance(step, Exec):
+                host.processes.start(step, run, execution, container.role == "sidecar")
+            elif callable(step):
+                host.functions.start(step, run, execution, self._worker.disrupt)
+
+    def _new_execution(self, container: ContainerState) -> Execution:
+        container.restarts += container.latest is not None
+        identity = f"{self._state.pod['metadata']['uid']}/{container.name}/{container.restarts}"
+        execution = Execution(
+            self._host.api.clock,
+            "containerd://" + sha256(identity.encode()).hexdigest(),
+            partial(self._exited, container),
+        )
+        container.earlier, container.latest, container.waiting = container.latest, execution, None
+        return execution
+
+    def _can_start(self, container: ContainerState, step: Behaviour) -> bool:
+        """A command or function needs its ConfigMaps and Secrets, and a command a free slot."""
+        retry = partial(self._worker.act_and_sync, partial(self._start, container, step))
+        try:
+            _ = self.next_run(container).env
+        except ConfigError as error:
+            self._wait(container, "CreateContainerConfigError", str(error))
+            self._host.awaiting_config.append(retry)
+            return False
+        processes, uid = self._host.processes, self._state.pod["metadata"]["uid"]
+        if isinstance(step, Exec) and not processes.has_room(uid, step.concurrency):
+            container.waiting = self._state.waiting_to_start
+            processes.call_when_room(uid, step.concurrency, retry)
+            return False
+        return True
+
+    def _wait(self, container: ContainerState, reason: str, message: str) -> None:
+        container.waiting = {"reason": reason, "message": message}
+        event = "BackOff" if reason.endswith("BackOff") else "Failed"
+        self._host.warn(self._state.pod, event, message, "kubelet")
+
+    # Restarting
+
+    def _exited(self, container: ContainerState) -> None:
+        state = self._state
+        policy = state.pod["spec"].get("restartPolicy") or "Always"
+        restarts = (
+            container.role == "sidecar"
+            or (policy != "Never" and container.failed)
+            or (policy == "Always" and container.role == "main")
+        )
+        if restarts and state.kill_at is None and not state.over:
+            if container.latest and container.latest.reason == "StartError":
+                self._wait(container, "RunContainerError", container.latest.message)
+            # On a later turn, so that the exit is reported by itself first.
+            self._worker.set_timer(container, 0, partial(self._back_off, container))
+        self._worker.sync()
+
+    def _back_off(self, container: ContainerState) -> None:
+        latest, metadata = container.latest, self._state.pod["metadata"]
+        ran_long = latest and latest.finished_at - latest.started_at > _BACKOFF_RESETS_AFTER
+        delay = 0.0 if ran_long else container.backoff
+        container.backoff = min(2 * delay or _FIRST_BACKOFF, _LONGEST_BACKOFF)
+        if not delay:
+            self._begin(container)
+            return
+        stated = format_duration(delay)
+        message = (
+            f"back-off {stated if stated.endswith('s') else stated + '0s'} restarting failed "
+            f"container={container.name} "
+            f"pod={metadata['name']}_{metadata['namespace']}({metadata['uid']})"
+        )
+        self._wait(container, "CrashLoopBackOff", message)
+        self._worker.set_timer(container, delay, partial(self._begin, container))

@@ -1,0 +1,134 @@
+"""What the kubelet knows of a pod and its containers."""
+
+from __future__ import annotations
+
+from typing import Literal, TypeAlias
+
+from jobcore.model.wire import Json
+from jobcore_fake.node.execution import Execution
+from jobcore_fake.node.node import Node
+
+Role: TypeAlias = Literal["init", "sidecar", "main"]
+
+_CREATING = {"reason": "ContainerCreating"}
+_INITIALIZING = {"reason": "PodInitializing"}
+
+
+class ContainerState:
+    """One container of a pod. While it is `waiting`, `latest` is its last run, if any."""
+
+    __slots__ = (
+        "backoff",
+        "begun",
+        "earlier",
+        "latest",
+        "name",
+        "restarts",
+        "role",
+        "spec",
+        "waiting",
+    )
+
+    def __init__(self, spec: Json, role: Role, waiting: Json) -> None:
+        self.spec = spec
+        self.name: str = spec["name"]
+        self.role = role
+        self.waiting: Json | None = waiting
+        self.begun = False  # Its turn to start has come, though it may still be waiting.
+        self.latest: Execution | None = None
+        self.earlier: Execution | None = None
+        self.restarts = 0
+        self.backoff = 0.0
+
+    @property
+    def running(self) -> bool:
+        return self.latest is not None and self.latest.exit_code is None
+
+    @property
+    def succeeded(self) -> bool:
+        return self.latest is not None and self.latest.exit_code == 0
+
+    @property
+    def failed(self) -> bool:
+        return self.latest is not None and bool(self.latest.exit_code)
+
+    @property
+    def ready(self) -> bool:
+        return self.succeeded if self.role == "init" else self.running
+
+    @property
+    def last_state(self) -> Execution | None:
+        return self.latest if self.waiting else self.earlier
+
+    def give_up(self) -> None:
+        """The pod is over, so the container waits for nothing any more."""
+        if self.latest or (self.waiting and self.waiting["reason"] != "PodInitializing"):
+            self.waiting = None
+
+
+class PodState:
+    """`pod` is the latest stored JSON. `number` says which pod of its Job or index it is, from 1."""
+
+    __slots__ = (
+        "containers",
+        "failure",
+        "inits",
+        "kill_at",
+        "mains",
+        "node",
+        "number",
+        "over",
+        "placement",
+        "pod",
+        "removed",
+    )
+
+    node: Node  # Set together with `placement`.
+
+    def __init__(self, pod: Json, number: int) -> None:
+        self.pod = pod
+        self.number = number
+        inits = pod["spec"].get("initContainers") or ()
+        waiting = _INITIALIZING if inits else _CREATING
+        self.mains = [ContainerState(spec, "main", waiting) for spec in pod["spec"]["containers"]]
+        self.inits = [
+            ContainerState(s, "sidecar" if s.get("restartPolicy") == "Always" else "init", waiting)
+            for s in inits
+        ]
+        self.containers = self.inits + self.mains
+        self.placement: Json = {}  # Its addresses and start time. Empty until a node has it.
+        self.failure: Json | None = None  # The reason and message, if the kubelet fails the pod.
+        self.kill_at: float | None = None  # The end of the grace period, once it is stopping.
+        self.removed = False  # The API server no longer has it.
+        self.over = False  # Its containers have stopped for good.
+
+    @property
+    def waiting_to_start(self) -> Json:
+        return _INITIALIZING if self.inits else _CREATING
+
+    def placed(self) -> Json:
+        """The pod on its node. To save a write, it is bound together with its first status."""
+        pod = self.pod
+        if not self.placement or ("podIP" in pod["status"] and "nodeName" in pod["spec"]):
+            return pod
+        spec = {"nodeName": self.node.name, **pod["spec"]}
+        return {**pod, "spec": spec, "status": {**pod["status"], **self.placement}}
+
+    def outcome(self) -> str:
+        """PodCompleted or PodFailed, once nothing but sidecars is left to run."""
+        if self.failure:
+            return "PodFailed"
+        policy = self.pod["spec"].get("restartPolicy")
+        if policy == "Never":
+            if self.inits and any(c.failed and c.role == "init" for c in self.inits):
+                return "PodFailed"
+        elif policy != "OnFailure" and self.kill_at is None:
+            return ""
+        failed = False
+        for main in self.mains:
+            if main.latest is None or main.running:
+                return ""
+            failed |= main.failed
+        if not failed:
+            return "PodCompleted"
+        return "PodFailed" if policy == "Never" or self.kill_at is not None else ""
