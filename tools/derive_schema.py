@@ -1,8 +1,9 @@
-"""Derive jobcore_fake/schema/fields.json from an API server's OpenAPI document.
+"""Derive the table of Kubernetes' fields from an API server's OpenAPI document.
 
-    kubectl get --raw /openapi/v2 | python tools/derive_schema.py > jobcore_fake/schema/fields.json
+    kubectl get --raw /openapi/v2 | python tools/derive_schema.py \\
+        > jobcore/validation/schema/table.py
 
-The notation is described in jobcore_fake/schema/shapes.py.
+The notation is described in jobcore/validation/schema/shapes.py.
 """
 
 import json
@@ -63,12 +64,19 @@ def main() -> None:
             api_version = f"{served['group']}/{served['version']}".lstrip("/")
             if served["kind"] in KINDS.get(api_version, []):
                 kinds[f"{api_version} {served['kind']}"] = deriver.struct(source)
-    rows = ",\n".join(
-        f'"{name}":{json.dumps(fields, separators=(",", ":"))}'
-        for name, fields in sorted(deriver.structs.items())
+    print(render(document["info"]["version"], kinds, deriver.structs))
+
+
+def render(version: str, kinds: dict[str, str], structs: dict[str, dict[str, str]]) -> str:
+    rows = "".join(
+        f"    {json.dumps(name)}: {json.dumps(fields)},\n"
+        for name, fields in sorted(structs.items())
     )
-    print(f'{{"kubernetes":{json.dumps(document["info"]["version"])},')
-    print(f'"kinds":{json.dumps(kinds)},\n"structs":{{\n{rows}\n}}}}')
+    return (
+        f'"""The fields of Kubernetes {version}. Written by tools/derive_schema.py."""\n\n'
+        "# ruff: noqa: E501\n# fmt: off\n"
+        f"KINDS = {json.dumps(kinds)}\nSTRUCTS = {{\n{rows}}}"
+    )
 
 
 if __name__ == "__main__":

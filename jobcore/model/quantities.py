@@ -14,6 +14,10 @@ _QUANTITY = re.compile(
 )
 
 
+def is_quantity(text: str) -> bool:
+    return _QUANTITY.fullmatch(text.strip()) is not None
+
+
 def parse_quantity(quantity: str | float) -> Fraction:
     """The value, capped at 2**63 - 1. Raises ValueError for anything but a quantity."""
     number, exponent, suffix = _split(quantity)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from jobcore.model import keys
 from jobcore.model.wire import Json
-from jobcore.validation import default_job_spec, validate_job_spec
-from jobcore.validation.shapes import JOB_SPEC
+from jobcore.validation.job_defaults import default_job_spec, with_generated_selector
+from jobcore.validation.job_spec import validate_job_spec
+from jobcore.validation.schema.pruning import decoded
+from jobcore.validation.schema.shapes import shape_named
 
 _MOST_ERRORS_SHOWN = 10
 
@@ -15,17 +16,12 @@ def admit_job_spec(spec: Json, name: str, uid: str) -> Json:
     spec = default_job_spec(spec)
     if errors := validate_job_spec(spec, name):
         raise ValueError("; ".join(map(str, errors[:_MOST_ERRORS_SHOWN])))
-    if unknown := sorted(spec.keys() - JOB_SPEC.keys()):
-        raise ValueError(f"spec.{unknown[0]} is unknown; a Job has {', '.join(sorted(JOB_SPEC))}")
-    return spec if spec.get("manualSelector") else _with_generated_selector(spec, name, uid)
-
-
-def _with_generated_selector(spec: Json, name: str, uid: str) -> Json:
-    meta = spec["template"].get("metadata") or {}
-    labels = {
-        **(meta.get("labels") or {}),
-        **dict.fromkeys((keys.JOB_NAME, "job-name"), name),
-        **dict.fromkeys((keys.CONTROLLER_UID, "controller-uid"), uid),
-    }
-    template = {**spec["template"], "metadata": {**meta, "labels": labels}}
-    return {**spec, "template": template, "selector": {"matchLabels": {keys.CONTROLLER_UID: uid}}}
+    shape = shape_named("JobSpec")
+    spec, known = decoded(shape, spec, keep_unknown=True), shape.fields or {}
+    if unknown := sorted(spec.keys() - known.keys()):
+        raise ValueError(f"spec.{unknown[0]} is unknown; a Job has {', '.join(sorted(known))}")
+    return (
+        spec
+        if spec.get("manualSelector")
+        else with_generated_selector(spec, name, uid, overwrite=True)
+    )

@@ -1,18 +1,20 @@
-"""The defaults of a Job's spec, and the checks on it as a whole."""
+"""The checks on a Job's spec as a whole."""
 
 import re
-from typing import Any
 
 from jobcore.model.keys import JOB_NAME
 from jobcore.model.selector import Selector
 from jobcore.model.wire import Json
 from jobcore.validation.errors import Errors, FieldError
 from jobcore.validation.fields import check_not_negative
+from jobcore.validation.job_defaults import stored_job_spec
 from jobcore.validation.job_policies import check_failure_policy, check_success_policy
 from jobcore.validation.labels import check_annotations, check_labels, check_selector
 from jobcore.validation.names import dns_label, dns_subdomain, invalid, label_value
 from jobcore.validation.pod_spec import check_pod_spec
-from jobcore.validation.shapes import JOB_SPEC, check_shape
+from jobcore.validation.schema import check_types
+from jobcore.validation.schema.pruning import decoded
+from jobcore.validation.schema.shapes import shape_named
 
 _COUNTS = (
     "parallelism",
@@ -28,56 +30,21 @@ _MOST_INDEXES_OF_HUGE_JOB = 10_000
 _URL_PATH = r"[A-Za-z0-9/\-._~%!$&'()*+,;=:]+"
 
 
-def default_job_spec(spec: Json) -> Json:
-    """A copy with the API server's defaults, sharing the template. The selector is not generated.
-
-    A value of the wrong type is left for `validate_job_spec` to report.
-    """
-    if not isinstance(spec, dict):
-        return spec
-    given = {key: value for key, value in spec.items() if value is not None}
-    defaults: Json = {
-        "parallelism": 1,
-        "backoffLimit": 2**31 - 1 if "backoffLimitPerIndex" in given else 6,
-        "manualSelector": False,
-        "completionMode": "NonIndexed",
-        "suspend": False,
-        "podReplacementPolicy": "Failed" if "podFailurePolicy" in given else "TerminatingOrFailed",
-    }
-    if "parallelism" not in given:
-        defaults["completions"] = 1
-    if "podFailurePolicy" in given:
-        given["podFailurePolicy"] = _default_failure_policy(given["podFailurePolicy"])
-    return defaults | given
-
-
-def _default_failure_policy(policy: Any) -> Any:
-    if not isinstance(policy, dict) or not isinstance(policy.get("rules"), list):
-        return policy
-    return {**policy, "rules": [_default_failure_rule(rule) for rule in policy["rules"]]}
-
-
-def _default_failure_rule(rule: Any) -> Any:
-    if not isinstance(rule, dict) or not isinstance(rule.get("onPodConditions"), list):
-        return rule
-    patterns = [
-        {**each, "status": "True"}
-        if isinstance(each, dict) and each.get("status") in (None, "")
-        else each
-        for each in rule["onPodConditions"]
-    ]
-    return {**rule, "onPodConditions": patterns}
-
-
 def validate_job_spec(spec: object, name: str) -> list[FieldError]:
     """What the API server would hold against a Job of this name and spec, with defaults or not.
 
     If any field has the wrong type, only such errors are given. Unknown fields pass.
     """
-    errors = list(check_shape(spec, JOB_SPEC, "spec"))
-    if errors or not isinstance(spec, dict):
+    shape = shape_named("JobSpec")
+    known = None if spec is None else decoded(shape, spec)
+    if errors := list(check_types(known, shape, "spec")):
         return errors
-    return list(dict.fromkeys(_check_spec(default_job_spec(spec), name)))
+    return check_stored_job_spec(stored_job_spec(known or {}), name)
+
+
+def check_stored_job_spec(spec: Json, name: str) -> list[FieldError]:
+    """The same, for what `stored_job_spec` returned."""
+    return list(dict.fromkeys(_check_spec(spec, name)))
 
 
 def _check_spec(spec: Json, name: str) -> Errors:

@@ -7,7 +7,7 @@ from attrs import frozen
 from jobcore import Json, Resource
 from jobcore.model.wire import format_time, parse_time
 from jobcore.validation import FieldError
-from jobcore.validation.shapes import Shape, check_shape
+from jobcore.validation.schema import check_types, shape_outlined
 from jobcore_fake.api import errors
 from jobcore_fake.api.kinds.kind import Kind
 from jobcore_fake.api.metadata import FOREGROUND, ORPHAN
@@ -15,13 +15,15 @@ from jobcore_fake.api.store import Store, edited
 
 _POLICIES = ("Foreground", "Background", "Orphan")
 _LAST_SECOND = 253_402_300_799  # Of the year 9999, after which a time cannot be written.
-_SHAPE: Shape = {
-    "gracePeriodSeconds": "int64",
-    "propagationPolicy": "string",
-    "orphanDependents": "boolean",
-    "dryRun": ["string"],
-    "preconditions": {"uid": "string", "resourceVersion": "string"},
-}
+_SHAPE = shape_outlined(
+    {
+        "gracePeriodSeconds": "int64",
+        "propagationPolicy": "string",
+        "orphanDependents": "boolean",
+        "dryRun": ["string"],
+        "preconditions": {"uid": "string", "resourceVersion": "string"},
+    }
+)
 
 
 @frozen
@@ -34,7 +36,7 @@ class DeleteOptions:
     @classmethod
     def from_json(cls, options: Json | None) -> DeleteOptions:
         options = {} if options is None else options
-        if wrong := next(check_shape(options, _SHAPE, "DeleteOptions"), None):
+        if wrong := next(check_types(options, _SHAPE, "DeleteOptions"), None):
             raise errors.bad_request(str(wrong))
         policy, orphan = options.get("propagationPolicy"), options.get("orphanDependents")
         problem = None

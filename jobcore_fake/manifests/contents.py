@@ -8,11 +8,11 @@ from attrs import frozen
 from jobcore import BATCH_JOBS, JOBS, Json, Resource
 from jobcore.model.keys import PREFIX
 from jobcore.validation import FieldError
+from jobcore.validation.schema import check_schema, prune
 from jobcore_fake.api import CONFIG_MAPS, SECRETS
 from jobcore_fake.manifests.documents import read_documents
 from jobcore_fake.manifests.exports import without_generated_selector, without_history
 from jobcore_fake.manifests.limits import ManifestError
-from jobcore_fake.schema import check_schema, prune
 
 CRON_JOBS = Resource("batch", "v1", "cronjobs", "CronJob")
 _RUNNABLE = (JOBS, CRON_JOBS, BATCH_JOBS)

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from jobcore.validation import default_job_spec, parse_quantity, validate_job_spec
 from tests.validation.damage import FULL_JOB_SPEC, damaged, replaced
 
+WHOLE = "must be a whole number up to 2147483647"
 POD = ("template", "spec")
 
 
@@ -37,18 +38,23 @@ def test_defaults(spec, defaults):
 @pytest.mark.parametrize(
     ("place", "value", "complaint"),
     [
-        ((), None, "spec: Invalid value: null: must be an object"),
-        (("parallelism",), "2", 'spec.parallelism: Invalid value: "2": must be an integer'),
-        (("parallelism",), True, "spec.parallelism: Invalid value: true: must be an integer"),
+        ((), None, "spec: Invalid value: null: must be a mapping of JobSpec fields"),
+        (
+            ("parallelism",),
+            "2",
+            'spec.parallelism: Invalid value: "2": ' + WHOLE + "; remove the quotes",
+        ),
+        (("parallelism",), True, "spec.parallelism: Invalid value: true: " + WHOLE),
         (
             ("completions",),
             2**31,
-            "spec.completions: Invalid value: 2147483648: must fit in 32 bits",
+            "spec.completions: Invalid value: 2147483648: " + WHOLE,
         ),
         (
             (*POD, "containers"),
             {},
-            "spec.template.spec.containers: Invalid value: {}: must be a list",
+            "spec.template.spec.containers: Invalid value: {}: "
+            "must be a list, and each item a mapping of Container fields",
         ),
     ],
 )

@@ -6,12 +6,12 @@ from attrs import evolve
 
 from jobcore import PODS, Json
 from jobcore.validation import FieldError
+from jobcore.validation.schema import check_schema, prune
 from jobcore_fake.api.errors import forbidden
 from jobcore_fake.api.kinds.kind import Kind, selectable
 from jobcore_fake.api.kinds.structural import check_value, conform
 from jobcore_fake.api.served import Served
 from jobcore_fake.api.store import Table
-from jobcore_fake.schema import check_schema, prune
 
 
 def decode_metadata(body: Json) -> tuple[Json, list[FieldError]]:

@@ -5,36 +5,39 @@ from jobcore.validation import FieldError
 from jobcore.validation.errors import Errors
 from jobcore.validation.fields import check_choice, check_grammar, check_present, entries
 from jobcore.validation.names import dns_label
-from jobcore.validation.shapes import Shape, check_shape
+from jobcore.validation.pod_defaults import omit_empty
+from jobcore.validation.schema import check_types, shape_outlined
 from jobcore_fake.api.kinds.custom import decode_metadata
-from jobcore_fake.api.kinds.kind import Kind, check_unchanged, omit_empty
+from jobcore_fake.api.kinds.kind import Kind, check_unchanged
 from jobcore_fake.api.kinds.structural import check_structure
 from jobcore_fake.api.served import CRDS, Served
 from jobcore_fake.api.store import edited
 
 CLEANUP = "customresourcecleanup.apiextensions.k8s.io"
 
-_SPEC: Shape = {
-    "group": "string",
-    "scope": "string",
-    "names": {
-        **dict.fromkeys(("plural", "singular", "kind", "listKind"), "string"),
-        "shortNames": ["string"],
-        "categories": ["string"],
-    },
-    "versions": [
-        {
-            "name": "string",
-            "served": "boolean",
-            "storage": "boolean",
-            "schema": {"openAPIV3Schema": {}},
-            "subresources": {"status": {}},
-            "selectableFields": [{"jsonPath": "string"}],
-            "additionalPrinterColumns": [dict.fromkeys(("name", "type", "jsonPath"), "string")],
-        }
-    ],
-}
-_STATUS: Shape = {"conditions": [{"type": "string"}], "storedVersions": ["string"]}
+_SPEC = shape_outlined(
+    {
+        "group": "string",
+        "scope": "string",
+        "names": {
+            **dict.fromkeys(("plural", "singular", "kind", "listKind"), "string"),
+            "shortNames": ["string"],
+            "categories": ["string"],
+        },
+        "versions": [
+            {
+                "name": "string",
+                "served": "boolean",
+                "storage": "boolean",
+                "schema": {"openAPIV3Schema": {}},
+                "subresources": {"status": {}},
+                "selectableFields": [{"jsonPath": "string"}],
+                "additionalPrinterColumns": [dict.fromkeys(("name", "type", "jsonPath"), "string")],
+            }
+        ],
+    }
+)
+_STATUS = shape_outlined({"conditions": [{"type": "string"}], "storedVersions": ["string"]})
 _BUILTIN_GROUPS = (CRDS.group, "coordination.k8s.io")
 
 
@@ -67,7 +70,7 @@ class DefinitionKind(Kind):
     def decode(self, body: Json) -> tuple[Json, list[FieldError]]:
         body, found = decode_metadata(body)
         for field, shape in (("spec", _SPEC), ("status", _STATUS)):
-            found += check_shape(body.get(field) or {}, shape, field)
+            found += check_types(body.get(field) or {}, shape, field)
         return body, found
 
     def prepare(self, obj: Json, old: Json | None) -> None:

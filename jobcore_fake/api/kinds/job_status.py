@@ -12,7 +12,7 @@ from jobcore.validation import FieldError
 from jobcore.validation.errors import Errors
 from jobcore.validation.fields import check_not_negative
 from jobcore.validation.job_policies import count_indexes
-from jobcore_fake.api.kinds.kind import omit_empty
+from jobcore.validation.pod_defaults import omit_empty
 
 _COUNTERS = ("active", "succeeded", "failed", "ready", "terminating")
 _UNCOUNTED = "uncountedTerminatedPods"

@@ -3,15 +3,19 @@
 from collections.abc import Iterable
 
 from jobcore import JOBS, Json
-from jobcore.model.keys import CONTROLLER_UID, JOB_NAME
 from jobcore.model.selector import Selector
-from jobcore.validation import FieldError, default_job_spec, validate_job_spec
+from jobcore.validation import FieldError
 from jobcore.validation.errors import Errors
+from jobcore.validation.job_defaults import (
+    generated_labels,
+    stored_job_spec,
+    with_generated_selector,
+)
+from jobcore.validation.job_spec import check_stored_job_spec
 from jobcore.validation.labels import check_selector
 from jobcore.validation.names import label_value
 from jobcore_fake.api.kinds.job_status import check_job_status, stored_status
-from jobcore_fake.api.kinds.kind import Kind, check_unchanged, omit_empty, selectable
-from jobcore_fake.api.kinds.pod_defaults import default_template_spec
+from jobcore_fake.api.kinds.kind import Kind, check_unchanged, selectable
 from jobcore_fake.api.served import Served
 
 _IMMUTABLE = (
@@ -33,22 +37,14 @@ class JobKind(Kind):
     def prepare(self, obj: Json, old: Json | None) -> None:
         meta = obj["metadata"]
         if old is None or obj.get("spec") is not old["spec"]:
-            spec = obj["spec"] = default_job_spec(obj.get("spec", {}))
-            template = spec.get("template", {})
-            spec["template"] = {
-                "metadata": omit_empty(
-                    template.get("metadata", {}), also=("labels", "annotations")
-                ),
-                "spec": default_template_spec(template.get("spec", {})),
-            }
-            if "selector" in spec:
-                spec["selector"] = omit_empty(spec["selector"], also=("matchLabels",))
+            obj["spec"] = stored_job_spec(obj.get("spec", {}))
         spec = obj["spec"]
         labelled = "labels" in spec["template"]["metadata"]
         if old is None:
             obj["status"] = {}
             if not spec["manualSelector"]:
-                _generate_selector(spec, meta)
+                spec = with_generated_selector(spec, meta.get("name", ""), meta["uid"])
+                obj["spec"] = spec
                 # A name that is no label value is reported for the template, and only there.
                 labelled = labelled or not label_value(meta.get("name", ""))
         if labelled and "labels" not in meta:
@@ -65,7 +61,7 @@ class JobKind(Kind):
         if old is None or spec != old["spec"]:
             if "selector" not in spec:
                 spec = spec | {"manualSelector": True}  # Nothing will generate one now.
-            yield from validate_job_spec(spec, meta.get("name", ""))
+            yield from check_stored_job_spec(spec, meta.get("name", ""))
         if old is not None:
             yield from _check_change(spec, old)
 
@@ -73,22 +69,10 @@ class JobKind(Kind):
         return check_job_status(obj["spec"], obj["status"], old["status"])
 
 
-def _generated_labels(meta: Json) -> dict[str, str]:
-    name, uid = meta.get("name", ""), meta["uid"]
-    return {"controller-uid": uid, "job-name": name, CONTROLLER_UID: uid, JOB_NAME: name}
-
-
-def _generate_selector(spec: Json, meta: Json) -> None:
-    template_meta, selector = spec["template"]["metadata"], spec.get("selector", {})
-    labels = _generated_labels(meta) | template_meta.get("labels", {})
-    template_meta["labels"] = dict(sorted(labels.items()))
-    matching = {CONTROLLER_UID: meta["uid"]} | selector.get("matchLabels", {})
-    spec["selector"] = selector | {"matchLabels": matching}
-
-
 def _check_generated(spec: Json, meta: Json) -> Errors:
     """A copy of another Job still has that one's labels and selector."""
-    labels, generated = spec["template"]["metadata"].get("labels", {}), _generated_labels(meta)
+    labels = spec["template"]["metadata"].get("labels", {})
+    generated = generated_labels(meta.get("name", ""), meta["uid"])
     for key, value in generated.items():
         path = f"spec.template.metadata.labels[{key}]"
         if key not in labels:

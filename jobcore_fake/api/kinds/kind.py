@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from functools import cached_property
 
 from attrs import evolve
@@ -11,24 +11,15 @@ from jobcore import PODS, Json
 from jobcore.validation import FieldError
 from jobcore.validation.errors import Errors
 from jobcore.validation.names import Problems, dns_subdomain
+from jobcore.validation.schema import Shape, check_schema, prune, shape_of
 from jobcore_fake.api.selectors import FieldLabels
 from jobcore_fake.api.served import Served
 from jobcore_fake.api.store import Table
-from jobcore_fake.schema import Shape, check_schema, prune, shape_of
 
 
 def selectable(*paths: str) -> FieldLabels:
     """String fields that a selector names by their own paths, with those of every kind."""
     return {path: (path, "") for path in ("metadata.name", "metadata.namespace", *paths)}
-
-
-def omit_empty(fields: Json, *, also: Collection[str] = ()) -> Json:
-    """Without empty strings and lists, as a server stores it. Fields in `also` go if falsy."""
-    return {
-        key: value
-        for key, value in fields.items()
-        if value or not (value is None or isinstance(value, str | list) or key in also)
-    }
 
 
 def check_unchanged(new: Json, old: Json, path: str, fields: Iterable[str]) -> Errors:

@@ -11,11 +11,11 @@ from jobcore.validation import FieldError, parse_quantity
 from jobcore.validation.errors import Errors
 from jobcore.validation.fields import check_grammar, check_present, entries
 from jobcore.validation.names import dns_label
+from jobcore.validation.pod_defaults import CONTAINER_LISTS, default_pod_spec
 from jobcore.validation.pod_spec import check_pod_deadline, check_pod_spec
+from jobcore.validation.schema import check_schema, prune
 from jobcore_fake.api.kinds.kind import Kind, check_unchanged, selectable
-from jobcore_fake.api.kinds.pod_defaults import CONTAINER_LISTS, default_pod_spec
 from jobcore_fake.api.served import Served
-from jobcore_fake.schema import check_schema, prune
 
 T = TypeVar("T")
 

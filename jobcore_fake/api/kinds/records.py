@@ -7,8 +7,8 @@ from jobcore.validation import FieldError, parse_quantity
 from jobcore.validation.errors import Errors
 from jobcore.validation.fields import check_not_negative
 from jobcore.validation.names import Problems, data_key, invalid, qualified_name
-from jobcore_fake.api.kinds.kind import Kind, check_unchanged, omit_empty, selectable
-from jobcore_fake.api.kinds.pod_defaults import default_amounts
+from jobcore.validation.pod_defaults import default_amounts, omit_empty
+from jobcore_fake.api.kinds.kind import Kind, check_unchanged, selectable
 from jobcore_fake.api.served import CONFIG_MAPS, QUOTAS, SECRETS, Served
 
 _MOST_DATA_BYTES = 1024 * 1024

@@ -10,7 +10,7 @@ from typing import Any
 from jobcore import Json
 from jobcore.validation import FieldError
 from jobcore.validation.errors import Errors
-from jobcore.validation.shapes import Shape, check_shape
+from jobcore.validation.schema import check_types, shape_outlined
 
 _KEEPS_UNKNOWN = "x-kubernetes-preserve-unknown-fields"
 _INT_OR_STRING = "x-kubernetes-int-or-string"
@@ -25,14 +25,16 @@ _TYPES: dict[type, str] = {
     type(None): "null",
 }
 _SIZES = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
-_KEYWORDS: Shape = {
-    "type": "string",
-    "pattern": "string",
-    "required": ["string"],
-    "properties": {"*": {}},
-    "items": {},
-    **dict.fromkeys(_SIZES, "int64"),
-}
+_KEYWORDS = shape_outlined(
+    {
+        "type": "string",
+        "pattern": "string",
+        "required": ["string"],
+        "properties": {"*": {}},
+        "items": {},
+        **dict.fromkeys(_SIZES, "int64"),
+    }
+)
 _LOOSER_KEYWORDS: dict[str, type | tuple[type, ...]] = {
     "enum": list,
     "minimum": (int, float),
@@ -43,7 +45,7 @@ _LOOSER_KEYWORDS: dict[str, type | tuple[type, ...]] = {
 
 def check_structure(schema: Json, path: str, *, root: bool = True) -> Errors:
     """Whether the schema itself is one that the functions below can use."""
-    if wrong := list(check_shape(schema, _KEYWORDS, path)):
+    if wrong := list(check_types(schema, _KEYWORDS, path)):
         yield from wrong
         return
     kind, known = schema.get("type"), sorted(set(_TYPES.values()) - {"null"})

@@ -3,8 +3,8 @@
 from typing import Any
 
 from jobcore import Json
+from jobcore.validation.schema import Shape
 from jobcore_fake.api.patches.strategic import DELETE_FROM, SET_ORDER
-from jobcore_fake.schema import Shape
 
 _NEVER_REMOVED = ("name", "namespace", "uid", "resourceVersion", "creationTimestamp")
 

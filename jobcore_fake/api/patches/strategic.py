@@ -4,8 +4,8 @@ from collections import deque
 from typing import Any
 
 from jobcore import Json
+from jobcore.validation.schema import Shape
 from jobcore_fake.api.errors import bad_request, internal
-from jobcore_fake.schema import Shape
 
 DELETE_FROM = "$deleteFromPrimitiveList/"
 SET_ORDER = "$setElementOrder/"

@@ -1,14 +1,14 @@
-"""Finding unknown fields and wrong types, and saying what was probably meant."""
+"""Finding wrong types and unknown fields."""
 
-from collections import deque
 from collections.abc import Iterator
-from difflib import get_close_matches
 from itertools import islice
 
-from jobcore import Json, Resource
-from jobcore.validation import FieldError
-from jobcore_fake.schema.pruning import is_clean
-from jobcore_fake.schema.shapes import Shape, shape_of
+from jobcore.model.resources import Resource
+from jobcore.model.wire import Json
+from jobcore.validation.errors import Errors, FieldError
+from jobcore.validation.schema.pruning import decoded, is_clean
+from jobcore.validation.schema.shapes import Shape, shape_of
+from jobcore.validation.schema.spelling import advice, join
 
 _MOST_OF_A_TYPE = 100
 
@@ -21,25 +21,33 @@ def check_schema(resource: Resource, obj: Json) -> list[FieldError]:
     root = shape_of(resource)
     if is_clean(root, obj):
         return []
-    secret = resource.kind == "Secret"
-    wrong = (
-        FieldError(path, "TypeInvalid", _what_is_allowed(shape, value), ... if secret else value)
-        for path, shape, value in _unclean(root, obj, "")
-        if not _has_type(shape, value)
-    )
+    wrong = check_types(decoded(root, obj), root, "", quote=resource.kind != "Secret")
     unknown = (
-        FieldError(_join(path, key), "Unknown", _suggestion(root, path, shape.fields, str(key)))
-        for path, shape, value in _unclean(root, obj, "")
-        if shape.fields is not None and isinstance(value, dict)
-        for key in value
-        if key not in shape.fields
+        FieldError(join(path, key), "Unknown", advice(root, path, owner, key))
+        for path, owner, key in unknown_fields(obj, root, "")
     )
     return [*islice(wrong, _MOST_OF_A_TYPE), *islice(unknown, _MOST_OF_A_TYPE)]
 
 
+def check_types(value: object, shape: Shape, path: str, *, quote: bool = True) -> Errors:
+    """Unknown and null fields pass. A null in a list or a map does not."""
+    for at, expected, found in _unclean(shape, value, path):
+        if not _has_type(expected, found):
+            yield FieldError(
+                at, "TypeInvalid", _what_is_allowed(expected, found), found if quote else ...
+            )
+
+
+def unknown_fields(value: object, shape: Shape, path: str) -> Iterator[tuple[str, Shape, str]]:
+    """The path and shape of the struct that holds each unknown field, and the field's name."""
+    for at, owner, found in _unclean(shape, value, path):
+        if owner.fields is not None and isinstance(found, dict):
+            yield from ((at, owner, str(key)) for key in found if key not in owner.fields)
+
+
 def _unclean(shape: Shape, value: object, path: str) -> Iterator[tuple[str, Shape, object]]:
     """Each value that is faulty or holds a fault, outermost first."""
-    if value is None or is_clean(shape, value):
+    if is_clean(shape, value):
         return
     yield path, shape, value
     if shape.items is not None and isinstance(value, list):
@@ -47,12 +55,10 @@ def _unclean(shape: Shape, value: object, path: str) -> Iterator[tuple[str, Shap
             yield from _unclean(shape.items, item, f"{path}[{index}]")
     elif isinstance(value, dict):
         for key, child in value.items():
-            inner = f"{path}[{key}]" if shape.values else _join(path, key)
-            yield from _unclean(shape.child(key), child, inner)
-
-
-def _join(path: str, key: object) -> str:
-    return f"{path}.{key}" if path else str(key)
+            if shape.values is not None:
+                yield from _unclean(shape.values, child, f"{path}[{key}]")
+            elif child is not None:
+                yield from _unclean(shape.child(key), child, join(path, key))
 
 
 def _has_type(shape: Shape, value: object) -> bool:
@@ -88,27 +94,3 @@ def _describe(shape: Shape) -> str:
     if shape.values is not None:
         return f"a mapping of names, each to {_describe(shape.values)}"
     return f"a mapping of {shape.name} fields"
-
-
-def _suggestion(root: Shape, path: str, known: dict[str, Shape], key: str) -> str:
-    by_spelling = {name.lower(): name for name in known}
-    if key.lower() not in by_spelling and (homes := list(_homes(root, key))):
-        nearest = next((home for home in homes if home.startswith(path)), homes[0])
-        if not get_close_matches(key.lower(), by_spelling, cutoff=0.85):
-            return f'did you mean "{nearest}"? Check the indentation'
-    if close := get_close_matches(key.lower(), by_spelling, n=1, cutoff=0.7):
-        return f'did you mean "{by_spelling[close[0]]}"?'
-    return "allowed here: " + ", ".join(known)
-
-
-def _homes(root: Shape, key: str) -> Iterator[str]:
-    """The paths outside `status` that have a field of this name, shortest first."""
-    structs = deque([("", root)])
-    while structs:
-        path, struct = structs.popleft()
-        for name, shape in (struct.fields or {}).items():
-            if name == key:
-                yield _join(path, name)
-            if name != "status":
-                inner = _join(path, name) + ("[]" if shape.items else "")
-                structs.append((inner, shape.items or shape))

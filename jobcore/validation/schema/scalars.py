@@ -8,9 +8,8 @@ from datetime import datetime
 
 from attrs import frozen
 
-_QUANTITY = re.compile(
-    r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,3})?"
-)
+from jobcore.model.quantities import is_quantity
+
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.ASCII)
 _MICROSECONDS = re.compile(r"\.[0-9]{6}[Z+-]")
 
@@ -29,7 +28,7 @@ def _is_integer(value: object, bits: int) -> bool:
 
 def _is_quantity(value: object) -> bool:
     if isinstance(value, str):
-        return _QUANTITY.fullmatch(value.strip()) is not None
+        return is_quantity(value)
     return type(value) is int or (type(value) is float and math.isfinite(value))
 
 

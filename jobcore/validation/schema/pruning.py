@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from jobcore import Json, Resource
-from jobcore_fake.schema.shapes import Shape, shape_of
+from jobcore.model.resources import Resource
+from jobcore.model.wire import Json
+from jobcore.validation.schema.shapes import Shape, shape_of
 
 
 def prune(resource: Resource, obj: Json) -> Json:
     """The object without unknown or null fields. It is not changed, and parts may be shared."""
-    pruned: Json = _pruned(shape_of(resource), obj)
+    pruned: Json = decoded(shape_of(resource), obj)
     return pruned
 
 
@@ -32,19 +33,23 @@ def is_clean(shape: Shape, value: object) -> bool:
     return True
 
 
-def _pruned(shape: Shape, value: object) -> Any:
+def decoded(shape: Shape, value: object, *, keep_unknown: bool = False) -> Any:
+    """A null field is dropped, and a null item becomes its type's zero. Wrong types stay."""
     if is_clean(shape, value):
         return value
     if value is None:
         return shape.scalar.zero if shape.scalar else {}
     if shape.fields is not None and isinstance(value, dict):
         return {
-            key: _pruned(shape.fields[key], child)
+            key: decoded(shape.child(key), child, keep_unknown=keep_unknown)
             for key, child in value.items()
-            if key in shape.fields and child is not None
+            if (keep_unknown or key in shape.fields) and child is not None
         }
     if shape.items is not None and isinstance(value, list):
-        return [_pruned(shape.items, item) for item in value]
+        return [decoded(shape.items, item, keep_unknown=keep_unknown) for item in value]
     if shape.values is not None and isinstance(value, dict):
-        return {key: _pruned(shape.values, child) for key, child in value.items()}
+        return {
+            key: decoded(shape.values, child, keep_unknown=keep_unknown)
+            for key, child in value.items()
+        }
     return value

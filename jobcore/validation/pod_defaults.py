@@ -1,15 +1,13 @@
 """A pod spec as the API server stores it: defaults in, empty fields out, quantities canonical."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from fractions import Fraction
 from functools import partial
 
-from jobcore import Json
-from jobcore.model.quantities import canonical_quantity, format_quantity
-from jobcore.validation import parse_quantity
+from jobcore.model.quantities import canonical_quantity, format_quantity, parse_quantity
+from jobcore.model.wire import Json
 from jobcore.validation.containers import PROBES
-from jobcore_fake.api.kinds.kind import omit_empty
 
 CONTAINER_LISTS = ("initContainers", "containers")
 
@@ -34,6 +32,15 @@ _VOLUME_SOURCES: dict[str, Json] = {
     "hostPath": {"type": ""},
 }
 _NODE_TROUBLES = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
+
+
+def omit_empty(fields: Json, *, also: Collection[str] = ()) -> Json:
+    """Without empty strings and lists, as a server stores it. Fields in `also` go if falsy."""
+    return {
+        key: value
+        for key, value in fields.items()
+        if value or not (value is None or isinstance(value, str | list) or key in also)
+    }
 
 
 def default_template_spec(spec: Json) -> Json:
