@@ -1,6 +1,16 @@
 """The Kubernetes Job controller as a library. The names listed here are the public API."""
 
-from jobcore.backend import ApiError, Backend, BackendError, TransportError, WatchEvent
+from jobcore.backend import (
+    ApiError,
+    Backend,
+    BackendError,
+    SupportsApply,
+    SupportsBugReports,
+    SupportsReplace,
+    SupportsServerTime,
+    TransportError,
+    WatchEvent,
+)
 from jobcore.clock import Clock, SystemClock, Timer
 from jobcore.controller.cleanup import release_all_pods
 from jobcore.controller.controller import Controller
@@ -73,6 +83,10 @@ __all__ = [
     "Request",
     "Resource",
     "StopPod",
+    "SupportsApply",
+    "SupportsBugReports",
+    "SupportsReplace",
+    "SupportsServerTime",
     "SystemClock",
     "Timer",
     "TransportError",

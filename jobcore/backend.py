@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import AsyncGenerator
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from jobcore.clock import Clock
 from jobcore.model.resources import Resource
@@ -18,6 +18,11 @@ class BackendError(Exception):
     def may_have_applied(self) -> bool:
         """Whether a write that failed this way may have landed, or may still land."""
         return True
+
+    @property
+    def retry_after(self) -> float:
+        """The seconds for which a busy server asked to be left alone, or 0."""
+        return 0
 
 
 class TransportError(BackendError):
@@ -44,11 +49,20 @@ class ApiError(BackendError):
     def may_have_applied(self) -> bool:
         return self.code >= 500 or self.code == 408
 
+    @property
+    def retry_after(self) -> float:
+        # A 409 for a generated name has the field too, but says nothing about the server's load.
+        asked = self.details.get("retryAfterSeconds")
+        busy = self.code == 429 or self.code >= 500
+        return max(asked, 0) if busy and isinstance(asked, int) else 0
+
     def __str__(self) -> str:
         return self.message
 
 
 class WatchEvent(NamedTuple):
+    """One change. A bookmark's object has only a resourceVersion."""
+
     type: Literal["ADDED", "MODIFIED", "DELETED", "BOOKMARK"]
     object: Json
 
@@ -134,3 +148,64 @@ class Backend(Protocol):
         since_time: str | None = None,
     ) -> AsyncGenerator[bytes, None]:
         """A container's output from one connection, in chunks that may split a line."""
+
+
+# What a backend may offer beyond Backend. Ask with `isinstance`.
+
+
+@runtime_checkable
+class SupportsApply(Protocol):
+    """A backend that has server-side apply."""
+
+    async def apply(
+        self,
+        resource: Resource,
+        namespace: str | None,
+        name: str,
+        body: Json,
+        *,
+        field_manager: str,
+        force: bool = False,
+        subresource: Literal["status"] | None = None,
+    ) -> Json:
+        """Create the object, or make the body's fields the ones that `field_manager` sets in it.
+
+        The body needs `apiVersion` and `kind`. Changing another manager's field is a 409, unless
+        `force` takes the field over.
+        """
+
+
+@runtime_checkable
+class SupportsReplace(Protocol):
+    """A backend that can replace a whole object."""
+
+    async def replace(
+        self, resource: Resource, namespace: str | None, name: str, body: Json
+    ) -> Json:
+        """PUT the object. Its `metadata.resourceVersion` is a precondition (409)."""
+
+
+@runtime_checkable
+class SupportsServerTime(Protocol):
+    """A backend that can tell the API server's time, which may differ from its `clock`."""
+
+    async def server_time(self) -> float:
+        """Seconds since the epoch, by the server's clock."""
+
+
+@runtime_checkable
+class SupportsBugReports(Protocol):
+    """A backend for tests, which wants to hear of errors that would otherwise only be retried."""
+
+    def report_bug(self, error: Exception) -> None:
+        """Fail the test with this error."""
+
+
+def forward_capabilities(inner: Backend, wrapper: object, **writes: object) -> None:
+    """Give a wrapper exactly the optional methods that the backend inside it has.
+
+    `writes` are the wrapper's own versions of those that it must intercept.
+    """
+    for name in ("apply", "replace", "server_time", "report_bug"):
+        if hasattr(inner, name):
+            setattr(wrapper, name, writes.get(name) or getattr(inner, name))

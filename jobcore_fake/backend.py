@@ -30,6 +30,7 @@ class FakeBackend:
         self.api = api
         self._copying = copy
         self._options: WriteOptions = {"field_validation": "Ignore"} if copy else {}
+        self._bug: Exception | None = None
 
     @property
     def clock(self) -> Clock:
@@ -110,6 +111,39 @@ class FakeBackend:
         )
         return self._copy(reply)
 
+    async def apply(
+        self,
+        resource: Resource,
+        namespace: str | None,
+        name: str,
+        body: Json,
+        *,
+        field_manager: str,
+        force: bool = False,
+        subresource: Literal["status"] | None = None,
+    ) -> Json:
+        """Server-side apply: see `jobcore.SupportsApply`."""
+        body = self._copy(body)
+        await sleep(0)
+        reply, _ = self.api.apply(
+            resource,
+            namespace,
+            name,
+            body,
+            manager=field_manager,
+            subresource=subresource,
+            **self._options,
+        )
+        return self._copy(reply)
+
+    async def replace(
+        self, resource: Resource, namespace: str | None, name: str, body: Json
+    ) -> Json:
+        """PUT the whole object: see `jobcore.SupportsReplace`."""
+        body = self._copy(body)
+        await sleep(0)
+        return self._copy(self.api.update(resource, namespace, name, body, **self._options))
+
     async def update_status(
         self, resource: Resource, namespace: str | None, name: str, body: Json
     ) -> Json:
@@ -140,6 +174,15 @@ class FakeBackend:
         async with aclosing(self.api.logs(namespace, pod, container, options)) as chunks:
             async for chunk in chunks:
                 yield chunk
+
+    def report_bug(self, error: Exception) -> None:
+        """Keep a reconciler's error, which the cluster's next wait raises."""
+        self._bug = self._bug or error
+
+    def _raise_reported_bug(self) -> None:
+        bug, self._bug = self._bug, None
+        if bug:
+            raise bug
 
     def _copy(self, value: T) -> T:
         if not self._copying:

@@ -174,6 +174,31 @@ class KubernetesBackend:
             "PATCH", path, _encode(body), PATCH_TYPES[patch_type]
         )
 
+    async def apply(
+        self,
+        resource: Resource,
+        namespace: str | None,
+        name: str,
+        body: Json,
+        *,
+        field_manager: str,
+        force: bool = False,
+        subresource: Literal["status"] | None = None,
+    ) -> Json:
+        """Server-side apply: see `jobcore.SupportsApply`."""
+        path = paths.item(resource, namespace, name) + ("/status" if subresource else "")
+        path += paths.query(fieldManager=field_manager, force=force)
+        return await self._transport(resource).request(
+            "PATCH", path, _encode(body), PATCH_TYPES["apply"]
+        )
+
+    async def replace(
+        self, resource: Resource, namespace: str | None, name: str, body: Json
+    ) -> Json:
+        """PUT the whole object: see `jobcore.SupportsReplace`."""
+        path = paths.item(resource, namespace, name)
+        return await self._transport(resource).request("PUT", path, _encode(body))
+
     async def update_status(
         self, resource: Resource, namespace: str | None, name: str, body: Json
     ) -> Json:

@@ -1,10 +1,10 @@
 """A Backend that asks before every write whether it may still write."""
 
 import builtins
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
-from jobcore.backend import Backend
+from jobcore.backend import Backend, forward_capabilities
 from jobcore.model.resources import Resource
 from jobcore.model.wire import Json
 
@@ -16,6 +16,17 @@ class FencedBackend:
         self.clock = backend.clock
         self.list, self.watch = backend.list, backend.watch
         self.get, self.logs = backend.get, backend.logs
+        forward_capabilities(
+            backend, self, apply=self._fenced("apply"), replace=self._fenced("replace")
+        )
+
+    def _fenced(self, method: str) -> Callable[..., Awaitable[Json]]:
+        async def write(*arguments: Any, **options: Any) -> Json:
+            self._check()
+            reply: Json = await getattr(self._backend, method)(*arguments, **options)
+            return reply
+
+        return write
 
     async def create(self, resource: Resource, namespace: str | None, body: Json) -> Json:
         self._check()

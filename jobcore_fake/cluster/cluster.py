@@ -314,6 +314,7 @@ class FakeCluster:
         self._raise_hidden_errors()
 
     def _raise_hidden_errors(self) -> None:
+        self.backend._raise_reported_bug()
         if self._kubelet:
             self._kubelet.check()
         if self._controllers:

@@ -19,6 +19,7 @@ from jobcore import (
     TransportError,
     WatchEvent,
 )
+from jobcore.backend import forward_capabilities
 from jobcore_fake.api import ApiServer, errors
 from jobcore_fake.faults.dice import Dice
 from jobcore_fake.faults.life import Life
@@ -59,6 +60,12 @@ class FaultyBackend:
         self._listed: set[Resource] = set()
         self._behind_until: dict[Resource, float] = {}
         self._oldest_version: dict[Resource, int] = {}
+        forward_capabilities(
+            self._inner,
+            self,
+            apply=partial(self._optional_write, "apply"),
+            replace=partial(self._optional_write, "replace"),
+        )
 
     async def get(self, resource: Resource, namespace: str | None, name: str) -> Json:
         fault = await self._open(FAULTS_OF["get"], "get", resource, name)
@@ -136,6 +143,18 @@ class FaultyBackend:
     ) -> Json:
         send = partial(self._inner.delete, resource, namespace, name)
         return await self._write("delete", resource, name, send, options)
+
+    async def _optional_write(
+        self,
+        verb: Verb,
+        resource: Resource,
+        namespace: str | None,
+        name: str,
+        body: Json,
+        **options: Any,
+    ) -> Json:
+        send = partial(getattr(self._inner, verb), resource, namespace, name, **options)
+        return await self._write(verb, resource, name, send, body)
 
     async def _write(
         self,

@@ -37,7 +37,9 @@ Disturbance: TypeAlias = Literal[
 ]
 RequestFault: TypeAlias = Literal[WriteFault, ReadFault, WatchFault]
 Fault: TypeAlias = Literal[RequestFault, Disturbance]
-Verb: TypeAlias = Literal["create", "patch", "update_status", "delete", "get", "list", "watch"]
+Verb: TypeAlias = Literal[
+    "create", "patch", "apply", "replace", "update_status", "delete", "get", "list", "watch"
+]
 
 REQUEST_FAULTS: tuple[RequestFault, ...] = get_args(RequestFault)
 DISTURBANCES: tuple[Disturbance, ...] = get_args(Disturbance)
@@ -47,6 +49,8 @@ _CHANGE_FAULTS = tuple(fault for fault in get_args(WriteFault) if fault != "quot
 FAULTS_OF: dict[Verb, tuple[RequestFault, ...]] = {
     "create": tuple(fault for fault in get_args(WriteFault) if fault != "conflict"),
     "patch": _CHANGE_FAULTS,
+    "apply": _CHANGE_FAULTS,
+    "replace": _CHANGE_FAULTS,
     "update_status": _CHANGE_FAULTS,
     "delete": _CHANGE_FAULTS,
     "get": ("failed_read", "slow_read"),
