@@ -11,10 +11,18 @@ import sys
 from typing import Any
 
 KINDS = {
+    "apps/v1": ["DaemonSet", "Deployment", "StatefulSet"],
+    "autoscaling/v2": ["HorizontalPodAutoscaler"],
     "batch/v1": ["CronJob", "Job"],
     "coordination.k8s.io/v1": ["Lease"],
-    "policy/v1": ["Eviction"],
-    "v1": ["Binding", "ConfigMap", "Event", "Namespace", "Pod", "ResourceQuota", "Secret"],
+    "networking.k8s.io/v1": ["Ingress", "NetworkPolicy"],
+    "policy/v1": ["Eviction", "PodDisruptionBudget"],
+    "rbac.authorization.k8s.io/v1": ["ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"],
+    "scheduling.k8s.io/v1": ["PriorityClass"],
+    "v1": [
+        *("Binding", "ConfigMap", "Event", "Namespace", "Node", "PersistentVolumeClaim", "Pod"),
+        *("ResourceQuota", "Secret", "Service", "ServiceAccount"),
+    ],
 }
 SCALARS = {
     "FieldsV1": "any",

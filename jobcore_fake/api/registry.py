@@ -6,6 +6,7 @@ from jobcore_fake.api.kinds import BUILTIN_KINDS
 from jobcore_fake.api.kinds.custom import CustomKind
 from jobcore_fake.api.kinds.definitions import served_versions
 from jobcore_fake.api.kinds.kind import Kind
+from jobcore_fake.api.kinds.stored import STORED_KINDS, StoredKind
 from jobcore_fake.api.served import CRDS
 from jobcore_fake.api.store import Store
 
@@ -16,6 +17,8 @@ class Registry:
         self.kinds: dict[tuple[str, str, str], Kind] = {}
         for kind in BUILTIN_KINDS:
             self._add(kind(store.table(kind.served.resource)))
+        for entry in STORED_KINDS:
+            self._add(StoredKind(store.table(entry.resource), entry))
         store.subscribe(CRDS, self._on_definition)
 
     def __getitem__(self, resource: Resource) -> Kind:

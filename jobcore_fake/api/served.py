@@ -7,6 +7,10 @@ from jobcore import Json, Resource
 CONFIG_MAPS = Resource("", "v1", "configmaps", "ConfigMap")
 SECRETS = Resource("", "v1", "secrets", "Secret")
 QUOTAS = Resource("", "v1", "resourcequotas", "ResourceQuota")
+NODES = Resource("", "v1", "nodes", "Node", namespaced=False)
+SERVICES = Resource("", "v1", "services", "Service")
+CLAIMS = Resource("", "v1", "persistentvolumeclaims", "PersistentVolumeClaim")
+CRON_JOBS = Resource("batch", "v1", "cronjobs", "CronJob")
 CRDS = Resource(
     "apiextensions.k8s.io",
     "v1",
@@ -26,3 +30,5 @@ class Served:
     categories: tuple[str, ...] = ()
     has_status: bool = False
     definition: Json | None = field(default=None, hash=False)
+    stored_only: bool = False
+    """Whether it is a built-in kind whose controller the fake does not have."""

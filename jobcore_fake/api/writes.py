@@ -55,7 +55,7 @@ class Writer:
         meta["creationTimestamp"] = format_time(self._clock.now())
         if kind.counts_generations:
             meta["generation"] = 1
-        if kind.served.has_status:
+        if kind.served.has_status and not kind.status_on_create:
             obj.pop("status", None)
         kind.prepare(obj, None)
         if problems := [

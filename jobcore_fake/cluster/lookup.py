@@ -48,7 +48,7 @@ class Lookup:
         created = []
         for obj in objects:
             if has_job and self._is_foreign(obj):
-                self._timeline.note(f"skipped a {obj['kind']}: the fake does not serve that kind")
+                self._timeline.note(f"skipped a {obj['kind']}: it plays no part in a Job here")
             else:
                 created.append(self._create(self.resource_of(obj), obj, namespace))
         return next(filter(self._is_job, reversed(created)), created[-1])
@@ -94,10 +94,11 @@ class Lookup:
         return any((job.api_version, job.kind) == kind for job in self._job_resources)
 
     def _is_foreign(self, obj: Json) -> bool:
-        """Whether its kind is not served, and is no slip for one that is."""
+        """Whether the cluster acts on no such kind, and it is no slip for one that it acts on."""
         if self._is_job(obj) or obj["apiVersion"] == JOBS.api_version:
             return False
-        return all(s.resource.kind.lower() != obj["kind"].lower() for s in self._api.served())
+        acted_on = (each.resource for each in self._api.served() if not each.stored_only)
+        return all(resource.kind.lower() != obj["kind"].lower() for resource in acted_on)
 
     def _create(self, resource: Resource, obj: Json, namespace: str | None) -> Json:
         metadata = obj.get("metadata")

@@ -10,7 +10,7 @@ from jobcore.backend import ApiError
 from jobcore.model.wire import Json, PatchType
 from jobcore_fake.api.errors import bad_request
 from jobcore_fake.manifests import ManifestError, read_documents
-from jobcore_fake.server.messages import JSON, Request
+from jobcore_fake.server.messages import JSON, HttpRequest
 
 APPLY = "application/apply-patch+yaml"
 _YAML = "application/yaml"
@@ -23,7 +23,7 @@ _PATCH_TYPES: dict[str, PatchType] = {
 _MAX_DEPTH = 100
 
 
-def read_object(request: Request) -> Json:
+def read_object(request: HttpRequest) -> Json:
     """The body of a create, an update, a delete or an apply."""
     media_type = request.content_type or JSON  # The `kubernetes` package sends none.
     if media_type == _PROTOBUF:
@@ -40,7 +40,7 @@ def read_object(request: Request) -> Json:
     return value or {}
 
 
-def read_patch(request: Request) -> tuple[PatchType, Json | list[Json]]:
+def read_patch(request: HttpRequest) -> tuple[PatchType, Json | list[Json]]:
     patch_type = _PATCH_TYPES.get(request.content_type)
     if patch_type is None:
         raise _unknown_format(*_PATCH_TYPES, APPLY)

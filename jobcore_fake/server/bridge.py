@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from jobcore.backend import ApiError
 from jobcore_fake.server.handler import Handler
-from jobcore_fake.server.messages import Reply, Request
+from jobcore_fake.server.messages import HttpRequest, Reply
 from jobcore_fake.server.stream import Stream
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Bridge:
         self._handler: Handler | None = None
         self._closed = False
 
-    async def call(self, request: Request) -> Reply:
+    async def call(self, request: HttpRequest) -> Reply:
         turn = threading.Lock()
         if (pending := self._submit(self._handle(request, turn))) is None:
             return _STOPPED
@@ -57,7 +57,7 @@ class Bridge:
         finally:
             reply.cancel()
 
-    def call_blocking(self, request: Request) -> Reply:
+    def call_blocking(self, request: HttpRequest) -> Reply:
         self._refuse_own_thread()
         turn = threading.Lock()
         if (pending := self._submit(self._handle(request, turn))) is None:
@@ -95,7 +95,7 @@ class Bridge:
         if asyncio.get_running_loop() is self._loop and (tasks := self._cancel()):
             await asyncio.wait(tasks)
 
-    async def _handle(self, request: Request, turn: threading.Lock) -> Reply:
+    async def _handle(self, request: HttpRequest, turn: threading.Lock) -> Reply:
         # Either side may take the turn, so a request that was given up on is never carried out.
         if not turn.acquire(blocking=False) or self._closed:
             return _STOPPED

@@ -198,7 +198,7 @@ _BUILT_IN = {
     LEASES: (_NAME, Column("Holder", _at(".spec.holderIdentity")), _AGE),
     QUOTAS: (
         _NAME,
-        Column("Request", _quota_usage(limits=False)),
+        Column("HttpRequest", _quota_usage(limits=False)),
         Column("Limit", _quota_usage(limits=True)),
         _AGE,
     ),

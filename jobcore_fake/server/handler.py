@@ -1,4 +1,4 @@
-"""The Kubernetes HTTP API, whatever carries it: a Request in, a Reply out."""
+"""The Kubernetes HTTP API, whatever carries it: a request in, a reply out."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ from jobcore.backend import ApiError
 from jobcore.model.resources import PODS
 from jobcore_fake.api.errors import bad_request, not_allowed, not_served
 from jobcore_fake.server.discovery import describe
-from jobcore_fake.server.messages import MAX_BODY, Reply, Request, too_large
+from jobcore_fake.server.formats import ReplyFormat
+from jobcore_fake.server.messages import MAX_BODY, HttpRequest, Reply, too_large
 from jobcore_fake.server.paths import Target, find_target, split_path
 from jobcore_fake.server.query import Query
 from jobcore_fake.server.reads import Reader
-from jobcore_fake.server.views import View
 from jobcore_fake.server.writes import write
 from jobcore_fake.time.clients import Pacer
 
@@ -35,7 +35,7 @@ class Handler:
         self._pacer = Pacer(cluster, skip_time=skip_time)
         self._reader = Reader(cluster.api, cluster.clock, self._pacer)
 
-    async def handle(self, request: Request) -> Reply:
+    async def handle(self, request: HttpRequest) -> Reply:
         try:
             return await self._route(request)
         except ApiError as error:
@@ -50,7 +50,7 @@ class Handler:
         """What must be cancelled to stop it."""
         return [*self._reader.tasks, *filter(None, [self._pacer.task])]
 
-    async def _route(self, request: Request) -> Reply:
+    async def _route(self, request: HttpRequest) -> Reply:
         if len(request.body) > MAX_BODY:
             raise too_large()
         if any(name.startswith("impersonate-") for name in request.headers):
@@ -66,11 +66,11 @@ class Handler:
         _check_subresource(target)
         if target.subresource == "log" and request.method == "GET":
             return await self._reader.logs(request, target, query)
-        view = View.negotiate(request, query, target.served, self._clock)
+        form = ReplyFormat.negotiate(request, query, target.served, self._clock)
         if request.method == "GET":
-            return await self._reader.read(request, target, query, view)
+            return await self._reader.read(request, target, query, form)
         self._pacer.note_write(target.resource)
-        return write(self._api, request, target, query, view)
+        return write(self._api, request, target, query, form)
 
 
 def _check_subresource(target: Target) -> None:

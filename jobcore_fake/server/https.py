@@ -19,7 +19,7 @@ from aiohttp.http import HttpProcessingError
 
 from jobcore.backend import ApiError
 from jobcore_fake.server.bridge import BlockedError, Bridge
-from jobcore_fake.server.messages import MAX_BODY, Reply, Request, too_large
+from jobcore_fake.server.messages import MAX_BODY, HttpRequest, Reply, too_large
 from jobcore_fake.server.stream import Stream
 
 _HOST = "127.0.0.1"
@@ -108,9 +108,9 @@ class HttpsListener:
             self._bridge.release(stream)
 
 
-async def _translate(request: web.BaseRequest) -> Request:
+async def _translate(request: web.BaseRequest) -> HttpRequest:
     headers = {name.lower(): ",".join(request.headers.getall(name)) for name in request.headers}
-    return Request(request.method, request.raw_path, headers, await _read_body(request))
+    return HttpRequest(request.method, request.raw_path, headers, await _read_body(request))
 
 
 async def _read_body(request: web.BaseRequest) -> bytes:

@@ -20,7 +20,7 @@ MAX_BODY = 3 * 1024 * 1024  # As kube-apiserver's.
 
 
 @frozen
-class Request:
+class HttpRequest:
     method: str
     target: str
     """The path and query, still percent-encoded."""

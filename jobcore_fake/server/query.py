@@ -48,13 +48,13 @@ class Query:
 
 
 @frozen
-class WriteOptions:
+class WriteParameters:
     dry_run: bool
     field_validation: FieldValidation
     manager: str
 
 
-def write_options(query: Query, kind: str, *, apply: bool = False) -> WriteOptions:
+def write_options(query: Query, kind: str, *, apply: bool = False) -> WriteParameters:
     """`kind` is CreateOptions, UpdateOptions or PatchOptions."""
     dry_run, validation = query.all("dryRun"), query.text("fieldValidation")
     manager = query.text("fieldManager")
@@ -70,7 +70,7 @@ def write_options(query: Query, kind: str, *, apply: bool = False) -> WriteOptio
     if validation not in _VALIDATIONS:
         errors.append(FieldError.unsupported("fieldValidation", validation, _VALIDATIONS))
     _refuse(kind, errors)
-    return WriteOptions(bool(dry_run), cast(FieldValidation, validation or "Warn"), manager)
+    return WriteParameters(bool(dry_run), cast(FieldValidation, validation or "Warn"), manager)
 
 
 def delete_options(query: Query) -> Json:

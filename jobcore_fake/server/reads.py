@@ -14,11 +14,11 @@ from jobcore.model.resources import EVENTS
 from jobcore.model.wire import Json
 from jobcore_fake.api import ApiServer, Watch
 from jobcore_fake.api.errors import bad_request, not_allowed
-from jobcore_fake.server.messages import Reply, Request, encode, status_of
+from jobcore_fake.server.formats import ReplyFormat
+from jobcore_fake.server.messages import HttpRequest, Reply, encode, status_of
 from jobcore_fake.server.paths import Target
 from jobcore_fake.server.query import Query, check_list_options, log_options
 from jobcore_fake.server.stream import Stream
-from jobcore_fake.server.views import View
 from jobcore_fake.time.clients import Pacer
 from jobcore_fake.time.deadlines import Key, Waiter
 
@@ -32,18 +32,20 @@ class Reader:
         self._pacer = pacer
         self.tasks: set[asyncio.Task[None]] = set()
 
-    async def read(self, request: Request, target: Target, query: Query, view: View) -> Reply:
+    async def read(
+        self, request: HttpRequest, target: Target, query: Query, form: ReplyFormat
+    ) -> Reply:
         if target.subresource not in ("", "status"):
             raise not_allowed()
         if target.watch or (not target.name and query.flag("watch")):
-            return self._watch(target, query, view)
+            return self._watch(target, query, form)
         if not query.text("continue"):
             await self._pacer.before_read(_key(target, query), _signature(request))
         if target.name:
-            return Reply.of(view.one(self._api.get(target.resource, target.namespace, target.name)))
-        return Reply.of(view.many(self._list(target, query)))
+            return Reply.of(form.one(self._api.get(target.resource, target.namespace, target.name)))
+        return Reply.of(form.many(self._list(target, query)))
 
-    async def logs(self, request: Request, target: Target, query: Query) -> Reply:
+    async def logs(self, request: HttpRequest, target: Target, query: Query) -> Reply:
         await self._pacer.before_read(_key(target, query), _signature(request))
         options = log_options(query, target.name, self._clock.now())
         source = self._api.logs(
@@ -78,7 +80,7 @@ class Reader:
             message = f"Timeout: Too large resource version: {version}, current: {current}"
             raise ApiError(504, "Timeout", message, {"causes": [cause], "retryAfterSeconds": 1})
 
-    def _watch(self, target: Target, query: Query, view: View) -> Reply:
+    def _watch(self, target: Target, query: Query, form: ReplyFormat) -> Reply:
         check_list_options(query, watch=True)
         timeout = query.integer("timeoutSeconds") or None
         if "/" in target.name or "," in target.name:
@@ -97,8 +99,8 @@ class Reader:
                 "resourceVersion": version,
                 "annotations": {"k8s.io/initial-events-end": "true"},
             }
-            opening = [_event("ADDED", view.one(item)) for item in page["items"]]
-            opening.append(_event("BOOKMARK", view.bookmark(mark)))
+            opening = [_event("ADDED", form.one(item)) for item in page["items"]]
+            opening.append(_event("BOOKMARK", form.bookmark(mark)))
         elif "sendInitialEvents" in query and version in ("", "0"):
             version = str(self._api.resource_version)
         watch = self._api.watch(
@@ -109,7 +111,7 @@ class Reader:
             label_selector=labels,
             field_selector=fields,
         )
-        stream = self._stream(_lines(b"".join(opening), watch, view), target, query, timeout)
+        stream = self._stream(_lines(b"".join(opening), watch, form), target, query, timeout)
         stream.task.add_done_callback(lambda _: watch.close())
         return Reply(200, stream)
 
@@ -129,12 +131,12 @@ class Reader:
         return stream
 
 
-async def _lines(opening: bytes, watch: Watch, view: View) -> AsyncGenerator[bytes, None]:
+async def _lines(opening: bytes, watch: Watch, form: ReplyFormat) -> AsyncGenerator[bytes, None]:
     yield opening
     try:
         async for kind, obj in watch:
             yield _event(
-                kind, view.bookmark(obj["metadata"]) if kind == "BOOKMARK" else view.one(obj)
+                kind, form.bookmark(obj["metadata"]) if kind == "BOOKMARK" else form.one(obj)
             )
     except ApiError as error:
         yield _event("ERROR", status_of(error))
@@ -149,6 +151,6 @@ def _key(target: Target, query: Query) -> Key:
     return target.resource, target.namespace, name
 
 
-def _signature(request: Request) -> Hashable:
+def _signature(request: HttpRequest) -> Hashable:
     """What two reads share if one repeats the other. Most kubectl commands start with a GET."""
     return request.target, request.headers.get("accept"), request.headers.get("kubectl-command")

@@ -14,7 +14,7 @@ from respx.mocks import HTTPCoreMocker
 from respx.models import AllMockedAssertionError
 
 from jobcore_fake.server.bridge import Bridge
-from jobcore_fake.server.messages import Reply, Request
+from jobcore_fake.server.messages import HttpRequest, Reply
 from jobcore_fake.server.stream import Stream
 
 _TRANSPORTS = [name for name in ("httpcore", "httpcore2") if find_spec(name)]
@@ -108,6 +108,6 @@ class _StreamedBody(httpx.SyncByteStream, httpx.AsyncByteStream):
             self.close()
 
 
-def _translate(request: httpx.Request) -> Request:
+def _translate(request: httpx.Request) -> HttpRequest:
     target = request.url.raw_path.decode("ascii")
-    return Request(request.method, target, dict(request.headers), request.content)
+    return HttpRequest(request.method, target, dict(request.headers), request.content)

@@ -4,6 +4,7 @@ They are callbacks and timers on an ApiServer. None has a task, so none needs st
 """
 
 from jobcore_fake.api import ApiServer
+from jobcore_fake.system.claims import bind_claims
 from jobcore_fake.system.definitions import DefinitionController
 from jobcore_fake.system.expiry import JobExpiry, PodCollector
 from jobcore_fake.system.garbage import GarbageCollector
@@ -14,7 +15,7 @@ __all__ = ["start_system"]
 
 
 def start_system(api: ApiServer) -> None:
-    """Attach garbage collection, TTL, pod GC, quotas, and the upkeep of namespaces and CRDs.
+    """Attach garbage collection, TTL, pod GC, quotas, and upkeep of namespaces, CRDs and claims.
 
     Call it once, before anything is stored.
     """
@@ -24,3 +25,4 @@ def start_system(api: ApiServer) -> None:
     QuotaController(api)
     NamespaceController(api)
     DefinitionController(api)
+    bind_claims(api)

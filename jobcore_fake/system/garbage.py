@@ -29,12 +29,16 @@ class GarbageCollector:
         # Owners found alive, by UID and namespace: their next dependents need no look-up.
         self._living: set[tuple[str, str | None]] = set()
         self._resources: dict[tuple[str, str], Resource] = {}
+        self._stored_only = {each.resource for each in api.served() if each.stored_only}
+        self._once_stored: set[str] = set()  # The UIDs of the objects of those kinds.
         api.subscribe(None, self._on_write)
 
     def _on_write(self, _: str, resource: Resource, old: Json | None, new: Json | None) -> None:
         before = old["metadata"].get("ownerReferences", []) if old else []
         after = new["metadata"].get("ownerReferences", []) if new else []
         meta = (new or old or {})["metadata"]
+        if old is None and resource in self._stored_only:
+            self._once_stored.add(meta["uid"])
         if new and before == after and "deletionTimestamp" not in meta:
             return
         uid, place = meta["uid"], _Place(resource, meta.get("namespace"), meta["name"])
@@ -79,8 +83,10 @@ class GarbageCollector:
         solid, awaited = [], False
         for reference in references:
             resource = self._resource_of(reference)
-            # An owner of a kind that is not served here, such as a CronJob, is taken on trust.
             if resource is None or (resource.namespaced and not place.namespace):
+                solid.append(reference)  # It cannot be looked up, so it counts as alive.
+            elif resource in self._stored_only and reference["uid"] not in self._once_stored:
+                # Tests name owners, such as their operator's Deployment, that they never create.
                 solid.append(reference)
             elif owner := self._read(
                 reference["uid"], _Place(resource, place.namespace, reference["name"])

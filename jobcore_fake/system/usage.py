@@ -9,7 +9,10 @@ from jobcore.validation import parse_quantity
 
 Usage: TypeAlias = dict[str, Fraction]
 
-_COUNTED_BY_PLAIN_NAME = ("configmaps", "secrets", "resourcequotas")
+_COUNTED_BY_PLAIN_NAME = (
+    *("configmaps", "secrets", "resourcequotas"),
+    *("services", "persistentvolumeclaims"),
+)
 _MUST_BE_STATED = ("cpu", "memory")
 
 

@@ -1,7 +1,7 @@
 """What differs from one kind of object to the next: defaults, checks and manner of deletion."""
 
 from jobcore_fake.api.kinds.definitions import DefinitionKind
-from jobcore_fake.api.kinds.jobs import JobKind
+from jobcore_fake.api.kinds.jobs import BatchV1JobKind
 from jobcore_fake.api.kinds.kind import Kind
 from jobcore_fake.api.kinds.namespaces import NamespaceKind
 from jobcore_fake.api.kinds.pods import PodKind
@@ -20,7 +20,7 @@ BUILTIN_KINDS: tuple[type[Kind], ...] = (
     PodKind,
     QuotaKind,
     SecretKind,
-    JobKind,
+    BatchV1JobKind,
     LeaseKind,
     DefinitionKind,
 )

@@ -28,7 +28,7 @@ _IMMUTABLE = (
 _SCHEDULING = ("nodeSelector", "tolerations", "schedulingGates")
 
 
-class JobKind(Kind):
+class BatchV1JobKind(Kind):
     served = Served(JOBS, "job", categories=("all",), has_status=True)
     counts_generations = True
     default_propagation = "Orphan"

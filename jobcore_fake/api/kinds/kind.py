@@ -22,6 +22,13 @@ def selectable(*paths: str) -> FieldLabels:
     return {path: (path, "") for path in ("metadata.name", "metadata.namespace", *paths)}
 
 
+def path_segment(name: str) -> Problems:
+    """The loosest grammar for a name: anything that can stand in a URL."""
+    if name in (".", ".."):
+        return (f"may not be '{name}'",)
+    return tuple(f"may not contain '{sign}'" for sign in "/%" if sign in name)
+
+
 def check_unchanged(new: Json, old: Json, path: str, fields: Iterable[str]) -> Errors:
     for field in fields:
         if new.get(field) != old.get(field):
@@ -36,6 +43,7 @@ class Kind:
     """Whether a finalizer needs a domain, unless it is one of Kubernetes' own."""
     counts_generations = False
     creates_on_update = False
+    status_on_create = False
     needs_version = False
     """Whether an update must carry a resourceVersion."""
     owns_dependents = True

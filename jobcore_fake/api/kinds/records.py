@@ -8,7 +8,7 @@ from jobcore.validation.errors import Errors
 from jobcore.validation.fields import check_not_negative
 from jobcore.validation.names import Problems, data_key, invalid, qualified_name
 from jobcore.validation.pod_defaults import default_amounts, omit_empty
-from jobcore_fake.api.kinds.kind import Kind, check_unchanged, selectable
+from jobcore_fake.api.kinds.kind import Kind, check_unchanged, path_segment, selectable
 from jobcore_fake.api.served import CONFIG_MAPS, QUOTAS, SECRETS, Served
 
 _MOST_DATA_BYTES = 1024 * 1024
@@ -128,9 +128,7 @@ class EventKind(Kind):
             obj.setdefault(field, "")
 
     def check_name(self, name: str) -> Problems:
-        if name in (".", ".."):
-            return (f"may not be '{name}'",)
-        return tuple(f"may not contain '{sign}'" for sign in "/%" if sign in name)
+        return path_segment(name)
 
     def check(self, obj: Json, old: Json | None) -> Errors:
         about, home = obj["involvedObject"].get("namespace", ""), obj["metadata"]["namespace"]

@@ -10,14 +10,14 @@ from jobcore.model.wire import Json
 from jobcore_fake.api import Served
 from jobcore_fake.api.errors import bad_request
 from jobcore_fake.server.columns import columns_of
-from jobcore_fake.server.messages import JSON, Request
+from jobcore_fake.server.messages import JSON, HttpRequest
 from jobcore_fake.server.query import Query
 
 _FORMS = ("Table", "PartialObjectMetadata", "PartialObjectMetadataList")
 
 
 @frozen
-class View:
+class ReplyFormat:
     served: Served
     clock: Clock
     form: str = ""
@@ -26,7 +26,9 @@ class View:
     row_object: str = ""
 
     @classmethod
-    def negotiate(cls, request: Request, query: Query, served: Served, clock: Clock) -> View:
+    def negotiate(
+        cls, request: HttpRequest, query: Query, served: Served, clock: Clock
+    ) -> ReplyFormat:
         for offer in (request.headers.get("accept") or JSON).split(","):
             media_type, *rest = (part.strip() for part in offer.split(";"))
             if media_type not in (JSON, "application/*", "*/*"):

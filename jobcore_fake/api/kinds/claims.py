@@ -1,0 +1,35 @@
+"""Defaults and checks for PersistentVolumeClaims."""
+
+from jobcore import Json
+from jobcore.validation import FieldError, parse_quantity
+from jobcore.validation.errors import Errors
+from jobcore.validation.fields import check_choice
+
+_MODES = ("ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod")
+_MUTABLE = dict.fromkeys(("resources", "volumeName", "volumeAttributesClassName"))
+
+
+def default(claim: Json, old: Json | None) -> None:
+    claim["spec"] = {"volumeMode": "Filesystem", "resources": {}} | claim["spec"]
+    claim["status"] = claim["status"] or {"phase": "Pending"}
+
+
+def check(claim: Json, old: Json | None) -> Errors:
+    spec = claim["spec"]
+    if not spec.get("accessModes"):
+        yield FieldError.required("spec.accessModes", "at least 1 access mode is required")
+    for mode in spec.get("accessModes", ()):
+        if mode not in _MODES:
+            yield FieldError.unsupported("spec.accessModes", mode, _MODES)
+    yield from check_choice(spec, "volumeMode", "spec", ("Block", "Filesystem"))
+    size = spec["resources"].get("requests", {}).get("storage")
+    if size is None:
+        yield FieldError.required("spec.resources[storage]")
+    elif parse_quantity(size) <= 0:
+        yield FieldError.invalid("spec.resources[storage]", size, "must be greater than zero")
+    if old and spec | _MUTABLE != old["spec"] | _MUTABLE:
+        yield FieldError.forbidden(
+            "spec",
+            "spec is immutable after creation except resources.requests and "
+            "volumeAttributesClassName for bound claims",
+        )
