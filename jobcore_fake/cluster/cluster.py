@@ -41,7 +41,8 @@ class FakeCluster:
 
     `start` is the clock's first time, in seconds since the epoch. `patience` limits how long a wait
     goes on while no pod succeeds and no Job ends: that many retries, or minutes of refused pods.
-    `kind` is a custom resource to run as Jobs too. Other keywords go to `jobcore.Controller`.
+    `kind` is a custom resource to run as Jobs too. `nodes` is how many nodes share the pods:
+    fake-node, fake-node-2 and so on. Other keywords go to `jobcore.Controller`.
 
     A Job or pod is given by its name or its JSON. A name needs a namespace only if ambiguous.
     """
@@ -55,6 +56,7 @@ class FakeCluster:
         kubelet: bool = True,
         kind: JobKind | None = None,
         patience: int = 1000,
+        nodes: int = 1,
         **controller_options: Any,
     ) -> None:
         if controller_options and not controller:
@@ -75,7 +77,7 @@ class FakeCluster:
             lambda: bool(self._kubelet and self._kubelet.runs_functions),
             lambda: self._kubelet.runs_to_settle if self._kubelet else math.inf,
         )
-        self._kubelet = Kubelet(self.api) if kubelet else None
+        self._kubelet = Kubelet(self.api, nodes, self.timeline.note) if kubelet else None
         start_system(self.api)
         self.api.create(CRDS, None, batch_job.DEFINITION)
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -150,6 +152,20 @@ class FakeCluster:
         found = self._lookup.pod(pod, namespace)
         metadata = found["metadata"]
         await self._write(lambda: self.api.evict(metadata["namespace"], metadata["name"], {}) or {})
+
+    async def kill_node(self, name: str) -> None:
+        """Make a node go silent for good. If it was the last one, a new node joins.
+
+        Its pods keep their phase, and stay Terminating once deleted. After 50 seconds they are not
+        Ready. They are evicted when their toleration runs out, by default 300 seconds later.
+        """
+        self._check()
+        self.kubelet.nodes.kill(name)
+        await self.advance(0)
+
+    def skew_clock(self, seconds: float, node: str | None = None) -> None:
+        """Set a node's clock, or every node's, this far ahead. Negative seconds set it behind."""
+        self.kubelet.nodes.skew_clock(seconds, node)
 
     # Moving time
 

@@ -99,6 +99,14 @@ class SyncFakeCluster:
     def evict(self, pod: Reference, namespace: str | None = None) -> None:
         self.call(lambda: self._cluster.evict(pod, namespace))
 
+    def kill_node(self, name: str) -> None:
+        """Make a node go silent for good."""
+        self.call(lambda: self._cluster.kill_node(name))
+
+    def skew_clock(self, seconds: float, node: str | None = None) -> None:
+        """Set a node's clock, or every node's, this far ahead."""
+        self._look(lambda: self._cluster.skew_clock(seconds, node))
+
     def run(self, manifest: Manifest, namespace: str | None = None) -> JobObject:
         return self.call(lambda: self._cluster.run(manifest, namespace))
 

@@ -1,4 +1,4 @@
-"""The cluster's one node: its scheduler, its kubelet, and what its containers do."""
+"""The cluster's nodes: the scheduler, the kubelet, and what containers do."""
 
 from jobcore_fake.node.container import Container
 from jobcore_fake.node.kubelet import Kubelet
@@ -7,7 +7,9 @@ from jobcore_fake.node.steps import (
     Evicted,
     Exec,
     ImageError,
+    NodeDies,
     OutOfMemory,
+    Rejected,
     Run,
     StartError,
     Step,
@@ -21,7 +23,9 @@ __all__ = [
     "Exec",
     "ImageError",
     "Kubelet",
+    "NodeDies",
     "OutOfMemory",
+    "Rejected",
     "Run",
     "StartError",
     "Step",

@@ -46,16 +46,25 @@ class Container:
 
     @property
     def image(self) -> str:
+        """The image, as the spec names it."""
         return str(self.spec.get("image", ""))
 
     @property
     def job(self) -> str | None:
+        """The name of its Job. None for a bare pod."""
         owner = owner_of(self.pod)
         return owner["name"] if owner else None
 
     @property
     def index(self) -> int | None:
+        """Its completion index. None unless the Job is Indexed."""
         return index_of(self.pod)
+
+    @property
+    def node(self) -> str | None:
+        """The name of its pod's node. None while a script decides whether the pod gets one."""
+        name: str | None = self.pod["spec"].get("nodeName")
+        return name
 
     @property
     def env(self) -> dict[str, str]:

@@ -17,7 +17,7 @@ _SUBSCRIPT = re.compile(r"metadata\.(labels|annotations)\['(.*)'\]")
 _ALLOCATABLE = {"cpu": "8", "memory": "32Gi", "ephemeral-storage": "100Gi"}
 
 
-class ConfigError(Exception):
+class ContainerConfigError(Exception):
     """The spec refers to something that does not exist. The message is the kubelet's."""
 
 
@@ -59,12 +59,16 @@ def _value_from(api: ApiServer, pod: Json, container: Json, source: Json) -> str
     secret = bool(source.get("secretKeyRef"))
     reference = source.get("secretKeyRef") or source.get("configMapKeyRef")
     if not reference:
-        raise ConfigError(f"valueFrom {', '.join(source)} is not supported by jobcore_fake")
+        raise ContainerConfigError(
+            f"valueFrom {', '.join(source)} is not supported by jobcore_fake"
+        )
     namespace, key = pod["metadata"]["namespace"], reference["key"]
     value = _data(api, namespace, reference, secret).get(key)
     if value is None and not reference.get("optional"):
         kind = "Secret" if secret else "ConfigMap"
-        raise ConfigError(f"couldn't find key {key} in {kind} {namespace}/{reference['name']}")
+        raise ContainerConfigError(
+            f"couldn't find key {key} in {kind} {namespace}/{reference['name']}"
+        )
     return value
 
 
@@ -72,7 +76,7 @@ def _data(api: ApiServer, namespace: str, reference: Json, secret: bool) -> dict
     resource, name = SECRETS if secret else CONFIG_MAPS, reference.get("name", "")
     found = api.peek(resource, namespace, name)
     if found is None and not reference.get("optional"):
-        raise ConfigError(f'{resource.kind.lower()} "{name}" not found')
+        raise ContainerConfigError(f'{resource.kind.lower()} "{name}" not found')
     data: dict[str, str] = (found or {}).get("data") or {}
     if not secret:
         return data
@@ -96,7 +100,7 @@ def _resource_field(pod: Json, container: Json, reference: Json) -> str:
         everyone = (*pod["spec"]["containers"], *(pod["spec"].get("initContainers") or ()))
         container = next((other for other in everyone if other["name"] == name), {})
         if not container:
-            raise ConfigError(f"container {name} not found")
+            raise ContainerConfigError(f"container {name} not found")
     section, _, resource = reference["resource"].partition(".")
     resources = container.get("resources") or {}
     limit = (resources.get("limits") or {}).get(resource)

@@ -5,11 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from jobcore.clock import Clock, Timer
+from jobcore.clock import Timer
+from jobcore.model.quantities import parse_quantity
+from jobcore.model.wire import Json
 from jobcore_fake.node.log import Log
+from jobcore_fake.node.node import Node
 from jobcore_fake.node.steps import (
     FOREVER,
     Logs,
+    NodeDies,
     OutOfMemory,
     Run,
     Scripted,
@@ -18,14 +22,17 @@ from jobcore_fake.node.steps import (
 
 SIGTERM_EXIT = 143
 SIGKILL_EXIT = 137
+NODE_DEATH = "node"  # What `disrupt` is given for NodeDies. For Evicted, it is given `by`.
+LONGEST_MESSAGE = 4096
+_LINES_IN_MESSAGE, _LOG_BYTES_IN_MESSAGE = 80, 2048
 
 
 class Execution:
     """Whatever plays the container calls `exit`, and sets `on_sigterm` and `on_exit`."""
 
     __slots__ = (
-        "_clock",
         "_exited",
+        "_node",
         "_timers",
         "exit_code",
         "finished_at",
@@ -35,16 +42,20 @@ class Execution:
         "on_exit",
         "on_sigterm",
         "reason",
+        "spec",
         "started_at",
     )
 
-    def __init__(self, clock: Clock, container_id: str, exited: Callable[[], None]) -> None:
-        self._clock = clock
+    def __init__(
+        self, node: Node, spec: Json, container_id: str, exited: Callable[[], None]
+    ) -> None:
+        self._node = node
+        self.spec = spec
         self._exited: Callable[[], None] | None = exited
         self._timers: list[Timer] = []
         self.id = container_id
-        self.log = Log(clock)
-        self.started_at = self.finished_at = clock.now()
+        self.log = Log(node.now)
+        self.started_at = self.finished_at = node.now()
         self.exit_code: int | None = None
         self.reason = self.message = ""
         self.on_sigterm: Callable[[], object] | None = None
@@ -57,7 +68,7 @@ class Execution:
         if delay == 0:
             action()
         elif delay != FOREVER:
-            self._timers.append(self._clock.call_later(delay, action))
+            self._timers.append(self._node.clock.call_later(delay, action))
 
     def terminate(self) -> None:
         handler, self.on_sigterm = self.on_sigterm, None
@@ -69,11 +80,12 @@ class Execution:
         if exited is None:
             return
         self._exited = self.on_exit = self.on_sigterm = None
-        self.exit_code, self.finished_at = code, self._clock.now()
-        self.reason, self.message = reason or ("Error" if code else "Completed"), message
+        self.exit_code, self.finished_at = code, self._node.now()
+        self.reason = reason or ("Error" if code else "Completed")
         while self._timers:
             self._timers.pop().cancel()
         self.log.close()
+        self.message = message or (self._message_from_log() if code else "")
         if clean_up:
             clean_up()
         exited()
@@ -81,23 +93,42 @@ class Execution:
     def fail_to_start(self, message: str) -> None:
         self.exit(128, "StartError", message)
 
+    def _message_from_log(self) -> str:
+        if self.spec.get("terminationMessagePolicy") != "FallbackToLogsOnError":
+            return ""
+        return self.log.tail(_LINES_IN_MESSAGE)[-_LOG_BYTES_IN_MESSAGE:].decode(errors="replace")
 
-def play(step: Scripted, execution: Execution, evict: Callable[[str], None]) -> None:
+
+def play(step: Scripted, execution: Execution, disrupt: Callable[[str], None]) -> None:
+    """Make the container do as the step says."""
     if isinstance(step, StartError):
         execution.fail_to_start(step.message)
         return
+    if isinstance(step, Run) and step.memory and _exceeds_limit(step.memory, execution.spec):
+        step = OutOfMemory(min(step.duration, 1), step.logs)
     if step.logs:
         _write_logs(step.logs, execution)
     if isinstance(step, Run):
+        message = step.termination_message and _end_of(step.termination_message)
         if step.on_sigterm is not None and step.duration:
-            leave = partial(execution.exit, step.on_sigterm)
+            leave = partial(execution.exit, step.on_sigterm, "", message)
             execution.on_sigterm = partial(execution.after, step.shutdown, leave)
-        execution.after(step.duration, partial(execution.exit, step.exit_code))
+        execution.after(step.duration, partial(execution.exit, step.exit_code, "", message))
     elif isinstance(step, OutOfMemory):
         execution.after(step.after, partial(execution.exit, SIGKILL_EXIT, "OOMKilled"))
     else:
         execution.on_sigterm = partial(execution.exit, SIGTERM_EXIT)
-        execution.after(step.after, partial(evict, step.by))
+        by = NODE_DEATH if isinstance(step, NodeDies) else step.by
+        execution.after(step.after, partial(disrupt, by))
+
+
+def _exceeds_limit(memory: str | int, spec: Json) -> bool:
+    limit = ((spec.get("resources") or {}).get("limits") or {}).get("memory", 0)
+    return 0 < parse_quantity(limit) < parse_quantity(memory)
+
+
+def _end_of(message: str) -> str:
+    return message.encode(errors="backslashreplace")[-LONGEST_MESSAGE:].decode(errors="replace")
 
 
 def _write_logs(logs: Logs, execution: Execution) -> None:

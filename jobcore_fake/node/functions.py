@@ -31,15 +31,15 @@ class Functions:
         function: Function,
         container: Container,
         execution: Execution,
-        evict: Callable[[str], None],
+        disrupt: Callable[[str], None],
     ) -> None:
         def finish(result: object) -> None:
             if isinstance(result, Scripted):
-                play(result, execution, evict)
+                play(result, execution, disrupt)
             elif result is None or (isinstance(result, int) and not isinstance(result, bool)):
                 execution.exit((result or 0) % 256)
             else:
-                allowed = "None, an exit code, Run, OutOfMemory, Evicted or StartError"
+                allowed = "None, an exit code, Run, OutOfMemory, Evicted, NodeDies or StartError"
                 self._report(TypeError(f"a container's function returns {allowed}, not {result!r}"))
                 execution.exit(1)
 

@@ -11,7 +11,7 @@ from jobcore.model.resources import EVENTS
 from jobcore.model.wire import Json, format_time
 from jobcore_fake.api import ApiServer
 from jobcore_fake.node.functions import Functions
-from jobcore_fake.node.node import Node
+from jobcore_fake.node.pool import NodePool
 from jobcore_fake.node.processes import Processes
 from jobcore_fake.node.script import Scripts
 
@@ -19,9 +19,9 @@ from jobcore_fake.node.script import Scripts
 class Host:
     """The process that plays every node. It has the scripts, and runs commands and functions."""
 
-    def __init__(self, api: ApiServer) -> None:
+    def __init__(self, api: ApiServer, nodes: NodePool) -> None:
         self.api = api
-        self.node = Node(api.clock)
+        self.nodes = nodes
         self.errors: list[BaseException] = []
         self.scripts = Scripts(self.errors.append)
         self.processes = Processes(api.clock)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from typing import Unpack
 
 from jobcore.backend import ApiError
@@ -12,6 +12,7 @@ from jobcore_fake.api import CONFIG_MAPS, SECRETS, ApiServer, LogOptions
 from jobcore_fake.node.host import Host
 from jobcore_fake.node.log import Log
 from jobcore_fake.node.pod import PodWorker
+from jobcore_fake.node.pool import NodePool
 from jobcore_fake.node.script import Selectors
 from jobcore_fake.node.steps import Step
 
@@ -24,9 +25,12 @@ _WAITING_FOR = {
 class Kubelet:
     """Schedules and runs every pod of an API server, by callbacks on that server's clock."""
 
-    def __init__(self, api: ApiServer) -> None:
+    def __init__(
+        self, api: ApiServer, nodes: int = 1, note: Callable[[str], object] = lambda _: None
+    ) -> None:
         self._api = api
-        self._host = Host(api)
+        self.nodes = NodePool(api, nodes, note)
+        self._host = Host(api, self.nodes)
         self._workers: dict[str, PodWorker] = {}
         self._removed: list[PodWorker] = []
         self._due: dict[PodWorker, None] = {}
@@ -90,6 +94,8 @@ class Kubelet:
                 if not gone.state.over:
                     self._sync_soon(gone)
                     self._keep_until_stopped(gone)
+                elif gone.state.on_dead_node:
+                    gone.abandon()
             return
         uid = new["metadata"]["uid"]
         worker = self._workers.get(uid)
@@ -128,6 +134,9 @@ class Kubelet:
 
     def _find_log(self, pod: Json, name: str, previous: bool) -> Log:
         worker = self._workers.get(pod["metadata"]["uid"])
+        if worker and worker.state.on_dead_node:
+            problem = f"dial tcp {worker.state.node.name}:10250: connect: no route to host"
+            raise ApiError(500, "InternalError", problem)
         containers = worker.state.containers if worker else ()
         container = next((c for c in containers if c.name == name), None)
         subject = f'container "{name}" in pod "{pod["metadata"]["name"]}"'

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncGenerator
+import io
+from collections.abc import AsyncGenerator, Callable
 from typing import NamedTuple
 
-from jobcore.clock import Clock
 from jobcore.model.wire import format_time, parse_time
 from jobcore_fake.api import LogOptions
 
@@ -16,28 +16,50 @@ _RECORD_OVERHEAD = 40  # Counted, so that a flood of short writes is bounded too
 
 
 class _Record(NamedTuple):
-    """What one write completed: any number of lines, which are split only for a reader."""
+    """What one write completed: any number of lines, which are split only for a reader.
 
-    time: float
+    Clients take a timestamp that they have seen for a line that they have seen, so each line has
+    its own: a microsecond after the one before, at least.
+    """
+
+    first_stamp: int  # In microseconds since the epoch.
     data: bytes
     starts_line: bool
 
-    def stamped(self) -> bytes:
-        seconds, microseconds = divmod(round(self.time * 1e6), 1_000_000)
-        stamp = f"{format_time(seconds)[:-1]}.{microseconds:06}000Z ".encode()
-        body = self.data[:-1].replace(b"\n", b"\n" + stamp) + self.data[-1:]
-        return stamp + body if self.starts_line else body
+    def render(self, since: int, timestamps: bool) -> bytes:
+        if since <= self.first_stamp and not timestamps:
+            return self.data
+        shown = []
+        for stamp, line in enumerate(io.BytesIO(self.data), self.first_stamp):
+            if stamp >= since:
+                starts_line = self.starts_line or stamp > self.first_stamp
+                shown.append(_format_stamp(stamp) + line if timestamps and starts_line else line)
+        return b"".join(shown)
+
+
+def _format_stamp(stamp: int) -> bytes:
+    seconds, microseconds = divmod(stamp, 1_000_000)
+    return f"{format_time(seconds)[:-1]}.{microseconds:06}000Z ".encode()
 
 
 class Log:
-    __slots__ = ("_clock", "_closed", "_dropped", "_partial", "_readers", "_records", "_size")
+    __slots__ = (
+        "_closed",
+        "_dropped",
+        "_next_stamp",
+        "_now",
+        "_partial",
+        "_readers",
+        "_records",
+        "_size",
+    )
 
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
+    def __init__(self, now: Callable[[], float]) -> None:
+        self._now = now
         self._records: list[_Record] = []
         self._readers: list[asyncio.Event] = []
         self._partial = b""
-        self._size = self._dropped = 0
+        self._size = self._dropped = self._next_stamp = 0
         self._closed = False
 
     def write(self, data: bytes) -> None:
@@ -55,10 +77,13 @@ class Log:
         self._append(self._partial)
 
     def text(self) -> str:
-        return b"".join(record.data for record in self._records).decode(errors="replace")
+        return self._whole().decode(errors="replace")
+
+    def tail(self, lines: int) -> bytes:
+        return _last_lines(self._whole(), lines)
 
     async def read(self, options: LogOptions) -> AsyncGenerator[bytes, None]:
-        since = parse_time(options.since_time) if options.since_time else 0.0
+        since = round(parse_time(options.since_time) * 1e6) if options.since_time else 0
         allowance, tail, position = options.limit_bytes, options.tail_lines, 0
         self._readers.append(changed := asyncio.Event())
         try:
@@ -66,9 +91,8 @@ class Log:
                 changed.clear()
                 last = self._closed or not options.follow
                 chunk = b"".join(
-                    record.stamped() if options.timestamps else record.data
+                    record.render(since, options.timestamps)
                     for record in self._records[max(position - self._dropped, 0) :]
-                    if record.time >= since
                 )
                 position = self._dropped + len(self._records)
                 if tail is not None:
@@ -83,10 +107,15 @@ class Log:
         finally:
             self._readers.remove(changed)
 
+    def _whole(self) -> bytes:
+        return b"".join(record.data for record in self._records)
+
     def _append(self, data: bytes) -> None:
         if data:
             starts_line = not self._records or self._records[-1].data.endswith(b"\n")
-            self._records.append(_Record(self._clock.now(), data, starts_line))
+            stamp = max(round(self._now() * 1e6), self._next_stamp)
+            self._next_stamp = stamp + data.count(b"\n", 0, -1) + 1
+            self._records.append(_Record(stamp, data, starts_line))
             self._size += len(data) + _RECORD_OVERHEAD
         if self._size > _KEPT_BYTES:
             self._rotate()

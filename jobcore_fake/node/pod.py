@@ -9,12 +9,15 @@ from jobcore.clock import Timer
 from jobcore.model.resources import PODS
 from jobcore.model.wire import Json
 from jobcore_fake.node import disruptions
+from jobcore_fake.node.execution import NODE_DEATH
 from jobcore_fake.node.host import Host
-from jobcore_fake.node.node import SCHEDULER
+from jobcore_fake.node.messages import rejection_message
+from jobcore_fake.node.node import NOTICED_AFTER, SCHEDULER, Node
 from jobcore_fake.node.runner import ContainerRunner
+from jobcore_fake.node.scheduler import awaits_scheduling, choose_node
 from jobcore_fake.node.state import PodState
-from jobcore_fake.node.status import pod_status
-from jobcore_fake.node.steps import FOREVER
+from jobcore_fake.node.status import pod_status, rejected_status
+from jobcore_fake.node.steps import FOREVER, Rejected, Unschedulable
 
 _TERMINAL = ("Succeeded", "Failed")
 _SHORTEST_GRACE = 2  # The kubelet allows this much even when asked for none.
@@ -63,7 +66,7 @@ class PodWorker:
                     self._changed = False
                     self._act()
                 self._report()
-            if state.over and _grace(state.pod):
+            if state.over and _grace(state.pod) and not state.on_dead_node:
                 disruptions.delete(self._api, state.pod, gracePeriodSeconds=0)
         finally:
             self._syncing = False
@@ -85,48 +88,51 @@ class PodWorker:
             self._timers[key] = self._clock.call_later(delay, partial(self.act_and_sync, action))
 
     def disrupt(self, by: str) -> None:
-        self.set_timer("eviction", 0, partial(self._evict, by))
+        self.set_timer("disruption", 0, partial(self._disrupt, by))
 
     def abandon(self) -> None:
         """Kill whatever runs, and report nothing more."""
-        self.state.over = True
-        self._cancel_timers()
+        self._end()
         self._runner.kill()
 
     # Scheduling
 
     def _schedule(self) -> bool:
         state = self.state
-        metadata, spec = state.pod["metadata"], state.pod["spec"]
         if state.removed or state.pod["status"].get("phase") in _TERMINAL:
             self.abandon()
             return False
-        if not spec.get("nodeName"):
-            if "deletionTimestamp" in metadata or spec.get("schedulingGates"):
-                return False
-            if spec.get("schedulerName", SCHEDULER) != SCHEDULER:
-                return False
-            if self._host.scripts.may_refuse_pods and not self._was_unschedulable:
-                self._keep_off_nodes_if_scripted()
-            if self._unschedulable:
-                return False
-        state.node = self._host.node
-        state.placement, self._placed_at = state.node.placement(), self._clock.now()
-        return True
+        node = self._find_node()
+        if node is None:
+            return False
+        state.node, state.placement, self._placed_at = node, node.placement(), self._clock.now()
+        node.pods[state.pod["metadata"]["uid"]] = self._lose_node
+        if not node.alive:
+            self._lose_node()
+        elif rejection := self._runner.take_pod_step(Rejected):
+            self._reject(rejection)
+        return not state.over
 
-    def _keep_off_nodes_if_scripted(self) -> None:
-        pod = self.state.pod
-        for container in self.state.containers:
-            step = self._host.scripts.take_refusal(
-                self._runner.next_run(container), container.role == "sidecar"
-            )
-            if step:
-                self._unschedulable = self._was_unschedulable = True
-                cause = "Unschedulable", step.message
-                disruptions.set_condition(self._api, pod, "PodScheduled", False, *cause)
-                self._host.warn(pod, "FailedScheduling", step.message, SCHEDULER)
-                self.set_timer("scheduling", step.lasts, self._make_room)
-                return
+    def _find_node(self) -> Node | None:
+        pod, nodes = self.state.pod, self._host.nodes
+        if name := pod["spec"].get("nodeName"):
+            return nodes.named(name)
+        if self._unschedulable or not awaits_scheduling(pod):
+            return None
+        if not self._was_unschedulable and (step := self._runner.take_pod_step(Unschedulable)):
+            self._unschedulable = self._was_unschedulable = True
+            cause = "Unschedulable", step.message
+            disruptions.set_condition(self._api, pod, "PodScheduled", False, *cause)
+            self._host.warn(pod, "FailedScheduling", step.message, SCHEDULER)
+            self.set_timer("scheduling", step.lasts, self._make_room)
+            return None
+        return choose_node(pod["spec"], nodes.schedulable)
+
+    def _reject(self, step: Rejected) -> None:
+        self._end()
+        pod, message = self.state.placed(), step.message or rejection_message(step.reason)
+        self._host.warn(pod, step.reason, message, "kubelet")
+        self._api.overwrite(PODS, {**pod, "status": rejected_status(pod, step.reason, message)})
 
     def _make_room(self) -> None:
         self._unschedulable = False
@@ -161,8 +167,10 @@ class PodWorker:
     def _fail(self, failure: Json) -> None:
         self.state.failure = self.state.failure or failure
 
-    def _evict(self, by: str) -> None:
-        if not self.state.removed:
+    def _disrupt(self, by: str) -> None:
+        if by == NODE_DEATH:
+            self._host.nodes.kill(self.state.node.name)
+        elif not self.state.removed:
             disruptions.evict(self._api, self.state.pod, by)
             if by == "kubelet":
                 self._fail(disruptions.NODE_PRESSURE)
@@ -181,17 +189,39 @@ class PodWorker:
         if state.over:
             return
         if state.kill_at is not None and not any(c.running for c in state.containers):
-            state.over = True
-            self._cancel_timers()
+            self._end()
             for container in state.containers:
                 container.give_up()
         if not state.removed:
             pod = state.placed()
             self._api.overwrite(PODS, {**pod, "status": pod_status(state, pod)})
 
+    def _end(self) -> None:
+        state = self.state
+        state.over = True
+        self._cancel_timers()
+        if state.placement:
+            state.node.pods.pop(state.pod["metadata"]["uid"], None)
+
     def _cancel_timers(self) -> None:
         while self._timers:
             self._timers.popitem()[1].cancel()
+
+    # On a dead node, only the control plane still acts.
+
+    def _lose_node(self) -> None:
+        self.abandon()
+        if not self.state.removed and (died_at := self.state.node.died_at) is not None:
+            left = max(died_at + NOTICED_AFTER - self._clock.now(), 0)
+            self.set_timer("dead node", left, self._notice_dead_node)
+
+    def _notice_dead_node(self) -> None:
+        state, api = self.state, self._api
+        disruptions.mark_not_ready(api, state.pod)
+        tolerated = disruptions.tolerates_dead_node_for(state.pod)
+        self.set_timer(
+            "dead node", tolerated, lambda: disruptions.evict_from_dead_node(api, state.pod)
+        )
 
 
 def _grace(pod: Json) -> int | None:

@@ -9,9 +9,11 @@ from typing import Protocol
 
 from jobcore.model.wire import format_duration
 from jobcore_fake.node.container import Container
-from jobcore_fake.node.environment import ConfigError
+from jobcore_fake.node.environment import ContainerConfigError
 from jobcore_fake.node.execution import SIGKILL_EXIT, Execution, play
 from jobcore_fake.node.host import Host
+from jobcore_fake.node.messages import waiting_message
+from jobcore_fake.node.script import PodStep
 from jobcore_fake.node.state import ContainerState, PodState
 from jobcore_fake.node.steps import Behaviour, Exec, ImageError, Scripted
 
@@ -65,6 +67,17 @@ class ContainerRunner:
         pod = self._state.placed()
         return Container(pod, container.spec, container.name, attempt, self._host.api)
 
+    def take_pod_step(self, kind: type[PodStep]) -> PodStep | None:
+        """The next step of the first container for which that is of this kind."""
+        scripts = self._host.scripts
+        if kind in scripts.kinds_of_step:
+            for container in self._state.containers:
+                if step := scripts.take_if(
+                    kind, self.next_run(container), container.role == "sidecar"
+                ):
+                    return step
+        return None
+
     # Starting
 
     def _begin(self, container: ContainerState, *, pulled: bool = False) -> None:
@@ -77,13 +90,7 @@ class ContainerRunner:
             self._start(container, step)
 
     def _wait_for_image(self, container: ContainerState, step: ImageError) -> None:
-        image = container.spec.get("image", "")
-        message = {
-            "ImagePullBackOff": f'Back-off pulling image "{image}"',
-            "ErrImageNeverPull": (
-                f'Container image "{image}" is not present with pull policy of Never'
-            ),
-        }.get(step.reason, f'failed to pull and unpack image "{image}": not found')
+        message = waiting_message(step.reason, container.spec.get("image", ""))
         self._wait(container, step.reason, message)
         self._worker.set_timer(container, step.lasts, partial(self._begin, container, pulled=True))
 
@@ -105,7 +112,8 @@ class ContainerRunner:
         container.restarts += container.latest is not None
         identity = f"{self._state.pod['metadata']['uid']}/{container.name}/{container.restarts}"
         execution = Execution(
-            self._host.api.clock,
+            self._state.node,
+            container.spec,
             "containerd://" + sha256(identity.encode()).hexdigest(),
             partial(self._exited, container),
         )
@@ -117,7 +125,7 @@ class ContainerRunner:
         retry = partial(self._worker.act_and_sync, partial(self._start, container, step))
         try:
             _ = self.next_run(container).env
-        except ConfigError as error:
+        except ContainerConfigError as error:
             self._wait(container, "CreateContainerConfigError", str(error))
             self._host.awaiting_config.append(retry)
             return False
@@ -129,9 +137,11 @@ class ContainerRunner:
         return True
 
     def _wait(self, container: ContainerState, reason: str, message: str) -> None:
-        container.waiting = {"reason": reason, "message": message}
-        event = "BackOff" if reason.endswith("BackOff") else "Failed"
-        self._host.warn(self._state.pod, event, message, "kubelet")
+        container.waiting = {"reason": reason}
+        if message:
+            container.waiting["message"] = message
+            event = "BackOff" if reason.endswith("BackOff") else "Failed"
+            self._host.warn(self._state.pod, event, message, "kubelet")
 
     # Restarting
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypedDict
+from typing import TypedDict, TypeVar
 
 from jobcore.model.wire import Json
 from jobcore_fake.node.container import Container, index_of, owner_of
@@ -13,11 +13,14 @@ from jobcore_fake.node.steps import (
     Behaviour,
     Exec,
     ImageError,
+    Rejected,
     Run,
     Step,
     Unschedulable,
     to_behaviour,
 )
+
+PodStep = TypeVar("PodStep", Unschedulable, Rejected)
 
 _UNSCRIPTED = Run()
 _UNSCRIPTED_SIDECAR = Run(duration=FOREVER, on_sigterm=0)
@@ -33,6 +36,7 @@ class Selectors(TypedDict, total=False):
     image: str
     labels: Mapping[str, str]
     container: str
+    node: str
     where: Callable[[Container], object]
 
 
@@ -44,6 +48,7 @@ _SELECTOR_TYPES: dict[str, type] = {
     "image": str,
     "labels": Mapping,
     "container": str,
+    "node": str,
     "where": Callable,  # type: ignore[dict-item]
 }
 
@@ -77,6 +82,7 @@ class _Rule:
             and ("attempt" not in wanted or wanted["attempt"] == container.attempt)
             and ("image" not in wanted or _is_image(container.image, wanted["image"]))
             and ("container" not in wanted or wanted["container"] == container.name)
+            and ("node" not in wanted or wanted["node"] == container.node)
             and wanted.get("labels", {}).items() <= (metadata.get("labels") or {}).items()
             and ("where" not in wanted or bool(wanted["where"](container)))
         )
@@ -84,7 +90,9 @@ class _Rule:
     @property
     def runs_to_settle(self) -> float:
         last = self.steps[-1]
-        if "where" in self.selectors or callable(last) or isinstance(last, Exec):
+        if self.selectors.keys() & {"where", "node"} or callable(last) or isinstance(last, Exec):
+            return math.inf
+        if isinstance(last, Run) and last.memory:  # The limit may yet grow.
             return math.inf
         return len(self.steps) + self.selectors.get("attempt", 0)
 
@@ -116,12 +124,12 @@ class Scripts:
         self._report = report
         self._rules: list[_Rule] = []
         self._pods: dict[str, dict[int | None, int]] = {}  # By the Job's UID, then by index.
-        self.may_refuse_pods = False
+        self.kinds_of_step: set[type] = set()
 
     def add(self, steps: Sequence[Step], selectors: Selectors) -> None:
         rule = _Rule(steps, selectors)
         self._rules = sorted([rule, *self._rules], key=lambda rule: -len(rule.selectors))
-        self.may_refuse_pods |= any(isinstance(step, Unschedulable) for step in steps)
+        self.kinds_of_step.update(map(type, steps))
 
     @property
     def runs_to_settle(self) -> float:
@@ -137,12 +145,12 @@ class Scripts:
         counts[index] = number = counts.get(index, 0) + 1
         return number
 
-    def take_refusal(self, container: Container, sidecar: bool) -> Unschedulable | None:
-        """The container's next step, only if that is to keep its pod off the node."""
+    def take_if(self, kind: type[PodStep], container: Container, sidecar: bool) -> PodStep | None:
+        """The container's next step, only if it is of this kind."""
         job = _job_uid(container.pod)
         for rule in self._rules:
             if self._matches(rule, container, sidecar):
-                if isinstance(step := rule.peek(job), Unschedulable):
+                if isinstance(step := rule.peek(job), kind):
                     rule.take(job)
                     return step
                 break
@@ -151,7 +159,7 @@ class Scripts:
     def take(self, container: Container, sidecar: bool, *, pulled: bool) -> Behaviour:
         """The next step of a container on the node. One that comes too late is left for a pod."""
         job = _job_uid(container.pod)
-        too_late = (Unschedulable, ImageError) if pulled else Unschedulable
+        too_late = (Unschedulable, Rejected, ImageError) if pulled else (Unschedulable, Rejected)
         for rule in self._rules:
             if self._matches(rule, container, sidecar) and not isinstance(rule.peek(job), too_late):
                 return rule.take(job)

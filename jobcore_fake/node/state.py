@@ -67,7 +67,7 @@ class ContainerState:
 
 
 class PodState:
-    """`pod` is the latest stored JSON. `number` says which pod of its Job or index it is, from 1."""
+    """`pod` is the latest stored JSON. `number` counts the pods of its Job, or index, from 1."""
 
     __slots__ = (
         "containers",
@@ -105,6 +105,10 @@ class PodState:
     @property
     def waiting_to_start(self) -> Json:
         return _INITIALIZING if self.inits else _CREATING
+
+    @property
+    def on_dead_node(self) -> bool:
+        return bool(self.placement) and not self.node.alive
 
     def placed(self) -> Json:
         """The pod on its node. To save a write, it is bound together with its first status."""

@@ -41,6 +41,17 @@ def pod_status(state: PodState, pod: Json) -> Json:
     return status
 
 
+def rejected_status(pod: Json, reason: str, message: str) -> Json:
+    """The kubelet never took the pod in, so it has no addresses, conditions or containers."""
+    return {
+        "observedGeneration": pod["metadata"].get("generation", 1),
+        "phase": "Failed",
+        "reason": reason,
+        "message": f"Pod was rejected: {message}",
+        **{key: pod["status"][key] for key in ("startTime", "qosClass") if key in pod["status"]},
+    }
+
+
 def _container_status(container: ContainerState) -> Json:
     latest, last_state = container.latest, container.last_state
     if container.waiting:

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from attrs import Attribute, field, frozen
+
+from jobcore.model.quantities import parse_quantity
 
 if TYPE_CHECKING:
     from jobcore_fake.node.container import Container
@@ -35,6 +38,18 @@ def _text(_: object, attribute: Attribute[str], value: object) -> None:
         raise ValueError(f"{attribute.name} must be text, not {value!r}")
 
 
+def _quantity(_: object, attribute: Attribute[str], value: object) -> None:
+    with suppress(ValueError):
+        if value is None or parse_quantity(str(value)) >= 0:
+            return
+    raise ValueError(f"{attribute.name} must be a quantity such as 200Mi, not {value!r}")
+
+
+def _reason(_: object, attribute: Attribute[str], value: object) -> None:
+    if not isinstance(value, str) or not value:
+        raise ValueError(f"{attribute.name} must be a word such as OutOfcpu, not {value!r}")
+
+
 def _logs(_: object, __: object, value: object) -> None:
     timed = value if isinstance(value, Mapping) else {0: value}
     if not all(_is_seconds(at) and isinstance(text, str | bytes) for at, text in timed.items()):
@@ -47,6 +62,9 @@ class Run:
 
     `logs` is written at the start, or maps seconds since the start to text. On SIGTERM the
     container exits with `on_sigterm` after `shutdown`; with None it ignores the signal.
+
+    If the container's limit is below `memory`, such as "200Mi", it is OOMKilled within a second.
+    `termination_message` is what it leaves for its status when it exits.
     """
 
     exit_code: int = field(default=0, validator=_exit_code)
@@ -54,6 +72,8 @@ class Run:
     logs: Logs = field(default="", validator=_logs)
     on_sigterm: int | None = field(default=143, kw_only=True)
     shutdown: float = field(default=0.0, validator=_seconds, kw_only=True)
+    memory: str | int | None = field(default=None, validator=_quantity, kw_only=True)
+    termination_message: str = field(default="", validator=_text, kw_only=True)
 
     @on_sigterm.validator
     def _check_on_sigterm(self, attribute: Attribute[int], value: object) -> None:
@@ -88,6 +108,14 @@ class Evicted:
 
 
 @frozen
+class NodeDies:
+    """The container runs until its node dies, as by `FakeCluster.kill_node`."""
+
+    after: float = field(default=1.0, validator=_seconds)
+    logs: Logs = field(default="", validator=_logs)
+
+
+@frozen
 class StartError:
     """The command cannot be started: StartError, with exit code 128."""
 
@@ -111,6 +139,14 @@ class Unschedulable:
 
 
 @frozen
+class Rejected:
+    """The kubelet refuses the pod, which fails with this `status.reason` before anything runs."""
+
+    reason: str = field(default="OutOfcpu", validator=_reason)
+    message: str = field(default="", validator=_text)
+
+
+@frozen
 class Exec:
     """The container's command really runs, as a local process. Nothing is isolated.
 
@@ -128,8 +164,8 @@ class Exec:
 
 
 Function: TypeAlias = Callable[["Container"], object]
-Scripted: TypeAlias = Run | OutOfMemory | Evicted | StartError
-Behaviour: TypeAlias = Scripted | ImageError | Unschedulable | Exec | Function
+Scripted: TypeAlias = Run | OutOfMemory | Evicted | NodeDies | StartError
+Behaviour: TypeAlias = Scripted | ImageError | Unschedulable | Rejected | Exec | Function
 Step: TypeAlias = int | Behaviour
 
 
@@ -138,9 +174,9 @@ def to_behaviour(step: Step) -> Behaviour:
         return Run(step)
     if isinstance(step, type):
         raise TypeError(f"a step is an instance: write {step.__name__}()")
-    if isinstance(step, Scripted | ImageError | Unschedulable | Exec) or callable(step):
+    if isinstance(step, Scripted | ImageError | Unschedulable | Rejected | Exec) or callable(step):
         return step
     raise TypeError(
-        "a step is an exit code, a function, or one of Run, OutOfMemory, Evicted, StartError, "
-        f"ImageError, Unschedulable and Exec, not {step!r}"
+        "a step is an exit code, a function, or one of Run, OutOfMemory, Evicted, NodeDies, "
+        f"StartError, ImageError, Unschedulable, Rejected and Exec, not {step!r}"
     )

@@ -5,7 +5,7 @@ import pytest
 from jobcore import ApiError
 from jobcore_fake import ImageError, Run
 from jobcore_fake.api import LogOptions
-from tests.fake.node.specs import container, pod
+from tests.fake.node.specs import container, pod, state
 
 TALKER = Run(duration=30, logs={0: "one\ntwo", 10.5: "three", 20: "four"})
 
@@ -35,6 +35,42 @@ async def test_options(node, options, text):
     await node.submit(pod())
     await node.run_until_idle()
     assert await read(node, **options) == text
+
+
+async def test_each_line_has_a_later_timestamp_than_the_one_before(node):
+    node.script(lambda _: print("a\nb") or print("b") or Run(logs={0: "c\rd", 2: "e"}, duration=3))
+    await node.submit(pod())
+    await node.run_until_idle()
+    assert (await read(node, timestamps=True)).split("\n") == [
+        "2026-01-01T00:00:00.000000000Z a",
+        "2026-01-01T00:00:00.000001000Z b",
+        "2026-01-01T00:00:00.000002000Z b",
+        "2026-01-01T00:00:00.000003000Z c\rd",
+        "2026-01-01T00:00:02.000000000Z e",
+        "",
+    ]
+    assert await read(node, since_time="2026-01-01T00:00:00.000002Z") == "b\nc\rd\ne\n"
+
+
+@pytest.mark.parametrize(
+    ("step", "policy", "message"),
+    [
+        (Run(logs="log", termination_message="3 rows"), "File", "3 rows"),
+        (Run(termination_message="a" + "b" * 4096), "File", "b" * 4096),
+        (Run(1, logs="log"), "File", None),
+        (Run(1, logs="log"), "FallbackToLogsOnError", "log\n"),
+        (Run(1, logs="log", termination_message="own"), "FallbackToLogsOnError", "own"),
+        (Run(0, logs="log"), "FallbackToLogsOnError", None),
+        (Run(1, logs="a\n" + "b\n" * 80), "FallbackToLogsOnError", "b\n" * 80),
+        (Run(1, logs="b" * 3000), "FallbackToLogsOnError", "b" * 2047 + "\n"),
+    ],
+    ids=range(8),
+)
+async def test_a_termination_message_reaches_the_status(node, step, policy, message):
+    node.script(step)
+    await node.submit(pod(container(terminationMessagePolicy=policy)))
+    await node.run_until_idle()
+    assert state(node)["terminated"].get("message") == message
 
 
 async def test_following_ends_with_the_container(node):

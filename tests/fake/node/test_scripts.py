@@ -155,3 +155,23 @@ async def test_a_broken_predicate_fails_the_test(node):
     node.script(1, where=lambda container: container.typo)
     with pytest.raises(AttributeError, match="typo"):
         await node.submit(pod())
+
+
+@pytest.mark.parametrize(
+    ("reason", "words"),
+    [
+        ("ErrImagePull", "failed to pull"),
+        ("InvalidImageName", "invalid reference format"),
+        ("CreateContainerConfigError", "configuration"),
+        ("CreateContainerError", "failed to create"),
+        ("ContainerCreating", ""),
+        ("SomethingNew", ""),
+    ],
+)
+async def test_the_waiting_message_blames_a_pull_only_if_there_was_one(node, reason, words):
+    node.script(ImageError(reason))
+    await node.submit(pod())
+    message = state(node)["waiting"].get("message", "")
+    assert words in message
+    assert ("pull" in message) == (reason == "ErrImagePull")
+    assert [event["message"] for event in node.events()] == ([message] if words else [])
