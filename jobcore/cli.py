@@ -11,6 +11,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib.metadata import entry_points, version
+from typing import NoReturn
 
 BAD_INPUT = 2
 _EXTRAS = {"jobcore_k8s": "k8s", "jobcore_fake": "server"}
@@ -31,8 +32,15 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
+class _Parser(argparse.ArgumentParser):
+    """Subcommands' parsers are of this class too."""
+
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))  # It may quote an argument as typed.
+
+
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="jobcore", description="Run and test Kubernetes Jobs.")
+    parser = _Parser(prog="jobcore", description="Run and test Kubernetes Jobs.")
     parser.add_argument("--version", action="version", version=f"jobcore {version('jobcore')}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for entry in sorted(entry_points(group="jobcore.commands"), key=lambda entry: entry.name):
