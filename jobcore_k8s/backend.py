@@ -7,11 +7,10 @@ import math
 import os
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, asynccontextmanager
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 import orjson
 from aiohttp import ClientSession
-from kubernetes_asyncio.client import ApiClient
 
 from jobcore.backend import ApiError, TransportError, WatchEvent
 from jobcore.clock import Clock, SystemClock
@@ -24,6 +23,9 @@ from jobcore_k8s.config.sources import ClientSource, find_source
 from jobcore_k8s.credentials import PATCH_TYPES, Credentials
 from jobcore_k8s.replies import LineSplitter, parse_event
 from jobcore_k8s.transport import Throttle, Transport, new_session
+
+if TYPE_CHECKING:
+    from kubernetes_asyncio.client import ApiClient
 
 _TIMEOUT = 35.0  # Just over the longest that an admission webhook may take.
 _WATCH_GRACE = 5.0
@@ -63,8 +65,11 @@ class KubernetesBackend:
         async with new_session() as session, new_session() as urgent_session:
             backend = cls.__new__(cls)
             backend._attach(source, session, urgent_session, qps, timeout)
-            await backend._credentials.route()
-            yield backend
+            try:
+                await backend._credentials.route()
+                yield backend
+            finally:
+                await backend._credentials.close()
 
     def _attach(
         self,

@@ -30,6 +30,7 @@ _COMMON_HEADERS = {
 }
 _PAUSE_AFTER_FAILURE = 5.0
 _PAUSE_AFTER_REJECTION = 1.0
+_WAIT_WHEN_DUE = 1.0
 
 
 @frozen
@@ -57,33 +58,44 @@ class Route:
 
 
 class Credentials:
-    """Reloads a source when its credentials are due or rejected, once for all who wait."""
+    """Reloads a source when its credentials are due or rejected, once for all who wait.
+
+    A reload is a task of its own. A request that gives up must not kill a slow plugin, or lose a
+    refresh token that works only once.
+    """
 
     def __init__(self, source: AccessSource) -> None:
         self._source = source
         self._route: Route | None = None
         self._due = 0.0
         self._next_rejection_heeded = 0.0
-        self._loading = asyncio.Lock()
+        self._loading: asyncio.Task[Route] | None = None
 
     async def route(self) -> Route:
-        if self._route and time.monotonic() < self._due:
-            return self._route
-        # A reload that is merely due holds up one request. The others use what still works.
-        if self._route and self._loading.locked():
-            return self._route
-        async with self._loading:
-            if self._route and time.monotonic() < self._due:
-                return self._route
-            return await self._reload()
+        if self._route is None:
+            return await asyncio.shield(self._start_reload())
+        if time.monotonic() >= self._due and self._loading is None:
+            # The old credentials still work, so a slow plugin holds up one request, and briefly.
+            await asyncio.wait([self._start_reload()], timeout=_WAIT_WHEN_DUE)
+        return self._route
 
     async def replace(self, rejected: Route) -> Route | None:
         """Other credentials than those that got a 401, if there are any."""
-        async with self._loading:
-            if self._route is rejected and time.monotonic() >= self._next_rejection_heeded:
-                await self._reload()
-                self._next_rejection_heeded = time.monotonic() + _PAUSE_AFTER_REJECTION
-            return None if self._route is rejected else self._route
+        may_reload = self._loading or time.monotonic() >= self._next_rejection_heeded
+        if self._route is rejected and may_reload:
+            await asyncio.shield(self._start_reload())
+            self._next_rejection_heeded = time.monotonic() + _PAUSE_AFTER_REJECTION
+        return None if self._route is rejected else self._route
+
+    async def close(self) -> None:
+        if self._loading:
+            self._loading.cancel()
+            await asyncio.wait([self._loading])
+
+    def _start_reload(self) -> asyncio.Task[Route]:
+        if self._loading is None:
+            self._loading = asyncio.create_task(self._reload(), name="reload credentials")
+        return self._loading
 
     async def _reload(self) -> Route:
         try:
@@ -94,6 +106,8 @@ class Credentials:
             logger.warning("Keeping the old credentials: %s", error)
             self._due = time.monotonic() + _PAUSE_AFTER_FAILURE
             return self._route
+        finally:
+            self._loading = None
         self._due = time.monotonic() + access.lifetime
         if self._route is None or self._route.access != access:
             self._route = Route.to(access)

@@ -6,9 +6,7 @@ This is the hot path, and so speaks to aiohttp directly. It knows nothing of res
 from __future__ import annotations
 
 import asyncio
-import os
 import socket
-import ssl
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from functools import partial
 from typing import TypeVar
@@ -16,11 +14,12 @@ from typing import TypeVar
 import aiohttp
 from yarl import URL
 
-from jobcore.backend import ApiError, BackendError, TransportError
+from jobcore.backend import ApiError, BackendError
 from jobcore.model.wire import Json
 from jobcore_k8s.config.access import Access
 from jobcore_k8s.credentials import JSON, Credentials, Route
 from jobcore_k8s.errors import ConnectError
+from jobcore_k8s.network_errors import NETWORK_ERRORS, transport_error
 from jobcore_k8s.replies import decode, refusal
 from jobcore_k8s.retry import is_worth_retrying, retry
 
@@ -31,12 +30,6 @@ _CONNECT_TIMEOUT = 5.0
 _POOL_SIZE = 256
 # A handshake costs the CPU of ten requests, but load balancers drop what is idle for a minute.
 _IDLE_TIMEOUT = 45.0
-_NETWORK_ERRORS = (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError)
-_NEVER_SENT = (
-    aiohttp.ClientConnectorError,
-    aiohttp.ConnectionTimeoutError,
-    aiohttp.ClientHttpProxyError,
-)
 _KEEPALIVE = {"TCP_KEEPIDLE": 15, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3}
 
 
@@ -91,8 +84,8 @@ class Transport:
                 _probe_when_silent(response)
                 while chunk := await response.content.readany():
                     yield chunk
-            except _NETWORK_ERRORS as error:
-                raise _failure(error, access) from error
+            except NETWORK_ERRORS as error:
+                raise transport_error(error, access.server, access.proxy) from error
             finally:
                 response.close()
 
@@ -131,10 +124,12 @@ class Transport:
                 **route.options[content_type],
             )
             content = await response.read()
-        except _NETWORK_ERRORS as error:
-            raise _failure(error, route.access) from error
+        except NETWORK_ERRORS as error:
+            raise transport_error(error, route.access.server, route.access.proxy) from error
         except _Dropped as dropped:
-            raise _failure(dropped.error, route.access) from dropped.error
+            raise transport_error(
+                dropped.error, route.access.server, route.access.proxy
+            ) from dropped.error
         if response.status >= 300:
             raise refusal(response.status, content, response.headers.get("Retry-After", ""))
         return decode(content)
@@ -149,8 +144,8 @@ class Transport:
                 if response.status < 300:
                     return response, route.access
                 content = await response.read()
-        except _NETWORK_ERRORS as error:
-            raise _failure(error, route.access) from error
+        except NETWORK_ERRORS as error:
+            raise transport_error(error, route.access.server, route.access.proxy) from error
         raise refusal(response.status, content, response.headers.get("Retry-After", ""))
 
 
@@ -178,37 +173,3 @@ def _probe_when_silent(response: aiohttp.ClientResponse) -> None:
         for name, value in _KEEPALIVE.items():
             if hasattr(socket, name):
                 sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
-
-
-def _failure(error: Exception, access: Access) -> TransportError:
-    if isinstance(error, _NEVER_SENT):
-        proxy = f" through {access.proxy.with_user(None)}" if access.proxy else ""
-        return ConnectError(f"cannot reach {access.server}{proxy}: {_cause(error)}")
-    return TransportError(f"no complete answer from {access.server}: {_cause(error)}")
-
-
-def _cause(error: BaseException) -> str:
-    """A few words. aiohttp's own messages may quote a proxy's URL with its password."""
-    if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        error = error.certificate_error
-    elif isinstance(error, aiohttp.ClientConnectorError):
-        error = error.os_error
-    match error:
-        case TimeoutError():
-            return "timed out"
-        case ssl.SSLCertVerificationError():
-            return f"its certificate is not trusted: {error.verify_message}"
-        case ssl.SSLError():
-            return f"TLS failed: {error.reason or error}"
-        case aiohttp.ClientHttpProxyError():
-            return f"the proxy answered {error.status} {error.message}"
-        case socket.gaierror():
-            return str(error.strerror)
-        case aiohttp.ClientOSError() if isinstance(error.__cause__, ssl.SSLError):
-            return _cause(error.__cause__)
-        case OSError(errno=int(number)):
-            return os.strerror(number)
-        case aiohttp.ClientResponseError() | aiohttp.http.HttpProcessingError():
-            return "the reply is not HTTP"
-        case _:
-            return "the connection was closed"

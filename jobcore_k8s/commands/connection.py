@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from jobcore.backend import ApiError, BackendError
 from jobcore.cli import BAD_INPUT, CommandError
-from jobcore_k8s.commands.light_import import import_client_lightly
 
 if TYPE_CHECKING:
     from jobcore_k8s.backend import KubernetesBackend
@@ -33,7 +32,6 @@ async def connect(
     arguments: argparse.Namespace, *, qps: float | None = None
 ) -> AsyncIterator[KubernetesBackend]:
     """The cluster that the flags name. A BackendError in the block ends the command in one line."""
-    import_client_lightly()
     from jobcore_k8s.backend import KubernetesBackend
 
     try:

@@ -1,118 +1,152 @@
 """The three places that credentials come from: a kubeconfig, a pod and the caller's client.
 
-Each fills in a kubernetes-asyncio Configuration, and does so anew on every load: left alone, that
-client goes on sending a token after it has expired or been replaced.
+Each reads its credentials anew on every load, since tokens expire and certificates are replaced.
 """
 
-import base64
+from __future__ import annotations
+
+import logging
 import os
-import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from kubernetes_asyncio.client import ApiClient, Configuration
-from kubernetes_asyncio.config import ConfigException, incluster_config
-from kubernetes_asyncio.config.kube_config import KubeConfigLoader
+from attrs import evolve
 
 from jobcore.model.wire import Json
-from jobcore_k8s.config.access import Access, AccessBuilder, AccessSource, read_file
+from jobcore_k8s.config.access import (
+    Access,
+    AccessSource,
+    basic_authorization,
+    build_access,
+    parse_url,
+    read_file,
+    read_token,
+)
+from jobcore_k8s.config.auth_provider import AuthProvider
 from jobcore_k8s.config.exec_plugin import run_plugin
-from jobcore_k8s.config.kubeconfig import Context, read_context, save_auth_provider
+from jobcore_k8s.config.kubeconfig import KubeContext, NoContext, read_context
+from jobcore_k8s.config.proxy import is_loopback, parse_proxy, proxy_from_environment
+from jobcore_k8s.config.tls import Pem, TlsCache, TlsSettings
 from jobcore_k8s.errors import ConfigError
 
+if TYPE_CHECKING:
+    from kubernetes_asyncio.client import ApiClient
+
+logger = logging.getLogger(__name__)
+
+_SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _FILE_LIFETIME = 60.0  # How often client-go reads a token file.
-_HOOK_LIFETIME = 1.0
+_SHORTEST_LIFETIME = 1.0
+_TLS_FIELDS = ("certificate-authority", "client-certificate", "insecure-skip-tls-verify")
 
 
 def find_source(kubeconfig: str | os.PathLike[str] | None, context: str | None) -> AccessSource:
     """As kubectl looks: the given file, $KUBECONFIG or ~/.kube/config, then the pod's account."""
-    if kubeconfig is not None:
+    if kubeconfig:
         return KubeconfigSource(read_context([os.path.expanduser(kubeconfig)], context))
     places = os.environ.get("KUBECONFIG") or "~/.kube/config"
     files = list(filter(os.path.exists, map(os.path.expanduser, places.split(os.pathsep))))
+    in_a_pod = bool(os.environ.get("KUBERNETES_SERVICE_HOST"))
     if files:
-        return KubeconfigSource(read_context(files, context))
-    if context is not None:
+        try:
+            return KubeconfigSource(read_context(files, context))
+        except NoContext:
+            if not in_a_pod:
+                raise
+    if context:
         raise ConfigError(f'no kubeconfig at {places} to take context "{context}" from')
-    if os.environ.get(incluster_config.SERVICE_HOST_ENV_NAME):
+    if in_a_pod:
         return PodSource()
     raise ConfigError(f"no kubeconfig at {places}, and this is not a pod in a cluster")
 
 
 class KubeconfigSource:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: KubeContext) -> None:
         self.namespace = context.namespace
         self._context = context
-        self._builder = AccessBuilder()
+        self._cluster, self._user = context.cluster.fields, context.user.fields
+        self._impersonation = tuple(_impersonation(self._user))
+        has_tls = any(key.startswith(_TLS_FIELDS) for key in self._cluster | self._user)
+        self._server = parse_url(self._cluster["server"], "server", "https" if has_tls else "http")
+        if self._user and self._server.scheme == "http" and not is_loopback(self._server):
+            logger.warning("Sending no credentials to %s, which is not https", self._server.host)
+            self._user = {}
+        self._provider = AuthProvider(context.user) if "auth-provider" in self._user else None
+        self._tls = TlsCache()
 
     async def load(self) -> Access:
-        cluster, user = dict(self._context.cluster.fields), dict(self._context.user.fields)
-        if "://" not in cluster["server"]:
-            cluster["server"] = f"https://{cluster['server']}"
+        cluster, user, server = self._cluster, self._user, self._server
+        tls = TlsSettings(
+            Pem.from_fields(cluster, "certificate-authority"),
+            Pem.from_fields(user, "client-certificate"),
+            Pem.from_fields(user, "client-key"),
+            verify="insecure-skip-tls-verify" not in cluster,
+        )
+        authorization, lifetime = self._static_authorization(), _FILE_LIFETIME
+        if self._provider and not authorization:
+            token, seconds_left = await self._provider.token()
+            authorization, lifetime = f"Bearer {token}", min(lifetime, seconds_left)
+        elif "exec" in user and not (authorization or tls.certificate):
+            credential = await run_plugin(self._context, tls.authority)
+            authorization = f"Bearer {credential.token}" if credential.token else None
+            tls = evolve(tls, certificate=credential.certificate, key=credential.key)
+            lifetime = credential.lifetime
+        proxy = cluster.get("proxy-url")
+        return build_access(
+            server,
+            lifetime=max(lifetime, _SHORTEST_LIFETIME),
+            tls=self._tls.context(tls) if server.scheme == "https" else None,
+            tls_server_name=cluster.get("tls-server-name"),
+            proxy=parse_proxy(proxy) if proxy else proxy_from_environment(server),
+            authorization=authorization,
+            headers=self._impersonation,
+        )
+
+    def _static_authorization(self) -> str | None:
+        """In kubectl's order. Any of these wins over a plugin or an auth-provider."""
+        user = self._user
+        if self._server.user:
+            return basic_authorization(self._server.user, self._server.password)
         if "tokenFile" in user:
-            user["token"] = _read_token(user.pop("tokenFile"))
-        if "auth-provider" in user and user["auth-provider"].get("name") not in ("oidc", "gcp"):
-            name = self._context.user.name
-            raise ConfigError(f'the auth-provider of user "{name}" is not supported: use exec')
-        lifetime = _FILE_LIFETIME
-        if user.pop("exec", None):
-            lifetime = await self._add_plugin_credential(user)
-        # The loader would leave inline keys in files until the process exits, if it exits cleanly.
-        with _Scratch() as scratch:
-            _move_inline_data(cluster, "certificate-authority", scratch)
-            _move_inline_data(user, "client-certificate", scratch)
-            _move_inline_data(user, "client-key", scratch)
-            configuration = await self._configure(cluster, user)
-            return await self._builder.build(
-                configuration, lifetime=lifetime, headers=_impersonation(user)
-            )
-
-    async def _add_plugin_credential(self, user: Json) -> float:
-        """Returns the seconds for which it can be used."""
-        credential = await run_plugin(self._context)
-        if credential.token:
-            user["token"] = credential.token
-        if credential.certificate:
-            user["client-certificate-data"] = base64.b64encode(credential.certificate.encode())
-            user["client-key-data"] = base64.b64encode(credential.key.encode())
-        # A plugin may serve its cached credential to the very end: do not run it in a loop.
-        return max(0.9 * (credential.expires - time.time()), 1.0)
-
-    async def _configure(self, cluster: Json, user: Json) -> Configuration:
-        document = {
-            "current-context": "only",
-            "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
-            "clusters": [{"name": "only", "cluster": cluster}],
-            "users": [{"name": "only", "user": user}],
-        }
-        configuration = Configuration()
-        try:
-            loader = KubeConfigLoader(
-                document, config_persister=lambda _: save_auth_provider(self._context.user)
-            )
-            await loader.load_and_set(configuration)
-        except Exception as error:  # An auth-provider lets anything through.
-            raise ConfigError(f"kubeconfig {self._context.user.file}: {error}") from error
-        return configuration
+            try:
+                return f"Bearer {read_token(user['tokenFile'])}"
+            except ConfigError:
+                if "token" not in user:
+                    raise
+        if "token" in user:
+            return f"Bearer {user['token'].strip()}"
+        if "username" in user:
+            return basic_authorization(user["username"], user.get("password"))
+        return None
 
 
 class PodSource:
     """The service account that Kubernetes mounts in a pod."""
 
     def __init__(self) -> None:
-        path = Path(incluster_config.SERVICE_TOKEN_FILENAME).with_name("namespace")
-        self.namespace = read_file(str(path)).decode().strip() if path.exists() else "default"
-        self._builder = AccessBuilder()
+        path = _SERVICE_ACCOUNT / "namespace"
+        mounted = read_file(str(path)).decode().strip() if path.exists() else ""
+        self.namespace = os.environ.get("POD_NAMESPACE") or mounted or "default"
+        self._tls = TlsCache()
 
     async def load(self) -> Access:
-        configuration = Configuration()
+        host = os.environ["KUBERNETES_SERVICE_HOST"]
+        port = os.environ.get("KUBERNETES_SERVICE_PORT", "443")
         try:
-            incluster_config.load_incluster_config(configuration, try_refresh_token=False)
-        except (ConfigException, OSError) as error:
+            server = parse_url(f"[{host}]:{port}" if ":" in host else f"{host}:{port}", "server")
+            token = read_token(str(_SERVICE_ACCOUNT / "token"))
+            tls = self._tls.context(TlsSettings(Pem.from_file(str(_SERVICE_ACCOUNT / "ca.crt"))))
+        except ConfigError as error:
             raise ConfigError(f"cannot use this pod's service account: {error}") from None
-        return await self._builder.build(configuration, lifetime=_FILE_LIFETIME)
+        return build_access(
+            server,
+            lifetime=_FILE_LIFETIME,
+            tls=tls,
+            proxy=proxy_from_environment(server),
+            authorization=f"Bearer {token}",
+        )
 
 
 class ClientSource:
@@ -122,62 +156,48 @@ class ClientSource:
 
     def __init__(self, client: ApiClient) -> None:
         self._client = client
-        self._builder = AccessBuilder()
+        self._tls = TlsCache()
 
     async def load(self) -> Access:
         configuration = self._client.configuration
+        server = parse_url(configuration.host or "", "server")
+        authorization = await self._token()
+        if not authorization and (user := configuration.username or server.user):
+            authorization = basic_authorization(user, configuration.password or server.password)
+        proxy = parse_proxy(configuration.proxy) if configuration.proxy else None
+        if proxy is None and getattr(configuration, "trust_env", True):
+            proxy = proxy_from_environment(server)
+        return build_access(
+            server,
+            lifetime=_SHORTEST_LIFETIME,
+            tls=self._tls.context(self._tls_settings()) if server.scheme == "https" else None,
+            tls_server_name=configuration.tls_server_name,
+            proxy=proxy,
+            proxy_headers=configuration.proxy_headers,
+            authorization=authorization,
+            headers=self._client.default_headers.items(),
+        )
+
+    def _tls_settings(self) -> TlsSettings:
+        configuration = self._client.configuration
+        return TlsSettings(
+            Pem.from_file(configuration.ssl_ca_cert),
+            Pem.from_file(configuration.cert_file),
+            Pem.from_file(configuration.key_file),
+            verify=configuration.verify_ssl,
+        )
+
+    async def _token(self) -> str | None:
         try:
-            return await self._builder.build(
-                configuration,
-                lifetime=_HOOK_LIFETIME,
-                headers=self._client.default_headers.items(),
-                proxy_from_environment=getattr(configuration, "trust_env", True),
-            )
-        except ConfigError:
-            raise
+            for name in ("BearerToken", "authorization"):  # The client's name, and its former one.
+                if value := await self._client.configuration.get_api_key_with_prefix(name):
+                    return str(value).strip()
         except Exception as error:  # The hook is the caller's code.
             raise ConfigError(f"the ApiClient could not refresh its token: {error}") from error
-
-
-class _Scratch:
-    """A private folder that is made on first use, since a root filesystem may be read-only."""
-
-    def __init__(self) -> None:
-        self._folder: tempfile.TemporaryDirectory[str] | None = None
-
-    def write(self, name: str, content: bytes) -> str:
-        try:
-            self._folder = self._folder or tempfile.TemporaryDirectory(prefix="jobcore-")
-            path = Path(self._folder.name, name)
-            path.write_bytes(content)
-        except OSError as error:
-            raise ConfigError(f"cannot put {name}-data in a temporary file: {error}") from None
-        return str(path)
-
-    def __enter__(self) -> "_Scratch":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._folder:
-            self._folder.cleanup()
-
-
-def _read_token(path: str) -> str:
-    if token := read_file(path).decode(errors="replace").strip():
-        return token
-    raise ConfigError(f"the token file {path} is empty")
-
-
-def _move_inline_data(fields: Json, name: str, scratch: _Scratch) -> None:
-    if data := fields.pop(f"{name}-data", None):
-        try:
-            fields[name] = scratch.write(name, base64.b64decode(data))
-        except ValueError:
-            raise ConfigError(f"{name}-data in the kubeconfig is not base64") from None
+        return None
 
 
 def _impersonation(user: Json) -> Iterator[tuple[str, str]]:
-    """kubernetes-asyncio ignores these fields, and would act with the wrong rights."""
     for key, header in (("as", "User"), ("as-uid", "Uid")):
         if key in user:
             yield f"Impersonate-{header}", user[key]

@@ -1,4 +1,7 @@
+import ssl
+
 import pytest
+import trustme
 
 from jobcore_k8s import KubernetesBackend
 from tests.support.stub_server import stub_server, write_kubeconfig
@@ -26,3 +29,18 @@ def kubeconfig(server, tmp_path):
 async def backend(kubeconfig):
     async with KubernetesBackend.connect(kubeconfig) as connected:
         yield connected
+
+
+@pytest.fixture
+def authority():
+    return trustme.CA()
+
+
+@pytest.fixture
+async def tls_server(authority):
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    authority.issue_cert("127.0.0.1", "api.test").configure_cert(tls)
+    authority.configure_trust(tls)
+    tls.verify_mode = ssl.CERT_OPTIONAL
+    async with stub_server(tls) as stub:
+        yield stub

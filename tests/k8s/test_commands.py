@@ -86,6 +86,15 @@ def test_a_bad_policy_or_shard_is_refused_before_connecting(capsys, words, parts
     assert all(part in line for part in parts)
 
 
+@pytest.mark.parametrize("words", ["run \x1b[2J", "\x1b[2J", "run --l=\x1b[2J", "run -n\x1b[2J"])
+def test_terminal_escapes_in_a_bad_argument_are_shown_as_text(capsys, words):
+    with pytest.raises(SystemExit, match="2"):
+        main(words.split())
+    complaint = capsys.readouterr().err
+    assert r"\x1b[2J" in complaint
+    assert "\x1b" not in complaint
+
+
 def test_a_bare_port_stays_on_loopback():
     parsed = [flags.address(text) for text in ("80", ":80", "[::1]:80")]
     assert parsed == [("127.0.0.1", 80), ("", 80), ("::1", 80)]
@@ -107,20 +116,23 @@ def test_a_port_in_use_is_one_line():
     assert line.startswith("jobcore run: cannot listen on 127.0.0.1:")
 
 
-def test_the_light_import_skips_the_models_and_breaks_nothing():
+def test_help_imports_no_http_client_and_connecting_no_generated_one(tmp_path):
     script = """
-import sys
+import asyncio, sys
 from jobcore.cli import build_parser
 build_parser()
 assert "aiohttp" not in sys.modules
-from jobcore_k8s.commands.light_import import import_client_lightly
-import_client_lightly()
 from jobcore_k8s import KubernetesBackend
-assert not [name for name in sys.modules if name.startswith("kubernetes_asyncio.client.models.")]
+async def main():
+    async with KubernetesBackend.connect(sys.argv[1]):
+        pass
+asyncio.run(main())
+assert "kubernetes_asyncio" not in sys.modules
 from kubernetes_asyncio import client, watch
 assert client.V1Pod is client.models.V1Pod
 """
-    assert python("-c", script).stderr == ""
+    kubeconfig = write_kubeconfig(tmp_path / "config", "https://127.0.0.1", {"token": "t"})
+    assert python("-c", script, kubeconfig).stderr == ""
 
 
 def test_a_log_record_is_one_line_whatever_it_quotes():

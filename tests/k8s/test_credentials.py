@@ -21,6 +21,7 @@ def clock(monkeypatch):
     """The time by which credentials fall due. Add to `.now`."""
     clock = SimpleNamespace(now=1000.0, monotonic=lambda: clock.now)
     monkeypatch.setattr("jobcore_k8s.credentials.time", clock)
+    monkeypatch.setattr("jobcore_k8s.credentials._WAIT_WHEN_DUE", 60)
     return clock
 
 
@@ -157,7 +158,36 @@ async def test_a_plugin_that_hangs_is_given_up(server, tmp_path, monkeypatch):
         await with_plugin(tmp_path, server, "exec sleep 60").__aenter__()
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning:kubernetes_asyncio")
+async def test_a_slow_plugin_holds_up_no_request_and_outlives_those_that_give_up(
+    server, tmp_path, clock, monkeypatch
+):
+    monkeypatch.setattr("jobcore_k8s.credentials._WAIT_WHEN_DUE", 0.01)
+    script = "while [ -e runs -a ! -e go ]; do sleep 0.01; done; "
+    script += numbered_tokens(expirationTimestamp=format_time(time.time() + 1000))
+    async with with_plugin(tmp_path, server, script) as backend:
+        clock.now += 950
+        await backend.list(PODS)
+        assert tokens(server) == ["run-1"]
+
+        server.fallback = accepting("run-2", reply({"items": []}))
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(backend.list(PODS), 0.05)
+        (tmp_path / "go").touch()
+        await backend.list(PODS)
+    assert (tmp_path / "runs").read_text() == "\n\n"
+
+
+async def test_a_plugins_words_are_logged_while_it_waits(server, tmp_path, caplog):
+    script = r"printf 'Sign in\033[2J' >&2; until [ -e go ]; do sleep 0.01; done"
+    connecting = asyncio.create_task(with_plugin(tmp_path, server, script).__aenter__())
+    async with asyncio.timeout(20):
+        while r"plugin: Sign in\x1b[2J" not in caplog.messages:
+            await asyncio.sleep(0.01)
+    (tmp_path / "go").touch()
+    with pytest.raises(ConfigError, match="no valid ExecCredential: Sign in"):
+        await connecting
+
+
 async def test_a_refreshed_oidc_token_is_used_and_stored(server, tmp_path):
     def jwt(expiry):
         return f"e30.{base64.b64encode(json.dumps({'exp': expiry}).encode()).decode()}.x"

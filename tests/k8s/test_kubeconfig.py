@@ -3,12 +3,10 @@
 import base64
 import json
 import os
-import ssl
 import tempfile
 
 import pytest
 import trustme
-from kubernetes_asyncio.config import incluster_config
 
 from jobcore import PODS, TransportError
 from jobcore_k8s import ConfigError, KubernetesBackend
@@ -24,21 +22,6 @@ async def list_pods(kubeconfig=None, context=None):
 
 def inline(blob):
     return base64.b64encode(blob.bytes()).decode()
-
-
-@pytest.fixture
-def authority():
-    return trustme.CA()
-
-
-@pytest.fixture
-async def tls_server(authority):
-    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1", "api.test").configure_cert(tls)
-    authority.configure_trust(tls)
-    tls.verify_mode = ssl.CERT_OPTIONAL
-    async with stub_server(tls) as stub:
-        yield stub
 
 
 async def test_in_a_list_of_files_the_first_to_say_something_wins(server, tmp_path, monkeypatch):
@@ -151,11 +134,22 @@ async def test_a_proxys_refusal_does_not_show_its_password(server, tls_server, t
         ("api.inside.test", False),
         ("192.0.2.7", False),
         ("127.0.0.1", False),
+        ("inside.test", True),
+        ("a.star.test", False),
+        ("whole.test", False),
+        ("a.whole.test", False),
+        ("notwhole.test", True),
+        ("port.test:8080", False),
+        ("port.test", True),
+        ("[2001:db8::1]:8080", False),
+        ("[2001:db8::1]", True),
     ],
 )
 async def test_the_environments_proxy_has_exceptions(tmp_path, monkeypatch, host, proxied):
     monkeypatch.setenv("HTTP_PROXY", "proxy.test:3128")
-    monkeypatch.setenv("NO_PROXY", ".inside.test, 192.0.2.0/24")
+    exceptions = ".inside.test, 192.0.2.0/24,*.star.test,WHOLE.test,port.test:8080"
+    monkeypatch.setenv("NO_PROXY", f"{exceptions},[2001:db8::1]:8080")
+    monkeypatch.setenv("no_proxy", "*")  # Upper case wins.
     source = find_source(write_kubeconfig(tmp_path / "config", f"http://{host}"), None)
     assert bool((await source.load()).proxy) == proxied  # Loading connects to nothing.
 
@@ -166,8 +160,8 @@ async def test_a_pod_uses_its_account_and_follows_its_token(
     authority.cert_pem.write_to_path(tmp_path / "ca.crt")
     (tmp_path / "token").write_text("old")
     (tmp_path / "namespace").write_text("team\n")
-    monkeypatch.setattr(incluster_config, "SERVICE_TOKEN_FILENAME", str(tmp_path / "token"))
-    monkeypatch.setattr(incluster_config, "SERVICE_CERT_FILENAME", str(tmp_path / "ca.crt"))
+    monkeypatch.setattr("jobcore_k8s.config.sources._SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.delenv("POD_NAMESPACE", raising=False)
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", tls_server.url.rpartition(":")[2])
     tls_server.replies = [failure(401)]
@@ -179,6 +173,22 @@ async def test_a_pod_uses_its_account_and_follows_its_token(
     assert backend.default_namespace == "team"
     tokens = [each.headers["Authorization"] for each in tls_server.received]
     assert tokens == ["Bearer old", "Bearer new"]
+
+
+async def test_an_empty_kubeconfig_in_a_pod_gives_way_to_its_account(tmp_path, monkeypatch):
+    (tmp_path / "empty").touch()
+    monkeypatch.setattr("jobcore_k8s.config.sources._SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "empty"))
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+    monkeypatch.setenv("POD_NAMESPACE", "team")
+    assert find_source(None, None).namespace == "team"
+
+
+async def test_no_credentials_cross_a_network_in_the_clear(tmp_path, caplog):
+    path = write_kubeconfig(tmp_path / "config", "http://api.test", {"token": "t", "as": "ann"})
+    access = await find_source(path, None).load()  # Loading connects to nothing.
+    assert access.headers == (("Impersonate-User", "ann"),)
+    assert "Sending no credentials to api.test" in caplog.text
 
 
 async def test_with_no_configuration_at_all_it_says_where_it_looked():
@@ -195,6 +205,7 @@ async def test_with_no_configuration_at_all_it_says_where_it_looked():
         ("- " * 5000, "is not valid YAML"),
         ("current-context: a\ncontexts: 3", "contexts must be a list"),
         ("current-context: a\ncontexts: [{name: b}]", r'no context "a" \(it has: b\)'),
+        ("current-context: a\ncontexts: [{name: a}, {name: a}]", 'more than one context "a"'),
     ],
     ids=lambda value: value[:30],
 )
