@@ -10,10 +10,11 @@ from attrs import frozen
 
 @frozen(kw_only=True)
 class JobSummary:
-    """`state` is Running, Suspended, SuccessCriteriaMet, FailureTarget, Complete or Failed.
+    """A Job at one moment.
 
-    `reason` and `message` are those of that condition. `waiting` is "Reason: message" while the
-    Job has the condition jobcore.dev/Waiting.
+    `state` is Running, Suspended, SuccessCriteriaMet, FailureTarget, Complete or Failed, with that
+    condition's `reason` and `message`. `waiting` is "Reason: message" while something holds the
+    Job up. Indexes are written as in a Job's status: "1,3-5".
     """
 
     kind: str
@@ -28,6 +29,8 @@ class JobSummary:
     active: int = 0
     succeeded: int = 0
     failed: int = 0
+    completed_indexes: str = ""
+    failed_indexes: str = ""
 
 
 @frozen(kw_only=True)

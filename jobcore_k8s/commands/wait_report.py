@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from jobcore.cli import printable
 from jobcore.model.wire import Json
 from jobcore.waiting import ContainerRun, JobSummary, PodSummary, WaitResult
+from jobcore_k8s.commands.tables import aligned
 
 
 def job_line(job: JobSummary, state: str = "") -> str:
@@ -35,39 +36,43 @@ def pod_line(pod: PodSummary) -> str:
 def as_table(result: WaitResult) -> str:
     runs = [run for pod in result.pods for run in pod.runs]
     rows = [["POD", "INDEX", "STATUS", "CONTAINER", "RESTART", "EXIT", "REASON", "LOG"]]
-    rows += [[printable(cell) or "-" for cell in row] for pod in result.pods for row in _rows(pod)]
+    rows += [row for pod in result.pods for row in _rows(pod)]
     if not any(run.log or run.log_error for run in runs):
         rows = [row[:-1] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    lines = aligned(rows)
     job = result.job
     ending = [job_line(job, "" if result.outcome == "Timeout" else result.outcome)]
+    if job.failed_indexes:
+        ending.insert(0, f"Failed indexes: {job.failed_indexes}")
     if job.waiting:
         ending.append(waiting_line(job))
     return "\n".join(["", *(lines if result.pods else ["No pods were seen."]), "", *ending])
 
 
 def as_json(result: WaitResult) -> str:
-    job = result.job
-    report = {
-        "outcome": result.outcome,
-        "job": {
-            "kind": job.kind,
-            "namespace": job.namespace,
-            "name": job.name,
-            "uid": job.uid,
-            "state": job.state,
-            "reason": job.reason,
-            "message": job.message,
-            "waiting": job.waiting,
-            "completions": job.completions,
-            "active": job.active,
-            "succeeded": job.succeeded,
-            "failed": job.failed,
-        },
-        "pods": [_pod_json(pod) for pod in result.pods],
+    pods = [_pod_json(pod) for pod in result.pods]
+    return json.dumps(
+        {"outcome": result.outcome, "job": job_json(result.job), "pods": pods}, indent=2
+    )
+
+
+def job_json(job: JobSummary) -> Json:
+    return {
+        "kind": job.kind,
+        "namespace": job.namespace,
+        "name": job.name,
+        "uid": job.uid,
+        "state": job.state,
+        "reason": job.reason,
+        "message": job.message,
+        "waiting": job.waiting,
+        "completions": job.completions,
+        "active": job.active,
+        "succeeded": job.succeeded,
+        "failed": job.failed,
+        "completedIndexes": job.completed_indexes,
+        "failedIndexes": job.failed_indexes,
     }
-    return json.dumps(report, indent=2)
 
 
 def _pod_json(pod: PodSummary) -> Json:

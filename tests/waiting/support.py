@@ -3,8 +3,30 @@
 import asyncio
 from contextlib import aclosing
 
-from jobcore.backend import ApiError, TransportError
+from jobcore import ApiError, JobKind, Resource, TransportError
 from jobcore.waiting import wait_for_job
+
+# A custom resource that keeps neither its spec nor its status where a Job does.
+PIPELINE = JobKind(
+    Resource("example.com", "v1", "pipelines", "Pipeline"),
+    spec=lambda obj: obj["spec"]["run"],
+    status_field="job",
+)
+PIPELINES = """
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: pipelines.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Pipeline, plural: pipelines, singular: pipeline}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+"""
 
 
 def job(*, pod=None, annotations=None, **spec):
@@ -20,6 +42,20 @@ def job(*, pod=None, annotations=None, **spec):
 
 def batch_job(**spec):
     return job(**spec) | {"apiVersion": "jobcore.dev/v1", "kind": "BatchJob"}
+
+
+def pipeline(**spec):
+    plain = job(**spec)
+    return plain | {
+        "apiVersion": "example.com/v1",
+        "kind": "Pipeline",
+        "spec": {"run": plain["spec"]},
+    }
+
+
+def quota(pods):
+    body = {"metadata": {"name": "team"}, "spec": {"hard": {"pods": str(pods)}}}
+    return {"apiVersion": "v1", "kind": "ResourceQuota", **body}
 
 
 def start_waiting(backend, **options):

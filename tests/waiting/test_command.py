@@ -10,7 +10,7 @@ from jobcore.waiting import ContainerRun, JobSummary, PodSummary, Progress, Wait
 from jobcore_fake import ImageError, Run
 from jobcore_k8s.commands.wait_display import show_progress
 from jobcore_k8s.commands.wait_report import as_json, as_table
-from tests.waiting.support import batch_job, job
+from tests.waiting.support import PIPELINE, PIPELINES, batch_job, job, pipeline
 
 
 @pytest.fixture
@@ -74,6 +74,8 @@ def test_a_timeout_shows_why_the_job_waits(cluster, jobcore_wait):
         (["work", "-n", "other"], "no Job named work in namespace other"),
         (["batchjob/work"], "no BatchJob named work"),
         (["pod/work"], "use job or batchjob"),
+        (["nothings.v1.example.com/work"], "no resource nothings.example.com in version v1"),
+        (["work", "--status-field", "job"], "--status-field needs --resource"),
         (["job/"], "is no Job name"),
         (["job/work", "--resource", "batchjob"], "different resources"),
         (["work", "--timeout", "10"], "--timeout must be a duration such as"),
@@ -118,3 +120,20 @@ def test_the_report_spells_out_text_from_the_cluster():
     assert as_table(result).count(SPELT_OUT) == 3
     assert as_json(result).replace("\n", "").isprintable()
     assert json.loads(as_json(result))["pods"][0]["reason"] == HOSTILE
+
+
+def test_one_line_names_the_failed_indexes(cluster, jobcore_wait):
+    cluster.script(1, index=1)
+    cluster.script(1, index=3)
+    cluster.run(job(completionMode="Indexed", completions=5, backoffLimitPerIndex=0))
+    assert "Failed indexes: 1,3" in jobcore_wait("work")[1].splitlines()
+    report = json.loads(jobcore_wait("work", "-o", "json")[1])["job"]
+    assert (report["completedIndexes"], report["failedIndexes"]) == ("0,2,4", "1,3")
+
+
+@pytest.mark.jobcore(kind=PIPELINE)
+def test_a_resource_of_ones_own(cluster, jobcore_wait):
+    cluster.submit(PIPELINES)
+    cluster.run(pipeline())
+    status, out, _ = jobcore_wait("pipelines.v1.example.com/work", "--status-field", "job")
+    assert (status, "pipeline/work Complete" in out, out.count("pod/work-")) == (0, True, 1)

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jobcore.model.wire import format_time, parse_time
-from jobcore.waiting.cursor import Cursor, PlaceMissing
+from jobcore.waiting.logs.cursor import Cursor, PlaceMissing
 
 START = 1_767_225_600_000  # Milliseconds.
 

@@ -1,6 +1,6 @@
 import pytest
 
-from jobcore.waiting.files import LogFolder
+from jobcore.waiting.logs.files import LogFolder
 
 
 def save(folder, *chunks, pod="pod"):

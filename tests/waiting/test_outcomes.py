@@ -9,11 +9,14 @@ from jobcore.model.resources import BATCH_JOBS, EVENTS, JOBS
 from jobcore.waiting import wait_for_job
 from jobcore_fake import FOREVER, ImageError, OutOfMemory, Run
 from tests.waiting.support import (
+    PIPELINE,
+    PIPELINES,
     FrozenPodWatch,
     Outage,
     Wrapped,
     batch_job,
     job,
+    pipeline,
     start_waiting,
     wait,
 )
@@ -172,3 +175,15 @@ async def test_an_error_in_the_callback_ends_the_wait(cluster):
     await cluster.submit(job())
     with pytest.raises(BrokenPipeError):
         await wait(cluster, on_progress=on_progress)
+
+
+@pytest.mark.jobcore(kind=PIPELINE)
+async def test_a_kind_that_keeps_its_spec_and_status_elsewhere(cluster):
+    cluster.script(1, 0)
+    await cluster.submit(PIPELINES)
+    await cluster.submit(pipeline(completions=2))
+    result = await wait(cluster, kind=PIPELINE)
+    assert (result.outcome, result.job.kind, result.job.completions) == ("Complete", "Pipeline", 2)
+    assert exits(result) == [[1], [0], [0]]
+    with pytest.raises(ValueError, match=r"but resource is jobs\.batch"):
+        await wait(cluster, kind=PIPELINE, resource=JOBS)

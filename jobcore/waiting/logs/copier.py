@@ -9,16 +9,16 @@ from contextlib import aclosing, asynccontextmanager, suppress
 from jobcore.backend import ApiError, Backend, BackendError, TransportError
 from jobcore.clock import Timer
 from jobcore.model.resources import PODS
-from jobcore.waiting.cursor import Cursor, PlaceMissing
-from jobcore.waiting.files import LogFile
-from jobcore.waiting.observations import SeenPod
+from jobcore.waiting.logs.cursor import Cursor, PlaceMissing
+from jobcore.waiting.logs.files import LogFile
+from jobcore.waiting.seen_pod import SeenPod
 
 _FIRST_PAUSE = 0.25
 _LONGEST_PAUSE = 5.0
-_STALL = 10.0  # How long a log that should be ending may be silent before it is opened again.
+_LONGEST_SILENCE = 10.0  # Of a log that should be ending, before it is opened again.
 _REFUSALS = 3  # How often a node must answer without a finished run's log to be believed.
-_POLLS = 16
-_LOOKUPS = 8
+_POLLS_AT_ONCE = 16
+_LOOKUPS_AT_ONCE = 8
 
 _GONE = "the log was removed before it was read to its end"
 _ROTATED = "the node rotated some lines away before they were read"
@@ -31,8 +31,8 @@ class Connections:
         self.backend = backend
         self.namespace = namespace
         self.streams = asyncio.Semaphore(streams)
-        self.polls = asyncio.Semaphore(_POLLS)
-        self._lookups = asyncio.Semaphore(_LOOKUPS)
+        self.polls = asyncio.Semaphore(_POLLS_AT_ONCE)
+        self._lookups = asyncio.Semaphore(_LOOKUPS_AT_ONCE)
 
     async def look_up(self, pod: str) -> SeenPod:
         async with self._lookups:
@@ -52,6 +52,8 @@ class _Superseded(BackendError):
 
 
 class Copier:
+    """Copies one run's log. `update` tells it of each change to the pod while `run` is at work."""
+
     def __init__(
         self, connections: Connections, pod: SeenPod, container: str, restart: int, file: LogFile
     ) -> None:
@@ -61,9 +63,9 @@ class Copier:
         self._container = container
         self._restart = restart
         self._cursor = Cursor()
-        self._news = asyncio.Event()
+        self._pod_changed = asyncio.Event()
         self._on_end: Callable[[], None] | None = None
-        self._overtaken = False  # The node has restarted the container, whatever the pod says.
+        self._restarted = False  # On the node, even if the pod's status does not say so yet.
         self._read_to_end = False
         self._failure = ""
         self.file = file
@@ -71,7 +73,7 @@ class Copier:
 
     def update(self, pod: SeenPod, *, ended: bool) -> None:
         self._pod = pod
-        self._news.set()
+        self._pod_changed.set()
         if ended and not self.ended:
             self.ended = True
             if self._on_end:
@@ -84,7 +86,7 @@ class Copier:
             return _ROTATED if self._cursor.skipped else ""
         if self._failure:
             return self._failure
-        return "the wait ended before the log did" if self._log() else _GONE
+        return "the wait ended before the log did" if self._which_log() else _GONE
 
     async def run(self) -> None:
         try:
@@ -98,8 +100,8 @@ class Copier:
     async def _copy_until_done(self) -> None:
         """A connection can end early without an error, so two in a row must agree on the end."""
         pause, refusals, end = _FIRST_PAUSE, 0, None
-        while self._log() and refusals < _REFUSALS:
-            self._news.clear()
+        while self._which_log() and refusals < _REFUSALS:
+            self._pod_changed.clear()
             size, ended = self.file.size, self.ended
             try:
                 await self._copy_in_turn()
@@ -118,24 +120,25 @@ class Copier:
                     continue
             if self.file.size > size:
                 pause, refusals = _FIRST_PAUSE, 0
-            await self._rest(pause)
+            await self._pause(pause)
             pause = min(pause * 2, _LONGEST_PAUSE)
 
-    async def _rest(self, pause: float) -> None:
-        """Wait for news of the pod, or for the time of the next read."""
+    async def _pause(self, pause: float) -> None:
+        """Wait for the pod to change, or for the time of the next read."""
         if self._connections.streams.locked() and not (self.ended or self._pod.summary.deleted):
             pause = _LONGEST_PAUSE
         with suppress(TimeoutError):
             async with self._clock.timeout(pause, background=not self.ended):
-                await self._news.wait()
+                await self._pod_changed.wait()
 
-    def _log(self) -> str | None:
+    def _which_log(self) -> str | None:
         return self._pod.log_of(self._container, self._restart)
 
     async def _copy_in_turn(self) -> None:
+        """Wait for a free connection, then read from whichever of the two logs holds this run."""
         follow = not self.ended and not self._connections.streams.locked()
         async with self._connections.streams if follow else self._connections.polls:
-            if self._log() == "current" and not self._overtaken:
+            if self._which_log() == "current" and not self._restarted:
                 with suppress(PlaceMissing):
                     await self._copy(follow=follow)
                     return
@@ -143,9 +146,9 @@ class Copier:
                 with suppress(PlaceMissing, ApiError, _Refused, _CutShort):
                     await self._copy(previous=True)
                 if self._cursor.caught_up:
-                    self._overtaken = True
-            if log := self._log():
-                previous = self._overtaken or log == "previous"
+                    self._restarted = True
+            if log := self._which_log():
+                previous = self._restarted or log == "previous"
                 try:
                     await self._copy(previous=previous, follow=follow, may_skip=True)
                 except PlaceMissing:
@@ -155,7 +158,7 @@ class Copier:
         self, *, previous: bool = False, follow: bool = False, may_skip: bool = False
     ) -> None:
         """Read one connection to its end."""
-        reaches_end, asked_for = follow or previous or self.ended, self._log()
+        reaches_end, asked_for = follow or previous or self.ended, self._which_log()
         chunks = self._connections.backend.logs(
             self._connections.namespace,
             self._pod.summary.name,
@@ -165,9 +168,9 @@ class Copier:
             timestamps=True,
             since_time=self._cursor.reconnect(may_skip=may_skip),
         )
-        async with aclosing(chunks), self._stall_guard(follow) as expect_more:
+        async with aclosing(chunks), self._break_on_silence(follow) as expect_more:
             chunk = await anext(chunks, None)
-            await self._confirm(asked_for)
+            await self._check_same_run(asked_for)
             while chunk is not None:
                 if output := self._cursor.feed(chunk):
                     self._read_to_end = False
@@ -183,7 +186,7 @@ class Copier:
             raise PlaceMissing
         self._read_to_end = reaches_end
 
-    async def _confirm(self, asked_for: str | None) -> None:
+    async def _check_same_run(self, asked_for: str | None) -> None:
         """A log does not say whose it is, and the watch may be behind a restart or a new pod."""
         try:
             live = await self._connections.look_up(self._pod.summary.name)
@@ -194,7 +197,7 @@ class Copier:
             raise _Superseded(_GONE)
 
     @asynccontextmanager
-    async def _stall_guard(self, follow: bool) -> AsyncIterator[Callable[[], None]]:
+    async def _break_on_silence(self, follow: bool) -> AsyncIterator[Callable[[], None]]:
         """Break a connection that falls silent, unless it follows a live run, which may be."""
         timer: Timer | None = None
 
@@ -203,7 +206,7 @@ class Copier:
             if timer:
                 timer.cancel()
             if (self.ended or not follow) and not limit.expired():
-                timer = self._clock.call_later(_STALL, lambda: limit.reschedule(0))
+                timer = self._clock.call_later(_LONGEST_SILENCE, lambda: limit.reschedule(0))
 
         try:
             async with asyncio.timeout(None) as limit:

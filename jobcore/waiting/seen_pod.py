@@ -1,4 +1,4 @@
-"""What a Job's or a pod's JSON says to someone who waits. Nothing here does I/O."""
+"""A pod's container runs, and which of their logs its node still serves. Nothing here does I/O."""
 
 from __future__ import annotations
 
@@ -8,55 +8,14 @@ from typing import Literal
 from attrs import evolve, frozen
 
 from jobcore.model import keys
+from jobcore.model.pod import Pod
 from jobcore.model.wire import Json
-from jobcore.waiting.summaries import ContainerRun, JobSummary, PodSummary
+from jobcore.waiting.summaries import ContainerRun, PodSummary
 
-_STATES = ("Complete", "Failed", "FailureTarget", "SuccessCriteriaMet", "Suspended")
-_FAILURE_EVENTS = (
-    "BackoffLimitExceeded",
-    "DeadlineExceeded",
-    "FailedIndexes",
-    "MaxFailedIndexesExceeded",
-    "PodFailurePolicy",
-)
 _ORDINARY_WAITS = ("ContainerCreating", "PodInitializing")
 
 # The kubelet's reason for a container that it never started, or has lost.
 UNKNOWN_CONTAINER = "ContainerStatusUnknown"
-
-
-def summarize_job(kind: str, job: Json) -> JobSummary:
-    metadata, status = job["metadata"], job.get("status") or {}
-    holding = {
-        each.get("type"): each
-        for each in status.get("conditions") or ()
-        if each.get("status") == "True"
-    }
-    state = next((each for each in _STATES if each in holding), "Running")
-    cause, waiting = holding.get(state, {}), holding.get(keys.WAITING, {})
-    return JobSummary(
-        kind=kind,
-        namespace=metadata["namespace"],
-        name=metadata["name"],
-        uid=metadata["uid"],
-        state=state,
-        reason=cause.get("reason") or "",
-        message=cause.get("message") or "",
-        waiting=": ".join(filter(None, (waiting.get("reason"), waiting.get("message")))),
-        completions=(job.get("spec") or {}).get("completions"),
-        active=status.get("active") or 0,
-        succeeded=status.get("succeeded") or 0,
-        failed=status.get("failed") or 0,
-    )
-
-
-def concluded_by(event: Json, job: JobSummary) -> JobSummary:
-    """The Job with the result that one of its events announces. Events outlive a Job's TTL."""
-    reason = event.get("reason") or ""
-    if reason != "Completed" and reason not in _FAILURE_EVENTS:
-        return job
-    state = "Complete" if reason == "Completed" else "Failed"
-    return evolve(job, state=state, reason=reason, message=event.get("message") or "", waiting="")
 
 
 @frozen
@@ -64,37 +23,34 @@ class SeenPod:
     """A pod at one version."""
 
     summary: PodSummary
-    created: str
-    owner: str | None
+    pod: Pod
     # Kubernetes serves two logs of a container: the current and the previous. These are their runs.
     current: Mapping[str, int]
     previous: Mapping[str, int]
     gone: bool = False
 
     @classmethod
-    def from_json(cls, pod: Json) -> SeenPod:
-        metadata, status = pod["metadata"], pod.get("status") or {}
+    def from_json(cls, obj: Json) -> SeenPod:
+        pod, status = Pod.from_json(obj), obj.get("status") or {}
         containers = [
             *(status.get("initContainerStatuses") or ()),
             *(status.get("containerStatuses") or ()),
         ]
-        runs = tuple(run for container in containers for run in _runs(container))
+        runs = tuple(run for container in containers for run in _runs(container, pod.deleting))
         current = {run.container: run.restart for run in runs}
         # While a container waits to restart, both logs are those of its last run.
         waiting = {each["name"] for each in containers if "waiting" in (each.get("state") or {})}
-        owners = metadata.get("ownerReferences") or ()
         return cls(
             PodSummary(
-                name=metadata["name"],
-                uid=metadata["uid"],
-                index=_index(metadata),
-                phase=status.get("phase") or "Pending",
-                reason=next(filter(None, _reasons(pod, containers)), ""),
-                deleted=bool(metadata.get("deletionTimestamp")),
+                name=pod.name,
+                uid=pod.uid,
+                index=pod.index,
+                phase=pod.phase,
+                reason=next(filter(None, _reasons(obj, containers)), ""),
+                deleted=pod.deleting,
                 runs=runs,
             ),
-            created=metadata.get("creationTimestamp") or "",
-            owner=next((each["uid"] for each in owners if each.get("controller")), None),
+            pod,
             current=current,
             previous={name: last - 1 for name, last in current.items() if name not in waiting},
         )
@@ -104,7 +60,7 @@ class SeenPod:
         runs = {(run.container, run.restart): run for run in earlier.summary.runs}
         for run in self.summary.runs:
             known = runs.get((run.container, run.restart))
-            if known is None or known.exit_code is None:
+            if known is None or known.exit_code is None or known.reason == UNKNOWN_CONTAINER:
                 runs[run.container, run.restart] = run
         return evolve(self, summary=evolve(self.summary, runs=tuple(runs.values())))
 
@@ -121,7 +77,7 @@ class SeenPod:
         return "previous" if self.previous.get(container) == restart else None
 
 
-def _runs(container: Json) -> Iterator[ContainerRun]:
+def _runs(container: Json, pod_deleted: bool) -> Iterator[ContainerRun]:
     """The runs so far. A status describes the last two at most."""
     name, last = container["name"], container.get("restartCount") or 0
     state = container.get("state") or {}
@@ -129,10 +85,12 @@ def _runs(container: Json) -> Iterator[ContainerRun]:
     if "terminated" in state:
         ends[last] = state["terminated"]
     elif "running" not in state:
-        # restartCount rises only when the next run starts.
-        ends = {last: ends[last - 1]}
-        if not ends[last] and not last:
+        last_end = ends[last - 1]
+        if not (last or last_end):
             return
+        if last and _counts_its_next_run(container, last_end or {}, pod_deleted):
+            last -= 1
+        ends = {last: last_end}
     for restart in range(last + 1):
         end = ends.get(restart) or {}
         yield ContainerRun(
@@ -142,6 +100,20 @@ def _runs(container: Json) -> Iterator[ContainerRun]:
             exit_code=end.get("exitCode"),
             reason=end.get("reason") or "",
         )
+
+
+def _counts_its_next_run(container: Json, last_end: Json, pod_deleted: bool) -> bool:
+    """Whether a waiting container's restartCount already includes the run that has yet to start.
+
+    In CrashLoopBackOff it does not. It does once the next container has been created, and when the
+    kubelet has lost the last one and means to replace it.
+    """
+    if last_end.get("reason") == UNKNOWN_CONTAINER:
+        return not pod_deleted
+    if container.get("containerID") and last_end.get("containerID"):
+        return bool(container["containerID"] != last_end["containerID"])
+    reason = ((container.get("state") or {}).get("waiting") or {}).get("reason")
+    return not reason or reason in _ORDINARY_WAITS
 
 
 def _reasons(pod: Json, containers: list[Json]) -> Iterator[str | None]:
@@ -158,8 +130,3 @@ def _reasons(pod: Json, containers: list[Json]) -> Iterator[str | None]:
         reason = ((container.get("state") or {}).get("waiting") or {}).get("reason")
         if reason not in _ORDINARY_WAITS:
             yield reason
-
-
-def _index(metadata: Json) -> int | None:
-    text = (metadata.get("annotations") or {}).get(keys.COMPLETION_INDEX) or ""
-    return int(text) if text.isdecimal() and len(text) <= 10 else None

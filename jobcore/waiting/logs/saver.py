@@ -8,12 +8,12 @@ from pathlib import Path
 from attrs import evolve
 
 from jobcore.runtime.service import Service
-from jobcore.waiting.copier import Connections, Copier
-from jobcore.waiting.files import LogFolder
-from jobcore.waiting.observations import UNKNOWN_CONTAINER, SeenPod
+from jobcore.waiting.logs.copier import Connections, Copier
+from jobcore.waiting.logs.files import LogFolder
+from jobcore.waiting.seen_pod import UNKNOWN_CONTAINER, SeenPod
 from jobcore.waiting.summaries import PodSummary
 
-_PATIENCE = 30.0  # Kubernetes' default grace period: a deleted pod may write for this long.
+_GRACE_PERIOD = 30.0  # Kubernetes' default: a deleted pod may write for this long.
 
 _Run = tuple[str, str, int]  # Pod UID, container, restart.
 
@@ -61,7 +61,7 @@ class LogSaver(Service):
         while (progress := self._progress()) != before:
             before = progress
             try:
-                async with self._connections.backend.clock.timeout(_PATIENCE):
+                async with self._connections.backend.clock.timeout(_GRACE_PERIOD):
                     await self._idle.wait()
             except TimeoutError:
                 continue
