@@ -24,7 +24,7 @@ if TYPE_CHECKING:
         Unschedulable,
     )
     from jobcore_fake.time.clock import VirtualClock
-    from jobcore_fake.time.driver import StuckError
+    from jobcore_fake.time.errors import SpinError, StuckError
     from jobcore_fake.timeline import Entry, Timeline
 
 __all__ = [
@@ -41,6 +41,7 @@ __all__ = [
     "OutOfMemory",
     "Rejected",
     "Run",
+    "SpinError",
     "StartError",
     "StuckError",
     "SyncFakeCluster",
@@ -54,7 +55,8 @@ _HOMES = {
     "FakeBackend": "backend",
     "FakeCluster": "cluster",
     "JobObject": "jobs",
-    "StuckError": "time.driver",
+    "SpinError": "time.errors",
+    "StuckError": "time.errors",
     "SyncFakeCluster": "cluster",
     "Timeline": "timeline",
     "VirtualClock": "time.clock",

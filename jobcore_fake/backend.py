@@ -15,6 +15,7 @@ from jobcore.model.wire import PatchType
 from jobcore_fake.api import ApiServer, LogOptions
 from jobcore_fake.api.errors import bad_request
 from jobcore_fake.api.writes import WriteOptions
+from jobcore_fake.time.clock import VirtualClock
 
 T = TypeVar("T")
 
@@ -22,12 +23,15 @@ T = TypeVar("T")
 class FakeBackend:
     """A Backend whose requests take no time, but let other tasks run first, as real ones do.
 
+    `cluster.backend` is the one for a `FakeCluster`. `FakeBackend()` has an API server and a
+    `VirtualClock` of its own, and nothing else: no node, controller or garbage collector.
+
     Objects are copied on the way in and out. `copy=False` is faster, and is for callers that send
     only well-typed JSON and never change an object that they have sent or received.
     """
 
-    def __init__(self, api: ApiServer, *, copy: bool = True) -> None:
-        self.api = api
+    def __init__(self, api: ApiServer | None = None, *, copy: bool = True) -> None:
+        self.api = api or ApiServer(VirtualClock())
         self._copying = copy
         self._options: WriteOptions = {"field_validation": "Ignore"} if copy else {}
         self._bug: Exception | None = None
@@ -174,6 +178,11 @@ class FakeBackend:
         async with aclosing(self.api.logs(namespace, pod, container, options)) as chunks:
             async for chunk in chunks:
                 yield chunk
+
+    async def server_time(self) -> float:
+        """The API server's clock, in seconds since the epoch."""
+        await sleep(0)
+        return self.api.clock.now()
 
     def report_bug(self, error: Exception) -> None:
         """Keep a reconciler's error, which the cluster's next wait raises."""

@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
-from jobcore import BATCH_JOB, JOB, JobKind
+from jobcore import BATCH_JOB, JOB, PODS, JobKind, Resource
 from jobcore.model.wire import Json
 
 OUTCOMES = ("Complete", "Failed")
+
+ObjectKey: TypeAlias = tuple[Resource, str | None, str]
+"""A resource, a namespace and a name."""
+
+
+def key_of(resource: Resource, obj: Json) -> ObjectKey:
+    return resource, obj["metadata"].get("namespace"), obj["metadata"]["name"]
 
 
 class JobKinds:
@@ -17,6 +24,23 @@ class JobKinds:
     def __init__(self, own: JobKind | None) -> None:
         self.by_resource = {kind.resource: kind for kind in (JOB, BATCH_JOB, own or JOB)}
         self._by_type = {(r.api_version, r.kind): kind for r, kind in self.by_resource.items()}
+
+    def is_job(self, obj: Json) -> bool:
+        """Whether a manifest, or an owner reference, is of one of these kinds."""
+        return (str(obj.get("apiVersion")), str(obj.get("kind"))) in self._by_type
+
+    def owner_key(self, pod: Json) -> ObjectKey | None:
+        """The Job that a pod belongs to, if any."""
+        for owner in filter(self.is_job, pod["metadata"].get("ownerReferences") or ()):
+            resource = self._by_type[owner["apiVersion"], owner["kind"]].resource
+            return resource, pod["metadata"].get("namespace"), owner["name"]
+        return None
+
+    def has_ended(self, resource: Resource, obj: Json) -> bool:
+        """Whether a Job, or a pod, has succeeded or failed."""
+        if resource == PODS:
+            return obj["status"].get("phase") in ("Succeeded", "Failed")
+        return bool(self.verdict(obj))
 
     def as_job(self, obj: Json) -> Json:
         """The object with a Job's spec and status in the usual places, even if they are empty."""

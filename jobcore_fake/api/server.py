@@ -283,6 +283,11 @@ class ApiServer:
         meta = meta | {"resourceVersion": old["metadata"]["resourceVersion"]}
         return self._writer.commit(kind, old, obj | {"metadata": meta})
 
+    def touch(self, resource: Resource, namespace: str | None, name: str) -> Json:
+        """Give an object a new resourceVersion, and change nothing else."""
+        kind, old = self._stored(resource, namespace, name)
+        return self._store.put(kind.table, old, edited(old))
+
     def subscribe(self, resource: Resource | None, callback: Subscriber) -> Callable[[], None]:
         """Call `callback(type, resource, old, new)` after each write. Returns how to stop.
 

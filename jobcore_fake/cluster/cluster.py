@@ -13,20 +13,25 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 from jobcore.model import batch_job
 from jobcore.model.kind import JobKind
-from jobcore.model.resources import EVENTS
+from jobcore.model.resources import EVENTS, PODS
 from jobcore.model.wire import Json
 from jobcore_fake.api import CRDS, ApiServer
 from jobcore_fake.api.logs import choose_container
 from jobcore_fake.backend import FakeBackend
 from jobcore_fake.cluster.controllers import Controllers
+from jobcore_fake.cluster.diagnosis import Diagnosis
 from jobcore_fake.cluster.lookup import Lookup, Manifest, Reference, copied
+from jobcore_fake.cluster.options import ControllerOptions, MountOptions
 from jobcore_fake.jobs import JobKinds, JobObject
 from jobcore_fake.node import Kubelet, Step
 from jobcore_fake.node.script import Selectors
 from jobcore_fake.system import start_system
-from jobcore_fake.time.diagnosis import Diagnosis
-from jobcore_fake.time.driver import Driver, Goal, StuckError
-from jobcore_fake.time.paced_clock import PacedClock
+from jobcore_fake.time.clients import Pacer
+from jobcore_fake.time.cluster_clock import ClusterClock
+from jobcore_fake.time.driver import Driver, Goal
+from jobcore_fake.time.errors import SpinError, StuckError
+from jobcore_fake.time.hot_loop import HotLoopDetector
+from jobcore_fake.time.limits import Impasse, WaitLimits
 from jobcore_fake.timeline import Timeline
 from jobcore_fake.timeline.recorder import TimelineRecorder
 
@@ -39,10 +44,16 @@ T = TypeVar("T")
 class FakeCluster:
     """Use it with `async with`. Time stands still until a method, or a waiting client, moves it.
 
-    `start` is the clock's first time, in seconds since the epoch. `patience` limits how long a wait
-    goes on while no pod succeeds and no Job ends: that many retries, or minutes of refused pods.
-    `kind` is a custom resource to run as Jobs too. `nodes` is how many nodes share the pods:
-    fake-node, fake-node-2 and so on. Other keywords go to `jobcore.Controller`.
+    - `seed` decides UIDs and pod names.
+    - `start` is the clock's first time, in seconds since the epoch. By default it is 2026-01-01,
+      or the present if the cluster is opened to HTTP clients before its first Job.
+    - `controller=False` runs no Job controller, and `kubelet=False` leaves pods Pending.
+    - `kind` is a custom resource to run as Jobs too.
+    - `patience` is how many retries a wait sits through while no pod succeeds and no Job ends.
+      Its other limits grow with it.
+    - `nodes` is how many nodes share the pods: fake-node, fake-node-2 and so on.
+    - `finish_on_poll` runs a Job to its end when an HTTP client polls it.
+    - Other keywords go to `jobcore.Controller`.
 
     A Job or pod is given by its name or its JSON. A name needs a namespace only if ambiguous.
     """
@@ -57,26 +68,26 @@ class FakeCluster:
         kind: JobKind | None = None,
         patience: int = 1000,
         nodes: int = 1,
-        **controller_options: Any,
+        finish_on_poll: bool = False,
+        **controller_options: Unpack[ControllerOptions],
     ) -> None:
         if controller_options and not controller:
             raise TypeError(f"with controller=False, nothing takes {', '.join(controller_options)}")
-        self.clock = PacedClock(lambda: bool(self._kubelet and self._kubelet.runs_processes), start)
+        self.clock = ClusterClock(self._runs_processes, start)
         self.api = ApiServer(self.clock, seed=seed)
         self.backend = FakeBackend(self.api)
         self.timeline = Timeline(self.clock)
         self._kinds = kinds = JobKinds(kind)
         self._controllers = Controllers(self.api, kinds, controller_options) if controller else None
         self._lookup = Lookup(self.api, kinds, self.timeline)
-        self._driver = Driver(
-            self.clock,
-            TimelineRecorder(self.api, self.timeline, kinds),
-            Diagnosis(self.api, self._controllers.managers if self._controllers else None),
-            patience,
-            self._check,
-            lambda: bool(self._kubelet and self._kubelet.runs_functions),
-            lambda: self._kubelet.runs_to_settle if self._kubelet else math.inf,
+        self._recorder = TimelineRecorder(self.api, self.timeline, kinds)
+        self._diagnosis = Diagnosis(
+            self.api, self._controllers.managers if self._controllers else None
         )
+        limits = WaitLimits.from_patience(patience)
+        self._driver = Driver(self.clock, limits, self._recorder, self._lookup.unfinished_jobs)
+        self.clock.report_busy_spells_to(HotLoopDetector(self.api, kinds, limits))
+        self._has_default_start, self._finish_on_poll = start is None, finish_on_poll
         self._kubelet = Kubelet(self.api, nodes, self.timeline.note) if kubelet else None
         start_system(self.api)
         self.api.create(CRDS, None, batch_job.DEFINITION)
@@ -153,6 +164,11 @@ class FakeCluster:
         metadata = found["metadata"]
         await self._write(lambda: self.api.evict(metadata["namespace"], metadata["name"], {}) or {})
 
+    async def bind(self, pod: Reference, node: str, namespace: str | None = None) -> None:
+        """Put a pod on a node, as the scheduler that it names would."""
+        metadata = self._lookup.pod(pod, namespace)["metadata"]
+        await self._write(lambda: self.api.bind(metadata["namespace"], metadata["name"], node))
+
     async def kill_node(self, name: str) -> None:
         """Make a node go silent for good. If it was the last one, a new node joins.
 
@@ -181,13 +197,24 @@ class FakeCluster:
 
         async def finished() -> bool:
             nonlocal latest
+            self._check()
             latest = self._lookup.job(latest, None)
             verdict = self._kinds.verdict(latest)
             if not verdict and not self._lookup.exists(latest):
                 raise StuckError(f"Job {latest['metadata']['name']} was deleted before it finished")
             return bool(verdict)
 
-        await self._driver.run(Goal("", finished, lambda: [self._kinds.as_job(latest)]), timeout)
+        def as_job() -> Json:
+            return self._kinds.as_job(latest)
+
+        stall = self._driver.stall_of(as_job, self._runs_until_repeating)
+        goal = Goal(
+            finished,
+            stall,
+            lambda impasse: self._diagnosis.of_one_job(as_job(), impasse),
+            self._runs_functions,
+        )
+        await self._move(lambda: self._driver.run(goal, timeout))
         return self._present(latest)
 
     async def run_until_idle(self, *, timeout: float | None = None) -> None:
@@ -231,16 +258,11 @@ class FakeCluster:
 
     async def advance(self, seconds: float) -> None:
         """Let this much time pass."""
-        self._check()
-        await self.clock.advance(seconds)
-        self._check()
+        await self._move(lambda: self._driver.advance(seconds))
 
     async def step(self) -> bool:
         """Move on to the next thing that happens. False if nothing will."""
-        self._check()
-        moved = await self.clock.step()
-        self._check()
-        return moved
+        return await self._move(self._driver.step)
 
     # Looking
 
@@ -281,7 +303,7 @@ class FakeCluster:
         """A kubeconfig for this cluster. The first use starts its HTTP server, on loopback."""
         return self.server.kubeconfig
 
-    def mount_respx(self, **options: Any) -> AbstractContextManager[Mount]:
+    def mount_respx(self, **options: Unpack[MountOptions]) -> AbstractContextManager[Mount]:
         """Within this block, httpx clients such as kr8s and lightkube need no socket."""
         from jobcore_fake.server import mount_respx
 
@@ -295,6 +317,18 @@ class FakeCluster:
         server = serve(self).start()
         self._on_close.push_async_callback(server.aclose)
         return server
+
+    def _open_to_clients(self) -> None:
+        """For the HTTP server, as it starts. A new date would upset the Jobs that exist."""
+        is_new = not self._recorder.jobs_created and not self.api.count(PODS)
+        suits = self._driver.meet_clients(may_set_date=self._has_default_start and is_new)
+        if self._has_default_start and not suits:
+            self.timeline.note("the date is not today's: for that, give start=time.time()")
+
+    def _pacer(self, *, skip_time: bool) -> Pacer:
+        """For the HTTP server, on the cluster's loop."""
+        options = {"skip_time": skip_time, "finish_on_poll": self._finish_on_poll}
+        return Pacer(self.api, self._kinds, self._driver, **options)
 
     def _present(self, obj: Json) -> JobObject:
         return JobObject(copied(obj), self._kinds.verdict(obj))
@@ -318,8 +352,39 @@ class FakeCluster:
         timeout: float | None,
         awaits_user_code: bool = False,
     ) -> None:
-        goal = Goal(failure, reached, self._lookup.unfinished_jobs, awaits_user_code)
-        await self._driver.run(goal, timeout)
+        async def checked() -> bool:
+            self._check()
+            return await reached()
+
+        def explain(impasse: Impasse) -> str:
+            return self._diagnosis.of_cluster(failure, self._lookup.unfinished_jobs(), impasse)
+
+        goal = Goal(
+            checked,
+            self._driver.stall(),
+            explain,
+            lambda: awaits_user_code or self._runs_functions(),
+        )
+        await self._move(lambda: self._driver.run(goal, timeout))
+
+    async def _move(self, move: Callable[[], Awaitable[T]]) -> T:
+        self._check()
+        try:
+            result = await move()
+        except SpinError:
+            self._check()  # A reconciler's own report says more.
+            raise
+        self._check()
+        return result
+
+    def _runs_processes(self) -> bool:
+        return bool(self._kubelet and self._kubelet.runs_processes)
+
+    def _runs_functions(self) -> bool:
+        return bool(self._kubelet and self._kubelet.runs_functions)
+
+    def _runs_until_repeating(self) -> float:
+        return self._kubelet.runs_to_settle if self._kubelet else math.inf
 
     def _check(self) -> None:
         if self.loop is not asyncio.get_running_loop():

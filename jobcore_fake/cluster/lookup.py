@@ -44,14 +44,14 @@ class Lookup:
         objects = _read(manifest)
         if not objects:
             raise ValueError("the manifest is empty")
-        has_job = any(map(self._is_job, objects))
+        has_job = any(map(self._kinds.is_job, objects))
         created = []
         for obj in objects:
             if has_job and self._is_foreign(obj):
                 self._timeline.note(f"skipped a {obj['kind']}: it plays no part in a Job here")
             else:
                 created.append(self._create(self.resource_of(obj), obj, namespace))
-        return next(filter(self._is_job, reversed(created)), created[-1])
+        return next(filter(self._kinds.is_job, reversed(created)), created[-1])
 
     def resource_of(self, obj: Json) -> Resource:
         wanted = obj.get("apiVersion"), obj.get("kind")
@@ -89,13 +89,9 @@ class Lookup:
         kinds = self._kinds
         return [kinds.as_job(j) for j in self._all(self._job_resources) if not kinds.verdict(j)]
 
-    def _is_job(self, obj: Json) -> bool:
-        kind = obj.get("apiVersion"), obj.get("kind")
-        return any((job.api_version, job.kind) == kind for job in self._job_resources)
-
     def _is_foreign(self, obj: Json) -> bool:
         """Whether the cluster acts on no such kind, and it is no slip for one that it acts on."""
-        if self._is_job(obj) or obj["apiVersion"] == JOBS.api_version:
+        if self._kinds.is_job(obj) or obj["apiVersion"] == JOBS.api_version:
             return False
         acted_on = (each.resource for each in self._api.served() if not each.stored_only)
         return all(resource.kind.lower() != obj["kind"].lower() for resource in acted_on)

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 from jobcore.model.wire import Json
 from jobcore_fake.cluster.cluster import FakeCluster
 from jobcore_fake.cluster.lookup import Manifest, Reference
+from jobcore_fake.cluster.options import ClusterOptions, MountOptions
 from jobcore_fake.jobs import JobObject
 from jobcore_fake.node import Step
 from jobcore_fake.node.script import Selectors
@@ -27,13 +28,14 @@ T = TypeVar("T")
 class SyncFakeCluster:
     """Use it with `with`. It takes FakeCluster's arguments, and has its methods without `await`.
 
-    The cluster runs on a thread of its own: reach `api`, `backend` and `clock` through `call`.
+    The cluster runs on a thread of its own: reach `backend` and `clock` through `call`.
     """
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, **options: Unpack[ClusterOptions]) -> None:
         self._cluster = cluster = FakeCluster(**options)
         self.api, self.backend, self.clock = cluster.api, cluster.backend, cluster.clock
         self.timeline = cluster.timeline
+        self._open_to_clients, self._pacer = cluster._open_to_clients, cluster._pacer
         self._thread = threading.Thread(target=self._serve, name="jobcore cluster", daemon=True)
         self._started: Future[asyncio.AbstractEventLoop] = Future()
         self._stop = asyncio.Event()
@@ -98,6 +100,9 @@ class SyncFakeCluster:
 
     def evict(self, pod: Reference, namespace: str | None = None) -> None:
         self.call(lambda: self._cluster.evict(pod, namespace))
+
+    def bind(self, pod: Reference, node: str, namespace: str | None = None) -> None:
+        self.call(lambda: self._cluster.bind(pod, node, namespace))
 
     def kill_node(self, name: str) -> None:
         """Make a node go silent for good."""
@@ -164,7 +169,7 @@ class SyncFakeCluster:
     def server(self) -> Server:
         return self._cluster.server
 
-    def mount_respx(self, **options: Any) -> AbstractContextManager[Mount]:
+    def mount_respx(self, **options: Unpack[MountOptions]) -> AbstractContextManager[Mount]:
         return self._cluster.mount_respx(**options)
 
     def _look(self, read: Callable[[], T]) -> T:

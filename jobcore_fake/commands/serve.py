@@ -12,7 +12,6 @@ import os
 import signal
 import sys
 import time
-from contextlib import suppress
 
 from jobcore.cli import CommandError, printable
 from jobcore_fake.commands.pod_flags import add_pod_flags, script_pods
@@ -29,6 +28,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--port", type=_port, default=0, help="the loopback port (default: any free one)"
+    )
+    parser.add_argument(
+        "--finish-on-poll",
+        action="store_true",
+        help="run a Job to its end when a client polls it, not one state for each poll",
     )
     add_pod_flags(parser)
 
@@ -51,7 +55,7 @@ async def _serve(arguments: argparse.Namespace) -> None:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # Heeds nohup.
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
     path, port = arguments.kubeconfig_out, arguments.port
-    async with FakeCluster(start=time.time()) as cluster:
+    async with FakeCluster(start=time.time(), finish_on_poll=arguments.finish_on_poll) as cluster:
         script_pods(cluster, arguments)
         server = serve(cluster, port=port, kubeconfig=path, overwrite=arguments.overwrite)
         try:
@@ -64,12 +68,7 @@ async def _serve(arguments: argparse.Namespace) -> None:
             raise CommandError(f"cannot {action}: {os.strerror(error.errno or 0)}") from None
         try:
             print(printable(f"Serving {server.url}; kubeconfig: {path}"), file=sys.stderr)
-            while not stop.is_set():
-                # An idle cluster's clock stands still, and its next Job would be born old.
-                if cluster.clock.idle and (lag := int(time.time() - cluster.clock.now())) > 1:
-                    await cluster.clock.advance(lag)
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(stop.wait(), 1)
+            await stop.wait()
         finally:
             await server.aclose()
 

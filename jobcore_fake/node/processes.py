@@ -17,7 +17,8 @@ from jobcore.clock import Clock
 from jobcore_fake.node.container import Container
 from jobcore_fake.node.execution import SIGKILL_EXIT, Execution
 from jobcore_fake.node.steps import Exec
-from jobcore_fake.time.clock import SpinError, VirtualClock
+from jobcore_fake.time.clock import VirtualClock
+from jobcore_fake.time.errors import SpinError
 
 _SUPERVISOR = (sys.executable, "-I", "-S", str(Path(__file__).with_name("supervisor.py")))
 # What an image would provide. The rest of this process's environment is not passed on.

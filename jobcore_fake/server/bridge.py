@@ -40,6 +40,7 @@ class Bridge:
     def __init__(self, cluster: FakeCluster | SyncFakeCluster, *, skip_time: bool) -> None:
         self._cluster = cluster
         self._loop = cluster.loop
+        cluster._open_to_clients()
         self._skip_time = skip_time
         self._handler: Handler | None = None
         self._closed = False

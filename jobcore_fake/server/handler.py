@@ -16,7 +16,6 @@ from jobcore_fake.server.paths import Target, find_target, split_path
 from jobcore_fake.server.query import Query
 from jobcore_fake.server.reads import Reader
 from jobcore_fake.server.writes import write
-from jobcore_fake.time.clients import Pacer
 
 if TYPE_CHECKING:
     from jobcore_fake import FakeCluster, SyncFakeCluster
@@ -32,7 +31,7 @@ class Handler:
     def __init__(self, cluster: FakeCluster | SyncFakeCluster, *, skip_time: bool) -> None:
         self._api = cluster.api
         self._clock = cluster.clock
-        self._pacer = Pacer(cluster, skip_time=skip_time)
+        self._pacer = cluster._pacer(skip_time=skip_time)
         self._reader = Reader(cluster.api, cluster.clock, self._pacer)
 
     async def handle(self, request: HttpRequest) -> Reply:
@@ -69,7 +68,7 @@ class Handler:
         form = ReplyFormat.negotiate(request, query, target.served, self._clock)
         if request.method == "GET":
             return await self._reader.read(request, target, query, form)
-        self._pacer.note_write(target.resource)
+        await self._pacer.before_write(target.resource)
         return write(self._api, request, target, query, form)
 
 

@@ -14,13 +14,15 @@ from jobcore.model.resources import EVENTS
 from jobcore.model.wire import Json
 from jobcore_fake.api import ApiServer, Watch
 from jobcore_fake.api.errors import bad_request, not_allowed
+from jobcore_fake.jobs import ObjectKey
 from jobcore_fake.server.formats import ReplyFormat
 from jobcore_fake.server.messages import HttpRequest, Reply, encode, status_of
 from jobcore_fake.server.paths import Target
 from jobcore_fake.server.query import Query, check_list_options, log_options
 from jobcore_fake.server.stream import Stream
 from jobcore_fake.time.clients import Pacer
-from jobcore_fake.time.deadlines import Key, Waiter
+from jobcore_fake.time.deadlines import Waiter
+from jobcore_fake.time.polls import Read
 
 _BY_NAME = "metadata.name="
 
@@ -40,13 +42,13 @@ class Reader:
         if target.watch or (not target.name and query.flag("watch")):
             return self._watch(target, query, form)
         if not query.text("continue"):
-            await self._pacer.before_read(_key(target, query), _signature(request))
+            await self._pacer.before_read(self._as_read(request, target, query))
         if target.name:
             return Reply.of(form.one(self._api.get(target.resource, target.namespace, target.name)))
         return Reply.of(form.many(self._list(target, query)))
 
     async def logs(self, request: HttpRequest, target: Target, query: Query) -> Reply:
-        await self._pacer.before_read(_key(target, query), _signature(request))
+        await self._pacer.before_read(self._as_read(request, target, query))
         options = log_options(query, target.name, self._clock.now())
         source = self._api.logs(
             target.namespace or "", target.name, query.text("container"), options
@@ -57,6 +59,15 @@ class Reader:
             return Reply(200, self._stream(source, target, query), "text/plain")
         async with aclosing(source):
             return Reply(200, b"".join([chunk async for chunk in source]), "text/plain")
+
+    def _as_read(self, request: HttpRequest, target: Target, query: Query) -> Read:
+        def objects() -> list[Json]:
+            if not target.name:
+                return list(self._list(target, query)["items"])
+            found = self._api.peek(target.resource, target.namespace, target.name)
+            return [found] if found else []
+
+        return Read(_key(target, query), _signature(request), not target.name, objects)
 
     def _list(self, target: Target, query: Query) -> Json:
         check_list_options(query, watch=False)
@@ -146,7 +157,7 @@ def _event(kind: str, obj: Json) -> bytes:
     return encode({"type": kind, "object": obj})
 
 
-def _key(target: Target, query: Query) -> Key:
+def _key(target: Target, query: Query) -> ObjectKey:
     name = target.name or query.text("fieldSelector").removeprefix(_BY_NAME).lstrip("=")
     return target.resource, target.namespace, name
 

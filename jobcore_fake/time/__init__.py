@@ -1,1 +1,5 @@
-"""The virtual clock, and the driver that moves it or gives up."""
+"""Virtual time.
+
+`driver` alone moves the clock, for a test's waits and for the waits of HTTP `clients`. It gives up
+at the `limits`, or on finding a `hot_loop`.
+"""

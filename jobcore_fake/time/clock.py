@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import asyncio
-from collections import deque
 from collections.abc import Callable
 from heapq import heapify, heappop, heappush
 from itertools import count
 
 from jobcore.clock import Clock, Timer
+from jobcore_fake.time.settling import IdleProbe
 
 _DEFAULT_START = 1_767_225_600  # 2026-01-01T00:00:00Z
 _TICKS_PER_SECOND = 1_000_000  # Whole ticks, so that sums of delays do not drift.
 _LONGEST_DELAY = 1e11  # Keeps an infinite delay finite, and its date printable.
-
-
-class SpinError(RuntimeError):
-    """Some task keeps running without ever waiting, so virtual time cannot move."""
 
 
 class VirtualClock(Clock):
@@ -35,7 +31,7 @@ class VirtualClock(Clock):
         self._order = count()
         self._foreground = _Schedule()
         self._background = _Schedule()
-        self._probe = _IdleProbe(max_turns)
+        self._probe = IdleProbe(max_turns)
         self._targets: list[int] = []  # Where the calls to `advance` now under way will stop.
 
     def now(self) -> float:
@@ -171,66 +167,3 @@ class _Timer:
 
     def cancel(self) -> None:
         self._schedule.cancel(self._order)
-
-
-class _IdleProbe:
-    """A callback that reschedules itself until the loop has nothing else to run.
-
-    It wakes one waiter at a time, so each finds the loop idle whatever the one before it did.
-    """
-
-    # Where the loop hides its queue, only tasks can be seen. Plain callbacks get this many turns.
-    _QUIET_TURNS = 16
-
-    def __init__(self, max_turns: int) -> None:
-        self._max_turns = max_turns
-        self._waiters: deque[asyncio.Future[None]] = deque()
-        self._loop: asyncio.AbstractEventLoop | None = None
-        self._turns = self._quiet_turns = 0
-
-    def wait(self) -> asyncio.Future[None]:
-        loop = asyncio.get_running_loop()
-        if self._loop is not loop:
-            self._loop, self._waiters = loop, deque()
-            self._turns = self._quiet_turns = 0
-            loop.call_soon(self, loop)
-        self._waiters.append(waiter := loop.create_future())
-        return waiter
-
-    def __call__(self, loop: asyncio.AbstractEventLoop) -> None:
-        waiters = self._waiters
-        while waiters and waiters[0].done():
-            waiters.popleft()
-        self._turns += 1
-        if waiters and self._is_idle(loop):
-            self._turns = self._quiet_turns = 0
-            waiters.popleft().set_result(None)
-        elif waiters and self._turns > self._max_turns:
-            waiters.popleft().set_exception(self._spin_error(loop))
-        if waiters:
-            loop.call_soon(self, loop)
-        else:
-            self._loop = None
-
-    def _is_idle(self, loop: asyncio.AbstractEventLoop) -> bool:
-        ready = getattr(loop, "_ready", None)
-        if ready is None:
-            self._quiet_turns = 0 if _runnable_tasks(loop) else self._quiet_turns + 1
-            return self._quiet_turns >= self._QUIET_TURNS
-        # Another clock's probe is not work. By index, since a thread may append meanwhile.
-        return all(isinstance(ready[i]._callback, _IdleProbe) for i in range(len(ready)))
-
-    def _spin_error(self, loop: asyncio.AbstractEventLoop) -> SpinError:
-        names = sorted({getattr(t.get_coro(), "__qualname__", "?") for t in _runnable_tasks(loop)})
-        return SpinError(
-            f"the event loop is still busy after {self._max_turns:,} turns at one virtual instant: "
-            f"{', '.join(names) or 'a callback'} keeps running without waiting for the clock"
-        )
-
-
-def _runnable_tasks(loop: asyncio.AbstractEventLoop) -> list[asyncio.Task[object]]:
-    return [
-        task
-        for task in asyncio.all_tasks(loop)
-        if (awaited := getattr(task, "_fut_waiter", None)) is None or awaited.done()
-    ]

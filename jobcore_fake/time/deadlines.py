@@ -1,89 +1,97 @@
-"""The moments at which a deadline or a TTL takes something away, which skipping must respect."""
+"""The moments at which a deadline ends a Job or pod, or a TTL deletes a Job.
+
+Skipping past one takes away something that an HTTP client may still want to look at.
+"""
 
 from __future__ import annotations
 
-from attrs import frozen
+from collections.abc import Iterator
 
-from jobcore.model.resources import BATCH_JOBS, JOBS, PODS, Resource
+from attrs import define, frozen
+
+from jobcore.model.resources import PODS, Resource
 from jobcore.model.wire import Json, parse_time
+from jobcore_fake.jobs import JobKinds, ObjectKey, key_of
 
 GRACE = 1.0
 """Real seconds for which a client may look at something before skipping can end it."""
 
-Key = tuple[Resource, str | None, str]
-"""A resource, a namespace and a name."""
+UNREAD_GRACE = 15.0
+"""Real seconds for a client to come back and see that its Job has ended. Most poll within 10."""
 
 
 @frozen
 class Waiter:
     """A client that has been waiting on one object, without news, since a real time."""
 
-    key: Key
+    key: ObjectKey
     since: float
 
 
-@frozen
+@define
 class _Deadline:
     due: float
-    known_since: float
     is_ttl: bool
+    known_since: float
+    read_at: float | None = None
 
 
 class Deadlines:
-    def __init__(self) -> None:
-        self._deadlines: dict[Key, _Deadline] = {}
-        self._unfinished: set[Key] = set()
+    """`due`, `start` and `end` are virtual times. All other times are real."""
 
-    def observe(self, resource: Resource, obj: Json, *, gone: bool, real_time: float) -> None:
-        if resource not in (JOBS, BATCH_JOBS, PODS):
+    def __init__(self, kinds: JobKinds) -> None:
+        self._kinds = kinds
+        self._deadlines: dict[ObjectKey, _Deadline] = {}
+        self._running: set[ObjectKey] = set()
+
+    def observe(self, resource: Resource, obj: Json, *, gone: bool, now: float) -> None:
+        if resource != PODS and resource not in self._kinds.by_resource:
             return
-        key = (resource, obj["metadata"].get("namespace"), obj["metadata"]["name"])
-        spec, status = _section(obj, "spec"), _section(obj, "status")
-        end = _end_of(status)
-        finished = end is not None or status.get("phase") in ("Succeeded", "Failed")
+        key, finished = key_of(resource, obj), self._kinds.has_ended(resource, obj)
+        work = obj if resource == PODS else self._kinds.as_job(obj)
+        spec, status = work["spec"], work["status"]
         if gone or finished or spec.get("suspend"):
-            self._unfinished.discard(key)
+            self._running.discard(key)
         else:
-            self._unfinished.add(key)
-        if finished:
-            due = _after(end, spec.get("ttlSecondsAfterFinished"))
-        else:
+            self._running.add(key)
+        if not finished:
             due = _after(status.get("startTime"), spec.get("activeDeadlineSeconds"))
+        elif (ttl := spec.get("ttlSecondsAfterFinished")) is not None:
+            due = _after(self._kinds.verdict(obj).get("lastTransitionTime"), ttl)
+        else:
+            due = None
         if gone or due is None:
             self._deadlines.pop(key, None)
         elif key not in self._deadlines or self._deadlines[key].due != due:
-            self._deadlines[key] = _Deadline(due, real_time, finished)
+            self._deadlines[key] = _Deadline(due, finished, now)
 
-    def allow(self, start: float, end: float, real_time: float, waiters: list[Waiter]) -> bool:
-        """Whether time may skip from start to end."""
+    def note_read(self, key: ObjectKey, now: float) -> None:
+        if (deadline := self._deadlines.get(key)) and deadline.read_at is None:
+            deadline.read_at = now
+
+    def allow(self, start: float, end: float, now: float, waiters: list[Waiter]) -> bool:
+        """Whether time may skip from start to end, for clients that are shown each state."""
+        return all(self._may_cross(*each, now, waiters) for each in self._between(start, end))
+
+    def allow_finishing(self, start: float, end: float, now: float) -> bool:
+        """The same, for a client that wants only a Job's end. Other Jobs' TTLs still count."""
         return all(
-            self._may_cross(key, deadline, real_time, waiters)
-            for key, deadline in self._deadlines.items()
-            # Timestamps are cut to seconds, so a timer may come up to a second after its deadline.
-            if start - 1 < deadline.due <= end
+            now >= (ttl.known_since + UNREAD_GRACE if ttl.read_at is None else ttl.read_at + GRACE)
+            for _, ttl in self._between(start, end)
+            if ttl.is_ttl
         )
 
-    def _may_cross(self, key: Key, deadline: _Deadline, now: float, waiters: list[Waiter]) -> bool:
-        if now - deadline.known_since < GRACE:
+    def _between(self, start: float, end: float) -> Iterator[tuple[ObjectKey, _Deadline]]:
+        # Timestamps are cut to seconds, so a timer may come up to a second after its deadline.
+        return (each for each in self._deadlines.items() if start - 1 < each[1].due <= end)
+
+    def _may_cross(self, key: ObjectKey, it: _Deadline, now: float, waiters: list[Waiter]) -> bool:
+        if now - it.known_since < GRACE:
             return False
-        if not deadline.is_ttl or self._unfinished:
+        if not it.is_ttl or self._running:
             return True
-        # Who starts to wait on a finished Job, and keeps at it, is waiting for it to go.
-        return any(w.key == key and deadline.known_since <= w.since <= now - GRACE for w in waiters)
-
-
-def _section(obj: Json, name: str) -> Json:
-    section = obj.get(name)
-    return section if isinstance(section, dict) else {}
-
-
-def _end_of(status: Json) -> object:
-    conditions = status.get("conditions")
-    for condition in conditions if isinstance(conditions, list) else ():
-        match condition:
-            case {"type": "Complete" | "Failed", "status": "True"}:
-                return condition.get("lastTransitionTime", "")
-    return None
+        # A client that starts to wait on a finished Job, and keeps at it, wants to see it go.
+        return any(w.key == key and it.known_since <= w.since <= now - GRACE for w in waiters)
 
 
 def _after(timestamp: object, seconds: object) -> float | None:

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from jobcore.model.wire import format_time
-from jobcore_fake.time.clock import SpinError, VirtualClock
+from jobcore_fake import SpinError, VirtualClock
 
 
 def test_it_starts_on_a_whole_second(clock):

@@ -29,6 +29,11 @@ def _no_wall_clock(monkeypatch):
 
 
 @pytest.fixture
+def cluster(jobcore_sync_cluster):
+    return jobcore_sync_cluster
+
+
+@pytest.fixture
 def short_grace(monkeypatch):
     monkeypatch.setattr(deadlines, "GRACE", 0.05)
 
@@ -174,20 +179,21 @@ def test_a_deadline_is_skipped_to_only_after_the_grace(cluster, http, monkeypatc
     assert watch_to_the_end(http)["status"]["conditions"][-1]["reason"] == "DeadlineExceeded"
 
 
-def test_an_endless_job_stops_being_skipped_and_a_new_job_is_not_slowed(cluster, http, monkeypatch):
-    monkeypatch.setattr(clients, "_PATIENCE", 100)
+@pytest.mark.jobcore(patience=10)
+def test_an_endless_job_stops_being_skipped_and_a_new_job_is_not_slowed(cluster, http, caplog):
     cluster.script(1, job="endless")
     endless = job("endless", backoffLimit=10**6)
     endless["metadata"]["annotations"] = {"jobcore.dev/backoff-base": "0s"}
     http.post(JOBS, json=endless)
     linger(http)
     assert 0 < len(cluster.pods()) < 50
+    eventually(lambda: "retries without a success" in caplog.text)
     http.post(JOBS, json=job())
     assert outcome(watch_to_the_end(http)) == "Complete"
 
 
-def test_a_long_job_that_gets_on_is_skipped_to_its_end(http, monkeypatch):
-    monkeypatch.setattr(clients, "_PATIENCE", 100)
+@pytest.mark.jobcore(patience=1)
+def test_a_long_job_that_gets_on_is_skipped_to_its_end(http):
     http.post(JOBS, json=job(completions=50))
     assert watch_to_the_end(http)["status"]["succeeded"] == 50
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from attrs import frozen
 
+from jobcore.cli import printable
 from jobcore.model.keys import WAITING
 from jobcore.model.resources import EVENTS, PODS
 from jobcore.model.wire import Json
@@ -13,7 +14,9 @@ from jobcore_fake.api import ApiServer
 from jobcore_fake.jobs import conditions_of
 from jobcore_fake.node.container import owner_of
 from jobcore_fake.node.node import SCHEDULER
+from jobcore_fake.time.limits import Impasse
 
+_NAMED_JOBS = 5
 _NAMED_PODS = 3
 _COMPLAINTS = ("FailedCreate", "InvalidAnnotation", "InvalidSpec")
 
@@ -25,7 +28,23 @@ class Diagnosis:
     api: ApiServer
     managers: Collection[str | None] | None
 
-    def of_job(self, job: Json) -> str:
+    def of_one_job(self, job: Json, impasse: Impasse) -> str:
+        """Why a wait for this Job has ended without it."""
+        verb = "has not finished" if impasse.timed_out else "never finishes"
+        heading = f"Job {_name(job)} {verb}: {self._of_job(job, impasse)}"
+        return printable("; ".join(filter(None, (heading, impasse.limit))))
+
+    def of_cluster(self, failure: str, jobs: Sequence[Json], impasse: Impasse) -> str:
+        """Why any other wait has ended, with a line for each unfinished Job."""
+        lines = [f"{failure}: {impasse.limit or 'nothing is left to happen'}"]
+        lines += (f"Job {_name(job)}: {self._of_job(job, impasse)}" for job in jobs[:_NAMED_JOBS])
+        if len(jobs) > _NAMED_JOBS:
+            lines.append(f"{len(jobs) - _NAMED_JOBS} more Jobs are unfinished")
+        return "\n  ".join(map(printable, lines))
+
+    def _of_job(self, job: Json, impasse: Impasse) -> str:
+        if impasse.retrying:
+            return _why_retries_go_on(job)
         return "; ".join(dict.fromkeys(self._causes(job))) or "no controller acts on it"
 
     def _causes(self, job: Json) -> Iterator[str]:
@@ -71,13 +90,23 @@ class Diagnosis:
             yield f"{latest['reason']}: {latest.get('message')}"
 
 
-def why_retries_go_on(job: Json) -> str:
+def _name(job: Json) -> str:
+    return f"{job['metadata'].get('namespace')}/{job['metadata']['name']}"
+
+
+def _why_retries_go_on(job: Json) -> str:
     spec = job["spec"]
     rules = (spec.get("podFailurePolicy") or {}).get("rules") or ()
     if any(rule.get("action") == "Ignore" for rule in rules):
         return "failures that match its Ignore rule are never counted"
     limit = "backoffLimitPerIndex" if "backoffLimitPerIndex" in spec else "backoffLimit"
     return f"its {limit} is {spec.get(limit, 6)}"
+
+
+def _is_lost(status: Json) -> bool:
+    """A kubelet that marks a pod not Ready marks its containers too. The control plane does not."""
+    held = {c.get("type"): c.get("status") for c in status.get("conditions") or ()}
+    return (held.get("Ready"), held.get("ContainersReady")) == ("False", "True")
 
 
 def _of_pod(pod: Json) -> str:
@@ -90,11 +119,15 @@ def _of_pod(pod: Json) -> str:
     for condition in status.get("conditions") or ():
         if (condition.get("type"), condition.get("status")) == ("PodScheduled", "False"):
             return f"is unschedulable ({condition.get('message')})"
+    if "deletionTimestamp" in pod["metadata"]:
+        return f"is still Terminating on node {pod['spec'].get('nodeName')}"
     containers = [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
     for container in containers:
         waiting = container.get("state", {}).get("waiting")
         if waiting and waiting.get("message"):
             return f"waits in {waiting.get('reason')} ({waiting['message']})"
     if running := [c.get("name") for c in containers if "running" in c.get("state", {})]:
+        if _is_lost(status):
+            return f"is on node {pod['spec'].get('nodeName')}, which no longer reports"
         return f"keeps running (container {running[-1]})"
     return "has not started"

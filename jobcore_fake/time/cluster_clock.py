@@ -1,4 +1,4 @@
-"""Virtual time that waits for real processes."""
+"""A cluster's virtual clock, which also has to get along with real time."""
 
 from __future__ import annotations
 
@@ -7,12 +7,13 @@ import time
 from collections.abc import Callable
 
 from jobcore_fake.time.clock import VirtualClock
+from jobcore_fake.time.settling import BusyObserver
 
 _SLICE = 0.01
 
 
-class PacedClock(VirtualClock):
-    """While it is held, `advance` and `step` go no faster than the wall clock."""
+class ClusterClock(VirtualClock):
+    """While it is `held` by a real process, `advance` and `step` keep to the wall clock's pace."""
 
     def __init__(self, is_held: Callable[[], bool], start: float | None = None) -> None:
         super().__init__(start)
@@ -22,6 +23,13 @@ class PacedClock(VirtualClock):
     @property
     def held(self) -> bool:
         return self._is_held()
+
+    def report_busy_spells_to(self, observer: BusyObserver) -> None:
+        self._probe.observer = observer
+
+    def set_date(self, now: float) -> None:
+        """Change what `now` reads, by whole seconds. No time passes, so no timer fires."""
+        self._start += int(now - self.now())
 
     async def advance(self, seconds: float) -> None:
         if not 0 < seconds < float("inf"):

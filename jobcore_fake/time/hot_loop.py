@@ -1,0 +1,118 @@
+"""Finds code that never rests, such as a reconciler that is woken by its own writes.
+
+Virtual time cannot move until every task is blocked, so no timeout would end such a loop. A large
+Job keeps the cluster busy too, and is told apart by its pods being written.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import time
+import traceback
+from collections import Counter
+from collections.abc import Callable
+from itertools import dropwhile
+
+from jobcore.cli import printable
+from jobcore.model.resources import PODS, Resource
+from jobcore.model.wire import Json
+from jobcore_fake.api import ApiServer
+from jobcore_fake.jobs import JobKinds, ObjectKey, key_of
+from jobcore_fake.time.errors import SpinError
+from jobcore_fake.time.limits import WaitLimits
+from jobcore_fake.time.settling import busy_tasks
+
+_REWRITES = 100  # So many writes to one object mark it as the cause, and end the wait sooner.
+_SOONER = 5
+_LONGEST_TURN = 0.25  # Seconds. One slow call is not a loop, so it is charged no more.
+_ASYNCIO = os.path.dirname(asyncio.__file__)
+_FAKE = os.path.dirname(os.path.dirname(__file__))
+
+
+class HotLoopDetector:
+    """It listens to the API server only while the event loop has been busy for long."""
+
+    def __init__(self, api: ApiServer, kinds: JobKinds, limits: WaitLimits) -> None:
+        self._api = api
+        self._kinds = kinds
+        self._limits = limits
+        self._unsubscribe: Callable[[], None] | None = None
+        self._checked_at = self._seconds = 0.0
+        self._writes: Counter[ObjectKey] = Counter()
+        self._job_edits: Counter[ObjectKey] = Counter()
+        self._jobs_churn = False
+        self._culprit: ObjectKey | None = None
+        self._writer = ""
+
+    def still_busy(self) -> SpinError | None:
+        now = time.thread_time()
+        if self._unsubscribe is None:
+            self._unsubscribe, self._checked_at = self._api.subscribe(None, self._on_write), now
+        self._seconds += min(now - self._checked_at, _LONGEST_TURN)
+        self._checked_at = now
+        limit = self._limits.busy_seconds / (_SOONER if self._culprit else 1)
+        return self._error(limit) if self._seconds > limit else None
+
+    def reset(self) -> None:
+        if self._unsubscribe:
+            self._unsubscribe()
+        self._unsubscribe, self._jobs_churn = None, False
+        self._job_edits.clear()
+        self._excuse()
+
+    def _excuse(self) -> None:
+        self._seconds, self._culprit, self._writer = 0.0, None, ""
+        self._writes.clear()
+
+    def _on_write(self, _: str, resource: Resource, old: Json | None, new: Json | None) -> None:
+        obj = new or old or {}
+        if resource == PODS and not self._jobs_churn and self._kinds.owner_key(obj):
+            self._excuse()
+            return
+        key = key_of(resource, obj)
+        if resource in self._kinds.by_resource and _generation(old) != _generation(new):
+            # Pods are no excuse when a loop keeps making or changing the Jobs that they are for.
+            self._job_edits[key] += 1
+            edited_often = self._job_edits[key] > _REWRITES
+            self._jobs_churn |= edited_often or len(self._job_edits) > self._limits.new_jobs
+        self._writes[key] += 1
+        if self._writes[key] == _REWRITES and not self._culprit:
+            self._culprit, self._writer = key, _callers()
+        elif len(self._writes) == _REWRITES and not self._writer:
+            self._writer = _callers()
+
+    def _error(self, seconds: float) -> SpinError:
+        error = SpinError(
+            f"a hot loop has kept the cluster busy for {seconds:g} s of CPU time at one virtual "
+            f"instant: {printable(self._cause())}"
+        )
+        if self._writer:
+            error.add_note(f"One of the writes came from:\n{self._writer}")
+        error.add_note(self._limits.hint)
+        return error
+
+    def _cause(self) -> str:
+        if self._culprit:
+            resource, namespace, name = self._culprit
+            return (
+                f"{resource.kind} {'/'.join(filter(None, (namespace, name)))} was written "
+                f"{self._writes[self._culprit]:,} times. Does each write cause the next?"
+            )
+        if len(self._writes) >= _REWRITES:
+            kind, count = Counter(key[0].kind for key in self._writes).most_common(1)[0]
+            return f"{count:,} objects of kind {kind} were written"
+        tasks = busy_tasks(asyncio.get_running_loop())
+        return f"{tasks} keeps running without waiting for the clock"
+
+
+def _generation(obj: Json | None) -> object:
+    return obj and obj["metadata"].get("generation")
+
+
+def _callers() -> str:
+    """The stack of the task that is writing now, less the frames of asyncio and of the fake."""
+    stack = traceback.extract_stack()
+    task = [*dropwhile(lambda frame: frame.filename.startswith(_FAKE), reversed(stack))]
+    depth = next((i for i, f in enumerate(task) if f.filename.startswith(_ASYNCIO)), len(task))
+    return "".join(traceback.format_list(task[:depth][::-1])).rstrip()
