@@ -6,7 +6,7 @@ import timeit
 from collections.abc import Iterator
 
 from jobcore import IndexSet, Job, JobState, JobStatus, Json, Pod, sync_job
-from jobcore.model.ledger import NEW_INDEX, Ledger
+from jobcore.model.ledger import Ledger
 from jobcore.model.names import Slot
 from jobcore.runtime import WorkQueue
 from jobcore.sync.template import create_pod
@@ -23,7 +23,7 @@ RUNNING = {
 def pod_manifests(job: Job, numbers: range) -> Iterator[Json]:
     for number in numbers:
         slot = Slot(number, 0) if job.spec.indexed else Slot(None, number)
-        yield create_pod(job, slot, NEW_INDEX).manifest
+        yield create_pod(job, slot, Ledger()).manifest
 
 
 def settled_state(live: int, finished: int, mode: str) -> JobState:

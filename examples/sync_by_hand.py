@@ -12,14 +12,15 @@ from pathlib import Path
 import httpx
 
 from jobcore import (
-    CreatePod,
     Job,
     JobState,
     Pod,
     RecordEvent,
+    Reply,
     WakeAfter,
     Write,
     WriteMemory,
+    learn,
     sync_job,
     to_request,
 )
@@ -34,24 +35,22 @@ def run_job(
     writes = WriteMemory()
     while True:
         job, pods = read(http, name)
-        writes = writes.pruned(job, pods)
-        actions = sync_job(JobState(job, pods, now(), writes))
+        state = JobState(job, pods, now(), writes)
+        actions = sync_job(state)
         if job.status.outcome and not actions:
             return job
 
         pause: float = POLL_SECONDS
+        replies = []
         for action in actions:
             match action:
                 case WakeAfter(seconds):
                     pause = min(pause, seconds)
                 case RecordEvent(_, reason, message):
                     print(f"{reason}: {message}")
-                case CreatePod(pod_name) if any(pod.name == pod_name for pod in pods):
-                    writes = writes.name_taken(action.slot)
-                case CreatePod():
-                    writes = remember(writes, action, send(http, action), now())
-                case _:
-                    send(http, action)  # If it is refused and still wanted, it will be back.
+                case _:  # A write that is refused, and is still wanted, will be back.
+                    replies.append(send(http, action))
+        writes = learn(state, replies, now())
         sleep(pause)
 
 
@@ -62,21 +61,12 @@ def read(http: httpx.Client, name: str) -> tuple[Job, list[Pod]]:
     return Job.from_json(job), [Pod.from_json(pod) for pod in pods["items"]]
 
 
-def send(http: httpx.Client, action: Write) -> httpx.Response:
+def send(http: httpx.Client, action: Write) -> Reply:
     request = to_request(action)
     headers = {"Content-Type": request.content_type}
     reply = http.request(request.method, request.path, json=request.body, headers=headers)
     print(f"{type(action).__name__:12} {request.name:12} {reply.status_code}")
-    return reply
-
-
-def remember(
-    writes: WriteMemory, create: CreatePod, reply: httpx.Response, now: float
-) -> WriteMemory:
-    if reply.is_success:
-        return writes.created()
-    may_exist = reply.is_server_error or reply.status_code == httpx.codes.CONFLICT
-    return writes.create_failed(create.slot, reply.json()["message"], now, in_doubt=may_exist)
+    return Reply(action, reply.status_code, reply.json())
 
 
 def main() -> None:

@@ -42,6 +42,7 @@ from jobcore.sync.actions import (
     WriteStatus,
 )
 from jobcore.sync.job import sync_job
+from jobcore.sync.learning import Reply, learn
 from jobcore.sync.requests import Request, to_request
 from jobcore.sync.state import JobState, WriteMemory
 
@@ -80,6 +81,7 @@ __all__ = [
     "Policy",
     "RecordEvent",
     "ReleasePod",
+    "Reply",
     "Request",
     "Resource",
     "StopPod",
@@ -95,6 +97,7 @@ __all__ = [
     "Write",
     "WriteMemory",
     "WriteStatus",
+    "learn",
     "release_all_pods",
     "send_request",
     "sync_job",

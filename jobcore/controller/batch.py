@@ -1,26 +1,27 @@
 """Carrying out the writes of one sync, and feeding each reply back into the caches."""
 
 import asyncio
-import copy
-import inspect
-import logging
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import Any
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from jobcore.backend import ApiError, Backend, BackendError, TransportError
+from jobcore.controller.hooks import (
+    BeforeCreate,
+    UselessWrite,
+    require_trackable,
+    run_before_create,
+)
 from jobcore.controller.observer import Observer
 from jobcore.controller.sending import send_request
 from jobcore.controller.view import View, key_of
 from jobcore.job import Job
-from jobcore.model import keys
-from jobcore.model.pod import Pod, controller_of
+from jobcore.model.pod import Pod
 from jobcore.model.wire import Json
 from jobcore.runtime.informer import Informer
-from jobcore.runtime.service import is_cancellation
 from jobcore.sync.actions import (
     Action,
     AdoptPod,
@@ -29,27 +30,16 @@ from jobcore.sync.actions import (
     DeletePod,
     PodWrite,
     RecordEvent,
-    ReleasePod,
     StopPod,
     WakeAfter,
+    Write,
     WriteStatus,
 )
-from jobcore.sync.requests import Request, to_request
-from jobcore.sync.state import WriteMemory
-
-logger = logging.getLogger(__name__)
+from jobcore.sync.learning import Reply, learn, namespace_is_terminating
+from jobcore.sync.requests import to_request
+from jobcore.sync.state import JobState
 
 WRITES_PER_JOB = 16
-HOOK_SECONDS = 30
-BeforeCreate: TypeAlias = Callable[[Job, Json], Json | Awaitable[Json | None] | None]
-
-
-class _Unfit(BackendError):
-    """A write that a hook, a webhook or a schema has made useless."""
-
-    @property
-    def may_have_applied(self) -> bool:
-        return False
 
 
 @frozen
@@ -64,51 +54,58 @@ class Wiring:
 
 
 class Batch:
-    """After `apply`, its attributes say what the next sync must know."""
+    """One sync's actions, sorted by kind. After `apply`, its attributes say what came of them."""
 
-    def __init__(self, wiring: Wiring, job: Job | None, writes: WriteMemory) -> None:
-        self.writes = writes
+    def __init__(self, wiring: Wiring, state: JobState, actions: Sequence[Action]) -> None:
+        self.actions = actions
+        self.status_write: WriteStatus | None = None
+        self.wake_up: WakeAfter | None = None
+        self.creates: list[CreatePod] = []
+        self.changes: list[PodWrite | DeleteJob] = []
+        self.events: list[RecordEvent] = []
+        for action in actions:
+            if isinstance(action, CreatePod):
+                self.creates.append(action)
+            elif isinstance(action, WriteStatus):
+                self.status_write = action
+            elif isinstance(action, WakeAfter):
+                self.wake_up = action
+            elif isinstance(action, RecordEvent):
+                self.events.append(action)
+            else:
+                self.changes.append(action)
+
+        self.replies: list[Reply] = []
         self.errors: list[Exception] = []
-        self.was_stale = False
-        self.met_overlooked = False
+        self.was_stale = False  # A write showed that the caches were behind, and mended them.
         self.status_refused = False
         self._wiring = wiring
         self._view = wiring.view
-        self._job = job
+        self._state = state
+        self._job = state.job
         self._create_failed = False
 
-    async def apply(self, actions: Sequence[Action]) -> None:
-        statuses: list[WriteStatus | DeleteJob] = []
-        creates: list[CreatePod] = []
-        others: list[PodWrite] = []
-        events: list[RecordEvent] = []
-        for action in actions:
-            if isinstance(action, CreatePod):
-                creates.append(action)
-            elif isinstance(action, WriteStatus | DeleteJob):
-                statuses.append(action)
-            elif isinstance(action, RecordEvent):
-                events.append(action)
-            elif not isinstance(action, WakeAfter):
-                others.append(action)
-        if any(isinstance(action, AdoptPod) for action in others) and not await self._may_adopt():
-            others = [action for action in others if not isinstance(action, AdoptPod)]
+    async def apply(self) -> None:
+        changes = self.changes
+        if AdoptPod in map(type, changes) and not await self._may_adopt():
+            changes = [action for action in changes if not isinstance(action, AdoptPod)]
+        status = [self.status_write] if self.status_write else []
         # One pod goes ahead alone, so that a template which is refused costs one request.
-        ahead = len(creates) if self.writes.creates_work else 1
-        await self._run(deque([*statuses, *creates[:ahead], *others]))
-        await self._run(deque(creates[ahead:]))
+        ahead = len(self.creates) if self._state.writes.creates_work else 1
+        await self._run(deque([*status, *self.creates[:ahead], *changes]))
+        await self._run(deque(self.creates[ahead:]))
         if self._job and not self.status_refused:
-            for event in events:
+            for event in self.events:
                 self._wiring.observer.announce(self._job, event)
 
-    async def _run(self, pending: deque[Any]) -> None:
+    async def _run(self, pending: deque[Write]) -> None:
         if len(pending) <= 1:
-            await self._lane(pending)
+            await self._work_through(pending)
         else:
-            lanes = min(WRITES_PER_JOB, len(pending))
-            await asyncio.gather(*(self._lane(pending) for _ in range(lanes)))
+            at_once = min(WRITES_PER_JOB, len(pending))
+            await asyncio.gather(*(self._work_through(pending) for _ in range(at_once)))
 
-    async def _lane(self, pending: deque[CreatePod | WriteStatus | DeleteJob | PodWrite]) -> None:
+    async def _work_through(self, pending: deque[Write]) -> None:
         while pending:
             action = pending.popleft()
             try:
@@ -117,7 +114,7 @@ class Batch:
                 elif isinstance(action, WriteStatus):
                     await self._write_status(action)
                 elif isinstance(action, DeleteJob):
-                    await self._change(self._view.jobs, action.job, to_request(action))
+                    await self._change(self._view.jobs, action.job, action)
                 else:
                     await self._write_pod(action)
             except Exception as error:
@@ -125,26 +122,29 @@ class Batch:
                 if isinstance(error, TransportError) or getattr(error, "code", None) == 429:
                     pending.clear()  # The rest would only add to the server's trouble.
 
-    async def _send(self, request: Request) -> Json:
+    async def _send(self, action: Write) -> Json:
+        request = to_request(action)
         async with self._wiring.turns:
             return await send_request(self._wiring.backend, request)
 
-    async def _change(self, cache: Informer[Any], seen: Job | Pod, request: Request) -> Json | None:
-        """The reply, or None if the write failed only because the object had moved on."""
+    async def _change(self, cache: Informer[Any], seen: Job | Pod, action: Write) -> Json | None:
+        """The server's reply, or None if the write failed only because the object had moved on."""
         try:
-            reply = await self._send(request)
+            stored = await self._send(action)
         except ApiError as error:
+            self.replies.append(_failure(action, error))
             if error.code not in (404, 409, 422) and not error.may_have_applied:
                 raise
             if not await self._has_moved_on(cache, seen):
                 raise
             self.was_stale = True
             return None
-        if reply.get("kind") == "Status":
+        self.replies.append(Reply(action, 200, stored))
+        if stored.get("kind") == "Status":
             cache.discard(seen.namespace, seen.name, seen.uid)
         else:
-            cache.observe(reply)
-        return reply
+            cache.observe(stored)
+        return stored
 
     async def _has_moved_on(self, cache: Informer[Any], seen: Job | Pod) -> bool:
         try:
@@ -158,43 +158,38 @@ class Batch:
     async def _write_status(self, action: WriteStatus) -> None:
         job, self.status_refused = action.job, True
         try:
-            reply = await self._change(self._view.jobs, job, to_request(action))
-            if reply and reply["metadata"]["resourceVersion"] == job.resource_version:
-                raise _Unfit("the CRD prunes it: set x-kubernetes-preserve-unknown-fields on it")
+            stored = await self._change(self._view.jobs, job, action)
+            if stored and stored["metadata"]["resourceVersion"] == job.resource_version:
+                raise UselessWrite(
+                    "the CRD prunes it: set x-kubernetes-preserve-unknown-fields on it"
+                )
         except Exception as error:
-            code = error.code if isinstance(error, ApiError) else None
-            if (
-                code == 422
-                and "status.startTime" in str(error)
-                and not self.writes.strict_start_time
-            ):
-                self.writes = self.writes.start_time_refused()
+            if self._next_try_will_differ(action, error):
                 return
             if _is_lasting(error):
-                hint = ". Has the CRD a status subresource?" if code == 404 else ""
-                message = f"Cannot store the status: {error}{hint}"
-                self._wiring.observer.announce(
-                    job, RecordEvent("Warning", "StatusNotStored", message)
-                )
+                missing = isinstance(error, ApiError) and error.code == 404
+                hint = ". Has the CRD a status subresource?" if missing else ""
+                self._warn("StatusNotStored", f"Cannot store the status: {error}{hint}")
             raise
-        stored = self._view.job(key_of(job))
+        cached = self._view.job(key_of(job))
         # The write may have landed although its reply was lost.
-        self.status_refused = reply is None and not (stored and stored.status == action.status)
+        self.status_refused = stored is None and not (cached and cached.status == action.status)
+
+    def _next_try_will_differ(self, action: WriteStatus, error: Exception) -> bool:
+        if not isinstance(error, ApiError) or self._state.writes.strict_start_time:
+            return False
+        return learn(self._state, [_failure(action, error)], self._state.now).strict_start_time
 
     async def _write_pod(self, action: PodWrite) -> None:
-        job, observer = self._job, self._wiring.observer
         try:
-            reply = await self._change(self._view.pods, action.pod, to_request(action))
+            stored = await self._change(self._view.pods, action.pod, action)
         except BackendError as error:
-            if job and isinstance(action, DeletePod | StopPod) and _is_lasting(error):
+            if isinstance(action, DeletePod | StopPod) and _is_lasting(error):
                 verb = "Delete" if isinstance(action, DeletePod) else "Stop"
-                message = f"Cannot {verb.lower()} pod {action.pod.name}: {error}"
-                observer.announce(job, RecordEvent("Warning", f"Failed{verb}", message))
+                self._warn(f"Failed{verb}", f"Cannot {verb.lower()} pod {action.pod.name}: {error}")
             raise
-        if reply and job and isinstance(action, DeletePod):
-            observer.deleted(job, action.pod)
-        if self.writes.refusal and isinstance(action, ReleasePod):
-            self.writes = self.writes.pod_ended(self._wiring.backend.clock.now())
+        if stored and self._job and isinstance(action, DeletePod):
+            self._wiring.observer.deleted(self._job, action.pod)
 
     async def _may_adopt(self) -> bool:
         assert self._job
@@ -206,95 +201,58 @@ class Batch:
         return live is not None and not live["metadata"].get("deletionTimestamp")
 
     async def _create(self, action: CreatePod) -> None:
-        job = self._job
+        job, wiring = self._job, self._wiring
         assert job
         if self._create_failed:
             return
         try:
-            reply = await self._send(to_request(await self._after_hook(job, action)))
-            self._view.pods.observe(reply)
-            _require_trackable(job, action, reply, "an admission webhook")
+            sent = action
+            if hook := wiring.before_create:
+                sent = await run_before_create(hook, wiring.backend.clock, job, action)
+            stored = await self._send(sent)
+            self._view.pods.observe(stored)
+            require_trackable(job, action, stored, "an admission webhook")
         except BackendError as error:
-            await self._recover(job, action, error)
+            await self._look_into_failed_create(job, action, error)
         else:
-            self.writes = self.writes.created()
-            self._wiring.observer.created(job, action.name)
+            self.replies.append(Reply(action, 201, stored))
+            wiring.observer.created(job, action.name)
 
-    async def _after_hook(self, job: Job, action: CreatePod) -> CreatePod:
-        hook = self._wiring.before_create
-        if hook is None:
-            return action
-        manifest = copy.deepcopy(action.manifest)
-        try:
-            async with self._wiring.backend.clock.timeout(HOOK_SECONDS):
-                result = hook(job, manifest)
-                manifest = (await result if inspect.isawaitable(result) else result) or manifest
-            _require_trackable(job, action, manifest, "it")
-        except (Exception, asyncio.CancelledError) as error:
-            if is_cancellation(error):
-                raise
-            logger.exception("before_create failed for %s", key_of(job))
-            raise _Unfit(f"before_create failed: {type(error).__name__}: {error}") from error
-        return evolve(action, manifest=manifest)
-
-    async def _recover(self, job: Job, action: CreatePod, error: BackendError) -> None:
-        """Find out what a failed create left behind."""
+    async def _look_into_failed_create(
+        self, job: Job, action: CreatePod, error: BackendError
+    ) -> None:
         name_in_use = isinstance(error, ApiError) and error.reason == "AlreadyExists"
+        found = None
         if name_in_use or error.may_have_applied:
             with suppress(BackendError):
-                if holder := await self._view.pods.refresh(job.namespace, action.name):
-                    self._meet(job, action, Pod.from_json(holder))
-                    if not name_in_use:
-                        self._wiring.observer.created(job, action.name)
-                    return
-        self._create_failed = True
-        causes = error.details.get("causes") or () if isinstance(error, ApiError) else ()
-        doomed = any(cause.get("reason") == "NamespaceTerminating" for cause in causes)
-        self.writes = self.writes.create_failed(
-            action.slot,
-            str(error),
-            self._wiring.backend.clock.now(),
-            in_doubt=name_in_use or error.may_have_applied,
-            retry=not doomed,
+                found = await self._view.pods.refresh(job.namespace, action.name)
+        self.replies.append(
+            reply := _failure(action, error, Pod.from_json(found) if found else None)
         )
-        if not doomed:
+        if found:
+            self.was_stale = True
+            if not name_in_use:
+                self._wiring.observer.created(job, action.name)
+            return
+        self._create_failed = True
+        if not namespace_is_terminating(reply):
             self._wiring.observer.create_failed(job, error)
 
-    def _meet(self, job: Job, action: CreatePod, holder: Pod) -> None:
-        self.was_stale = True
-        selected = job.spec.selector.matches(holder.labels)
-        own = selected and holder.owner is not None and holder.owner.uid == job.uid
-        if own and not holder.settled and (holder.index, holder.ordinal) == action.slot:
-            self.writes = self.writes.created()
-        elif selected and holder.owner is None and not holder.deleting:
-            # It is adopted, and keeps its name.
-            self.met_overlooked = True
-        else:
-            self.writes = self.writes.name_taken(action.slot)
-            self.met_overlooked |= own and holder.settled
+    def _warn(self, reason: str, message: str) -> None:
+        if self._job:
+            self._wiring.observer.announce(self._job, RecordEvent("Warning", reason, message))
+
+
+def _failure(action: Write, error: BackendError, holder: Pod | None = None) -> Reply:
+    if isinstance(error, ApiError):
+        status = {"reason": error.reason, "message": error.message, "details": error.details}
+        return Reply(action, error.code, status, holder)
+    # What certainly did not land is as good as a refusal by the server.
+    return Reply(action, None if error.may_have_applied else 400, {"message": str(error)}, holder)
 
 
 def _is_lasting(error: Exception) -> bool:
     """Whether it takes a person, and not just a retry, to cure it."""
     if isinstance(error, ApiError):
         return not error.may_have_applied and error.code not in (409, 429)
-    return isinstance(error, _Unfit) or not isinstance(error, BackendError)
-
-
-def _require_trackable(job: Job, action: CreatePod, pod: Json, culprit: str) -> None:
-    """A pod that its Job cannot follow would be replaced at once, and without end."""
-    meta, wanted = pod["metadata"], action.manifest["metadata"]
-    owner = controller_of(meta)
-    intact = {
-        "name": (meta.get("namespace"), meta.get("name")) == (job.namespace, action.name),
-        "ownerReference": owner is not None and owner.uid == job.uid,
-        "finalizer": keys.FINALIZER in (meta.get("finalizers") or ()),
-        "selected labels": job.spec.selector.matches(meta.get("labels") or {}),
-        "annotations": all(
-            (meta.get("annotations") or {}).get(key) == wanted["annotations"].get(key)
-            for key in (keys.ORDINAL, keys.COMPLETION_INDEX)
-        ),
-    }
-    if not all(intact.values()):
-        lost = ", ".join(part for part, kept in intact.items() if not kept)
-        raise _Unfit(f"{culprit} changed the pod's {lost}, by which its Job follows it")
+    return isinstance(error, UselessWrite) or not isinstance(error, BackendError)

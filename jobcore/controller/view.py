@@ -16,7 +16,7 @@ from jobcore.runtime.reflector import list_pages
 
 # No jobcore runs these, so a pod that one of them adopted would keep our finalizer for ever.
 _WORKLOAD_GROUPS = ("v1", "apps/v1")
-# The shelves of the pod cache: two for each Job's UID, and one for each namespace.
+# The pod cache is indexed by these: the first two with a Job's UID, the last with a namespace.
 _UNSETTLED, _SETTLED, _OWNERLESS = "unsettled", "settled", "ownerless"
 
 
@@ -62,13 +62,13 @@ class View:
             index=_selected_uid,
             on_change=job_changed,
         )
-        # No selector would do: a pod that loses its labels must still lose our finalizer.
+        # Watch all pods: one that loses its labels must still lose our finalizer.
         self.pods: Informer[Pod] = Informer(
             backend,
             PODS,
             namespaces=namespaces,
             parse=self._read_pod,
-            index=self._shelf_of,
+            index=self._index_key,
             on_change=self._pod_changed,
         )
 
@@ -76,21 +76,21 @@ class View:
         job = self.jobs.get(key.namespace, key.name)
         return job if job and job.uid == key.uid else None
 
-    def pods_of(self, job: Job, overlooked: list[Pod]) -> list[Pod]:
+    def pods_of(self, job: Job, uncached: list[Pod]) -> list[Pod]:
         pods = self.pods.indexed((_UNSETTLED, job.uid))
         pods += self.pods.indexed((_OWNERLESS, job.namespace))
         # Settled pods cost a sync nothing, unless it must prune them or rebuild a lost ledger.
         if job.policy.keep_failed_pods is not None or not job.has_ledger:
             pods += self.pods.indexed((_SETTLED, job.uid))
-        if overlooked:
+        if uncached:
             cached = {pod.name for pod in pods}
-            pods += [pod for pod in overlooked if pod.name not in cached]
+            pods += [pod for pod in uncached if pod.name not in cached]
         return pods
 
-    def held_by(self, key: JobKey) -> list[Pod]:
+    def tracked_pods(self, key: JobKey) -> list[Pod]:
         """The pods under this key that have our finalizer."""
-        shelf = (_UNSETTLED, key.uid) if key.uid else (_OWNERLESS, key.namespace)
-        return [pod for pod in self.pods.indexed(shelf) if pod.tracked]
+        group = (_UNSETTLED, key.uid) if key.uid else (_OWNERLESS, key.namespace)
+        return [pod for pod in self.pods.indexed(group) if pod.tracked]
 
     async def read_live(self, key: JobKey) -> Json | None:
         """The Job as the server has it now, whoever manages it."""
@@ -102,7 +102,7 @@ class View:
             return None
         return obj if obj["metadata"]["uid"] == key.uid else None
 
-    async def list_overlooked(self, job: Job) -> list[Pod]:
+    async def list_uncached(self, job: Job) -> list[Pod]:
         """The selected pods that the cache may not have kept: settled and ownerless ones."""
         pages = list_pages(
             self._backend, PODS, job.namespace, label_selector=str(job.spec.selector)
@@ -138,7 +138,7 @@ class View:
     def _is_our_kind(self, owner: Owner) -> bool:
         return owner.kind == self._kind.resource.kind and owner.api_version.startswith(self._group)
 
-    def _shelf_of(self, pod: Pod) -> Hashable:
+    def _index_key(self, pod: Pod) -> Hashable:
         if pod.owner is None or not self._is_our_kind(pod.owner):
             return _OWNERLESS, pod.namespace
         return _SETTLED if pod.settled else _UNSETTLED, pod.owner.uid

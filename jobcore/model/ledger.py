@@ -21,6 +21,7 @@ MAX_INDEXES = 900
 MAX_UIDS = 100
 MAX_FAILURE_TEXT = 400
 _NUMBERS = range(10**10)
+_KEYS = {"v", "uid", "used", "floor", "indexes", "uids", "streak", "failedAt", "lastFailure"}
 
 
 class NewerLedger(Exception):
@@ -32,6 +33,7 @@ class IndexRecord(NamedTuple):
     failures: int = 0
     ignored_failures: int = 0
     failed_at: int = 0
+    later_columns: tuple[Any, ...] = ()  # Whatever a later release has added to the row.
 
 
 NEW_INDEX = IndexRecord()
@@ -46,6 +48,8 @@ class Ledger:
     streak: int = 0  # Failures since the last success.
     failed_at: int = 0
     last_failure: str = ""
+    # Every other key, as JSON. Those of later releases survive a rewrite here.
+    extras: Mapping[str, Any] = field(factory=dict, hash=False)
 
     @classmethod
     def parse(cls, text: object, job_uid: str) -> Ledger:
@@ -70,27 +74,30 @@ class Ledger:
             used=IndexSet.parse(stored.get("used", "")).between(floor, _NUMBERS.stop),
             floor=floor,
             indexes={
-                _number(int(index)): IndexRecord(*map(_number, record))
-                for index, record in stored.get("indexes", {}).items()
+                _number(int(index)): _read_row(row)
+                for index, row in stored.get("indexes", {}).items()
             },
             uids=tuple(map(str, stored.get("uids", ()))),
             streak=_number(stored.get("streak", 0)),
             failed_at=_number(stored.get("failedAt", 0)),
             last_failure=str(stored.get("lastFailure", "")),
+            extras={key: value for key, value in stored.items() if key not in _KEYS},
         )
 
     def dump(self, job_uid: str) -> str:
         optional = {
             "used": str(self.used),
             "floor": self.floor,
-            "indexes": {str(index): list(record) for index, record in self.indexes.items()},
+            "indexes": {
+                str(index): [*row[:4], *row.later_columns] for index, row in self.indexes.items()
+            },
             "uids": self.uids,
             "streak": self.streak,
             "failedAt": self.failed_at,
             "lastFailure": self.last_failure,
         }
         fields = {key: value for key, value in optional.items() if value}
-        return orjson.dumps({"v": VERSION, "uid": job_uid, **fields}).decode()
+        return orjson.dumps({"v": VERSION, "uid": job_uid, **fields, **self.extras}).decode()
 
     def capped(self) -> Ledger:
         """Cut to the size that is stored. Older index records keep their place."""
@@ -104,6 +111,11 @@ class Ledger:
             uids=self.uids[-MAX_UIDS:],
             last_failure=self.last_failure[:MAX_FAILURE_TEXT],
         )
+
+
+def _read_row(row: list[Any]) -> IndexRecord:
+    attempts, failures, ignored, failed_at = map(_number, [*row, 0, 0, 0, 0][:4])
+    return IndexRecord(attempts, failures, ignored, failed_at, tuple(row[4:]))
 
 
 def _number(value: object) -> int:

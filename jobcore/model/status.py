@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from jobcore.model.indexes import NO_INDEXES, IndexSet
 from jobcore.model.wire import Json, format_time, parse_time
@@ -19,6 +19,8 @@ STATUS_FIELDS = frozenset(
 
 @frozen
 class Condition:
+    """One of a Job's conditions. Times are seconds since the epoch."""
+
     type: str
     status: str
     reason: str = ""
@@ -72,14 +74,28 @@ class JobStatus:
     uncounted_failed: tuple[str, ...] = ()
 
     def condition(self, type: str, status: str = "True") -> Condition | None:
+        """The condition of this type, if it has this status."""
         for each in self.conditions:
             if each.type == type and each.status == status:
                 return each
         return None
 
+    def with_condition(
+        self, type: str, reason: str, message: str, now: float, *, value: str = "True"
+    ) -> JobStatus:
+        """A copy that has the condition. Its transition time moves only if its status does."""
+        old = self.condition(type, value)
+        if old and (old.reason, old.message) == (reason, message):
+            return self
+        new = Condition(type, value, reason, message, int(now), old.changed_at if old else int(now))
+        conditions = tuple(new if each.type == type else each for each in self.conditions)
+        return evolve(self, conditions=conditions if new in conditions else (*conditions, new))
+
     @property
     def outcome(self) -> Literal["Complete", "Failed"] | None:
         """How the Job ended, or None while it has not."""
+        if not self.conditions:
+            return None
         if self.condition("Complete"):
             return "Complete"
         return "Failed" if self.condition("Failed") else None

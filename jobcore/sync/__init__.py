@@ -1,1 +1,5 @@
-"""sync_job and its parts. Everything here is pure: values in, values out."""
+"""The Job rules, as one pure function. Start at job.py.
+
+job.py calls the stages: ownership, counting, judging, scaling and status. The stages call the
+rules, which are in rules/. All of them work on one Draft.
+"""

@@ -18,6 +18,8 @@ def _name_of(pod: Pod) -> str:
 
 @frozen
 class CreatePod:
+    """The name is derived from the slot, so a repeat cannot make a second pod."""
+
     name: str
     slot: Slot
     manifest: Json = field(repr=False)
@@ -25,6 +27,8 @@ class CreatePod:
 
 @frozen
 class DeletePod:
+    """Delete the pod, if it is still as it was seen."""
+
     pod: Pod = field(repr=_name_of)
 
 
@@ -100,6 +104,11 @@ class WakeAfter:
     """Sync again then, even if nothing changes. It replaces the wake-up of any earlier sync."""
 
     seconds: float
+
+
+def stop_or_delete(pod: Pod, reason: str, now: float) -> StopPod | DeletePod:
+    """Only a kubelet can stop a pod, and an unscheduled one has none."""
+    return StopPod(pod, reason, now) if pod.scheduled else DeletePod(pod)
 
 
 PodWrite: TypeAlias = DeletePod | StopPod | ReleasePod | DismissPod | AdoptPod | DisownPod

@@ -1,96 +1,77 @@
-"""How many pods a running Job should have: which to create, and which it can do without."""
+"""Bringing a Job's live pods to the number that it wants: which to create, and which to end."""
 
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import NamedTuple
 
-from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.ledger import NEW_INDEX
 from jobcore.model.names import Slot
 from jobcore.model.pod import Cause, Pod
-from jobcore.model.wire import format_time
-from jobcore.sync.accounting import Books
-from jobcore.sync.actions import CreatePod
-from jobcore.sync.backoff import index_retry_time, job_retry_time
-from jobcore.sync.census import Census
-from jobcore.sync.explain import plural
-from jobcore.sync.state import WriteMemory
+from jobcore.sync.actions import DeletePod, DismissPod
+from jobcore.sync.draft import MAX_PER_SYNC, Draft
+from jobcore.sync.pods import PodStage
+from jobcore.sync.rules import completions, on_failure, pod_replacement, retry_delay
 from jobcore.sync.template import create_pod
 
-MAX_PER_SYNC = 500
 _PROGRESS = {"Pending": 0, "Unknown": 1, "Running": 2}
 
 
-class Growth(NamedTuple):
-    creates: tuple[CreatePod, ...] = ()
-    refusal: Cause | None = None
-    backoff: Cause | None = None
-    wake_at: float | None = None
+def remove_unwanted(draft: Draft) -> None:
+    """End the live pods from which the stored Job expects no result, and delete dismissed ones."""
+    stored, pods = draft.job.status, draft.pods
+    if pods.terminating:
+        draft.add(DeletePod(pod) for pod in pods.terminating if pod.dismissed and not pod.deleting)
+    unwanted = pods[PodStage.UNWANTED]
+    if stored.conditions and stored.outcome:
+        unwanted = pods[PodStage.ACTIVE] + unwanted
+    if unwanted and stored.condition("FailureTarget"):
+        on_failure.end_pods(draft, unwanted)
+    elif unwanted:
+        draft.add(map(DismissPod, unwanted))
 
 
-NO_GROWTH = Growth()
+def dismiss_the_rest(draft: Draft) -> None:
+    """A Job that has succeeded has no use for its live pods, once the stored Job says so."""
+    if draft.job.status.condition("SuccessCriteriaMet"):
+        draft.add(map(DismissPod, draft.active))
+    draft.retire(draft.active)
 
 
-def pods_wanted(job: Job, census: Census, books: Books) -> int:
-    spec = job.spec
-    if spec.suspend:
-        return 0
-    if spec.completions is None:  # After a work queue's first success, its pods run on unreplaced.
-        return len(census.active) if books.successes(spec) else spec.parallelism
-    return max(0, min(spec.parallelism, spec.completions - books.successes(spec)))
-
-
-def surplus(job: Job, census: Census, wanted: int) -> list[Pod]:
-    """The active pods that the Job has no use for. The least advanced go first."""
-    spares: list[Pod] = []
-    pods = census.active
-    if job.spec.indexed and len({pod.index for pod in pods}) < len(pods):
+def scale_down(draft: Draft) -> None:
+    """Dismiss the active pods that the Job has no use for. The least advanced go first."""
+    surplus: list[Pod] = []
+    pods = draft.active
+    if draft.spec.indexed and len({pod.index for pod in pods}) < len(pods):
         best = {pod.index: pod for pod in sorted(pods, key=_advancement)}
-        spares = [pod for pod in pods if best[pod.index] is not pod]
+        surplus = [pod for pod in pods if best[pod.index] is not pod]
         pods = list(best.values())
-    excess = len(pods) - wanted
-    return spares + sorted(pods, key=_advancement)[:excess] if excess > 0 else spares
+    if (excess := len(pods) - completions.pods_wanted(draft)) > 0:
+        surplus += sorted(pods, key=_advancement)[:excess]
+    if surplus:
+        draft.add(map(DismissPod, surplus))
+        draft.retire(surplus)
 
 
-def grow(
-    job: Job, census: Census, books: Books, wanted: int, writes: WriteMemory, now: float
-) -> Growth:
-    """The pods to create now, or why they must wait. `books` has every ended pod entered."""
-    spec = job.spec
-    missing = wanted - len(census.active)
-    if not spec.replaces_terminating:
-        missing -= len(census.terminating)
+def scale_up(draft: Draft) -> None:
+    """Create the pods that are missing, or say why they must wait."""
+    holders = pod_replacement.slot_holders(draft)
+    missing = completions.pods_wanted(draft) - len(holders)
     if missing <= 0:
-        return NO_GROWTH
-    if writes.refusal and now < writes.refusal.retry_at:
-        refusal = Cause("FailedCreate", f"Error creating: {writes.refusal.message}")
-        return Growth(refusal=refusal, wake_at=writes.refusal.retry_at)
-    refused = _standing_refusal(job, writes)
-    if now < (retry_at := job_retry_time(job.policy, books.ledger)):
-        backoff = _backoff(plural(books.ledger.streak, "pod failure"), retry_at)
-        return Growth((), refused, backoff, retry_at)
-
-    free = _free_indexes if spec.indexed else _free_ordinals
-    creates: list[CreatePod] = []
-    delayed: list[tuple[float, Slot]] = []
-    # An index that is backing off holds its slot, as it does under the built-in controller.
-    for slot in islice(free(job, census, books, sorted(writes.in_doubt)), missing):
-        record = (
-            NEW_INDEX if slot.index is None else books.ledger.indexes.get(slot.index, NEW_INDEX)
-        )
-        if now < (retry_at := index_retry_time(job.policy, record)):
-            delayed.append((retry_at, slot))
-            continue
-        creates.append(create_pod(job, slot, record))
-        if len(creates) == MAX_PER_SYNC:
-            break
-    if not delayed:
-        return Growth(tuple(creates), refused if creates else None)
-    retry_at, slot = min(delayed)
-    backoff = _backoff(f"a failure of index {slot.index}", retry_at)
-    return Growth(tuple(creates), refused, backoff, retry_at)
+        return
+    if (refusal := draft.writes.refusal) and draft.now < refusal.retry_at:
+        draft.blocked_by = Cause("FailedCreate", f"Error creating: {refusal.message}")
+        draft.wake_at(refusal.retry_at)
+        return
+    slots: list[Slot] = []
+    if not retry_delay.delays_job(draft):
+        free = _free_indexes(draft, holders) if draft.spec.indexed else _free_ordinals(draft)
+        slots = [*islice(retry_delay.slots_due(draft, islice(free, missing)), MAX_PER_SYNC)]
+    if slots or draft.delayed_by:
+        draft.blocked_by = _standing_refusal(draft)
+    # A pod that is about to be adopted will fill a slot.
+    if not (draft.awaits_write or draft.pods[PodStage.ADOPTABLE]):
+        draft.actions += [create_pod(draft.job, slot, draft.seen.ledger) for slot in slots]
 
 
 def _advancement(pod: Pod) -> tuple[object, ...]:
@@ -98,22 +79,22 @@ def _advancement(pod: Pod) -> tuple[object, ...]:
     return *progress, -pod.created_at, -(pod.index or 0), -(pod.ordinal or 0), pod.name
 
 
-def _free_ordinals(job: Job, census: Census, books: Books, doubts: list[Slot]) -> Iterator[Slot]:
-    ledger = books.ledger
+def _free_ordinals(draft: Draft) -> Iterator[Slot]:
+    """Creates in doubt come first: if one lands after all, it must not be a pod too many."""
+    ledger, doubts = draft.seen.ledger, sorted(draft.writes.in_doubt)
     retries = (slot.ordinal for slot in doubts if slot.ordinal not in ledger.used)
     candidates = chain(retries, ledger.used.gaps(ledger.floor, sys.maxsize))
-    for ordinal in _unoccupied(candidates, {pod.ordinal for pod in census.own}):
+    for ordinal in _unoccupied(candidates, {pod.ordinal for pod in draft.pods.own}):
         yield Slot(None, ordinal)
 
 
-def _free_indexes(job: Job, census: Census, books: Books, doubts: list[Slot]) -> Iterator[Slot]:
-    completions, finished = job.spec.completions or 0, books.finished_indexes
-    holders = census.active if job.spec.replaces_terminating else census.active + census.terminating
-    doubted = (slot.index for slot in doubts if slot.index is not None)
-    retries = (index for index in doubted if index < completions and index not in finished)
-    candidates = chain(retries, finished.gaps(0, completions))
+def _free_indexes(draft: Draft, holders: list[Pod]) -> Iterator[Slot]:
+    count, finished = draft.spec.completions or 0, draft.seen.finished_indexes
+    doubted = (slot.index for slot in sorted(draft.writes.in_doubt) if slot.index is not None)
+    retries = (index for index in doubted if index < count and index not in finished)
+    candidates = chain(retries, finished.gaps(0, count))
     for index in _unoccupied(candidates, {pod.index for pod in holders}):
-        yield Slot(index, books.ledger.indexes.get(index, NEW_INDEX).attempts)
+        yield Slot(index, draft.seen.ledger.indexes.get(index, NEW_INDEX).attempts)
 
 
 def _unoccupied(candidates: Iterable[int], occupied: set[int | None]) -> Iterator[int]:
@@ -123,13 +104,9 @@ def _unoccupied(candidates: Iterable[int], occupied: set[int | None]) -> Iterato
             yield number
 
 
-def _standing_refusal(job: Job, writes: WriteMemory) -> Cause | None:
+def _standing_refusal(draft: Draft) -> Cause | None:
     """What the Job says holds, through retries and restarts, until a create shows otherwise."""
-    stated = job.status.condition(keys.WAITING)
-    if stated and stated.reason == "FailedCreate" and not writes.creates_work:
+    stated = draft.job.status.condition(keys.WAITING)
+    if stated and stated.reason == "FailedCreate" and not draft.writes.creates_work:
         return Cause(stated.reason, stated.message)
     return None
-
-
-def _backoff(cause: str, retry_at: float) -> Cause:
-    return Cause("Backoff", f"Backing off after {cause}: next try at {format_time(retry_at)}")

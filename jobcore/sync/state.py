@@ -10,10 +10,15 @@ from attrs import evolve, frozen
 from jobcore.job import Job
 from jobcore.model.names import Slot
 from jobcore.model.pod import Pod
-from jobcore.sync.backoff import doubled
-from jobcore.sync.census import used_up_test
+from jobcore.sync.pods import used_up_test
 
 _CREATE_RETRY_BASE, _CREATE_RETRY_MAX = 1, 60
+_LARGEST_EXPONENT = 200  # 2.0 ** 1024 overflows.
+
+
+def doubled(base: float, cap: float, failures: int) -> float:
+    """The delay after so many failures in a row."""
+    return min(cap, base * 2.0 ** min(failures - 1, _LARGEST_EXPONENT)) if failures else 0
 
 
 @frozen
@@ -27,7 +32,11 @@ class Refusal:
 
 @frozen
 class WriteMemory:
-    """What replies have told about one Job that its objects do not show. Losing it is safe."""
+    """What replies have told about one Job that its objects do not show. Losing it is safe.
+
+    Keep one for each Job's UID. Start from `WriteMemory()`, and get the next from `learn`. The
+    methods are the steps of which `learn` is made.
+    """
 
     in_doubt: frozenset[Slot] = frozenset()
     taken: frozenset[Slot] = frozenset()

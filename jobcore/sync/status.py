@@ -1,78 +1,130 @@
-"""The changes to a Job's conditions and times, and the events that announce them."""
+"""Writing the Job's status: its gauges, conditions and times, and the events that announce them."""
 
+import math
 from collections.abc import Sequence
 
 from attrs import evolve
 
-from jobcore.job import Job
+from jobcore.job import INVALID_STATUS
 from jobcore.model import keys
 from jobcore.model.pod import Cause, Pod
-from jobcore.model.status import Condition, JobStatus
-from jobcore.sync.actions import RecordEvent
-from jobcore.sync.explain import shortened
-from jobcore.sync.state import WriteMemory
-from jobcore.sync.verdict import Verdict
+from jobcore.model.status import JobStatus
+from jobcore.sync.actions import CreatePod, RecordEvent, WriteStatus
+from jobcore.sync.draft import Draft, Verdict
+from jobcore.sync.explain import shortened, stuck_pods
+from jobcore.sync.pods import PodStage
+
+_STAGES_TO_WAIT_FOR = (PodStage.ADOPTABLE, PodStage.ENDED, PodStage.OUT_OF_RANGE, PodStage.RECORDED)
 
 
-def with_gauges(status: JobStatus, active: Sequence[Pod], terminating: int) -> JobStatus:
-    ready = len([pod for pod in active if pod.ready])
-    if (status.active, status.ready, status.terminating) == (len(active), ready, terminating):
-        return status
-    return evolve(status, active=len(active), ready=ready, terminating=terminating)
+def start(draft: Draft) -> None:
+    if draft.status.start_time is None and not draft.spec.suspend:
+        draft.status = evolve(draft.status, start_time=int(draft.now))
 
 
-def with_start(job: Job, status: JobStatus, now: float) -> JobStatus:
-    if status.start_time is None and not job.spec.suspend:
-        return evolve(status, start_time=int(now))
-    return status
+def write(draft: Draft) -> None:
+    """Complete the status from what the other stages have decided, and store it if it is news."""
+    if draft.job.status.outcome:
+        return
+    pods, verdict = draft.pods, draft.verdict
+    # Creates show as active only once they are seen, so that a refused one never does.
+    leaving = len(pods[PodStage.ACTIVE]) - len(draft.active) + len(pods[PodStage.UNWANTED])
+    _set_gauges(draft, draft.active, len(pods.terminating) + leaving)
+    if verdict:
+        kind = "SuccessCriteriaMet" if verdict.success else "FailureTarget"
+        draft.status = draft.status.with_condition(kind, verdict.reason, verdict.message, draft.now)
+    if verdict and _all_pods_are_settled(draft):
+        _finish(draft, verdict)
+    else:
+        cause = draft.held_by or draft.blocked_by or stuck_pods(draft.active) or draft.delayed_by
+        _set_waiting(draft, cause)
+    if not _only_starts(draft):
+        _store(draft)
 
 
-def with_suspension(job: Job, status: JobStatus, writes: WriteMemory, now: float) -> JobStatus:
-    if job.spec.suspend == bool(status.condition("Suspended")):
-        return status
-    if job.spec.suspend:
-        return _with_condition(status, "Suspended", "True", "JobSuspended", "Job suspended", now)
-    status = _with_condition(status, "Suspended", "False", "JobResumed", "Job resumed", now)
-    return status if writes.strict_start_time else evolve(status, start_time=int(now))
+def write_while_deleting(draft: Draft) -> None:
+    pods = draft.pods
+    _set_gauges(draft, pods[PodStage.ACTIVE] + pods[PodStage.UNWANTED], len(pods.terminating))
+    _set_waiting(draft, None)
+    _store(draft)
 
 
-def with_verdict(status: JobStatus, verdict: Verdict, now: float) -> JobStatus:
-    kind = "SuccessCriteriaMet" if verdict.success else "FailureTarget"
-    return _with_condition(status, kind, "True", verdict.reason, verdict.message, now)
+def report_unreadable(draft: Draft, fault: Cause) -> None:
+    if fault.reason == INVALID_STATUS:  # A write would destroy what we cannot read.
+        draft.actions.append(RecordEvent("Warning", *fault))
+        return
+    draft.held_by = None if draft.status.outcome else fault
+    _set_waiting(draft, draft.held_by)
+    _store(draft)
 
 
-def with_outcome(
-    job: Job, status: JobStatus, verdict: Verdict, writes: WriteMemory, now: float
-) -> JobStatus:
-    never_started = job.spec.suspend and job.spec.completions == 0 and not writes.strict_start_time
+def _set_gauges(draft: Draft, active: Sequence[Pod], terminating: int) -> None:
+    status, ready = draft.status, len([pod for pod in active if pod.ready])
+    if (status.active, status.ready, status.terminating) != (len(active), ready, terminating):
+        draft.status = evolve(status, active=len(active), ready=ready, terminating=terminating)
+
+
+def _all_pods_are_settled(draft: Draft) -> bool:
+    status = draft.status
+    if status.active or status.terminating or status.uncounted_failed or status.uncounted_succeeded:
+        return False
+    return not any(draft.pods[stage] for stage in _STAGES_TO_WAIT_FOR)
+
+
+def _finish(draft: Draft, verdict: Verdict) -> None:
+    status, spec, now = draft.status, draft.spec, int(draft.now)
+    never_started = spec.suspend and spec.completions == 0 and not draft.writes.strict_start_time
     if status.start_time is None and not never_started:
-        status = evolve(status, start_time=int(now))
+        status = evolve(status, start_time=now)
     if verdict.success:
         # Another replica, with another clock, may have written startTime.
-        status = evolve(status, completion_time=max(int(now), status.start_time or 0))
+        status = evolve(status, completion_time=max(now, status.start_time or 0))
     kind = "Complete" if verdict.success else "Failed"
-    return _with_condition(status, kind, "True", verdict.reason, verdict.message, now)
+    draft.status = status.with_condition(kind, verdict.reason, verdict.message, now)
+    draft.held_by, draft.wake_time = None, math.inf
+    _set_waiting(draft, None)
 
 
-def with_waiting(job: Job, status: JobStatus, cause: Cause | None, now: float) -> JobStatus:
-    if cause and job.explains:
+def _set_waiting(draft: Draft, cause: Cause | None) -> None:
+    status = draft.status
+    if cause and draft.job.explains:
         message = shortened(cause.message)
-        return _with_condition(status, keys.WAITING, "True", cause.reason, message, now)
-    if not status.condition(keys.WAITING):
-        return status
-    others = tuple(each for each in status.conditions if each.type != keys.WAITING)
-    return evolve(status, conditions=others)
+        draft.status = status.with_condition(keys.WAITING, cause.reason, message, draft.now)
+    elif status.condition(keys.WAITING):
+        others = tuple(each for each in status.conditions if each.type != keys.WAITING)
+        draft.status = evolve(status, conditions=others)
 
 
-def announce(job: Job, status: JobStatus) -> list[RecordEvent]:
-    """The events for going from the stored status to this one."""
+def _only_starts(draft: Draft) -> bool:
+    """Whether the status can wait for the sync that the first creates will cause.
+
+    That saves a small Job a quarter of its status writes. A deadline needs its startTime at once.
+    """
+    if draft.job.status.start_time is not None or draft.spec.active_deadline is not None:
+        return False
+    is_blank = draft.status == JobStatus(start_time=draft.status.start_time)
+    return is_blank and CreatePod in map(type, draft.actions)
+
+
+def _store(draft: Draft) -> None:
+    job, status = draft.job, draft.status
+    ledger = draft.ledger if draft.ledger is job.ledger else draft.ledger.capped()
+    if (status, ledger) != (job.status, job.ledger):
+        draft.actions[:0] = [WriteStatus(job, status, ledger), *_events(draft)]
+    elif draft.held_by:
+        draft.actions[:0] = _events(draft)
+
+
+def _events(draft: Draft) -> list[RecordEvent]:
+    """The events for going from the stored status to the draft's."""
+    stored, status, completions = draft.job.status, draft.status, draft.spec.completions
     events = []
-    if (fault := job.unreadable or job.bad_annotations) and not status.outcome:
-        stated = job.status.condition(keys.WAITING)
+    if fault := draft.held_by:
+        stated = stored.condition(keys.WAITING)
         if not stated or stated.message != shortened(fault.message):
             events.append(RecordEvent("Warning", *fault))
     for condition in status.conditions:
-        if condition in job.status.conditions:
+        if condition in stored.conditions:
             continue
         if condition.type == "Suspended":
             reason = "Suspended" if condition.status == "True" else "Resumed"
@@ -80,19 +132,8 @@ def announce(job: Job, status: JobStatus) -> list[RecordEvent]:
         elif condition.type == "Failed":
             events.append(RecordEvent("Warning", condition.reason, condition.message))
         elif condition.type == "Complete":
-            if job.spec.completions is not None and status.succeeded > job.spec.completions:
+            if completions is not None and status.succeeded > completions:
                 message = "Too many succeeded pods running after completion count reached"
                 events.append(RecordEvent("Warning", "TooManySucceededPods", message))
             events.append(RecordEvent("Normal", "Completed", "Job completed"))
     return events
-
-
-def _with_condition(
-    status: JobStatus, kind: str, value: str, reason: str, message: str, now: float
-) -> JobStatus:
-    old = status.condition(kind, value)
-    if old and (old.reason, old.message) == (reason, message):
-        return status
-    new = Condition(kind, value, reason, message, int(now), old.changed_at if old else int(now))
-    conditions = tuple(new if each.type == kind else each for each in status.conditions)
-    return evolve(status, conditions=conditions if new in conditions else (*conditions, new))

@@ -2,10 +2,11 @@
 
 from jobcore.job import Job
 from jobcore.model import keys
-from jobcore.model.ledger import IndexRecord
+from jobcore.model.ledger import NEW_INDEX, Ledger
 from jobcore.model.names import Slot, pod_name
 from jobcore.model.wire import Json
 from jobcore.sync.actions import CreatePod
+from jobcore.sync.rules import backoff_limit_per_index
 
 _INDEX_VARIABLE = "JOB_COMPLETION_INDEX"
 # A template that was copied from a pod may carry these, and they would be taken at their word.
@@ -17,7 +18,7 @@ _OURS_TO_SET = frozenset(
 )
 
 
-def create_pod(job: Job, slot: Slot, record: IndexRecord) -> CreatePod:
+def create_pod(job: Job, slot: Slot, ledger: Ledger) -> CreatePod:
     """The manifest shares the parts that it does not change with the Job's template."""
     given, spec = job.spec.template.get("metadata") or {}, job.spec.template["spec"]
     labels = dict(given.get("labels") or {})
@@ -33,10 +34,8 @@ def create_pod(job: Job, slot: Slot, record: IndexRecord) -> CreatePod:
         for group in ("initContainers", "containers"):
             if spec.get(group):
                 spec[group] = [_with_index_variable(container) for container in spec[group]]
-    if job.spec.backoff_limit_per_index is not None:
-        annotations[keys.INDEX_FAILURES] = str(record.failures)
-        if record.ignored_failures:
-            annotations[keys.INDEX_IGNORED_FAILURES] = str(record.ignored_failures)
+        record = ledger.indexes.get(slot.index, NEW_INDEX)
+        annotations |= backoff_limit_per_index.pod_annotations(job.spec, record)
     name = pod_name(job.name, job.uid, *slot)
     metadata = {
         "namespace": job.namespace,

@@ -81,7 +81,7 @@ async def test_nothing_is_kept_of_jobs_that_are_gone(cluster, tap):
         assert kept() > before
         for number in range(20):
             await cluster.delete(f"job-{number}")
-        assert (kept(), controller._memory, cluster.clock.idle) == (before, {}, True)
+        assert (kept(), controller._syncer.memory, cluster.clock.idle) == (before, {}, True)
 
 
 async def test_entering_raises_when_the_server_refuses_to_list(tap):

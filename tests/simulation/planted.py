@@ -5,7 +5,7 @@ from random import Random
 from attrs import evolve
 
 import jobcore.controller.batch
-import jobcore.controller.controller
+import jobcore.controller.syncer
 from jobcore import (
     CreatePod,
     DeletePod,
@@ -30,9 +30,9 @@ def bug(*promises):
 
 
 def _alter_actions(monkeypatch, alter):
-    sync_job = jobcore.controller.controller.sync_job
+    sync_job = jobcore.controller.syncer.sync_job
     monkeypatch.setattr(
-        jobcore.controller.controller, "sync_job", lambda state: alter(state, sync_job(state))
+        jobcore.controller.syncer, "sync_job", lambda state: alter(state, sync_job(state))
     )
 
 

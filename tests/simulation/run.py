@@ -184,7 +184,7 @@ class _Witnessed:
 
 def _memory_of(controller):
     queue, view = controller._queue, controller._view
-    held = {"memory": controller._memory, "backoff": queue._limiter._failures}
+    held = {"memory": controller._syncer.memory, "backoff": queue._limiter._failures}
     held |= {
         name: getattr(queue, name) for name in ("_dirty", "_processing", "_timers", "_failures")
     }

@@ -5,13 +5,15 @@ from jobcore import (
     PODS,
     ApiError,
     Clock,
-    CreatePod,
     Job,
     JobState,
     Pod,
     RecordEvent,
+    Reply,
     WakeAfter,
+    Write,
     WriteMemory,
+    learn,
     sync_job,
     to_request,
 )
@@ -68,27 +70,29 @@ class Stage:
     def state(self):
         return JobState(self.job, self.pods, self.clock.now(), self.writes)
 
-    def apply(self, action):
-        """Whether the server took it. Only a lost race may be refused."""
-        if isinstance(action, RecordEvent | WakeAfter):
-            return False
+    def send(self, action):
+        """Only a lost race may be refused."""
         request = to_request(action)
         target = () if request.verb == "create" else (request.name,)
         options = {"patch_type": "strategic"} if request.verb == "patch" else {}
         verb = getattr(self.api, request.verb)
         try:
-            verb(request.resource, request.namespace, *target, request.body, **options)
+            body = verb(request.resource, request.namespace, *target, request.body, **options)
         except ApiError as error:
             if error.code not in (404, 409) and "metadata.uid" not in error.message:
                 raise
-            return False
-        return True
+            return Reply(action, error.code, {"reason": error.reason, "message": error.message})
+        return Reply(action, 200, body)
+
+    def apply(self, action):
+        """Whether the server took it."""
+        return isinstance(action, Write) and self.send(action).ok
 
     def sync(self):
-        actions = sync_job(self.state())
-        for action in actions:
-            if not self.apply(action) and isinstance(action, CreatePod):
-                self.writes = self.writes.name_taken(action.slot)
+        state = self.state()
+        actions = sync_job(state)
+        replies = [self.send(action) for action in actions if isinstance(action, Write)]
+        self.writes = learn(state, replies, self.clock.now())
         return actions
 
     def settle(self):

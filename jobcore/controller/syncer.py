@@ -1,0 +1,140 @@
+"""One visit to one Job: read the caches, call sync_job, apply its actions, and learn from them."""
+
+from attrs import Factory, define
+
+from jobcore.controller.batch import Batch, Wiring
+from jobcore.controller.observer import Metrics
+from jobcore.controller.pacing import Pace
+from jobcore.controller.view import JobKey, key_of
+from jobcore.job import Job
+from jobcore.model import keys
+from jobcore.model.pod import Pod
+from jobcore.runtime.queue import WorkQueue
+from jobcore.sync.actions import AdoptPod
+from jobcore.sync.job import sync_job
+from jobcore.sync.learning import learn
+from jobcore.sync.state import JobState, WriteMemory
+
+BACKLOG = 8  # With so many Jobs waiting for a worker, the controller is busy.
+FOREIGN_RECHECK_SECONDS = 30
+
+
+@define
+class JobMemory:
+    """What the controller keeps of one Job between syncs. Losing it is safe."""
+
+    writes: WriteMemory = Factory(WriteMemory)
+    pace: Pace = Factory(Pace)
+    # The cache keeps no succeeded pod once it is released, nor an ownerless pod that is older than
+    # the Job that wants it. While such pods matter, each sync lists them from the server.
+    needs_uncached_pods: bool = False
+
+
+class JobSyncer:
+    """The View calls `job_changed` and `enqueue`, and the queue's workers call `reconcile`."""
+
+    def __init__(self, wiring: Wiring, queue: WorkQueue[JobKey], metrics: Metrics | None) -> None:
+        self.memory: dict[JobKey, JobMemory] = {}
+        self.caches_are_filled = False
+        self._wiring = wiring
+        self._view = wiring.view
+        self._clock = wiring.backend.clock
+        self._queue = queue
+        self._metrics = metrics
+
+    def job_changed(self, old: Job | None, new: Job | None) -> None:
+        if old and new and old.uid == new.uid:
+            self._wiring.observer.job_changed(old, new)
+            self.enqueue(key_of(new))
+            return
+        if old:
+            self._wiring.observer.job_gone(old.uid)
+            self._queue.add(key_of(old))
+        if new:
+            # Pods that a manual selector matches may be older than the Job, and were not kept.
+            manual = new.spec.selector.labels.get(keys.CONTROLLER_UID) != new.uid
+            memory = JobMemory(needs_uncached_pods=manual and self.caches_are_filled)
+            self.memory[key_of(new)] = memory
+            self._queue.add(key_of(new))
+
+    def enqueue(self, key: JobKey) -> None:
+        memory = self.memory.get(key)
+        if memory and memory.pace.rests_until:
+            self._queue.add_after(key, memory.pace.rests_until - self._clock.monotonic())
+        else:
+            self._queue.add(key)
+
+    async def reconcile(self, key: JobKey) -> None:
+        self._queue.cancel_timer(key)  # Every sync states its next wake-up anew.
+        job = self._view.job(key)
+        batch = await (self._sync(key, job) if job else self._release_orphans(key))
+        if batch and batch.errors:
+            raise batch.errors[0]
+
+    async def _sync(self, key: JobKey, job: Job) -> Batch | None:
+        memory = self.memory.get(key) or self.memory.setdefault(key, JobMemory())
+        uncached: list[Pod] = []
+        if memory.needs_uncached_pods and not job.unreadable:
+            uncached = await self._view.list_uncached(job)
+            job = self._view.job(key) or job
+        started, pods = self._clock.monotonic(), self._view.pods_of(job, uncached)
+        state = JobState(job, pods, self._clock.now(), memory.writes.pruned(job, pods))
+        batch = Batch(self._wiring, state, sync_job(state))
+
+        if len(self._queue) >= BACKLOG and (delay := memory.pace.postponement(batch, started)) > 0:
+            self._queue.add_after(key, delay)
+            return None
+        memory.pace.started(job, batch, started)
+        if batch.wake_up:
+            self._queue.add_after(key, batch.wake_up.seconds)
+        if batch.actions:
+            await batch.apply()
+        memory.pace.finished(batch)
+        memory.writes = learn(state, batch.replies, self._clock.now())
+        memory.needs_uncached_pods = _needs_uncached_pods(job, batch, memory.needs_uncached_pods)
+
+        if batch.was_stale or memory.writes != state.writes:
+            self.enqueue(key)
+        if job.status.outcome:
+            self.memory.pop(key, None)
+        if self._metrics:
+            seconds = self._clock.monotonic() - started
+            self._metrics.synced(job, batch.actions, seconds, not batch.errors)
+        return batch
+
+    async def _release_orphans(self, key: JobKey) -> Batch | None:
+        """Sync a key that names no Job of ours."""
+        self.memory.pop(key, None)
+        if not self._view.tracked_pods(key):
+            return None
+        # A cache that lacks a Job proves nothing: it may lag, or the Job may be another's.
+        live = await self._view.read_live(key) if key.uid else None
+        pods = self._view.tracked_pods(key)
+        if live and self._view.job(key):
+            return None
+        if live:
+            pace = Pace(rests_until=self._clock.monotonic() + FOREIGN_RECHECK_SECONDS)
+            self.memory[key] = JobMemory(pace=pace)
+            self._queue.add_after(key, FOREIGN_RECHECK_SECONDS, background=True)
+            # The built-in controller may have adopted a pod that one of our Jobs left behind.
+            manager = live.get("spec", {}).get("managedBy", keys.BUILTIN_MANAGER)
+            builtin = live.get("apiVersion") == "batch/v1" and manager == keys.BUILTIN_MANAGER
+            pods = [pod for pod in pods if builtin and pod.ordinal is None]
+        state = JobState(None, pods, self._clock.now())
+        batch = Batch(self._wiring, state, sync_job(state))
+        await batch.apply()
+        return batch
+
+
+def _needs_uncached_pods(job: Job, batch: Batch, needed: bool) -> bool:
+    if any(reply.holder and _is_uncached(job, reply.holder) for reply in batch.replies):
+        return True  # A create has run into one such pod, so there may be more.
+    if not needed or batch.errors or job.unreadable:
+        return needed
+    return AdoptPod in map(type, batch.changes)
+
+
+def _is_uncached(job: Job, pod: Pod) -> bool:
+    if not job.spec.selector.matches(pod.labels):
+        return False
+    return pod.settled and pod.owner.uid == job.uid if pod.owner else not pod.deleting

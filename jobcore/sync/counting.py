@@ -1,0 +1,175 @@
+"""Where successes and failures are counted, each exactly once.
+
+A pod's result takes three syncs: it is recorded in the Job, its finalizer is released, and its
+UID moves from status.uncountedTerminatedPods into a counter. A success of an Indexed Job is
+recorded in completedIndexes instead, where a repeat does no harm.
+"""
+
+from collections.abc import Sequence
+
+from attrs import evolve
+
+from jobcore.model.ledger import MAX_INDEXES
+from jobcore.model.pod import Cause, Pod
+from jobcore.model.status import JobStatus
+from jobcore.sync.draft import Draft
+from jobcore.sync.explain import describe_failure
+from jobcore.sync.pods import PodStage
+from jobcore.sync.rules import (
+    backoff_limit_per_index,
+    pod_failure_policy,
+    pod_replacement,
+    retry_delay,
+)
+from jobcore.sync.tally import Tally, TallyBuilder
+
+MAX_UNCOUNTED = 500  # Keeps the status near 20 KB.
+
+
+def count_results(draft: Draft) -> None:
+    """Work out what the Job's counts are once every result in sight is entered."""
+    count_released(draft)
+    backoff_limit_per_index.prepare_status(draft)
+    draft.known = draft.seen = _with_ledger_caught_up(draft)
+    if ended := draft.pods[PodStage.ENDED]:
+        draft.results = [pod for pod in ended if pod_replacement.has_result(draft, pod)]
+        draft.seen = with_results(draft, draft.results)
+
+
+def count_released(draft: Draft) -> None:
+    """Move the pods that have lost our finalizer from the uncounted lists into the counters."""
+    status = draft.status
+    if not (status.uncounted_succeeded or status.uncounted_failed):
+        return
+    tracked = {pod.uid for pod in draft.pods.own if pod.tracked}
+    succeeded = tuple(uid for uid in status.uncounted_succeeded if uid in tracked)
+    failed = tuple(uid for uid in status.uncounted_failed if uid in tracked)
+    draft.status = evolve(
+        status,
+        succeeded=status.succeeded + len(status.uncounted_succeeded) - len(succeeded),
+        failed=status.failed + len(status.uncounted_failed) - len(failed),
+        uncounted_succeeded=succeeded,
+        uncounted_failed=failed,
+    )
+
+
+def with_results(draft: Draft, pods: Sequence[Pod]) -> Tally:
+    """The known counts, plus these pods, which ended by themselves or were deleted by others."""
+    if not pods:
+        return draft.known
+    tally = TallyBuilder(draft.job, draft.known)
+    # Times are in whole seconds. In a tie the success comes last, and resets the delay.
+    ordered = sorted(pods, key=lambda pod: (pod.ended_at, pod.phase == "Succeeded", pod.name))
+    for pod in backoff_limit_per_index.in_order_of_attempt(draft, ordered):
+        tally.use_up_name_of(pod)
+        if pod.phase == "Succeeded":
+            _count_success(tally, pod)
+        else:
+            _count_failure(draft, tally, pod)
+    return tally.build()
+
+
+def _count_success(tally: TallyBuilder, pod: Pod) -> None:
+    retry_delay.reset(tally)
+    if tally.spec.indexed and pod.index is not None:
+        tally.completed_indexes.add(pod.index)
+    else:
+        tally.succeeded.append(pod.uid)
+
+
+def _count_failure(draft: Draft, tally: TallyBuilder, pod: Pod) -> None:
+    action = pod_failure_policy.match(draft, pod).action
+    ended_at = retry_delay.start_of_delay(pod, draft.now)
+    if backoff_limit_per_index.covers(draft, pod):
+        is_culprit = backoff_limit_per_index.count_failure(tally, pod, action, ended_at)
+    else:
+        retry_delay.lengthen(tally, ended_at)
+        is_culprit = True
+    if action == "Ignore":
+        tally.ignored.append(pod)
+        return
+    tally.failed.append(pod.uid)
+    if is_culprit:
+        tally.last_failure = describe_failure(pod)
+
+
+def record_results(draft: Draft) -> None:
+    """Put as many results into this sync's status as one write has room for."""
+    pods, known = draft.results, draft.known
+    if pods and draft.verdict is None:
+        pods = backoff_limit_per_index.recordable_when_ledger_is_full(draft, pods)
+    if pods and len(pods) > (room := _room(known.status)):
+        # Earlier attempts first, since recording one attempt uses up all that came before it.
+        pods = sorted(pods, key=lambda pod: (pod.ordinal or 0, pod.index or 0, pod.name))[:room]
+    recorded = draft.seen if len(pods) == len(draft.results) else with_results(draft, pods)
+    draft.status, draft.ledger = recorded
+
+    # If our copy of the Job is stale, a name that we are only now using up was counted already.
+    # So may a deleted pod have been, with its other result: it is a failure first, and can then
+    # succeed. Only a status write that goes through shows that neither is so.
+    stored = draft.job.ledger
+    uses_up_names = known.ledger is not stored and known.ledger.capped() != stored
+    draft.awaits_write = uses_up_names or (bool(pods) and any(pod.deleting for pod in pods))
+
+
+def record_cut_short(draft: Draft, pods: Sequence[Pod]) -> None:
+    """Enter pods that the Job's failure ends. They count as failed, but fail no index."""
+    draft.retire(pods)
+    if not (pods := pods[: _room(draft.status)]):
+        return
+    tally = TallyBuilder(draft.job, Tally(draft.status, draft.ledger))
+    for pod in pods:
+        tally.use_up_name_of(pod)
+        if pod_failure_policy.match(draft, pod).action == "Ignore":
+            tally.ignored.append(pod)
+        elif pod.tracked:
+            tally.failed.append(pod.uid)
+    draft.status, draft.ledger = tally.build()
+
+
+def changed_completion_mode(draft: Draft) -> Cause | None:
+    """No server stops this change to a custom resource, and it would void the Job's counts."""
+    job, indexed = draft.job, draft.spec.indexed
+    if not job.kind.is_custom or job.status.outcome:
+        return None
+    of_other_mode = (
+        job.ledger.used if indexed else job.ledger.indexes or job.status.completed_indexes
+    )
+    named_by_us = (pod for pod in draft.pods.own if pod.ordinal is not None)
+    if of_other_mode or any((pod.index is None) == indexed for pod in named_by_us):
+        return Cause("InvalidSpec", "spec.completionMode cannot change once there are pods")
+    return None
+
+
+def _room(status: JobStatus) -> int:
+    """How many more pods one status write can record."""
+    return max(0, MAX_UNCOUNTED - len(status.uncounted_succeeded) - len(status.uncounted_failed))
+
+
+def _with_ledger_caught_up(draft: Draft) -> Tally:
+    """Use up the names that have no result to give, and forget indexes that were scaled away."""
+    job, pods, taken = draft.job, draft.pods, draft.writes.taken
+    stored, out_of_range = Tally(draft.status, job.ledger), pods[PodStage.OUT_OF_RANGE]
+    if not (pods.missing_from_ledger or out_of_range or taken or _was_scaled_down(draft)):
+        return stored
+    tally = TallyBuilder(job, stored)
+    for slot in sorted(taken):
+        tally.use_up(*slot)
+    tally.uids += [pod.uid for pod in out_of_range]
+    # The ledger has room but no entry, so the index was scaled away and its counts are void.
+    counts_are_void = job.has_ledger and len(job.ledger.indexes) < MAX_INDEXES
+    for pod in pods.missing_from_ledger:
+        tally.use_up(pod.index, pod.ordinal or 0)
+        if backoff_limit_per_index.covers(draft, pod) and not counts_are_void:
+            action = pod_failure_policy.match(draft, pod).action
+            backoff_limit_per_index.recover_counts(tally, pod, action)
+    return tally.build()
+
+
+def _was_scaled_down(draft: Draft) -> bool:
+    if not draft.spec.indexed:
+        return False
+    status, records = draft.status, draft.job.ledger.indexes
+    failed = status.failed_indexes.stop if status.failed_indexes else 0
+    highest = max(status.completed_indexes.stop, failed, max(records, default=-1) + 1)
+    return highest > (draft.spec.completions or 0)

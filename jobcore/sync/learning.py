@@ -1,0 +1,83 @@
+"""What the replies to one sync's writes teach the next sync."""
+
+from collections.abc import Iterable
+
+from attrs import field, frozen
+
+from jobcore.job import Job
+from jobcore.model.pod import Pod
+from jobcore.model.wire import Json
+from jobcore.sync.actions import CreatePod, ReleasePod, Write, WriteStatus
+from jobcore.sync.state import JobState, WriteMemory
+
+
+@frozen
+class Reply:
+    """What came of one write.
+
+    `code` is the HTTP status, or None if no answer came. `body` is the server's JSON: for a
+    failure, a Status with a `message`. After a create that got 409, a 5xx or no answer, `holder`
+    is the pod that a live read finds under that name. Without it, the state's pods are searched.
+    """
+
+    action: Write
+    code: int | None
+    body: Json = field(factory=dict, repr=False)
+    holder: Pod | None = field(default=None, repr=False)
+
+    @property
+    def ok(self) -> bool:
+        """Whether the server took the write."""
+        return self.code is not None and self.code < 300
+
+
+def learn(state: JobState, replies: Iterable[Reply], now: float) -> WriteMemory:
+    """The `writes` for a Job's next sync, from the state of this one and the replies that it got.
+
+    It is pure. Call it after every sync, also one that wrote nothing. `now` is when the last
+    reply came.
+    """
+    if (job := state.job) is None:
+        return WriteMemory()
+    writes = state.writes.pruned(job, state.pods)
+    for reply in replies:
+        action = reply.action
+        if isinstance(action, CreatePod):
+            writes = writes.created() if reply.ok else _failed(writes, state, job, reply, now)
+        elif isinstance(action, ReleasePod):
+            writes = writes.pod_ended(now)
+        elif isinstance(action, WriteStatus) and reply.code == 422 and _tests_start_time(action):
+            writes = writes.start_time_refused()
+    return writes
+
+
+def namespace_is_terminating(reply: Reply) -> bool:
+    causes = (reply.body.get("details") or {}).get("causes") or ()
+    return any(cause.get("reason") == "NamespaceTerminating" for cause in causes)
+
+
+def _failed(
+    writes: WriteMemory, state: JobState, job: Job, reply: Reply, now: float
+) -> WriteMemory:
+    create, code = reply.action, reply.code
+    assert isinstance(create, CreatePod)
+    name_in_use = code == 409 and reply.body.get("reason") == "AlreadyExists"
+    may_exist = name_in_use or code is None or code == 408 or code >= 500
+    holder = reply.holder or next((pod for pod in state.pods if pod.name == create.name), None)
+    if not (may_exist and holder):
+        message = reply.body.get("message") or "no answer"
+        retry = not namespace_is_terminating(reply)
+        return writes.create_failed(create.slot, message, now, in_doubt=may_exist, retry=retry)
+    if job.spec.selector.matches(holder.labels):
+        if holder.owner is None and not holder.deleting:
+            return writes  # It will be adopted, and keep its name.
+        is_own = holder.owner is not None and holder.owner.uid == job.uid
+        if is_own and not holder.settled and (holder.index, holder.ordinal) == create.slot:
+            return writes.created()
+    return writes.name_taken(create.slot)
+
+
+def _tests_start_time(write: WriteStatus) -> bool:
+    """Servers before 1.34.2 refuse a startTime that moves, and a finished Job that has none."""
+    old, new = write.job.status.start_time, write.status.start_time
+    return old != new if old is not None else new is None and write.status.outcome is not None

@@ -1,0 +1,118 @@
+"""The stages of a pod's life, and the sorting of a Job's pods into them.
+
+A pod's stage follows from the pod and the *stored* Job alone. A pod is *live* until it has
+finished or been deleted, stopped or dismissed. It is *tracked* while it has our finalizer. It is
+*recorded* once the stored Job has its result, or has no use for one.
+
+    From          When                                       By                  To
+    (none)        a slot is free                             CreatePod           ACTIVE
+    ADOPTABLE     the Job is unfinished                      AdoptPod            ACTIVE, ENDED
+    ACTIVE        it finishes, is deleted or times out       its node, StopPod   ENDED
+    ACTIVE        the Job has no more use for it             DismissPod          RELEASED
+    ACTIVE        the Job fails, or its index is finished    WriteStatus         UNWANTED
+    UNWANTED      the Job has failed                         DeletePod, StopPod  RECORDED
+    UNWANTED      the Job has not failed                     DismissPod          RELEASED
+    ENDED         its result is final                        WriteStatus         RECORDED
+    ENDED         the Job is scaled down below its index     the Job's owner     OUT_OF_RANGE
+    OUT_OF_RANGE  at once                                    WriteStatus         RECORDED
+    RECORDED      at once                                    ReleasePod          RELEASED
+    any           its labels leave the selector              anyone              UNSELECTED
+    UNSELECTED    at once                                    DisownPod           (none)
+
+The status write after a pod's release moves it from uncountedTerminatedPods into a counter.
+"""
+
+from collections.abc import Callable, Iterable
+from enum import IntEnum
+
+from jobcore.job import Job
+from jobcore.model.indexes import NO_INDEXES
+from jobcore.model.pod import Pod
+
+
+class PodStage(IntEnum):
+    ADOPTABLE = 0  # It matches the selector, and has no controller.
+    ACTIVE = 1  # Live, and not recorded.
+    UNWANTED = 2  # Live, but recorded: it was created late, or its Job has failed.
+    ENDED = 3  # Not live, and tracked until it is recorded.
+    OUT_OF_RANGE = 4  # Ended, and its index is >= completions, after the Job was scaled down.
+    RECORDED = 5  # Not live, and recorded, but still tracked.
+    RELEASED = 6  # Not live, and not tracked.
+    UNSELECTED = 7  # It is the Job's, but no longer matches the selector.
+
+
+class JobPods:
+    """`pods[stage]` lists the pods at a stage. This is a sync's one pass over them all."""
+
+    __slots__ = ("_by_stage", "missing_from_ledger", "own", "terminating")
+
+    def __init__(self, job: Job, pods: Iterable[Pod]) -> None:
+        self._by_stage: tuple[list[Pod], ...] = ([], [], [], [], [], [], [], [])
+        adoptable, active, unwanted, ended, out_of_range, recorded, released, unselected = (
+            self._by_stage
+        )
+        # These three lists cut across the stages.
+        self.own: list[Pod] = []  # Owned and selected.
+        self.terminating: list[Pod] = []  # Not live, but with no final phase yet.
+        self.missing_from_ledger: list[Pod] = []  # Past ENDED, but its name is not used up.
+
+        selects, is_used_up = job.spec.selector.matches, used_up_test(job)
+        uids = {*job.status.uncounted_succeeded, *job.status.uncounted_failed, *job.ledger.uids}
+        for pod in pods:
+            if pod.owner is None:
+                if not pod.deleting and pod.namespace == job.namespace and selects(pod.labels):
+                    adoptable.append(pod)
+                continue
+            if pod.owner.uid != job.uid:
+                continue
+            if not selects(pod.labels):
+                unselected.append(pod)
+                continue
+            self.own.append(pod)
+            used_up = is_used_up(pod.index, pod.ordinal)
+            is_recorded = used_up or pod.uid in uids
+            if pod.live:
+                (unwanted if is_recorded else active).append(pod)
+                continue
+            if not pod.finished:
+                self.terminating.append(pod)
+            if not pod.tracked:
+                released.append(pod)
+            elif not is_recorded:
+                ended.append(pod)
+                continue
+            elif pod.uid not in uids and _is_out_of_range(job, pod):
+                out_of_range.append(pod)
+            else:
+                recorded.append(pod)
+            if not used_up and pod.ordinal is not None and pod.ordinal >= job.ledger.floor:
+                self.missing_from_ledger.append(pod)
+
+    def __getitem__(self, stage: PodStage) -> list[Pod]:
+        return self._by_stage[stage]
+
+
+def _is_out_of_range(job: Job, pod: Pod) -> bool:
+    """Our copy of the Job may instead be older than a scale-up. Only a status write can tell."""
+    return job.spec.indexed and pod.index is not None and pod.index >= (job.spec.completions or 0)
+
+
+def used_up_test(job: Job) -> Callable[[int | None, int | None], bool]:
+    """Tells, by index and ordinal, whether the stored Job rules out any result from a pod."""
+    status, ledger, completions = job.status, job.ledger, job.spec.completions or 0
+    if not job.spec.indexed:
+        used, stop = ledger.used, ledger.used.stop
+        return lambda _, ordinal: ordinal is not None and ordinal < stop and ordinal in used
+    completed, failed = status.completed_indexes, status.failed_indexes or NO_INDEXES
+    stop, records = max(completed.stop, failed.stop), ledger.indexes
+
+    def is_used_up(index: int | None, ordinal: int | None) -> bool:
+        if index is None or index >= completions:
+            return True
+        if ordinal is None:  # An adopted pod may fail beside the one that finished its index.
+            return False
+        if index < stop and (index in completed or index in failed):
+            return True
+        return index in records and ordinal < records[index].attempts
+
+    return is_used_up

@@ -1,0 +1,4 @@
+"""One file for each rule that a user can name, with a story of that name in tests/sync/stories.
+
+A rule is a few plain functions, which the stages of a sync call by name.
+"""

@@ -1,0 +1,50 @@
+"""spec.podFailurePolicy: whether a failure counts, is ignored, or fails its index or the Job."""
+
+from typing import NamedTuple
+
+from jobcore.model.pod import Pod
+from jobcore.model.spec import FailureRule
+from jobcore.sync.draft import Draft, Verdict
+from jobcore.sync.explain import describe_failure
+
+
+class RuleMatch(NamedTuple):
+    action: str
+    message: str = ""
+    names_exit_code: bool = False  # Then the message needs nothing more about the pod.
+
+
+_NO_MATCH = RuleMatch("Count")
+
+
+def match(draft: Draft, pod: Pod) -> RuleMatch:
+    """The first rule that the failed pod meets. A pod that meets none counts."""
+    # The exit code of a pod that we stopped says nothing of its work.
+    for position, rule in enumerate(() if pod.stop_reason else draft.spec.failure_rules):
+        if evidence := _evidence(rule, pod):
+            message = f"{evidence} matching {rule.action} rule at index {position}"
+            return RuleMatch(rule.action, message, names_exit_code=bool(rule.operator))
+    return _NO_MATCH
+
+
+def verdict(draft: Draft) -> Verdict | None:
+    failed = [pod for pod in draft.results if pod.phase != "Succeeded"]
+    for pod in sorted(failed, key=lambda pod: (pod.ended_at, pod.name)):
+        found = match(draft, pod)
+        if found.action == "FailJob":
+            culprit = "" if found.names_exit_code else describe_failure(pod)
+            return draft.failure("PodFailurePolicy", found.message, culprit)
+    return None
+
+
+def _evidence(rule: FailureRule, pod: Pod) -> str | None:
+    name = f"{pod.namespace}/{pod.name}"
+    if rule.operator:
+        for container, code, _ in pod.exits:
+            listed = code in rule.exit_codes
+            if rule.container in (None, container) and listed == (rule.operator == "In"):
+                return f"Container {container} for pod {name} failed with exit code {code}"
+    for pattern in rule.conditions:
+        if pattern in pod.conditions:
+            return f"Pod {name} has condition {pattern[0]}"
+    return None
