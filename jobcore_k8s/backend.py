@@ -6,11 +6,10 @@ import builtins
 import math
 import os
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from typing import TYPE_CHECKING, Literal, Self
 
 import orjson
-from aiohttp import ClientSession
 
 from jobcore.backend import ApiError, TransportError, WatchEvent
 from jobcore.clock import Clock, SystemClock
@@ -18,34 +17,52 @@ from jobcore.model.resources import LEASES, PODS, Resource
 from jobcore.model.wire import Json, PatchType
 from jobcore.runtime import TokenBucket
 from jobcore_k8s import paths
-from jobcore_k8s.config.access import AccessSource
 from jobcore_k8s.config.sources import ClientSource, find_source
-from jobcore_k8s.credentials import PATCH_TYPES, Credentials
-from jobcore_k8s.replies import LineSplitter, parse_event
-from jobcore_k8s.transport import Throttle, Transport, new_session
+from jobcore_k8s.http import deep_json, retry
+from jobcore_k8s.http.credentials import Credentials
+from jobcore_k8s.http.direct import DirectSender
+from jobcore_k8s.http.replies import LineSplitter, parse_event
+from jobcore_k8s.http.route import Route, Sender
+from jobcore_k8s.http.session import SessionSender, new_session
+from jobcore_k8s.http.transport import Throttle, Transport
 
 if TYPE_CHECKING:
     from kubernetes_asyncio.client import ApiClient
 
 _TIMEOUT = 35.0  # Just over the longest that an admission webhook may take.
 _WATCH_GRACE = 5.0
+_PATCH_TYPES = {
+    "merge": "application/merge-patch+json",
+    "strategic": "application/strategic-merge-patch+json",
+    "json": "application/json-patch+json",
+    "apply": "application/apply-patch+yaml",
+}
 
 
 class KubernetesBackend:
     """A real cluster. Use `connect`, or pass a kubernetes-asyncio ApiClient, which stays yours.
 
     `qps` limits requests per second, in bursts of up to twice as many; leases, watches and logs
-    are exempt. `timeout` is the seconds that a request waits for the server.
+    are exempt. `timeout` is the seconds that a request waits for the server. A write that gets a
+    429 is resent after a short Retry-After; with `resend_throttled=False` the 429 is raised at
+    once, for a caller that slows down by itself.
     """
 
     default_namespace: str
     """The namespace of the kubeconfig's context or of this pod, or else "default"."""
 
     def __init__(
-        self, api_client: ApiClient, *, qps: float | None = None, timeout: float = _TIMEOUT
+        self,
+        api_client: ApiClient,
+        *,
+        qps: float | None = None,
+        timeout: float = _TIMEOUT,
+        resend_throttled: bool = True,
     ) -> None:
-        session = api_client.rest_client.pool_manager
-        self._attach(ClientSource(api_client), session, session, qps, timeout)
+        _require_positive(qps=qps, timeout=timeout)
+        credentials = Credentials(ClientSource(api_client))
+        sender = SessionSender(api_client.rest_client.pool_manager, timeout)
+        self._attach(credentials, sender, sender, qps, timeout, resend_throttled)
 
     @classmethod
     @asynccontextmanager
@@ -56,40 +73,39 @@ class KubernetesBackend:
         qps: float | None = None,
         *,
         timeout: float = _TIMEOUT,
+        resend_throttled: bool = True,
     ) -> AsyncIterator[Self]:
         """Use the given kubeconfig, else $KUBECONFIG or ~/.kube/config, else the pod's account.
 
-        Raises ConfigError if that is unusable. Nothing is sent until the first request.
+        Raises ConfigError if that is unusable. The cluster is sent nothing until the first request.
         """
-        source = find_source(kubeconfig, context)
-        async with new_session() as session, new_session() as urgent_session:
+        _require_positive(qps=qps, timeout=timeout)
+        credentials = Credentials(find_source(kubeconfig, context))
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(credentials.close)
+            route = await credentials.route()
+            ordinary, urgent = (_new_sender(route, timeout, stack) for _ in range(2))
             backend = cls.__new__(cls)
-            backend._attach(source, session, urgent_session, qps, timeout)
-            try:
-                await backend._credentials.route()
-                yield backend
-            finally:
-                await backend._credentials.close()
+            backend._attach(credentials, ordinary, urgent, qps, timeout, resend_throttled)
+            yield backend
 
     def _attach(
         self,
-        source: AccessSource,
-        session: ClientSession,
-        urgent_session: ClientSession,
+        credentials: Credentials,
+        ordinary: Sender,
+        urgent: Sender,
         qps: float | None,
         timeout: float,
+        resend_throttled: bool,
     ) -> None:
-        for name, value in (("qps", qps), ("timeout", timeout)):
-            if value is not None and not 0 < value < math.inf:
-                raise ValueError(f"{name} must be a positive number")
-        self.default_namespace = source.namespace
+        self.default_namespace = credentials.source.namespace
         self._clock = SystemClock()
-        self._credentials = Credentials(source)
         throttle = _throttle(qps, self._clock) if qps else None
-        self._ordinary = Transport(session, self._credentials, timeout, throttle)
-        # A lease never waits behind the work, for a token or for a connection.
-        self._urgent = Transport(urgent_session, self._credentials, timeout)
-        self._advisory = Transport(session, self._credentials, timeout, retries=False)
+        rule = retry.when_safe if resend_throttled else retry.unless_throttled
+        self._ordinary = Transport(ordinary, credentials, timeout, rule, throttle)
+        # A lease never waits behind the work, for the rate limit or for a connection.
+        self._urgent = Transport(urgent, credentials, timeout, retry.when_safe)
+        self._single_attempt = Transport(ordinary, credentials, timeout, retry.never)
 
     def _transport(self, resource: Resource) -> Transport:
         return self._urgent if resource.group == LEASES.group else self._ordinary
@@ -101,6 +117,10 @@ class KubernetesBackend:
     async def version(self) -> Json:
         """The server's /version: `gitVersion`, `major`, `minor` and so on."""
         return await self._urgent.request("GET", "/version")
+
+    async def server_time(self) -> float:
+        """The API server's clock, in whole seconds since the epoch. It needs no permission."""
+        return await self._urgent.date("/version")
 
     async def list(
         self,
@@ -162,7 +182,7 @@ class KubernetesBackend:
     async def dry_run(self, resource: Resource, namespace: str | None, body: Json) -> Json:
         """What `create` would answer, with nothing stored. It is sent once, whatever `qps` is."""
         path = paths.collection(resource, namespace) + paths.query(dryRun="All")
-        return await self._advisory.request("POST", path, _encode(body))
+        return await self._single_attempt.request("POST", path, _encode(body))
 
     async def patch(
         self,
@@ -176,7 +196,7 @@ class KubernetesBackend:
     ) -> Json:
         path = paths.item(resource, namespace, name) + ("/status" if subresource else "")
         return await self._transport(resource).request(
-            "PATCH", path, _encode(body), PATCH_TYPES[patch_type]
+            "PATCH", path, _encode(body), _PATCH_TYPES[patch_type]
         )
 
     async def apply(
@@ -194,7 +214,7 @@ class KubernetesBackend:
         path = paths.item(resource, namespace, name) + ("/status" if subresource else "")
         path += paths.query(fieldManager=field_manager, force=force)
         return await self._transport(resource).request(
-            "PATCH", path, _encode(body), PATCH_TYPES["apply"]
+            "PATCH", path, _encode(body), _PATCH_TYPES["apply"]
         )
 
     async def replace(
@@ -214,7 +234,7 @@ class KubernetesBackend:
         self, resource: Resource, namespace: str | None, name: str, options: Json | None = None
     ) -> Json:
         path = paths.item(resource, namespace, name)
-        body = _encode(options) if options else None
+        body = _encode(options) if options else b""
         return await self._transport(resource).request("DELETE", path, body)
 
     async def logs(
@@ -240,9 +260,22 @@ class KubernetesBackend:
                 yield chunk
 
 
+def _require_positive(**options: float | None) -> None:
+    for name, value in options.items():
+        if value is not None and not 0 < value < math.inf:
+            raise ValueError(f"{name} must be a positive number")
+
+
+def _new_sender(route: Route, timeout: float, stack: AsyncExitStack) -> Sender:
+    proxy = route.access.proxy
+    sender = SessionSender(new_session(proxy), timeout) if proxy else DirectSender(timeout)
+    stack.push_async_callback(sender.close)
+    return sender
+
+
 def _encode(body: object) -> bytes:
     try:
-        return orjson.dumps(body)
+        return deep_json.dumps(body)
     except orjson.JSONEncodeError as error:
         raise ApiError(400, "BadRequest", f"the body cannot be sent as JSON: {error}") from None
 

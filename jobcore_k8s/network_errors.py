@@ -18,10 +18,22 @@ _NEVER_SENT = (
 )
 
 
-def transport_error(error: Exception, server: str, proxy: URL | None) -> TransportError:
+class NotHttp(OSError):
+    """What came back could not be parsed."""
+
+
+class ProxyFailed(OSError):
+    """A SOCKS proxy made no connection."""
+
+
+def connect_error(error: Exception, server: str, proxy: URL | None = None) -> ConnectError:
+    through = f" through {proxy.with_user(None)}" if proxy else ""
+    return ConnectError(f"cannot reach {server}{through}: {cause_of(error)}")
+
+
+def transport_error(error: Exception, server: str, proxy: URL | None = None) -> TransportError:
     if isinstance(error, _NEVER_SENT):
-        through = f" through {proxy.with_user(None)}" if proxy else ""
-        return ConnectError(f"cannot reach {server}{through}: {cause_of(error)}")
+        return connect_error(error, server, proxy)
     return TransportError(f"no complete answer from {server}: {cause_of(error)}")
 
 
@@ -40,13 +52,15 @@ def cause_of(error: BaseException) -> str:
             return f"TLS failed: {error.reason or error}"
         case aiohttp.ClientHttpProxyError():
             return f"the proxy answered {error.status} {error.message}"
+        case ProxyFailed():
+            return str(error)
         case socket.gaierror():
             return str(error.strerror)
         case aiohttp.ClientOSError() if isinstance(error.__cause__, ssl.SSLError):
             return cause_of(error.__cause__)
         case OSError(errno=int(number)):
             return os.strerror(number)
-        case aiohttp.ClientResponseError() | aiohttp.http.HttpProcessingError():
+        case aiohttp.ClientResponseError() | aiohttp.http.HttpProcessingError() | NotHttp():
             return "the reply is not HTTP"
         case _:
             return "the connection was closed"

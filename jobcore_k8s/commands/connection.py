@@ -29,13 +29,15 @@ def add_connection_flags(parser: argparse.ArgumentParser) -> None:
 
 @asynccontextmanager
 async def connect(
-    arguments: argparse.Namespace, *, qps: float | None = None
+    arguments: argparse.Namespace, *, qps: float | None = None, resend_throttled: bool = True
 ) -> AsyncIterator[KubernetesBackend]:
     """The cluster that the flags name. A BackendError in the block ends the command in one line."""
     from jobcore_k8s.backend import KubernetesBackend
 
     try:
-        async with KubernetesBackend.connect(arguments.kubeconfig, arguments.context, qps) as found:
+        async with KubernetesBackend.connect(
+            arguments.kubeconfig, arguments.context, qps, resend_throttled=resend_throttled
+        ) as found:
             yield found
     except BackendError as error:
         raise CommandError(explain(error), BAD_INPUT) from error

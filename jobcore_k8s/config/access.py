@@ -68,15 +68,20 @@ def basic_authorization(user: str, password: str | None) -> str:
     return f"Basic {base64.b64encode(pair.encode()).decode()}"
 
 
-def parse_url(text: str, role: str, default_scheme: str = "https") -> URL:
+def parse_url(
+    text: str,
+    role: str,
+    default_scheme: str = "https",
+    schemes: tuple[str, ...] = ("http", "https"),
+) -> URL:
     # The text stays out of the messages, as it may hold a password.
     try:
         url = URL(text if "://" in text else f"{default_scheme}://{text}")
-        usable = url.scheme in ("http", "https") and url.host and url.port
+        usable = url.scheme in schemes and url.host and url.port
     except ValueError:
         usable = False
     if not usable:
-        raise ConfigError(f"the {role} must be an http:// or https:// URL")
+        raise ConfigError(f"the {role} must be an {' or '.join(schemes)} URL")
     return url
 
 

@@ -12,7 +12,7 @@ from jobcore_k8s.config.access import parse_url
 
 
 def parse_proxy(text: str) -> URL:
-    return parse_url(text, "proxy", "http")
+    return parse_url(text, "proxy", "http", ("http", "https", "socks5"))
 
 
 def proxy_from_environment(url: URL) -> URL | None:

@@ -20,8 +20,8 @@ from tests.support.stub_server import failure, reply, stream, stub_server, write
 def clock(monkeypatch):
     """The time by which credentials fall due. Add to `.now`."""
     clock = SimpleNamespace(now=1000.0, monotonic=lambda: clock.now)
-    monkeypatch.setattr("jobcore_k8s.credentials.time", clock)
-    monkeypatch.setattr("jobcore_k8s.credentials._WAIT_WHEN_DUE", 60)
+    monkeypatch.setattr("jobcore_k8s.http.credentials.time", clock)
+    monkeypatch.setattr("jobcore_k8s.http.credentials._WAIT_WHEN_DUE", 60)
     return clock
 
 
@@ -161,7 +161,7 @@ async def test_a_plugin_that_hangs_is_given_up(server, tmp_path, monkeypatch):
 async def test_a_slow_plugin_holds_up_no_request_and_outlives_those_that_give_up(
     server, tmp_path, clock, monkeypatch
 ):
-    monkeypatch.setattr("jobcore_k8s.credentials._WAIT_WHEN_DUE", 0.01)
+    monkeypatch.setattr("jobcore_k8s.http.credentials._WAIT_WHEN_DUE", 0.01)
     script = "while [ -e runs -a ! -e go ]; do sleep 0.01; done; "
     script += numbered_tokens(expirationTimestamp=format_time(time.time() + 1000))
     async with with_plugin(tmp_path, server, script) as backend:

@@ -222,7 +222,7 @@ async def test_a_broken_file_is_named(tmp_path, text, complaint):
         ({"server": None}, {}, "has no server"),
         ({"server": "ftp://ann:s3cret@127.0.0.1"}, {}, "server must be an http"),
         ({"server": "https://127.0.0.1:port"}, {}, "server must be an http"),
-        ({"proxy-url": "socks5://ann:s3cret@127.0.0.1"}, {}, "proxy must be an http"),
+        ({"proxy-url": "socks4://ann:s3cret@127.0.0.1"}, {}, "proxy must be an http"),
         ({"certificate-authority": "gone.pem"}, {}, "gone.pem"),
         ({"certificate-authority-data": "s3cret"}, {}, "is not base64"),
         ({"certificate-authority-data": "AAAA"}, {}, "not a PEM certificate"),

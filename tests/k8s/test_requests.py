@@ -107,6 +107,14 @@ async def test_a_garbled_success_leaves_a_write_in_doubt(server, backend, body):
     assert caught.value.may_have_applied
 
 
+async def test_the_servers_time_is_its_date_header(server, backend):
+    server.replies = [reply({}, headers={"date": "Thu, 01 Jan 2026 00:00:07 GMT"})]
+    assert await backend.server_time() == 1_767_225_607
+    server.fallback = reply({}, headers={"Date": "noon"})
+    with pytest.raises(TransportError, match="no valid Date"):
+        await backend.server_time()
+
+
 async def test_an_empty_list_has_items(server, backend):
     server.replies = [reply({"items": None})]
     assert (await backend.list(PODS))["items"] == []
@@ -124,7 +132,7 @@ async def test_qps_holds_back_the_work_but_not_leases_or_streams(server, kubecon
 
 
 async def test_a_full_pool_does_not_hold_back_a_lease(server, kubeconfig, monkeypatch):
-    monkeypatch.setattr("jobcore_k8s.transport._POOL_SIZE", 1)
+    monkeypatch.setattr("jobcore_k8s.http.limits.POOL_SIZE", 1)
     server.replies = [hang]
     async with KubernetesBackend.connect(kubeconfig) as backend:
         stuck = asyncio.create_task(backend.create(PODS, "team", {}))

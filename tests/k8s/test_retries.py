@@ -3,6 +3,7 @@
 from functools import partial
 
 import pytest
+from kubernetes_asyncio.client import ApiClient, Configuration
 from tenacity import AsyncRetrying
 
 from jobcore import PODS, ApiError, BackendError, TransportError
@@ -25,8 +26,17 @@ def pauses(monkeypatch):
     async def sleep(seconds):
         taken.append(seconds)
 
-    monkeypatch.setattr("jobcore_k8s.retry.AsyncRetrying", partial(AsyncRetrying, sleep=sleep))
+    monkeypatch.setattr("jobcore_k8s.http.retry.AsyncRetrying", partial(AsyncRetrying, sleep=sleep))
     return taken
+
+
+@pytest.fixture(params=["own pool", "caller's client"])
+async def backend(request, server, backend):
+    if request.param == "own pool":
+        yield backend
+    else:
+        async with ApiClient(Configuration(server.url)) as client:
+            yield KubernetesBackend(client)
 
 
 def too_many(seconds):
@@ -64,6 +74,23 @@ async def test_a_throttled_write_waits_as_long_as_it_is_told(server, backend, pa
     assert await backend.create(PODS, "team", {}) == {"made": True}
     (pause,) = pauses
     assert 2 < pause < 2.2
+
+
+async def test_a_caller_that_paces_itself_sees_each_throttled_write(server, kubeconfig, pauses):
+    server.replies = [too_many("1"), too_many("1")]
+    async with KubernetesBackend.connect(kubeconfig, resend_throttled=False) as backend:
+        with pytest.raises(ApiError) as caught:
+            await backend.create(PODS, "team", {})
+        assert (caught.value.code, caught.value.retry_after, pauses) == (429, 1, [])
+        assert await backend.list(PODS) == {"items": []}
+
+
+@pytest.mark.parametrize(("code", "asked"), [(503, 30), (409, 0)])
+async def test_only_a_busy_servers_retry_after_counts(server, backend, pauses, code, asked):
+    server.replies = [reply({"kind": "Status"}, code, {"retry-after": "30"})]
+    with pytest.raises(ApiError) as caught:
+        await backend.create(PODS, "team", {})
+    assert (caught.value.retry_after, pauses) == (asked, [])
 
 
 async def test_a_long_wait_is_left_to_the_caller(server, backend, pauses):

@@ -39,7 +39,7 @@ async def test_an_event_may_be_many_megabytes(server, backend):
 
 
 async def test_an_endless_line_is_refused(server, backend, monkeypatch):
-    monkeypatch.setattr("jobcore_k8s.replies.LONGEST_EVENT", 2**20)
+    monkeypatch.setattr("jobcore_k8s.http.replies.LONGEST_EVENT", 2**20)
     server.replies = [stream(b"x" * 2**21, then=hang)]
     with pytest.raises(TransportError, match="longer than 1 MiB"):
         await watched(backend)

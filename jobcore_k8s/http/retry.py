@@ -20,13 +20,15 @@ from tenacity import (
 from jobcore.backend import ApiError, BackendError, TransportError
 
 T = TypeVar("T")
+RetryRule = Callable[[BaseException, bool], bool]
+"""Takes a failure, and whether the request was a write."""
 
 _ATTEMPTS = 3
 _BUDGET = 2.5
 _FIRST_PAUSE = 0.05
 
 
-def is_worth_retrying(error: BaseException, *, write: bool) -> bool:
+def when_safe(error: BaseException, write: bool) -> bool:
     if isinstance(error, ApiError):
         transient = error.code in (429, 500, 502, 503, 504)
     elif isinstance(error, TransportError):
@@ -37,7 +39,21 @@ def is_worth_retrying(error: BaseException, *, write: bool) -> bool:
     return transient and not (write and error.may_have_applied)
 
 
-async def retry(failure: BackendError, attempt: Callable[[], Awaitable[T]], *, write: bool) -> T:
+def unless_throttled(error: BaseException, write: bool) -> bool:
+    """For a caller that slows its own writes on a 429, and so must see each one."""
+    throttled = write and isinstance(error, ApiError) and error.code == 429
+    return not throttled and when_safe(error, write)
+
+
+def never(error: BaseException, write: bool) -> bool:
+    return False
+
+
+async def retry(
+    failure: BackendError,
+    attempt: Callable[[], Awaitable[T]],
+    should_retry: Callable[[BaseException], bool],
+) -> T:
     """Go on from a first attempt that failed, so that one that succeeds pays for none of this."""
     failures = [failure]
 
@@ -47,7 +63,7 @@ async def retry(failure: BackendError, attempt: Callable[[], Awaitable[T]], *, w
         return await attempt()
 
     retrying = AsyncRetrying(
-        retry=retry_if_exception(lambda error: is_worth_retrying(error, write=write)),
+        retry=retry_if_exception(should_retry),
         wait=_pause,
         stop=stop_after_attempt(_ATTEMPTS) | stop_before_delay(_BUDGET),
         reraise=True,
@@ -57,6 +73,5 @@ async def retry(failure: BackendError, attempt: Callable[[], Awaitable[T]], *, w
 
 def _pause(state: RetryCallState) -> float:
     error = state.outcome.exception() if state.outcome else None
-    asked = error.details.get("retryAfterSeconds") if isinstance(error, ApiError) else None
     jitter = _FIRST_PAUSE * 2.0 ** (state.attempt_number - 1) * random.uniform(1, 2)
-    return jitter + (max(asked, 0) if isinstance(asked, int) else 0)
+    return jitter + (error.retry_after if isinstance(error, BackendError) else 0)

@@ -1,60 +1,20 @@
-"""Keeping credentials fresh, with everything that requests share worked out in advance."""
+"""Keeping credentials fresh while requests go on."""
 
 from __future__ import annotations
 
 import asyncio
 import logging
 import time
-from importlib.metadata import version
-from typing import Any
 
-from attrs import field, frozen
-from multidict import CIMultiDict
-
-from jobcore_k8s.config.access import Access, AccessSource
+from jobcore_k8s.config.access import AccessSource
 from jobcore_k8s.errors import ConfigError
+from jobcore_k8s.http.route import Route
 
 logger = logging.getLogger(__name__)
 
-JSON = "application/json"
-PATCH_TYPES = {
-    "merge": "application/merge-patch+json",
-    "strategic": "application/strategic-merge-patch+json",
-    "json": "application/json-patch+json",
-    "apply": "application/apply-patch+yaml",
-}
-_COMMON_HEADERS = {
-    "Accept": "application/json, */*",
-    "Accept-Encoding": "identity",
-    "User-Agent": f"jobcore/{version('jobcore')}",
-}
 _PAUSE_AFTER_FAILURE = 5.0
 _PAUSE_AFTER_REJECTION = 1.0
 _WAIT_WHEN_DUE = 1.0
-
-
-@frozen
-class Route:
-    """An Access as aiohttp takes it: keyword arguments, by the body's content type."""
-
-    access: Access
-    options: dict[str, dict[str, Any]] = field(repr=False, eq=False)
-
-    @classmethod
-    def to(cls, access: Access) -> Route:
-        shared = {
-            "ssl": access.tls or True,
-            "server_hostname": access.tls_server_name,
-            "proxy": access.proxy,
-            "proxy_headers": access.proxy_headers,
-            "allow_redirects": False,
-        }
-        options = {}
-        for content_type in (JSON, *PATCH_TYPES.values()):
-            headers = CIMultiDict({**_COMMON_HEADERS, "Content-Type": content_type})
-            headers.update(access.headers)
-            options[content_type] = {**shared, "headers": headers}
-        return cls(access, options)
 
 
 class Credentials:
@@ -65,7 +25,7 @@ class Credentials:
     """
 
     def __init__(self, source: AccessSource) -> None:
-        self._source = source
+        self.source = source
         self._route: Route | None = None
         self._due = 0.0
         self._next_rejection_heeded = 0.0
@@ -99,7 +59,7 @@ class Credentials:
 
     async def _reload(self) -> Route:
         try:
-            access = await self._source.load()
+            access = await self.source.load()
         except ConfigError as error:
             if self._route is None:
                 raise
@@ -110,5 +70,5 @@ class Credentials:
             self._loading = None
         self._due = time.monotonic() + access.lifetime
         if self._route is None or self._route.access != access:
-            self._route = Route.to(access)
+            self._route = Route(access)
         return self._route

@@ -1,11 +1,15 @@
 """Reading what an API server, or a proxy in front of it, sends back."""
 
+from datetime import UTC
+from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 
 import orjson
 
 from jobcore.backend import ApiError, TransportError, WatchEvent
 from jobcore.model.wire import Json
+from jobcore_k8s.http import deep_json
+from jobcore_k8s.http.route import HttpReply
 
 # etcd stores at most 1.5 MiB by default, and JSON spells a character such as < in six bytes.
 LONGEST_EVENT = 64 * 2**20
@@ -16,7 +20,7 @@ _REASONS = {410: "Expired", 422: "Invalid", 500: "InternalError", 504: "Timeout"
 
 def decode(body: bytes) -> Json:
     try:
-        decoded = orjson.loads(body)
+        decoded = deep_json.loads(body)
     except orjson.JSONDecodeError:
         decoded = None
     if type(decoded) is not dict:
@@ -24,8 +28,17 @@ def decode(body: bytes) -> Json:
     return decoded
 
 
-def refusal(code: int, body: bytes, retry_after: str = "") -> ApiError:
+def date_of(reply: HttpReply) -> float:
+    try:
+        moment = parsedate_to_datetime(reply.header(b"date"))
+    except (ValueError, OverflowError):
+        raise TransportError("the reply has no valid Date header") from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+
+
+def refusal(reply: HttpReply) -> ApiError:
     """The error in a failed reply, which is a Status only if it came from the API's handlers."""
+    code, body, retry_after = reply.status, reply.body, reply.header(b"retry-after")
     try:
         status = decode(body)
     except TransportError:

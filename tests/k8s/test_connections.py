@@ -1,0 +1,190 @@
+"""The pool of connections, against a server that sends exactly the bytes it is given."""
+
+import asyncio
+import base64
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+
+import pytest
+
+from jobcore import PODS, TransportError
+from jobcore_k8s import KubernetesBackend
+from tests.support.stub_server import reply, write_kubeconfig
+
+OK = b'HTTP/1.1 200 OK\r\nContent-Length: 8\r\n\r\n{"n": 1}'
+CLOSE = object()
+
+
+@asynccontextmanager
+async def listening(handle):
+    tasks = []
+
+    async def serve(reader, writer):
+        try:
+            with suppress(EOFError, OSError):
+                await handle(reader, writer)
+        finally:
+            writer.close()
+
+    def accept(reader, writer):
+        tasks.append(asyncio.create_task(serve(reader, writer)))
+
+    async with await asyncio.start_server(accept, "127.0.0.1", 0) as server:
+        try:
+            yield server.sockets[0].getsockname()[1], tasks
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+
+@pytest.fixture
+async def scripted(tmp_path):
+    """Gives a backend, and a task for each connection. An answer is bytes, pauses and CLOSE."""
+
+    async def start(*answers, **options):
+        pending = list(answers)
+
+        async def handle(reader, writer):
+            while await reader.readuntil(b"\r\n\r\n"):
+                for step in pending.pop(0):
+                    if step is CLOSE:
+                        return
+                    if isinstance(step, bytes):
+                        writer.write(step)
+                    await asyncio.sleep(0 if isinstance(step, bytes) else step)
+
+        port, connections = await stack.enter_async_context(listening(handle))
+        kubeconfig = write_kubeconfig(tmp_path / "config", f"http://127.0.0.1:{port}")
+        connecting = KubernetesBackend.connect(kubeconfig, **options)
+        return await stack.enter_async_context(connecting), connections
+
+    async with AsyncExitStack() as stack:
+        yield start
+
+
+def write(backend):
+    return backend.delete(PODS, "team", "p")
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_reused"),
+    [
+        ([OK], True),
+        ([bytes([each]) for each in OK], True),
+        ([b"HTTP/1.1 103 Early Hints\r\nLink: x\r\n\r\n" + OK], True),
+        (
+            [
+                b'HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n4\r\n{"n"\r\n',
+                b"4\r\n: 1}\r\n0\r\n\r\n",
+            ],
+            True,
+        ),
+        ([OK.replace(b"OK\r\n", b"OK\r\nConnection: close\r\n")], False),
+        ([b'HTTP/1.0 200 OK\r\n\r\n{"n": 1}', CLOSE], False),
+        ([OK + OK.replace(b"1}", b"2}")], False),
+    ],
+    ids=["plain", "bytewise", "interim", "chunked", "closing", "unframed", "doubled"],
+)
+async def test_each_way_to_frame_a_reply(scripted, answer, is_reused):
+    backend, connections = await scripted(answer, [OK])
+    assert [await write(backend), await write(backend)] == [{"n": 1}] * 2
+    assert len(connections) == (1 if is_reused else 2)
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        ([OK[:-1], CLOSE], "the connection was closed"),
+        ([OK[:20], CLOSE], "the connection was closed"),
+        ([b"SSH-2.0-OpenSSH\r\n"], "the reply is not HTTP"),
+    ],
+)
+async def test_half_a_reply_leaves_a_write_in_doubt(scripted, answer, cause):
+    backend, _ = await scripted(answer)
+    with pytest.raises(TransportError, match=cause) as caught:
+        await write(backend)
+    assert caught.value.may_have_applied
+
+
+@pytest.mark.parametrize("farewell", [CLOSE, b"HTTP/1.1 408 Timeout\r\n\r\n"])
+async def test_a_connection_that_ended_while_idle_is_not_used(scripted, farewell):
+    backend, connections = await scripted([OK, 0.01, farewell], [OK])
+    await write(backend)
+    await connections[0]
+    await asyncio.sleep(0.01)
+    assert await write(backend) == {"n": 1}
+
+
+async def test_an_idle_connection_is_closed(scripted, monkeypatch):
+    monkeypatch.setattr("jobcore_k8s.http.limits.IDLE_TIMEOUT", 0.01)
+    backend, connections = await scripted([OK])
+    await write(backend)
+    await asyncio.wait_for(connections[0], 20)
+
+
+async def test_a_late_reply_is_not_taken_for_the_next_requests(scripted):
+    backend, connections = await scripted([0.1, OK.replace(b"1}", b"0}")], [OK])
+    abandoned = asyncio.create_task(write(backend))
+    while not connections:
+        await asyncio.sleep(0.01)
+    await asyncio.sleep(0.02)
+    abandoned.cancel()
+    await asyncio.wait([abandoned])
+    assert await write(backend) == {"n": 1}
+
+
+async def test_only_a_read_may_trickle_past_the_timeout(scripted):
+    trickle = [step for byte in OK for step in (bytes([byte]), 0.012)]
+    backend, _ = await scripted(trickle, trickle, timeout=0.4)
+    read, written = await asyncio.gather(
+        backend.get(PODS, "team", "p"), write(backend), return_exceptions=True
+    )
+    assert read == {"n": 1}
+    assert str(written).endswith("timed out")
+
+
+async def test_256_writes_are_in_flight_at_once(server, backend):
+    all_here = asyncio.Barrier(256)
+
+    async def answer(request):
+        await all_here.wait()
+        return await reply({})(request)
+
+    server.fallback = answer
+    async with asyncio.timeout(30):
+        await asyncio.gather(*(backend.create(PODS, "team", {}) for _ in range(256)))
+
+
+async def test_a_socks_proxy_resolves_the_name_and_carries_all(tls_server, authority, tmp_path):
+    asked = []
+
+    async def pipe(reader, writer):
+        while data := await reader.read(2**16):
+            writer.write(data)
+        writer.close()
+
+    async def socks(reader, writer):
+        await reader.read(100)
+        writer.write(b"\5\0")
+        asked.append((await reader.read(100))[5:-2])
+        if len(asked) > 2:
+            writer.write(b"\5\2\0\1" + bytes(6))
+            return
+        writer.write(b"\5\0\0\1" + bytes(6))
+        back, out = await asyncio.open_connection("127.0.0.1", tls_server.url.rpartition(":")[2])
+        await asyncio.gather(pipe(reader, out), pipe(back, writer))
+
+    async with listening(socks) as (port, _):
+        kubeconfig = write_kubeconfig(
+            tmp_path / "config",
+            "https://api.test",
+            proxy_url=f"socks5://127.0.0.1:{port}",
+            certificate_authority_data=base64.b64encode(authority.cert_pem.bytes()).decode(),
+        )
+        async with KubernetesBackend.connect(kubeconfig) as backend:
+            assert await backend.list(PODS) == {"items": []}
+            assert [chunk async for chunk in backend.logs("team", "p", "main")]
+            with pytest.raises(TransportError, match=r"through socks5.*not allowed") as caught:
+                await backend.version()
+    assert not caught.value.may_have_applied
+    assert set(asked) == {b"api.test"}
