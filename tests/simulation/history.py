@@ -1,88 +1,21 @@
-"""What really happened, read from the store's writes. It shares no code with the controller."""
+"""What really happened, read from the store's writes."""
 
-from datetime import datetime
-
-FINALIZER = "jobcore.dev/tracking"
-BAD_ANNOTATION = "jobcore.dev/on-falure"
-
-
-class Violation(AssertionError):
-    """`promise` is the name of the invariant that broke."""
-
-    def __init__(self, promise, message):
-        super().__init__(f"{promise}: {message}")
-        self.promise = promise
-
-
-def require(holds, promise, message):
-    if not holds:
-        raise Violation(promise, message)
-
-
-def seconds(timestamp):
-    return datetime.fromisoformat(timestamp).timestamp()
-
-
-def indexes(text):
-    ranges = (part.split("-") for part in (text or "").split(",") if part)
-    return {index for ends in ranges for index in range(int(ends[0]), int(ends[-1]) + 1)}
-
-
-def condition(obj, kind, holds="True"):
-    conditions = obj.get("status", {}).get("conditions") or ()
-    return next((c for c in conditions if (c["type"], c["status"]) == (kind, holds)), None)
-
-
-def annotation(obj, key):
-    return obj["metadata"].get("annotations", {}).get(key)
-
-
-def owner_uid(pod):
-    return next((ref["uid"] for ref in pod["metadata"].get("ownerReferences", ())), None)
-
-
-def is_tracked(pod):
-    return pod is not None and FINALIZER in pod["metadata"].get("finalizers", ())
-
-
-def is_deleting(obj):
-    return "deletionTimestamp" in obj["metadata"]
-
-
-def has_finished(pod):
-    return pod["status"].get("phase") in ("Succeeded", "Failed")
-
-
-def is_stopped(pod):
-    return "activeDeadlineSeconds" in pod["spec"]
-
-
-def is_dismissed(pod):
-    return annotation(pod, "jobcore.dev/dismissed") is not None
-
-
-def is_live(pod):
-    return not (has_finished(pod) or is_deleting(pod) or is_stopped(pod) or is_dismissed(pod))
-
-
-def container_statuses(pod):
-    status = pod["status"]
-    return [*status.get("containerStatuses", ()), *status.get("initContainerStatuses", ())]
-
-
-def failure_action(spec, pod):
-    if is_stopped(pod):
-        return "Count"
-    ends = {c["name"]: c["state"].get("terminated", {}) for c in container_statuses(pod)}
-    for rule in spec.get("podFailurePolicy", {}).get("rules", ()):
-        codes = rule.get("onExitCodes")
-        if any(condition(pod, each["type"]) for each in rule.get("onPodConditions", ())) or any(
-            (end["exitCode"] in codes["values"]) == (codes["operator"] == "In")
-            for name, end in ends.items()
-            if codes and end.get("exitCode") and codes.get("containerName", name) == name
-        ):
-            return rule["action"]
-    return "Count"
+from tests.simulation.objects import (
+    BAD_ANNOTATION,
+    annotation,
+    condition,
+    container_statuses,
+    has_finished,
+    indexes,
+    is_deleting,
+    is_dismissed,
+    is_live,
+    is_stopped,
+    ledger_text,
+    owner_uid,
+    seconds,
+    uncounted,
+)
 
 
 class PodStory:
@@ -129,7 +62,7 @@ class PodStory:
             changed = self.succeeded_at is None or old["status"].get("phase") != phase
             self.succeeded_at = now if changed else self.succeeded_at
         elif phase == "Failed" or (self.cut_short and not awaits_phase):
-            self.actions.add(failure_action(job.spec, pod))
+            self.actions.add(job.settings.action_on(job.spec, pod))
             if self.failed_at is None:
                 self.failed_at = now
                 ran = condition(old, "Ready") if self.cut_short else not has_finished(old)
@@ -158,14 +91,13 @@ class PodStory:
 
 
 class JobStory:
-    def __init__(self, obj, policy):
+    def __init__(self, obj, settings):
         self.uid, self.name = obj["metadata"]["uid"], obj["metadata"]["name"]
-        self.policy = policy
+        self.settings = settings
         self.obj, self.spec, self.status = obj, obj["spec"], {}
         self.indexed = self.spec.get("completionMode") == "Indexed"
         self.per_index = self.spec.get("backoffLimitPerIndex")
-        waits = "podFailurePolicy" in self.spec or self.spec.get("podReplacementPolicy") == "Failed"
-        self.replaces_terminating = not waits
+        self.replaces_terminating = not settings.awaits_final_phase(self.spec)
         self.pods = []
         self.gone = False
         self.widest = 0  # The highest parallelism that it has had.
@@ -184,7 +116,7 @@ class JobStory:
         self.obj = new or old
         before, self.spec, self.status = self.spec, self.obj["spec"], self.obj.get("status", {})
         shed = self.spec.get("completions", 0) < before.get("completions", 0)
-        dropped = not ours and _ledger(old) and not _ledger(self.obj)
+        dropped = not ours and ledger_text(old) and not ledger_text(self.obj)
         if shed or dropped:
             self.era, self.era_began = self.era + 1, now
         self.drops += bool(dropped)
@@ -232,14 +164,3 @@ class JobStory:
         if limit is None or started is None or self.spec.get("suspend"):
             return float("inf")
         return seconds(started) + limit
-
-    def delay(self, failures):
-        return min(self.policy.backoff_max, self.policy.backoff_base * 2 ** (failures - 1))
-
-
-def uncounted(job, result):
-    return (job.get("status", {}).get("uncountedTerminatedPods") or {}).get(result) or ()
-
-
-def _ledger(job):
-    return annotation(job, "jobcore.dev/ledger") or job.get("status", {}).get("ledger")

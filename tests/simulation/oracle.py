@@ -5,9 +5,8 @@ from contextlib import contextmanager
 
 from jobcore import PODS, ApiError
 from tests.simulation import pod_rules, rest_rules, status_rules
-from tests.simulation.history import (
-    JobStory,
-    PodStory,
+from tests.simulation.history import JobStory, PodStory
+from tests.simulation.objects import (
     Violation,
     has_finished,
     is_dismissed,
@@ -15,7 +14,7 @@ from tests.simulation.history import (
     is_tracked,
     owner_uid,
     require,
-    uncounted,
+    status_words,
 )
 
 
@@ -25,13 +24,13 @@ class Oracle:
     A broken rule is kept in `violation`, since raising it would only fail the request.
     """
 
-    def __init__(self, cluster, resource, policies, is_sharp):
+    def __init__(self, cluster, resource, settings, is_sharp):
         self.jobs = {}
         self.violation = None
         self.reached = Counter()
         self.writes = 0
         self._api, self._clock, self._note = cluster.api, cluster.clock, cluster.timeline.note
-        self._resource, self._policies, self._is_sharp = resource, policies, is_sharp
+        self._resource, self._settings, self._is_sharp = resource, settings, is_sharp
         self._stories = {}  # By pod UID, the latest.
         self._foreign_jobs = set()
         self._foreign_names = set()  # Of pods.
@@ -99,16 +98,17 @@ class Oracle:
 
     def _on_job(self, old, new, verb, now):
         meta = (new or old)["metadata"]
-        if meta["name"] not in self._policies:
+        if meta["name"] not in self._settings:
             require(not verb, "hands off", f"the Job {meta['name']} is another's")
             (self._foreign_jobs.add if new else self._foreign_jobs.discard)(meta["uid"])
             return
         if old is None:
-            self.jobs[meta["uid"]] = JobStory(new, self._policies[meta["name"]])
+            self.jobs[meta["uid"]] = JobStory(new, self._settings[meta["name"]])
         job = self.jobs[meta["uid"]]
         job.update(new, now, ours=bool(verb))
         if verb == "update_status":
-            self._note(f"controller: status of {job.name}: {_summary(job)}")
+            names = {pod.uid: pod.name for pod in job.pods}
+            self._note(f"controller: status of {job.name}: {status_words(job.obj, names)}")
             status_rules.check_status(job, old, now, self._is_sharp())
             if waiting := job.has("jobcore.dev/Waiting"):
                 self.reached[f"Waiting {waiting['reason']}"] += 1
@@ -160,15 +160,3 @@ def _deed(verb, old, new):
     if new and is_dismissed(new) != is_dismissed(old):
         return "dismiss"
     return "stop" if new and is_stopped(new) != is_stopped(old) else "release"
-
-
-def _summary(job):
-    status, names = job.status, {pod.uid: pod.name for pod in job.pods}
-    fields = ("active", "terminating", "succeeded", "failed", "completedIndexes", "failedIndexes")
-    words = [f"{field}={status[field]}" for field in fields if status.get(field)]
-    for result in ("succeeded", "failed"):
-        words += [f"{result}+{names.get(uid, uid)}" for uid in uncounted(job.obj, result)]
-    words += [f"{each['type']}({each['reason']})" for each in status.get("conditions", ())]
-    ledger = job.obj["metadata"].get("annotations", {}).get("jobcore.dev/ledger")
-    ledger = ledger or status.get("ledger") or ""
-    return " ".join([*words, ledger.partition(f'{job.uid}",')[2].partition(',"lastFailure')[0]])

@@ -1,11 +1,10 @@
 """Bugs to plant in the product, each with the promises by which the simulation may catch it."""
 
+import sys
 from random import Random
 
 from attrs import evolve
 
-import jobcore.controller.batch
-import jobcore.controller.syncer
 from jobcore import (
     CreatePod,
     DeletePod,
@@ -14,6 +13,8 @@ from jobcore import (
     StopPod,
     WakeAfter,
     WriteStatus,
+    sync_job,
+    to_request,
 )
 from jobcore.model.ledger import Ledger
 from jobcore.runtime import WorkQueue
@@ -29,21 +30,22 @@ def bug(*promises):
     return register
 
 
-def _alter_actions(monkeypatch, alter):
-    sync_job = jobcore.controller.syncer.sync_job
-    monkeypatch.setattr(
-        jobcore.controller.syncer, "sync_job", lambda state: alter(state, sync_job(state))
-    )
+def _replace_everywhere(monkeypatch, function, altered):
+    for name, module in list(sys.modules.items()):
+        if name.split(".")[0] == "jobcore" and vars(module).get(function.__name__) is function:
+            monkeypatch.setattr(module, function.__name__, altered)
+
+
+def alter_actions(monkeypatch, alter):
+    _replace_everywhere(monkeypatch, sync_job, lambda state: alter(state, sync_job(state)))
 
 
 def _alter_bodies(monkeypatch, kind, alter):
-    to_request = jobcore.controller.batch.to_request
-
     def altered(action):
         request = to_request(action)
         return evolve(request, body=alter(request.body)) if isinstance(action, kind) else request
 
-    monkeypatch.setattr(jobcore.controller.batch, "to_request", altered)
+    _replace_everywhere(monkeypatch, to_request, altered)
 
 
 def _without_version(body):
@@ -56,15 +58,14 @@ def release_before_record(monkeypatch):
     """The release follows the status write in one batch, so only a fault can part them."""
 
     def alter(state, actions):
-        if not (actions and isinstance(actions[0], WriteStatus)):
-            return actions
-        recorded = (*actions[0].status.uncounted_succeeded, *actions[0].status.uncounted_failed)
+        stated = [action.status for action in actions if isinstance(action, WriteStatus)]
+        recorded = {uid for s in stated for uid in (*s.uncounted_succeeded, *s.uncounted_failed)}
         early = [
             ReleasePod(p) for p in state.pods if p.uid in recorded and p.finished and p.tracked
         ]
-        return (actions[0], *early, *actions[1:])
+        return (*actions, *early)
 
-    _alter_actions(monkeypatch, alter)
+    alter_actions(monkeypatch, alter)
 
 
 @bug("counted once", "none missed", "final", "valid writes")
@@ -86,7 +87,7 @@ def generated_names(monkeypatch):
         metadata = {**create.manifest["metadata"], "name": name}
         return evolve(create, name=name, manifest={**create.manifest, "metadata": metadata})
 
-    _alter_actions(
+    alter_actions(
         monkeypatch,
         lambda _, actions: [renamed(a) if isinstance(a, CreatePod) else a for a in actions],
     )
@@ -95,7 +96,7 @@ def generated_names(monkeypatch):
 @bug("converges")
 def lost_wake_up(monkeypatch):
     """A sync with nothing else to do forgets to set its timer again."""
-    _alter_actions(
+    alter_actions(
         monkeypatch, lambda _, actions: () if [*map(type, actions)] == [WakeAfter] else actions
     )
 
@@ -128,7 +129,7 @@ def dismissal_without_precondition(monkeypatch):
 
 @bug("evidence kept")
 def stop_deletes(monkeypatch):
-    _alter_actions(
+    alter_actions(
         monkeypatch,
         lambda _, actions: [DeletePod(a.pod) if isinstance(a, StopPod) else a for a in actions],
     )
@@ -144,4 +145,4 @@ def failures_not_in_the_ledger(monkeypatch):
 
 @bug("finalizers go")
 def orphans_are_kept(monkeypatch):
-    _alter_actions(monkeypatch, lambda state, actions: actions if state.job else ())
+    alter_actions(monkeypatch, lambda state, actions: actions if state.job else ())

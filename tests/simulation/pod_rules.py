@@ -4,7 +4,7 @@
 its writes. Rules that ask for it are the ones that no controller could keep otherwise.
 """
 
-from tests.simulation.history import (
+from tests.simulation.objects import (
     has_finished,
     is_deleting,
     is_dismissed,
@@ -63,7 +63,7 @@ def _check_delay(job, pod, now, sharp):
     if job.per_index is None and job.widest > 1:
         run = [each for each in run if each.failed_at < now]
     if run:
-        due = max(each.delay_from for each in run) + job.delay(len(run))
+        due = max(each.delay_from for each in run) + job.settings.delay(len(run))
         early = f"{pod.name} came {due - now:g}s early after {len(run)} failures"
         require(now >= due - 1e-3, "retry delay", early)
 
@@ -74,7 +74,7 @@ def check_change(job, pod, old, new, verb, now, sharp):
         _check_delete(job, pod, old, now)
     elif new and is_stopped(new) and not is_stopped(old):
         require(is_live(old), "evidence kept", f"{pod.name} was stopped after its end")
-        stops = job.policy.on_failure != "Delete" and _is_casualty(job, pod)
+        stops = job.settings.on_failure != "Delete" and _is_casualty(job, pod)
         require(stops or _is_overdue(job, old, now), "evidence kept", f"{pod.name} was stopped")
     elif new and is_dismissed(new) and not is_dismissed(old):
         _check_dismissal(job, pod, old)
@@ -96,14 +96,16 @@ def _check_not_spoiled(job, pod, now):
 
 def _check_delete(job, pod, old, now):
     if has_finished(old):
-        prunes = job.policy.keep_failed_pods is not None and old["status"]["phase"] == "Failed"
+        prunes = job.settings.keep_failed_pods is not None and old["status"]["phase"] == "Failed"
         require(prunes, "evidence kept", f"{pod.name} was deleted after it had finished")
         require(not is_tracked(old), "none missed", f"{pod.name} was pruned before its release")
-        _check_pruning(job, pod, job.policy.keep_failed_pods)
+        _check_pruning(job, pod, job.settings.keep_failed_pods)
     elif not is_dismissed(old) and not is_deleting(old):
         scheduled = "nodeName" in old["spec"]
-        kept = scheduled and job.policy.on_failure != "Delete"
-        require(not kept, "evidence kept", f"{pod.name} was deleted under {job.policy.on_failure}")
+        kept = scheduled and job.settings.on_failure != "Delete"
+        require(
+            not kept, "evidence kept", f"{pod.name} was deleted under {job.settings.on_failure}"
+        )
         timed_out = not scheduled and _is_overdue(job, old, now)
         require(timed_out or _is_casualty(job, pod), "evidence kept", f"{pod.name} was deleted")
 
@@ -127,7 +129,7 @@ def _is_casualty(job, pod):
 
 
 def _is_overdue(job, pod, now):
-    limit, created = job.policy.pending_timeout, seconds(pod["metadata"]["creationTimestamp"])
+    limit, created = job.settings.pending_timeout, seconds(pod["metadata"]["creationTimestamp"])
     return limit is not None and pod["status"]["phase"] == "Pending" and now >= created + limit
 
 

@@ -1,6 +1,6 @@
 """What must hold whenever the cluster has settled and every fault has long worn off."""
 
-from tests.simulation.history import (
+from tests.simulation.objects import (
     condition,
     has_finished,
     is_deleting,
@@ -38,7 +38,7 @@ def check_at_rest(job, now):
     _check_pending(job, live, now)
     if job.verdict:
         require(live or leaving, "converges", "no pod is left, yet the Job has not finished")
-        lingers = job.has("FailureTarget") and job.policy.on_failure == "Finish"
+        lingers = job.has("FailureTarget") and job.settings.on_failure == "Finish"
         require(not live or (lingers and now < job.deadline()), "converges", "pods run on")
     else:
         require(now < job.deadline(), "converges", "the deadline has passed unnoticed")
@@ -46,7 +46,7 @@ def check_at_rest(job, now):
 
 
 def _check_pending(job, live, now):
-    if (limit := job.policy.pending_timeout) is not None:
+    if (limit := job.settings.pending_timeout) is not None:
         for pod in live:
             waited = now - seconds(pod.obj["metadata"]["creationTimestamp"])
             started = pod.obj["status"]["phase"] != "Pending"
@@ -54,7 +54,7 @@ def _check_pending(job, live, now):
 
 
 def _check_kept_failures(job, pods):
-    if (keep := job.policy.keep_failed_pods) is not None:
+    if (keep := job.settings.keep_failed_pods) is not None:
         failed = [
             p for p in pods if p.obj["status"]["phase"] == "Failed" and not is_deleting(p.obj)
         ]
@@ -80,7 +80,7 @@ def _check_width(job, live, leaving, now):
         # An adopted pod may bring failures with it, and a deleted one may be seen only at its end.
         count = len(failures) + 20 * any(pod.adopted for pod in failures)
         latest = max((pod.changed_at for pod in failures), default=None)
-        waits = failures and now < latest + job.delay(count)
+        waits = failures and now < latest + job.settings.delay(count)
         require(waits, "converges", f"{len(live)} of {wanted} pods run, with no delay in force")
         require(
             job.has("jobcore.dev/Waiting"), "prompt status", "the Job does not say why it waits"

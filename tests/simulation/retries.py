@@ -3,7 +3,7 @@
 from collections import Counter
 
 from jobcore import Clock
-from tests.simulation.history import require
+from tests.simulation.objects import require
 
 
 class RetryWitness(Clock):

@@ -8,12 +8,12 @@ from pprint import pformat
 
 from attrs import frozen
 
-from jobcore import BATCH_JOB, JOB, PODS, Controller
+from jobcore import BATCH_JOB, JOB, PODS, Controller, Policy
 from jobcore.runtime import LeaderElector
 from jobcore_fake import FakeBackend, FakeCluster, Timeline
 from jobcore_fake.faults import Chaos
 from jobcore_fake.faults.values import DISTURBANCES
-from tests.simulation.history import Violation, is_tracked, require
+from tests.simulation.objects import Violation, is_tracked, require
 from tests.simulation.oracle import Oracle
 from tests.simulation.retries import RetryWitness
 from tests.simulation.scenario import Scenario
@@ -62,8 +62,8 @@ class _Run:
         self.cluster = cluster = FakeCluster(seed=scenario.seed, controller=False)
         self.clock = cluster.clock
         self.clock._probe._max_turns = TURNS_PER_INSTANT
-        policies = {plan.name: plan.policy for plan in scenario.jobs}
-        self.oracle = Oracle(cluster, self.kind.resource, policies, self.is_sharp)
+        settings = {plan.name: plan.settings for plan in scenario.jobs}
+        self.oracle = Oracle(cluster, self.kind.resource, settings, self.is_sharp)
         backend = FakeBackend(self.oracle, copy=False)
         self.chaos = Chaos(cluster, seed=scenario.seed, backend=backend)
         self.users = Users(cluster, self.kind.resource, scenario)
@@ -134,7 +134,7 @@ class _Run:
             controller = Controller(
                 _Witnessed(backend, witness),
                 kind=self.kind,
-                policy=self.scenario.default_policy,
+                policy=Policy().overridden_by(self.scenario.defaults.annotations()),
                 workers=2,
                 metrics=witness,
             )

@@ -4,10 +4,10 @@ from random import Random
 
 from attrs import Factory, evolve, frozen
 
-from jobcore import Policy
 from jobcore_fake import FOREVER, Evicted, ImageError, OutOfMemory, Run, StartError, Unschedulable
 from jobcore_fake.faults import Faults
 from jobcore_fake.faults.values import DISTURBANCES, REQUEST_FAULTS
+from tests.simulation.settings import Settings
 
 MANAGER = "jobcore.dev/controller"
 MEDDLING = (
@@ -24,8 +24,7 @@ MEDDLING = (
 class JobPlan:
     name: str
     spec: dict
-    policy: Policy = Factory(Policy)  # What its annotations and the default amount to.
-    annotations: dict | None = None
+    settings: Settings = Factory(Settings)
     fates: tuple = (0,)
     init_fates: tuple = (0,)
     meddling: tuple = ()  # Pairs of a time and a name from MEDDLING.
@@ -42,7 +41,7 @@ class Scenario:
     replicas: int = 1
     elect: bool = False
     neighbour: bool = False  # Another instance's Job and pod, which must be left alone.
-    default_policy: Policy = Factory(Policy)
+    defaults: Settings = Factory(Settings)
 
 
 def pod_template(restart="Never", *, init=False, sidecar=False):
@@ -63,7 +62,7 @@ class _Picker(Random):
 def from_seed(seed):
     pick = _Picker(f"scenario {seed}")
     storm = pick.among(20, 60, 60, 200)
-    default = Policy(on_failure="Stop", backoff_base=3) if pick.chance(0.1) else Policy()
+    default = Settings(on_failure="Stop", backoff_base=3) if pick.chance(0.1) else Settings()
     names = ["alpha", "beta"][: 1 + pick.chance(0.1)]
     replicas = 1 + pick.chance(0.3)
     return Scenario(
@@ -75,7 +74,7 @@ def from_seed(seed):
         replicas=replicas,
         elect=replicas > 1 and pick.chance(0.3),
         neighbour=pick.chance(0.1),
-        default_policy=default,
+        defaults=default,
     )
 
 
@@ -97,7 +96,7 @@ def _faults(pick):
 
 def _job(pick, name, default, storm):
     spec = _spec(pick, name)
-    annotations, policy = _policy(pick, default)
+    settings = _settings(pick, default)
     meddling = [
         (round(storm * pick.random() ** 3, 1), act) for act in MEDDLING if pick.chance(0.08)
     ]
@@ -106,10 +105,13 @@ def _job(pick, name, default, storm):
     failing = pick.among(0, 0.2, 0.4, 0.7, 1)
     # A pod may hang only if something is sure to end it.
     never_restarts = spec["template"]["spec"]["restartPolicy"] == "Never"
-    limits = "activeDeadlineSeconds" in spec, never_restarts and policy.pending_timeout is not None
+    limits = (
+        "activeDeadlineSeconds" in spec,
+        never_restarts and settings.pending_timeout is not None,
+    )
     fates = [_fate(pick, failing, *limits) for _ in range(pick.among(4, 8, 12))]
     init_fates = [Run(pick.among(0, 0, 1), pick.among(0, 1, 4)) for _ in range(4)]
-    return JobPlan(name, spec, policy, annotations, (*fates, 0), (*init_fates, 0), tuple(meddling))
+    return JobPlan(name, spec, settings, (*fates, 0), (*init_fates, 0), tuple(meddling))
 
 
 def _spec(pick, name):
@@ -175,8 +177,7 @@ def _failure_rules(pick, per_index):
     return pick.sample(rules, pick.randint(1, 3))
 
 
-def _policy(pick, policy):
-    annotations = {}
+def _settings(pick, settings):
     for name, likelihood, values in (
         ("on_failure", 0.5, ("Delete", "Stop", "Stop", "Finish", "Finish")),
         ("backoff_base", 0.4, (0, 1, 2, 30)),
@@ -185,11 +186,8 @@ def _policy(pick, policy):
         ("pending_timeout", 0.2, (2, 20)),
     ):
         if pick.chance(likelihood):
-            value = pick.choice(values)
-            unit = "" if name in ("on_failure", "keep_failed_pods") else "s"
-            annotations[f"jobcore.dev/{name.replace('_', '-')}"] = f"{value}{unit}"
-            policy = evolve(policy, **{name: value})
-    return annotations, policy
+            settings = evolve(settings, **{name: pick.choice(values)})
+    return settings
 
 
 def _fate(pick, failing, has_deadline, has_pending_timeout):

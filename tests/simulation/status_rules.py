@@ -1,8 +1,9 @@
 """What must hold after each status write. The write's version pins the spec that it rests on."""
 
-from tests.simulation.history import (
+from tests.simulation.objects import (
+    backoff_limit,
+    check_verdict_is_final,
     condition,
-    failure_action,
     has_finished,
     indexes,
     is_tracked,
@@ -15,14 +16,14 @@ _RESULTS = ("succeeded", "failed")
 
 
 def check_status(job, old, now, sharp):
-    _check_conditions(job, old)
+    check_verdict_is_final(old, job.obj, "final")
     for result in _RESULTS:
         _check_counts(job, old, result, now, sharp)
     if job.indexed:
         _check_indexes(job, old)
     if job.has("FailureTarget"):
         for pod in job.pods:
-            pod.ignored_casualty |= failure_action(job.spec, pod.obj) == "Ignore"
+            pod.ignored_casualty |= job.settings.action_on(job.spec, pod.obj) == "Ignore"
     for kind in ("SuccessCriteriaMet", "FailureTarget"):
         if job.has(kind) and not condition(old, kind):
             reason = job.has(kind)["reason"]
@@ -31,18 +32,6 @@ def check_status(job, old, now, sharp):
         _check_no_verdict_is_due(job)
     if job.finished:
         _check_finish(job, now, sharp)
-
-
-def _check_conditions(job, old):
-    require(not (condition(old, "Complete") or condition(old, "Failed")), "final", "rewritten")
-    for interim, final in (("SuccessCriteriaMet", "Complete"), ("FailureTarget", "Failed")):
-        earlier = condition(old, interim)
-        require(earlier in (None, job.has(interim)), "final", f"{interim} was changed")
-        if ending := job.has(final):
-            reason = (job.has(interim) or {}).get("reason")
-            require(ending["reason"] == reason, "final", f"{final} does not follow {interim}")
-    both = job.has("SuccessCriteriaMet") and job.has("FailureTarget")
-    require(not both, "final", "the Job has both succeeded and failed")
 
 
 def _check_counts(job, old, result, now, sharp):
@@ -78,7 +67,7 @@ def _has_failed(job, pod, now):
         return True
     if not job.has("FailureTarget") or job.spoiled_at is not None:
         return False
-    if job.policy.on_failure != "Finish" or job.spec.get("suspend"):
+    if job.settings.on_failure != "Finish" or job.spec.get("suspend"):
         return True
     in_place = job.spec["template"]["spec"]["restartPolicy"] == "OnFailure"
     return now >= job.deadline() or (in_place and pod.restarts > 0)
@@ -123,7 +112,7 @@ def _is_justified(job, reason, now):
             failures = sum(bool(pod.actions) for pod in job.records["failed"])
             in_place = spec["template"]["spec"]["restartPolicy"] == "OnFailure"
             restarts = sum(pod.restarts for pod in job.pods) if in_place else 0
-            return failures > _backoff_limit(job) or restarts >= max(1, _backoff_limit(job))
+            return failures > backoff_limit(spec) or restarts >= max(1, backoff_limit(spec))
         case "DeadlineExceeded":
             return now >= job.deadline()
         case "MaxFailedIndexesExceeded":
@@ -137,7 +126,7 @@ def _is_justified(job, reason, now):
 def _check_no_verdict_is_due(job):
     spec = job.spec
     due = {
-        "backoffLimit": job.total("failed") > _backoff_limit(job),
+        "backoffLimit": job.total("failed") > backoff_limit(spec),
         "completions": job.total("succeeded") >= spec.get("completions", float("inf")),
         "successPolicy": _meets_success_policy(job),
         "maxFailedIndexes": len(job.failed_indexes) > spec.get("maxFailedIndexes", float("inf")),
@@ -145,10 +134,6 @@ def _check_no_verdict_is_due(job):
     }
     overlooked = [name for name, holds in due.items() if holds]
     require(not overlooked, "right verdict", f"the Job goes on despite its {overlooked}")
-
-
-def _backoff_limit(job):
-    return job.spec.get("backoffLimit", 6 if job.per_index is None else float("inf"))
 
 
 def _meets_success_policy(job):

@@ -5,16 +5,15 @@ from itertools import count
 import pytest
 from attrs import evolve
 
-from jobcore import Policy
 from jobcore_fake import FOREVER, Run
 from tests.simulation.run import simulate
 from tests.simulation.scenario import JobPlan, Scenario, pod_template
+from tests.simulation.settings import Settings
 
 
 def job(*fates, on_failure="Delete", meddling=(), **spec):
     spec = {"template": pod_template(), "parallelism": 1, "completions": 1, **spec}
-    annotations = {"jobcore.dev/on-failure": on_failure}
-    plan = JobPlan("alpha", spec, Policy(on_failure=on_failure), annotations, fates)
+    plan = JobPlan("alpha", spec, Settings(on_failure=on_failure), fates)
     return Scenario(seed=0, jobs=(evolve(plan, meddling=meddling),), storm=100)
 
 

@@ -6,7 +6,7 @@ from random import Random
 
 from jobcore import PODS, ApiError
 from jobcore.model.names import pod_name
-from tests.simulation.history import BAD_ANNOTATION, FINALIZER
+from tests.simulation.objects import BAD_ANNOTATION, FINALIZER
 from tests.simulation.scenario import MANAGER, pod_template
 
 NAMESPACE = "default"
@@ -23,7 +23,7 @@ class Users:
         for plan in self._scenario.jobs:
             self._cluster.script(*plan.fates, job=plan.name, container="main")
             self._cluster.script(*plan.init_fates, job=plan.name, container="init")
-            annotations = dict(plan.annotations or {})
+            annotations = plan.settings.annotations(self._scenario.defaults)
             if (0, "spoil_annotations") in plan.meddling:
                 annotations[BAD_ANNOTATION] = "Stop"
             self._create(plan.name, {**plan.spec, "managedBy": MANAGER}, annotations)

@@ -1,0 +1,1 @@
+"""Every interleaving of small Jobs with their world. docs/proof.md describes it."""

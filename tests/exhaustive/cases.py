@@ -1,0 +1,66 @@
+"""The Jobs that are searched. Each is as small as can be and still show its rule."""
+
+from tests.exhaustive.cluster import Case
+from tests.simulation.settings import Settings
+
+
+def _spec(parallelism, completions, **more):
+    resources = {"limits": {"memory": "100Mi"}}
+    container = {"name": "main", "image": "work", "resources": resources}
+    template = {"spec": {"restartPolicy": "Never", "containers": [container]}}
+    sizes = {"parallelism": parallelism} | ({"completions": completions} if completions else {})
+    return {"template": template, **sizes, **more}
+
+
+def _on_42(action):
+    return {"rules": [{"action": action, "onExitCodes": {"operator": "In", "values": [42]}}]}
+
+
+_INDEXED = {"completionMode": "Indexed"}
+_PER_INDEX = {**_INDEXED, "backoffLimitPerIndex": 1}
+_BOTH_CODES = "fails", "exits with 42"
+
+# Each has its name, and then the faults and pod failures of the quick search and of the deep one.
+_KUBERNETES_RULES = (
+    Case("serial", (1, 2), (2, 2), _spec(1, 1, backoffLimit=1), deeds=("deletes a finished pod",)),
+    Case("plain", (1, 0), (1, 1), _spec(2, 2, backoffLimit=1)),
+    Case("plain-fails", (0, 2), (1, 2), _spec(2, 2, backoffLimit=1)),
+    Case("indexed", (0, 2), (1, 2), _spec(2, 2, backoffLimit=1, **_INDEXED)),
+    Case("per-index", (0, 2), (1, 2), _spec(2, 2, **_PER_INDEX)),
+    Case("custom", (1, 1), (1, 2), _spec(1, 2, backoffLimit=1), custom=True),
+    Case("work-queue", (0, 1), (1, 1), _spec(2, None, backoffLimit=1)),
+    Case("evicted", (0, 0), (1, 0), _spec(1, 2, backoffLimit=1), deeds=("deletes a live pod",)),
+    Case("relabelled", (1, 0), (2, 0), _spec(1, 1), deeds=("strips a pod's labels",)),
+    Case("suspended", (0, 1), (1, 0), _spec(1, 1), deeds=("suspends the Job", "resumes the Job")),
+    Case("scaled-down", (0, 0), (1, 0), _spec(2, 2), deeds=("lowers parallelism to 1",)),
+    Case("deleted", (0, 1), (1, 1), _spec(1, 2), deeds=("deletes the Job",)),
+    Case("deadline", (0, 1), (2, 1), _spec(1, 1, activeDeadlineSeconds=20)),
+    Case(
+        "fail-job",
+        (0, 2),
+        (2, 1),
+        _spec(1, 1, podFailurePolicy=_on_42("FailJob")),
+        ways_to_fail=_BOTH_CODES,
+    ),
+    Case(
+        "success-policy",
+        (0, 1),
+        (2, 0),
+        _spec(2, 2, successPolicy={"rules": [{"succeededIndexes": "0"}]}, **_INDEXED),
+    ),
+)
+_SETTINGS = (
+    Case("delete", (1, 1), (1, 2), _spec(2, 2, backoffLimit=0)),
+    Case("stop", (0, 1), (1, 2), _spec(2, 2, backoffLimit=0), Settings(on_failure="Stop")),
+    Case("finish", (0, 2), (1, 2), _spec(2, 2, backoffLimit=0), Settings(on_failure="Finish")),
+    Case("pruned", (1, 2), (2, 2), _spec(1, 1, **_PER_INDEX), Settings(keep_failed_pods=0)),
+    Case(
+        "pending",
+        (0, 0),
+        (1, 0),
+        _spec(1, 1, backoffLimit=1),
+        Settings(pending_timeout=10),
+        starts_pending=True,
+    ),
+)
+CASES = {case.name: case for case in (*_KUBERNETES_RULES, *_SETTINGS)}
