@@ -139,7 +139,7 @@ class _Schedule:
     def add(self, due: int, order: int, callback: Callable[[], object]) -> Timer:
         heappush(self._heap, (due, order))
         self._callbacks[order] = callback
-        return _Timer(self, order)
+        return _VirtualTimer(self, order)
 
     def first(self) -> tuple[int, int] | None:
         heap = self._heap
@@ -158,7 +158,7 @@ class _Schedule:
             heapify(self._heap)
 
 
-class _Timer:
+class _VirtualTimer:
     __slots__ = ("_order", "_schedule")
 
     def __init__(self, schedule: _Schedule, order: int) -> None:

@@ -29,7 +29,7 @@ class Waiter:
 
 
 @define
-class _Deadline:
+class _Expiry:
     due: float
     is_ttl: bool
     known_since: float
@@ -41,7 +41,7 @@ class Deadlines:
 
     def __init__(self, kinds: JobKinds) -> None:
         self._kinds = kinds
-        self._deadlines: dict[ObjectKey, _Deadline] = {}
+        self._deadlines: dict[ObjectKey, _Expiry] = {}
         self._running: set[ObjectKey] = set()
 
     def observe(self, resource: Resource, obj: Json, *, gone: bool, now: float) -> None:
@@ -63,7 +63,7 @@ class Deadlines:
         if gone or due is None:
             self._deadlines.pop(key, None)
         elif key not in self._deadlines or self._deadlines[key].due != due:
-            self._deadlines[key] = _Deadline(due, finished, now)
+            self._deadlines[key] = _Expiry(due, finished, now)
 
     def note_read(self, key: ObjectKey, now: float) -> None:
         if (deadline := self._deadlines.get(key)) and deadline.read_at is None:
@@ -81,11 +81,11 @@ class Deadlines:
             if ttl.is_ttl
         )
 
-    def _between(self, start: float, end: float) -> Iterator[tuple[ObjectKey, _Deadline]]:
+    def _between(self, start: float, end: float) -> Iterator[tuple[ObjectKey, _Expiry]]:
         # Timestamps are cut to seconds, so a timer may come up to a second after its deadline.
         return (each for each in self._deadlines.items() if start - 1 < each[1].due <= end)
 
-    def _may_cross(self, key: ObjectKey, it: _Deadline, now: float, waiters: list[Waiter]) -> bool:
+    def _may_cross(self, key: ObjectKey, it: _Expiry, now: float, waiters: list[Waiter]) -> bool:
         if now - it.known_since < GRACE:
             return False
         if not it.is_ttl or self._running:

@@ -12,7 +12,7 @@ from attrs import define, field, frozen
 from jobcore.model.wire import Json, format_duration
 from jobcore_fake.time.cluster_clock import ClusterClock
 from jobcore_fake.time.errors import StuckError
-from jobcore_fake.time.limits import Impasse, Stall, Tally, WaitLimits
+from jobcore_fake.time.limits import Impasse, Stall, RunningTotals, WaitLimits
 
 _REAL_SLICE = 0.002
 _REAL_SLICES = 500  # About a second.
@@ -38,17 +38,17 @@ class Driver:
 
     clock: ClusterClock
     limits: WaitLimits
-    _tally: Tally
+    _totals: RunningTotals
     _unfinished_jobs: Callable[[], Sequence[Json]]
     _keeps_up_with_present: bool = field(default=False, init=False)
 
     def stall(self) -> Stall:
         """Start to measure a wait for the cluster as a whole."""
-        return Stall(self.limits, self._tally, self.clock, self._unfinished_jobs)
+        return Stall(self.limits, self._totals, self.clock, self._unfinished_jobs)
 
     def stall_of(self, job: Callable[[], Json], runs_until_repeating: Callable[[], float]) -> Stall:
         """Start to measure a wait for one Job."""
-        return Stall(self.limits, self._tally, self.clock, lambda: [job()], runs_until_repeating)
+        return Stall(self.limits, self._totals, self.clock, lambda: [job()], runs_until_repeating)
 
     async def run(self, goal: Goal, timeout: float | None) -> None:
         """Go from timer to timer until the goal is reached. Raises StuckError or TimeoutError."""

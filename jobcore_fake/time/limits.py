@@ -54,7 +54,7 @@ class Impasse:
     timed_out: bool = False
 
 
-class Tally(Protocol):
+class RunningTotals(Protocol):
     """Running totals of a cluster."""
 
     progress: int
@@ -79,21 +79,21 @@ class Stall:
     def __init__(
         self,
         limits: WaitLimits,
-        tally: Tally,
+        totals: RunningTotals,
         clock: Clock,
         jobs: Callable[[], Sequence[Json]],
         runs_until_repeating: Callable[[], float] | None = None,
     ) -> None:
         self._limits = limits
-        self._tally = tally
+        self._totals = totals
         self._clock = clock
         self._jobs = jobs
         self._runs_until_repeating = runs_until_repeating
-        self._jobs_created = tally.jobs_created
+        self._jobs_created = totals.jobs_created
         self._restart()
 
     def _restart(self) -> None:
-        self._progress, self._retries = self._tally.progress, self._tally.retries
+        self._progress, self._retries = self._totals.progress, self._totals.retries
         self._since, self._timers = self._clock.monotonic(), 0
         self._own_retries: int | None = None
 
@@ -102,10 +102,10 @@ class Stall:
 
     def impasse(self) -> Impasse | None:
         """The limit that stops the wait from going on to the next timer, if any."""
-        tally, limits = self._tally, self._limits
-        if tally.progress != self._progress:
+        totals, limits = self._totals, self._limits
+        if totals.progress != self._progress:
             self._restart()
-        retries, new_jobs = tally.retries - self._retries, tally.jobs_created - self._jobs_created
+        retries, new_jobs = totals.retries - self._retries, totals.jobs_created - self._jobs_created
         too_many = retries > limits.retries and self._timers >= _FEWEST_TIMERS
         if too_many or (retries and self._only_repeats()):
             return Impasse(f"gave up after {retries} retries without a success", retrying=True)
@@ -113,7 +113,7 @@ class Stall:
             return Impasse(f"gave up after {self._timers} timers without a success")
         if new_jobs > limits.new_jobs:
             return Impasse(f"gave up after {new_jobs} new Jobs")
-        if tally.refused and self._refused_for_too_long():
+        if totals.refused and self._refused_for_too_long():
             return Impasse(f"gave up after {limits.refused_minutes} minutes of refused pods")
         return None
 
@@ -122,7 +122,7 @@ class Stall:
         if self._runs_until_repeating is None:
             return False
         (job,) = self._jobs()
-        retries, spec = self._tally.retries_of(job), job["spec"]
+        retries, spec = self._totals.retries_of(job), job["spec"]
         if self._own_retries is None:
             self._own_retries = retries
         repeats = retries - self._own_retries - self._runs_until_repeating()
@@ -139,7 +139,7 @@ class Stall:
         if self._since > earliest:
             return False
         return any(
-            self._tally.refused.get(job["metadata"]["uid"], math.inf) <= earliest
+            self._totals.refused.get(job["metadata"]["uid"], math.inf) <= earliest
             and job["spec"].get("activeDeadlineSeconds") is None
             for job in self._jobs()
         )
