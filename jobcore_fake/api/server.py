@@ -20,6 +20,7 @@ from jobcore_fake.api.patches import patched
 from jobcore_fake.api.patches.apply import apply_as_patch
 from jobcore_fake.api.patches.strategic import strategic_patch
 from jobcore_fake.api.registry import Registry
+from jobcore_fake.api.request_log import RequestLog
 from jobcore_fake.api.selectors import parse_filter
 from jobcore_fake.api.served import Served
 from jobcore_fake.api.store import Store, Subscriber, edited
@@ -39,6 +40,8 @@ class ApiServer:
     def __init__(self, clock: Clock, seed: int = 0, *, history: int = 2000) -> None:
         self.clock = clock
         self.log_source: LogSource = no_logs
+        self.requests = RequestLog()
+        """What came over HTTP. Calls of the methods below are not logged."""
         self._store = Store(history)
         self._registry = Registry(self._store)
         self._writer = Writer(self._store, clock, seed)

@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, Awaitable, Callable, Collection
 from contextlib import aclosing, suppress
 from copy import deepcopy
 from functools import partial
-from typing import Any, NamedTuple, TypeVar, get_args
+from typing import Any, NamedTuple, TypeVar
 
 from jobcore import (
     PODS,
@@ -20,17 +20,17 @@ from jobcore import (
     WatchEvent,
 )
 from jobcore.backend import forward_capabilities
-from jobcore_fake.api import ApiServer, errors
+from jobcore_fake.api import ApiServer
 from jobcore_fake.faults.dice import Dice
 from jobcore_fake.faults.life import Life
-from jobcore_fake.faults.values import FAULTS_OF, Injection, RequestFault, Verb, WatchFault
+from jobcore_fake.faults.refusals import refusal, timed_out
+from jobcore_fake.faults.values import FAULTS_OF, Injection, RequestFault, Verb
+from jobcore_fake.faults.watches import WatchFaults
 
 B = TypeVar("B")
 
 _STREAM_FAULTS: tuple[RequestFault, ...] = ("failed_read",)
-_WATCH_FAULTS: tuple[WatchFault, ...] = get_args(WatchFault)
 _OLDEST_SNAPSHOT = 60  # Writes ago.
-_DEAD_CONNECTION_SECONDS = 900  # About when TCP gives up.
 
 
 class Surroundings(NamedTuple):
@@ -59,7 +59,7 @@ class FaultyBackend:
         self._restarted = restarted
         self._listed: set[Resource] = set()
         self._behind_until: dict[Resource, float] = {}
-        self._oldest_version: dict[Resource, int] = {}
+        self._watch_faults = WatchFaults(self._dice, life, process)
         forward_capabilities(
             self._inner,
             self,
@@ -93,16 +93,14 @@ class FaultyBackend:
         **options: Any,
     ) -> AsyncGenerator[WatchEvent, None]:
         await self._open(_STREAM_FAULTS, "watch", resource)
-        oldest = self._oldest_version.get(resource, 0)
-        if resource_version.isdecimal() and 0 < int(resource_version) < oldest:
-            raise errors.expired(f"too old resource version: {resource_version} ({oldest})")
+        self._watch_faults.check_version(resource, resource_version)
         events = self._inner.watch(
             resource, namespace, resource_version=resource_version, **options
         )
         async with aclosing(events):
             async for event in events:
                 if event.type != "BOOKMARK":
-                    await self._trouble_watch(resource, event.object["metadata"])
+                    await self._watch_faults.before_event(resource, event.object["metadata"])
                 if (lag := self._behind_until.get(resource, 0) - self.clock.monotonic()) > 0:
                     await self.clock.sleep(lag)
                 await self._connect()
@@ -169,20 +167,9 @@ class FaultyBackend:
         if fault is None:
             return await self._reply(send(body))
         match fault.fault:
-            case "conflict":
-                raise errors.conflict(resource, name)
-            case "throttled":
-                message = "Too many requests, please try again later."
-                raise ApiError(429, "TooManyRequests", message, {"retryAfterSeconds": 1})
-            case "server_error":
-                raise ApiError(500, "InternalError", "etcdserver: leader changed")
-            case "quota":
-                raise errors.forbidden(
-                    resource, name, "exceeded quota: injected, requested: pods=1"
-                )
             case "late_write":
                 self._send_later(fault.seconds, partial(send, deepcopy(body)))
-                raise ApiError(504, "Timeout", "Timeout: request did not complete in time")
+                raise timed_out()
             case "lost_reply":
                 with suppress(ApiError):
                     await self._reply(send(body))
@@ -202,25 +189,13 @@ class FaultyBackend:
         await self._connect()
         return await self._reply(send(body))
 
-    async def _trouble_watch(self, resource: Resource, metadata: Json) -> None:
-        fault = self._dice.strike(_WATCH_FAULTS, self._process, "watch", resource, metadata["name"])
-        if fault is None:
-            return
-        silent = fault.fault == "watch_silent"
-        await self.clock.sleep(_DEAD_CONNECTION_SECONDS if silent else fault.seconds)
-        if fault.fault == "watch_expired":
-            self._oldest_version[resource] = int(metadata["resourceVersion"])
-            raise errors.expired(f"too old resource version ({metadata['resourceVersion']})")
-        if fault.fault != "watch_lag":
-            raise TransportError("the connection broke")
-
     async def _open(
         self, possible: Collection[RequestFault], verb: Verb, resource: Resource, name: str = ""
     ) -> Injection | None:
         await self._connect()
         fault = self._dice.strike(possible, self._process, verb, resource, name)
-        if fault and fault.fault == "failed_read":
-            raise ApiError(503, "ServiceUnavailable", "the server is unable to handle the request")
+        if fault and (error := refusal(fault, resource)):
+            raise error
         return fault
 
     async def _connect(self) -> None:

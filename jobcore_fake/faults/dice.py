@@ -53,16 +53,17 @@ class Dice:
         self._clock = clock
         self._timeline = timeline
 
-    def roll(self, possible: Collection[F]) -> F | None:
+    def roll(self, possible: Collection[F], random: Random | None = None) -> F | None:
+        random = random or self.random
         for fault in possible:
-            if (chance := getattr(self.faults, fault)) and self.random.random() < chance:
+            if (chance := getattr(self.faults, fault)) and random.random() < chance:
                 return fault
         return None
 
-    def duration(self) -> float:
+    def duration(self, random: Random | None = None) -> float:
         """Mostly short, since most races are."""
         longest = self.faults.longest
-        return min(longest, round(0.001 + longest * self.random.random() ** 3, 3))
+        return min(longest, round(0.001 + longest * (random or self.random).random() ** 3, 3))
 
     def strike(
         self,
@@ -74,14 +75,15 @@ class Dice:
     ) -> Injection | None:
         """The one fault, if any, that this request or watch event meets."""
         fault: RequestFault | None
+        random = self._random_for(possible, verb, resource)
         if due := [each for each in self.script if each.is_due(possible, verb, resource)]:
             self.script.remove(due[0])
             fault, seconds = due[0].fault, due[0].seconds
         else:
-            fault, seconds = self.roll(possible), None
+            fault, seconds = self.roll(possible, random), None
         if fault is None:
             return None
-        seconds = (seconds or self.duration()) if fault in _LASTING else 0
+        seconds = (seconds or self.duration(random)) if fault in _LASTING else 0
         return self.record(
             Injection(self._clock.monotonic(), fault, process, verb, resource, name, seconds)
         )
@@ -90,3 +92,23 @@ class Dice:
         self.injected.append(injection)
         self._timeline.note(f"fault {injection}")
         return injection
+
+    def _random_for(self, possible: Collection[Fault], verb: Verb, resource: Resource) -> Random:
+        return self.random
+
+
+class SeparateDice(Dice):
+    """Draws apart for each kind of request, since real clients interleave them anew in each run."""
+
+    def __init__(self, clock: Clock, timeline: Timeline, faults: Faults, seed: int) -> None:
+        super().__init__(clock, timeline, faults, seed)
+        self.reseed(seed)
+
+    def reseed(self, seed: int) -> None:
+        self.seed, self.random = seed, Random(seed)
+        self._by_request: dict[str, Random] = {}
+
+    def _random_for(self, possible: Collection[Fault], verb: Verb, resource: Resource) -> Random:
+        # The possible faults tell the opening of a watch from its events.
+        key = f"{self.seed} {verb} {resource} {' '.join(possible)}"
+        return self._by_request.get(key) or self._by_request.setdefault(key, Random(key))

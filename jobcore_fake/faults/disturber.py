@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from jobcore import BATCH_JOBS, JOBS, PODS, ApiError, Json, Resource
+from jobcore import JOBS, PODS, ApiError, JobKind, JobStatus, Json, Resource
 from jobcore.clock import Timer
 from jobcore.model import keys
 from jobcore_fake.api import ApiServer
@@ -30,28 +30,36 @@ class _Target(NamedTuple):
 
 class _Act(NamedTuple):
     resources: Collection[Resource]
-    suits: Callable[[Json], object]
+    suits: Callable[[_Target], bool]
     do: Callable[[_Target], str | None]
 
 
 class Disturber:
     """Chance disturbances follow changes closely, because that is when a controller is busy."""
 
-    def __init__(self, api: ApiServer, dice: Dice, owners: Collection[Resource]) -> None:
+    def __init__(
+        self,
+        api: ApiServer,
+        dice: Dice,
+        job_kinds: Collection[JobKind],
+        other_owners: Collection[Resource] = (),
+    ) -> None:
+        """`other_owners` own pods too, but their spec is not known to be a Job's."""
         self._api = api
         self._dice = dice
         self._acting = False
         self._planned: dict[object, Timer] = {}
         self._suspended: dict[tuple[Resource, str, str], None] = {}
-        with_job_spec = [each for each in owners if each in (JOBS, BATCH_JOBS)]
+        self._kinds = {kind.resource: kind for kind in (*job_kinds, *map(JobKind, other_owners))}
+        owners, with_job_spec = [*self._kinds], [kind.resource for kind in job_kinds]
         self._acts: dict[Disturbance, _Act] = {
             "evict_pod": _Act([PODS], lambda pod: not _has_finished(pod), self._evict),
             "force_delete_pod": _Act([PODS], lambda pod: not _has_finished(pod), self._remove),
             "collect_pod": _Act([PODS], _has_finished, self._remove),
-            "relabel_pod": _Act([PODS], lambda pod: pod["metadata"].get("labels"), self._relabel),
+            "relabel_pod": _Act([PODS], lambda pod: "labels" in pod.obj["metadata"], self._relabel),
             "flip_phase": _Act([PODS], _has_finished, self._flip),
-            "edit_spec": _Act(with_job_spec, lambda job: job.get("spec"), self._edit),
-            "drop_ledger": _Act(owners, _has_ledger, self._drop_ledger),
+            "edit_spec": _Act(with_job_spec, self._has_own_job_spec, self._edit),
+            "drop_ledger": _Act(owners, self._has_ledger, self._drop_ledger),
             "recreate_job": _Act(owners, lambda _: True, self._recreate),
         }
         self._subscriptions = [api.subscribe(each, self._on_write) for each in (PODS, *owners)]
@@ -64,7 +72,7 @@ class Disturber:
             for resource in resources
             if self._api.find(resource.group, resource.version, resource.plural)
             for obj in self._api.objects(resource)
-            if suits(obj) and name in (None, obj["metadata"]["name"])
+            if name in (None, obj["metadata"]["name"]) and suits(_Target(resource, obj))
         ]
         if not targets:
             return None
@@ -120,6 +128,15 @@ class Disturber:
         self._api.overwrite(PODS, {**pod.obj, "status": {**pod.obj["status"], "phase": phase}})
         return f"to {phase}"
 
+    def _has_own_job_spec(self, job: _Target) -> bool:
+        """Whether its spec is the Job's. A spec that is mapped to one cannot be edited back."""
+        with suppress(Exception):  # The controller reports a mapping that fails, as InvalidSpec.
+            return self._kinds[job.resource].spec(job.obj) is job.obj["spec"]
+        return False
+
+    def _has_ledger(self, job: _Target) -> bool:
+        return self._kinds[job.resource].read_status(job.obj)[1] is not None
+
     def _edit(self, job: _Target) -> str:
         spec, random = job.obj["spec"], self._dice.random
         width = random.randint(1, spec.get("parallelism", 1) + 2)
@@ -129,7 +146,7 @@ class Disturber:
             {"backoffLimit": random.randint(0, 6)},
             {"activeDeadlineSeconds": random.randint(1, 600)},
         ]
-        # Shedding an index that another field names would leave the spec invalid.
+        # Scaling away an index that another field names would leave the spec invalid.
         names_indexes = "successPolicy" in spec or "maxFailedIndexes" in spec
         if spec.get("completionMode") == "Indexed" and not names_indexes:
             edits.append({"parallelism": width, "completions": width})
@@ -140,10 +157,12 @@ class Disturber:
         return " ".join(f"{key}={value}" for key, value in edit.items())
 
     def _drop_ledger(self, job: _Target) -> None:
-        if job.resource == JOBS:
-            self._api.patch(*job.address, {"metadata": {"annotations": {keys.LEDGER: None}}})
+        kind = self._kinds[job.resource]
+        if kind.is_custom:
+            status = JobStatus.from_json(kind.read_status(job.obj)[0])
+            self._api.update_status(*job.address, kind.write_status(job.obj, status, None))
         else:
-            self._api.patch(*job.address, {"status": {"ledger": None}}, subresource="status")
+            self._api.patch(*job.address, {"metadata": {"annotations": {keys.LEDGER: None}}})
 
     def _recreate(self, job: _Target) -> str:
         policy = self._dice.random.choice(("Background", "Background", "Orphan"))
@@ -154,14 +173,8 @@ class Disturber:
         return f"after a delete with {policy}"
 
 
-def _has_finished(pod: Json) -> bool:
-    return pod["status"].get("phase") in _OPPOSITE
-
-
-def _has_ledger(job: Json) -> bool:
-    return keys.LEDGER in job["metadata"].get("annotations", ()) or "ledger" in job.get(
-        "status", ()
-    )
+def _has_finished(pod: _Target) -> bool:
+    return pod.obj["status"].get("phase") in _OPPOSITE
 
 
 def _as_submitted(job: _Target) -> Json:

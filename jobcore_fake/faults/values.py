@@ -35,15 +35,16 @@ Disturbance: TypeAlias = Literal[
     "drop_ledger",
     "recreate_job",
 ]
-RequestFault: TypeAlias = Literal[WriteFault, ReadFault, WatchFault]
+RequestFault: TypeAlias = Literal[WriteFault, ReadFault, WatchFault, "forbidden"]
 Fault: TypeAlias = Literal[RequestFault, Disturbance]
 Verb: TypeAlias = Literal[
     "create", "patch", "apply", "replace", "update_status", "delete", "get", "list", "watch"
 ]
 
-REQUEST_FAULTS: tuple[RequestFault, ...] = get_args(RequestFault)
+REQUEST_FAULTS: tuple[RequestFault, ...] = get_args(Literal[WriteFault, ReadFault, WatchFault])
 DISTURBANCES: tuple[Disturbance, ...] = get_args(Disturbance)
-FAULTS: tuple[Fault, ...] = get_args(Fault)
+FAULTS: tuple[Fault, ...] = (*REQUEST_FAULTS, *DISTURBANCES)
+"""Those that a process in Python can meet. HTTP clients have `HTTP_FAULTS`."""
 
 _CHANGE_FAULTS = tuple(fault for fault in get_args(WriteFault) if fault != "quota")
 FAULTS_OF: dict[Verb, tuple[RequestFault, ...]] = {
@@ -57,6 +58,15 @@ FAULTS_OF: dict[Verb, tuple[RequestFault, ...]] = {
     "list": get_args(ReadFault),
     "watch": ("failed_read", *get_args(WatchFault)),
 }
+
+# A server cannot crash its clients, but it can turn any request away, a read too.
+_OF_PROCESSES = ("crash_before", "crash_after", "pause", "old_snapshot")
+_REFUSALS: tuple[RequestFault, ...] = ("throttled", "server_error", "forbidden")
+HTTP_FAULTS_OF: dict[Verb, tuple[RequestFault, ...]] = {
+    verb: (*_REFUSALS, *(each for each in faults if each not in (*_REFUSALS, *_OF_PROCESSES)))
+    for verb, faults in FAULTS_OF.items()
+}
+HTTP_FAULTS: tuple[Fault, ...] = ("forbidden", *(f for f in FAULTS if f not in _OF_PROCESSES))
 
 
 @frozen(kw_only=True)
@@ -96,8 +106,11 @@ class Faults:
 
     longest: float = 60
 
+    # For each request of an HTTP client
+    forbidden: float = 0
+
     def __attrs_post_init__(self) -> None:
-        for fault in FAULTS:
+        for fault in get_args(Fault):
             chance = getattr(self, fault)
             if not (isinstance(chance, int | float) and 0 <= chance <= 1):
                 raise ValueError(f"{fault} must be a chance from 0 to 1, not {chance!r}")
@@ -105,11 +118,12 @@ class Faults:
 
     @classmethod
     def everything(cls, chance: float) -> Faults:
-        """Every fault at one chance. Change single ones with `attrs.evolve`."""
+        """Every fault but `forbidden` at one chance. Change single ones with `attrs.evolve`."""
         return cls(**dict.fromkeys(FAULTS, chance))
 
     def __repr__(self) -> str:
-        given = [f"{name}={getattr(self, name)!r}" for name in FAULTS if getattr(self, name)]
+        chances = {name: getattr(self, name) for name in get_args(Fault)}
+        given = [f"{name}={chance!r}" for name, chance in chances.items() if chance]
         return f"Faults({', '.join([*given, f'longest={self.longest!r}'])})"
 
 
@@ -117,7 +131,8 @@ class Faults:
 class Injection:
     """One fault, `time` seconds after the cluster started.
 
-    `process` and `verb` are empty for a disturbance, and `seconds` is 0 unless the fault lasts.
+    `process` is the name of the process or HTTP client that met it. That and `verb` are empty for
+    a disturbance, and `seconds` is 0 unless the fault lasts.
     """
 
     time: float

@@ -23,18 +23,21 @@ _PATCH_TYPES: dict[str, PatchType] = {
 _MAX_DEPTH = 100
 
 
-def read_object(request: HttpRequest) -> Json:
-    """The body of a create, an update, a delete or an apply."""
+def read_object(request: HttpRequest, kind: str | None = None) -> Json:
+    """The body of a create, an update, a delete or an apply.
+
+    `kind` is the built-in kind that is expected. Without one, protobuf is refused.
+    """
     media_type = request.content_type or JSON  # The `kubernetes` package sends none.
-    if media_type == _PROTOBUF:
-        raise _unsupported(
-            "jobcore's fake API server reads JSON and YAML, not protobuf. With kubectl create, "
-            "add `--dry-run=client -o yaml | kubectl apply -f -`; "
-            "with client-go, set ContentType to application/json"
-        )
-    if media_type != JSON and media_type != (APPLY if request.method == "PATCH" else _YAML):
-        raise _unknown_format(JSON, _YAML)
-    value = _decode(request.body, yaml=media_type != JSON)
+    if media_type == JSON or media_type == (APPLY if request.method == "PATCH" else _YAML):
+        value = _decode(request.body, yaml=media_type != JSON)
+    elif media_type == _PROTOBUF and kind:
+        from jobcore_fake.server import protobuf  # Only Go clients need the library loaded.
+
+        value = protobuf.decode(request.body, kind)
+    else:
+        raise _unknown_format(JSON, _YAML, *([_PROTOBUF] if kind else []))
+    _check_depth(value)
     if value is not None and not isinstance(value, dict):
         raise bad_request("the body of the request must be an object")
     return value or {}
@@ -45,6 +48,7 @@ def read_patch(request: HttpRequest) -> tuple[PatchType, Json | list[Json]]:
     if patch_type is None:
         raise _unknown_format(*_PATCH_TYPES, APPLY)
     patch = _decode(request.body, yaml=False)
+    _check_depth(patch)
     if patch_type == "json":
         if isinstance(patch, list) and all(isinstance(step, dict) for step in patch):
             return patch_type, patch
@@ -56,13 +60,11 @@ def read_patch(request: HttpRequest) -> tuple[PatchType, Json | list[Json]]:
 
 def _decode(body: bytes, *, yaml: bool) -> Any:
     try:
-        value = orjson.loads(body)
+        return orjson.loads(body)
     except orjson.JSONDecodeError as error:
         if not yaml:
             raise bad_request(f"the body of the request is not JSON: {error}") from None
-        value = _decode_yaml(body)
-    _check_depth(value)
-    return value
+        return _decode_yaml(body)
 
 
 def _decode_yaml(body: bytes) -> Any:
@@ -90,11 +92,8 @@ def _check_depth(value: object) -> None:
 
 
 def _unknown_format(*accepted: str) -> ApiError:
-    return _unsupported(
+    message = (
         "the body of the request was in an unknown format - "
         f"accepted media types include: {', '.join(accepted)}"
     )
-
-
-def _unsupported(message: str) -> ApiError:
     return ApiError(415, "UnsupportedMediaType", message)

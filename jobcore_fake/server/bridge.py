@@ -9,7 +9,10 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from jobcore.backend import ApiError
+from attrs import evolve
+
+from jobcore.backend import ApiError, TransportError
+from jobcore_fake.server.chaos import HttpChaos
 from jobcore_fake.server.handler import Handler
 from jobcore_fake.server.messages import HttpRequest, Reply
 from jobcore_fake.server.stream import Stream
@@ -19,7 +22,7 @@ if TYPE_CHECKING:
 
 _T = TypeVar("_T")
 
-PATIENCE = 4.0
+PICKUP_TIMEOUT = 4.0
 """Real seconds for the cluster's loop to take up a request. Below httpx's default timeout."""
 
 _STOPPED = Reply.failure(ApiError(503, "ServiceUnavailable", "the fake cluster has stopped"))
@@ -38,6 +41,8 @@ class BlockedError(RuntimeError):
 
 class Bridge:
     def __init__(self, cluster: FakeCluster | SyncFakeCluster, *, skip_time: bool) -> None:
+        self.chaos = HttpChaos(cluster)
+        self.requests = cluster.api.requests
         self._cluster = cluster
         self._loop = cluster.loop
         cluster._open_to_clients()
@@ -45,28 +50,39 @@ class Bridge:
         self._handler: Handler | None = None
         self._closed = False
 
-    async def call(self, request: HttpRequest) -> Reply:
+    async def call(self, request: HttpRequest, timeout: float | None = None) -> Reply:
+        """Raises TransportError for a connection that is to break, and TimeoutError."""
         turn = threading.Lock()
         if (pending := self._submit(self._handle(request, turn))) is None:
             return _STOPPED
         reply = asyncio.wrap_future(pending)
         try:
-            await asyncio.wait([reply], timeout=PATIENCE)
-            if turn.acquire(blocking=False):
-                raise BlockedError
-            return await reply
+            async with asyncio.timeout(timeout):
+                await asyncio.wait([reply], timeout=PICKUP_TIMEOUT)
+                if turn.acquire(blocking=False):
+                    raise BlockedError
+                return await reply
         finally:
             reply.cancel()
 
-    def call_blocking(self, request: HttpRequest) -> Reply:
+    def call_blocking(self, request: HttpRequest, timeout: float | None = None) -> Reply:
         self._refuse_own_thread()
         turn = threading.Lock()
         if (pending := self._submit(self._handle(request, turn))) is None:
             return _STOPPED
-        concurrent.futures.wait([pending], timeout=PATIENCE)
-        if turn.acquire(blocking=False):
-            raise BlockedError
-        return pending.result()
+        first_wait = min(PICKUP_TIMEOUT, timeout or PICKUP_TIMEOUT)
+        try:
+            concurrent.futures.wait([pending], timeout=first_wait)
+            if first_wait == PICKUP_TIMEOUT and turn.acquire(blocking=False):
+                raise BlockedError
+            return pending.result(timeout and timeout - first_wait)
+        finally:
+            pending.cancel()
+
+    def finish(self, request: HttpRequest, reply: Reply) -> Reply:
+        """Log a reply and date it. `call` does this for those that come from the cluster."""
+        self._log(request, reply.code, reply.error.message if reply.error else "")
+        return evolve(reply, date=self._cluster.clock.now())
 
     async def read(self, stream: Stream) -> bytes:
         pending = self._submit(stream.read())
@@ -101,15 +117,20 @@ class Bridge:
         if not turn.acquire(blocking=False) or self._closed:
             return _STOPPED
         if self._handler is None:
-            self._handler = Handler(self._cluster, skip_time=self._skip_time)
-        return await self._handler.handle(request)
+            self._handler = Handler(self._cluster, self.chaos, skip_time=self._skip_time)
+        try:
+            return self.finish(request, await self._handler.handle(request))
+        except (TransportError, asyncio.CancelledError) as error:
+            self._log(request, 0, str(error) or "the connection was closed before the reply")
+            raise
+
+    def _log(self, request: HttpRequest, code: int, why: str) -> None:
+        now = self._cluster.clock.monotonic()
+        self.requests._add(now, request.client, request.method, request.target, code, why)
 
     def _cancel(self) -> list[asyncio.Task[None]]:
-        tasks = self._handler.tasks if self._handler else []
-        self._handler = None
-        for task in tasks:
-            task.cancel()
-        return tasks
+        handler, self._handler = self._handler, None
+        return handler.stop() if handler else []
 
     def _submit(self, work: Coroutine[Any, Any, _T]) -> concurrent.futures.Future[_T] | None:
         if not self._closed:

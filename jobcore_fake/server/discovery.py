@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from zlib import crc32
 
 from jobcore.model.resources import NAMESPACES, PODS
 from jobcore.model.wire import Json
 from jobcore_fake.api import ApiServer, Served
 from jobcore_fake.api.errors import not_served
-from jobcore_fake.server.bodies import APPLY
-from jobcore_fake.server.messages import Reply, encode
+from jobcore_fake.server import openapi
+from jobcore_fake.server.messages import Reply
+from jobcore_fake.server.reviews import REVIEWS
 
 _VERSION = {
     "major": "1",
@@ -31,9 +31,10 @@ _KUBERNETES_VERSION = re.compile(r"v([0-9]{1,9})(?:(beta|alpha)([0-9]{1,9}))?")
 def describe(api: ApiServer, parts: list[str], host: str) -> Reply:
     """The answer to a GET of a path that names no collection."""
     by_path: dict[str, list[Served]] = {}
-    for served in api.served():
+    everything = [*api.served(), *(Served(each, each.kind.lower()) for each in REVIEWS)]
+    for served in everything:
         by_path.setdefault(_path_of(served), []).append(served)
-    groups = _groups(api.served())
+    groups = _groups(everything)
     match parts:
         case [""]:
             return Reply.of({"paths": sorted(f"/{path}" for path in [*by_path, "version"])})
@@ -55,9 +56,9 @@ def describe(api: ApiServer, parts: list[str], host: str) -> Reply:
             # An empty protobuf message: kubectl falls back to the types that it was built with.
             return Reply(200, b"", "application/octet-stream")
         case ["openapi", "v3"]:
-            return Reply.of({"paths": {path: _link(path, by_path[path]) for path in by_path}})
-        case ["openapi", "v3", *rest] if "/".join(rest) in by_path:
-            return Reply.of(_openapi(by_path["/".join(rest)]))
+            return Reply.of({"paths": {each[0]: openapi.link(*each) for each in by_path.items()}})
+        case ["openapi", "v3", *rest] if (path := "/".join(rest)) in by_path:
+            return Reply.of(openapi.document(path, by_path[path], _VERSION["gitVersion"]))
         case _ if members := by_path.get("/".join(parts)):
             return Reply.of(
                 {
@@ -95,6 +96,7 @@ def _rank(version: str) -> tuple[int, int, int, str]:
 
 def _entries(served: Served) -> Iterator[Json]:
     resource = served.resource
+    lacking = "deletecollection" if resource == NAMESPACES else None
 
     def entry(suffix: str, verbs: list[str], **more: object) -> Json:
         name, scope = resource.plural + suffix, resource.namespaced
@@ -103,7 +105,7 @@ def _entries(served: Served) -> Iterator[Json]:
 
     yield entry(
         "",
-        [verb for verb in _VERBS if (verb, resource) != ("deletecollection", NAMESPACES)],
+        ["create"] if resource in REVIEWS else [verb for verb in _VERBS if verb != lacking],
         singularName=served.singular,
         shortNames=list(served.short_names),
         categories=list(served.categories),
@@ -114,31 +116,3 @@ def _entries(served: Served) -> Iterator[Json]:
         yield entry("/log", ["get"])
     if served.has_status:
         yield entry("/status", ["get", "patch", "update"])
-
-
-def _link(path: str, members: list[Served]) -> Json:
-    """Clients cache a document by its hash."""
-    return {"serverRelativeURL": f"/openapi/v3/{path}?hash={crc32(encode(_openapi(members))):X}"}
-
-
-def _openapi(members: list[Served]) -> Json:
-    """Enough to tell kubectl that the server checks fields, so that it need not."""
-    paths = {}
-    for served in members:
-        resource = served.resource
-        scope = "/namespaces/{namespace}" if resource.namespaced else ""
-        kind = {"group": resource.group, "version": resource.version, "kind": resource.kind}
-        paths[f"/{_path_of(served)}{scope}/{resource.plural}/{{name}}"] = {
-            "patch": {
-                "x-kubernetes-group-version-kind": kind,
-                "parameters": [
-                    {"name": name, "in": "query", "schema": {"type": "string"}}
-                    for name in ("dryRun", "fieldManager", "fieldValidation")
-                ],
-                # Were strategic patches listed, kubectl would look here for their merge keys.
-                "requestBody": {"content": {APPLY: {}}},
-                "responses": {"200": {"description": "OK"}},
-            }
-        }
-    info = {"title": "Kubernetes", "version": _VERSION["gitVersion"]}
-    return {"openapi": "3.0.0", "info": info, "paths": paths, "components": {"schemas": {}}}

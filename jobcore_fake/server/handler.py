@@ -4,17 +4,23 @@ from __future__ import annotations
 
 import asyncio
 import logging
+from functools import partial
 from typing import TYPE_CHECKING
 
-from jobcore.backend import ApiError
+from jobcore.backend import ApiError, TransportError
 from jobcore.model.resources import PODS
 from jobcore_fake.api.errors import bad_request, not_allowed, not_served
+from jobcore_fake.faults.values import Verb
+from jobcore_fake.server import fault_settings
+from jobcore_fake.server.bodies import APPLY, read_object
+from jobcore_fake.server.chaos import FaultyPath, HttpChaos
 from jobcore_fake.server.discovery import describe
 from jobcore_fake.server.formats import ReplyFormat
 from jobcore_fake.server.messages import MAX_BODY, HttpRequest, Reply, too_large
 from jobcore_fake.server.paths import Target, find_target, split_path
 from jobcore_fake.server.query import Query
-from jobcore_fake.server.reads import Reader
+from jobcore_fake.server.reads import Reader, is_watch
+from jobcore_fake.server.reviews import answer_review, find_review
 from jobcore_fake.server.writes import write
 
 if TYPE_CHECKING:
@@ -28,15 +34,22 @@ _log = logging.getLogger(__name__)
 class Handler:
     """Create and use it on the cluster's loop."""
 
-    def __init__(self, cluster: FakeCluster | SyncFakeCluster, *, skip_time: bool) -> None:
+    def __init__(
+        self, cluster: FakeCluster | SyncFakeCluster, chaos: HttpChaos, *, skip_time: bool
+    ) -> None:
         self._api = cluster.api
         self._clock = cluster.clock
         self._pacer = cluster._pacer(skip_time=skip_time)
-        self._reader = Reader(cluster.api, cluster.clock, self._pacer)
+        self._chaos = chaos
+        self._faults = FaultyPath(cluster, chaos)
+        self._reader = Reader(cluster.api, cluster.clock, self._pacer, self._faults)
 
     async def handle(self, request: HttpRequest) -> Reply:
+        """Raises TransportError if a fault is to break the connection."""
         try:
             return await self._route(request)
+        except TransportError:
+            raise
         except ApiError as error:
             return Reply.failure(error)
         except Exception as error:
@@ -44,10 +57,13 @@ class Handler:
             message = f"Internal error occurred: {error!r}"
             return Reply.failure(ApiError(500, "InternalError", message))
 
-    @property
-    def tasks(self) -> list[asyncio.Task[None]]:
-        """What must be cancelled to stop it."""
-        return [*self._reader.tasks, *filter(None, [self._pacer.task])]
+    def stop(self) -> list[asyncio.Task[None]]:
+        """Returns the tasks that it has cancelled."""
+        self._faults.close()
+        tasks = [*self._reader.tasks, *filter(None, [self._pacer.task])]
+        for task in tasks:
+            task.cancel()
+        return tasks
 
     async def _route(self, request: HttpRequest) -> Reply:
         if len(request.body) > MAX_BODY:
@@ -56,6 +72,12 @@ class Handler:
             raise _unsupported("impersonation: it has no RBAC, so every request would be allowed")
         path, _, query_text = request.target.partition("?")
         parts, query = split_path(path), Query(query_text)
+        if parts == fault_settings.PATH:
+            return fault_settings.answer_settings(self._api, self._chaos, request)
+        if review := find_review(parts):
+            if request.method != "POST":
+                raise not_allowed()
+            return Reply.of(answer_review(review, read_object(request, review.kind)), 201)
         target = find_target(self._api, parts)
         if target is None:
             reply = describe(self._api, parts, request.headers.get("host", ""))
@@ -63,13 +85,33 @@ class Handler:
                 raise not_allowed()
             return reply
         _check_subresource(target)
+        about = request.client, _verb(request, target, query), target.resource, target.name
         if target.subresource == "log" and request.method == "GET":
-            return await self._reader.logs(request, target, query)
+            return await self._faults.read(
+                *about, partial(self._reader.logs, request, target, query)
+            )
         form = ReplyFormat.negotiate(request, query, target.served, self._clock)
+        asked = request, target, query, form
         if request.method == "GET":
-            return await self._reader.read(request, target, query, form)
+            return await self._faults.read(*about, partial(self._reader.read, *asked))
         await self._pacer.before_write(target.resource)
-        return write(self._api, request, target, query, form)
+        return await self._faults.write(*about, partial(write, self._api, *asked))
+
+
+def _verb(request: HttpRequest, target: Target, query: Query) -> Verb:
+    """The name of the Backend method that makes such a request."""
+    match request.method:
+        case "GET":
+            return "watch" if is_watch(target, query) else "get" if target.name else "list"
+        case "POST":
+            return "create"
+        case "PUT":
+            return "update_status" if target.subresource else "replace"
+        case "PATCH":
+            return "apply" if request.content_type == APPLY else "patch"
+        case "DELETE":
+            return "delete"
+    raise not_allowed()
 
 
 def _check_subresource(target: Target) -> None:

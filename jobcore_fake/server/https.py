@@ -16,8 +16,9 @@ from contextlib import suppress
 import trustme
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
+from attrs import evolve
 
-from jobcore.backend import ApiError
+from jobcore.backend import ApiError, TransportError
 from jobcore_fake.server.bridge import BlockedError, Bridge
 from jobcore_fake.server.messages import MAX_BODY, HttpRequest, Reply, too_large
 from jobcore_fake.server.stream import Stream
@@ -77,18 +78,29 @@ class HttpsListener:
 
     async def _answer(self, request: web.BaseRequest) -> web.StreamResponse:
         try:
+            reply = await self._reply_to(request)
+            if isinstance(reply.body, bytes):
+                return web.Response(status=reply.code, headers=reply.headers, body=reply.body)
+            response = web.StreamResponse(status=reply.code, headers=reply.headers)
+            await self._relay(reply.body, request, response)
+        except TransportError:  # An injected fault.
+            if request.transport:
+                request.transport.abort()
+            raise asyncio.CancelledError from None  # How aiohttp ends a handler with no reply.
+        return response
+
+    async def _reply_to(self, request: web.BaseRequest) -> Reply:
+        headers = {name.lower(): ",".join(request.headers.getall(name)) for name in request.headers}
+        head = HttpRequest(request.method, request.raw_path, headers)
+        try:
             self._authenticate(request)
-            reply = await self._bridge.call(await _translate(request))
+            return await self._bridge.call(evolve(head, body=await _read_body(request)))
         except ApiError as error:
-            reply = Reply.failure(error)
+            return self._bridge.finish(head, Reply.failure(error))
         except BlockedError as error:
             _log.error("%s", error)  # Not every client shows the message of a Status.
-            reply = Reply.failure(ApiError(503, "ServiceUnavailable", str(error)))
-        if isinstance(reply.body, bytes):
-            return web.Response(status=reply.code, headers=reply.headers, body=reply.body)
-        response = web.StreamResponse(status=reply.code, headers=reply.headers)
-        await self._relay(reply.body, request, response)
-        return response
+            unavailable = ApiError(503, "ServiceUnavailable", str(error))
+            return self._bridge.finish(head, Reply.failure(unavailable))
 
     def _authenticate(self, request: web.BaseRequest) -> None:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
@@ -106,11 +118,6 @@ class HttpsListener:
                     await response.write(chunk)
         finally:
             self._bridge.release(stream)
-
-
-async def _translate(request: web.BaseRequest) -> HttpRequest:
-    headers = {name.lower(): ",".join(request.headers.getall(name)) for name in request.headers}
-    return HttpRequest(request.method, request.raw_path, headers, await _read_body(request))
 
 
 async def _read_body(request: web.BaseRequest) -> bytes:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping
+from email.utils import formatdate
 from typing import TYPE_CHECKING
 
 import orjson
@@ -32,6 +33,11 @@ class HttpRequest:
     def content_type(self) -> str:
         return self.headers.get("content-type", "").partition(";")[0].strip().lower()
 
+    @property
+    def client(self) -> str:
+        """The first word of the User-Agent, such as `kubectl/v1.34.3`."""
+        return self.headers.get("user-agent", "").partition(" ")[0]
+
 
 @frozen
 class Reply:
@@ -39,6 +45,9 @@ class Reply:
     body: bytes | Stream
     content_type: str = JSON
     warnings: Iterable[str] = field(default=(), converter=tuple[str, ...])
+    error: ApiError | None = None
+    date: float | None = None
+    """The cluster's time, by which a client can tell how far its own clock is off."""
 
     @classmethod
     def of(cls, value: Json, code: int = 200, warnings: Iterable[str] = ()) -> Reply:
@@ -46,13 +55,18 @@ class Reply:
 
     @classmethod
     def failure(cls, error: ApiError) -> Reply:
-        return cls.of(status_of(error), error.code)
+        return cls(error.code, encode(status_of(error)), error=error)
 
     @property
     def headers(self) -> list[tuple[str, str]]:
         # Clients refuse a reply with too many headers, or too long a one.
         shown = [json.dumps(text[:256]) for text in list(self.warnings)[:32]]
-        return [("Content-Type", self.content_type), *(("Warning", f"299 - {w}") for w in shown)]
+        headers = [("Content-Type", self.content_type), *(("Warning", f"299 - {w}") for w in shown)]
+        if self.date is not None:
+            headers.append(("Date", formatdate(self.date, usegmt=True)))
+        if self.error and self.error.retry_after:
+            headers.append(("Retry-After", str(self.error.retry_after)))
+        return headers
 
 
 def encode(value: Json) -> bytes:

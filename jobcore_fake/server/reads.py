@@ -12,9 +12,10 @@ from jobcore.backend import ApiError
 from jobcore.clock import Clock
 from jobcore.model.resources import EVENTS
 from jobcore.model.wire import Json
-from jobcore_fake.api import ApiServer, Watch
+from jobcore_fake.api import ApiServer
 from jobcore_fake.api.errors import bad_request, not_allowed
 from jobcore_fake.jobs import ObjectKey
+from jobcore_fake.server.chaos import FaultyPath
 from jobcore_fake.server.formats import ReplyFormat
 from jobcore_fake.server.messages import HttpRequest, Reply, encode, status_of
 from jobcore_fake.server.paths import Target
@@ -28,7 +29,8 @@ _BY_NAME = "metadata.name="
 
 
 class Reader:
-    def __init__(self, api: ApiServer, clock: Clock, pacer: Pacer) -> None:
+    def __init__(self, api: ApiServer, clock: Clock, pacer: Pacer, faults: FaultyPath) -> None:
+        self._faults = faults
         self._api = api
         self._clock = clock
         self._pacer = pacer
@@ -39,8 +41,8 @@ class Reader:
     ) -> Reply:
         if target.subresource not in ("", "status"):
             raise not_allowed()
-        if target.watch or (not target.name and query.flag("watch")):
-            return self._watch(target, query, form)
+        if is_watch(target, query):
+            return self._watch(request.client, target, query, form)
         if not query.text("continue"):
             await self._pacer.before_read(self._as_read(request, target, query))
         if target.name:
@@ -91,7 +93,7 @@ class Reader:
             message = f"Timeout: Too large resource version: {version}, current: {current}"
             raise ApiError(504, "Timeout", message, {"causes": [cause], "retryAfterSeconds": 1})
 
-    def _watch(self, target: Target, query: Query, form: ReplyFormat) -> Reply:
+    def _watch(self, client: str, target: Target, query: Query, form: ReplyFormat) -> Reply:
         check_list_options(query, watch=True)
         timeout = query.integer("timeoutSeconds") or None
         if "/" in target.name or "," in target.name:
@@ -122,7 +124,21 @@ class Reader:
             label_selector=labels,
             field_selector=fields,
         )
-        stream = self._stream(_lines(b"".join(opening), watch, form), target, query, timeout)
+
+        async def lines() -> AsyncGenerator[bytes, None]:
+            yield b"".join(opening)
+            try:
+                self._faults.check_version(client, target.resource, version)
+                async for kind, obj in watch:
+                    if kind == "BOOKMARK":
+                        yield _event(kind, form.bookmark(obj["metadata"]))
+                    else:
+                        await self._faults.before_event(client, target.resource, obj)
+                        yield _event(kind, form.one(obj))
+            except ApiError as error:
+                yield _event("ERROR", status_of(error))
+
+        stream = self._stream(lines(), target, query, timeout)
         stream.task.add_done_callback(lambda _: watch.close())
         return Reply(200, stream)
 
@@ -142,15 +158,8 @@ class Reader:
         return stream
 
 
-async def _lines(opening: bytes, watch: Watch, form: ReplyFormat) -> AsyncGenerator[bytes, None]:
-    yield opening
-    try:
-        async for kind, obj in watch:
-            yield _event(
-                kind, form.bookmark(obj["metadata"]) if kind == "BOOKMARK" else form.one(obj)
-            )
-    except ApiError as error:
-        yield _event("ERROR", status_of(error))
+def is_watch(target: Target, query: Query) -> bool:
+    return target.watch or (not target.name and query.flag("watch"))
 
 
 def _event(kind: str, obj: Json) -> bytes:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from importlib import import_module
 from importlib.util import find_spec
 
@@ -13,13 +13,30 @@ import respx
 from respx.mocks import HTTPCoreMocker
 from respx.models import AllMockedAssertionError
 
+from jobcore.backend import TransportError
 from jobcore_fake.server.bridge import Bridge
 from jobcore_fake.server.messages import HttpRequest, Reply
 from jobcore_fake.server.stream import Stream
 
 _TRANSPORTS = [name for name in ("httpcore", "httpcore2") if find_spec(name)]
-# Each client recognises only its own transport's error, and respx does not say which is calling.
-_ReadTimeout = type("ReadTimeout", tuple(import_module(t).ReadTimeout for t in _TRANSPORTS), {})
+
+
+def _error_of_every_transport(name: str) -> type[Exception]:
+    """Each client knows only its own transport's errors, and respx does not say which calls."""
+    return type(name, tuple(getattr(import_module(each), name) for each in _TRANSPORTS), {})
+
+
+_ReadTimeout, _ReadError = map(_error_of_every_transport, ("ReadTimeout", "ReadError"))
+
+
+@contextmanager
+def _as_transport_errors() -> Iterator[None]:
+    try:
+        yield
+    except TimeoutError:
+        raise _ReadTimeout("timed out") from None
+    except TransportError as error:
+        raise _ReadError(str(error)) from None
 
 
 @contextmanager
@@ -51,7 +68,9 @@ class _ClusterRouter(respx.MockRouter):
         except AllMockedAssertionError:
             if not self._is_for_cluster(request):
                 raise
-        return self._respond(request, self._bridge.call_blocking(_translate(request)))
+        with _as_transport_errors():
+            reply = self._bridge.call_blocking(_translate(request), _read_timeout(request))
+        return self._respond(request, reply)
 
     async def async_handler(self, request: httpx.Request) -> httpx.Response:
         try:
@@ -59,7 +78,9 @@ class _ClusterRouter(respx.MockRouter):
         except AllMockedAssertionError:
             if not self._is_for_cluster(request):
                 raise
-        return self._respond(request, await self._bridge.call(_translate(request)))
+        with _as_transport_errors():
+            reply = await self._bridge.call(_translate(request), _read_timeout(request))
+        return self._respond(request, reply)
 
     def _is_for_cluster(self, request: httpx.Request) -> bool:
         return request.url.netloc == self._url.netloc
@@ -80,7 +101,7 @@ class _StreamedBody(httpx.SyncByteStream, httpx.AsyncByteStream):
     def __init__(self, bridge: Bridge, stream: Stream, request: httpx.Request) -> None:
         self._bridge = bridge
         self._stream = stream
-        self._timeout: float | None = request.extensions.get("timeout", {}).get("read")
+        self._timeout = _read_timeout(request)
 
     def __iter__(self) -> Iterator[bytes]:
         with self._reading():
@@ -100,12 +121,13 @@ class _StreamedBody(httpx.SyncByteStream, httpx.AsyncByteStream):
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
-        try:
+        with closing(self), _as_transport_errors():
             yield
-        except TimeoutError:
-            raise _ReadTimeout("timed out") from None
-        finally:
-            self.close()
+
+
+def _read_timeout(request: httpx.Request) -> float | None:
+    timeouts: dict[str, float | None] = request.extensions.get("timeout", {})
+    return timeouts.get("read")
 
 
 def _translate(request: httpx.Request) -> HttpRequest:

@@ -1,4 +1,4 @@
-"""The two ways in to a fake cluster's HTTP API, and what each opens and closes."""
+"""Serving a fake cluster's HTTP API: on a loopback socket, or mounted in respx."""
 
 from __future__ import annotations
 
@@ -9,10 +9,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Self
 
-from attrs import frozen
+from attrs import field, frozen
 
+from jobcore_fake.api.request_log import RequestLog
 from jobcore_fake.server import kubeconfig as kubeconfigs
 from jobcore_fake.server.bridge import Bridge
+from jobcore_fake.server.chaos import HttpChaos
 
 if TYPE_CHECKING:
     import respx
@@ -49,6 +51,16 @@ class Server:
         self._path = path
         self._overwrite = overwrite
         self._cleanup = ExitStack()
+
+    @property
+    def chaos(self) -> HttpChaos:
+        """The faults that this server's clients meet: none, until some are set."""
+        return self._bridge.chaos
+
+    @property
+    def requests(self) -> RequestLog:
+        """The HTTP requests that the cluster has had."""
+        return self._bridge.requests
 
     def start(self) -> Self:
         """Listen, then write the kubeconfig. Raises OSError if either cannot be done."""
@@ -96,11 +108,15 @@ class Server:
 
 @frozen
 class Mount:
-    """A cluster mounted in respx. Routes added to `router` come before the cluster."""
+    """A cluster mounted in respx. Routes added to `router` come before the cluster.
+
+    `chaos` sets the faults that its clients meet.
+    """
 
     url: str
     kubeconfig: Path
     router: respx.MockRouter
+    chaos: HttpChaos = field(default=None, kw_only=True)
 
 
 @contextmanager
@@ -122,7 +138,7 @@ def mount_respx(
         kubeconfigs.write(path, kubeconfigs.render(url, token="unchecked"))
         try:
             with kubeconfigs.as_default(path):
-                yield Mount(url, path, router)
+                yield Mount(url, path, router, chaos=bridge.chaos)
         finally:
             bridge.close()
 

@@ -7,6 +7,8 @@ import logging
 from collections.abc import AsyncGenerator, Callable
 from contextlib import AbstractContextManager, aclosing, nullcontext, suppress
 
+from jobcore.backend import TransportError
+
 _BUFFER = 1024 * 1024
 _log = logging.getLogger(__name__)
 
@@ -27,16 +29,22 @@ class Stream:
     ) -> None:
         self._waiting = waiting
         self._buffer = bytearray()
+        self._break: TransportError | None = None
         self._filled, self._drained = asyncio.Event(), asyncio.Event()
         self.task = asyncio.create_task(self._fill(source, timeout), name="jobcore stream")
         self.task.add_done_callback(lambda _: self._filled.set())
 
     async def read(self) -> bytes:
-        """Everything that has come since the last read. Empty at the end."""
+        """Everything that has come since the last read.
+
+        At the end that is empty, or else a TransportError if the connection is to break.
+        """
         if not self._buffer and not self.task.done():
             self._filled.clear()
             with self._waiting():
                 await self._filled.wait()
+        if self._break and not self._buffer:
+            raise self._break
         chunk = bytes(self._buffer)
         self._buffer.clear()
         self._drained.set()
@@ -51,6 +59,8 @@ class Stream:
                 async with asyncio.timeout(timeout), aclosing(source):
                     async for chunk in source:
                         await self._put(chunk)
+        except TransportError as error:
+            self._break = error
         except Exception:
             _log.exception("a stream of the fake API server failed")
 

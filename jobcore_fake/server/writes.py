@@ -61,11 +61,12 @@ def _store(
     where = target.resource, target.namespace, target.name
     part: Literal["status"] | None = "status" if target.subresource else None
     created = request.method == "POST"
+    kind = None if target.served.definition else target.resource.kind
     if created:
-        obj = api.create(target.resource, target.namespace, read_object(request), **how)
+        obj = api.create(target.resource, target.namespace, read_object(request, kind), **how)
     elif request.method == "PUT":
         created = api.peek(*where) is None  # A lease or an event may be made this way.
-        obj = api.update(*where, read_object(request), subresource=part, **how)
+        obj = api.update(*where, read_object(request, kind), subresource=part, **how)
     elif applying:
         body = read_object(request)
         obj, created = api.apply(*where, body, manager=options.manager, subresource=part, **how)
@@ -86,12 +87,13 @@ def _delete(
 
 
 def _delete_options(request: HttpRequest, query: Query) -> Json:
-    return read_object(request) if request.body else delete_options(query)
+    return read_object(request, "DeleteOptions") if request.body else delete_options(query)
 
 
 def _act_on_pod(api: ApiServer, request: HttpRequest, target: Target, query: Query) -> None:
     dry_run = write_options(query, "CreateOptions").dry_run
-    body, namespace, name = read_object(request), target.namespace or "", target.name
+    kind = target.subresource.title()
+    body, namespace, name = read_object(request, kind), target.namespace or "", target.name
     match target.subresource, body:
         case "binding", {"metadata": {"name": target.name}, "target": {"name": str(node)}} if node:
             if dry_run:
@@ -106,5 +108,4 @@ def _act_on_pod(api: ApiServer, request: HttpRequest, target: Target, query: Que
                 raise bad_request("an Eviction's deleteOptions must be an object")
             api.evict(namespace, name, options | ({"dryRun": ["All"]} if dry_run else {}))
         case _:
-            kind = target.subresource.title()
             raise bad_request(f"name in URL does not match name in {kind} object")

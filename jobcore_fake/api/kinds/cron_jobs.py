@@ -10,7 +10,7 @@ from jobcore.validation.errors import Errors
 from jobcore.validation.fields import check_choice, check_not_negative
 from jobcore.validation.pod_defaults import default_template_spec, omit_empty
 
-_DEFAULTS = {
+_DEFAULTS: Json = {
     "concurrencyPolicy": "Allow",
     "suspend": False,
     "successfulJobsHistoryLimit": 3,

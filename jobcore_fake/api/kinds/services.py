@@ -23,7 +23,8 @@ def check_name(name: str) -> Problems:
 
 def default(service: Json, old: Json | None) -> None:
     given = omit_empty(service["spec"], also=("selector",))
-    spec = service["spec"] = {"type": "ClusterIP", "sessionAffinity": "None"} | given
+    spec: Json = {"type": "ClusterIP", "sessionAffinity": "None"} | given
+    service["spec"] = spec
     service["status"] = service["status"] or {"loadBalancer": {}}
     if "ports" in spec:
         spec["ports"] = [

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from jobcore_fake import Timeline
 from jobcore_fake.api import ApiServer
 from jobcore_fake.server import serve
 from jobcore_fake.time.clock import VirtualClock
@@ -28,6 +29,7 @@ async def test_the_fake_answers_as_a_real_server_does(scenario, control_plane):
     # An API server alone, as the real one is: no controller reacts to the requests.
     clock = VirtualClock()
     bare = SimpleNamespace(api=ApiServer(clock), clock=clock, loop=asyncio.get_running_loop())
+    bare.timeline = Timeline(clock)
     async with serve(bare, skip_time=False) as server:
         real, fake = await asyncio.gather(
             asyncio.to_thread(play, scenario, control_plane.kubeconfig),

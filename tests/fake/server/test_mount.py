@@ -50,7 +50,7 @@ async def test_a_sync_client_in_an_async_test_fails_at_once():
 
 
 async def test_sync_kr8s_in_an_async_test_fails_too_from_its_own_thread(monkeypatch):
-    monkeypatch.setattr(bridge, "PATIENCE", 0.05)
+    monkeypatch.setattr(bridge, "PICKUP_TIMEOUT", 0.05)
     async with FakeCluster() as cluster:
         with mount_respx(cluster), pytest.raises(RuntimeError, match="jobcore_sync_cluster"):
             kr8s.objects.Job(job()).create()

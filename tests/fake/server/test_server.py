@@ -93,7 +93,7 @@ ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" f
 @pytest.mark.parametrize(
     ("media_type", "body", "code", "words"),
     [
-        ("application/vnd.kubernetes.protobuf", "k8s\0", 415, "not protobuf"),
+        ("application/vnd.kubernetes.protobuf", "k8s\0\x12", 400, "not a Job in protobuf"),
         ("application/json", '{"a":' * 200 + "1" + "}" * 200, 400, "nested more than 100"),
         ("application/json", "[" * 100_000, 400, "not JSON"),
         ("application/yaml", ALIASES, 400, "aliases expanded"),
@@ -136,7 +136,7 @@ async def test_a_sync_client_in_an_async_test_is_told_what_to_do(monkeypatch):
     async with FakeCluster() as cluster, serve(cluster) as server:
         with connect(server.kubeconfig) as http:
             with monkeypatch.context() as patch:
-                patch.setattr(bridge, "PATIENCE", 0.05)
+                patch.setattr(bridge, "PICKUP_TIMEOUT", 0.05)
                 reply = http.post(JOBS, json=job())
             assert reply.status_code == 503
             assert "asyncio.to_thread" in reply.json()["message"]

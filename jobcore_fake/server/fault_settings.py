@@ -1,0 +1,92 @@
+"""Faults as JSON, which `/jobcore/faults` serves and takes, and to which `serve`'s flags come."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any
+
+from jobcore import Json, Resource
+from jobcore.validation.schema import check_types, shape_outlined
+from jobcore_fake.api import ApiServer
+from jobcore_fake.api.errors import bad_request, not_allowed
+from jobcore_fake.faults.dice import Scripted
+from jobcore_fake.faults.injector import require_among
+from jobcore_fake.faults.values import HTTP_FAULTS, Faults
+from jobcore_fake.server.bodies import read_object
+from jobcore_fake.server.chaos import HttpChaos
+from jobcore_fake.server.messages import HttpRequest, Reply
+
+PATH = ["jobcore", "faults"]
+
+_ONCE: dict[str, Any] = {
+    **dict.fromkeys(("fault", "verb", "resource"), "string"),
+    "skip": "int32",
+    "seconds": "any",
+}
+_SETTINGS: dict[str, Any] = {
+    "faults": {"*": "any"},
+    "seed": "int64",
+    "client": "string",
+    "resources": ["string"],
+    "once": [_ONCE],
+    "injected": "any",  # Ignored, so that what a GET gave can be sent back.
+}
+
+
+def answer_settings(api: ApiServer, chaos: HttpChaos, request: HttpRequest) -> Reply:
+    """PUT or POST replaces the settings, DELETE stops the faults, and all show what then holds."""
+    if request.method in ("PUT", "POST"):
+        try:
+            configure_faults(api, chaos, read_object(request))
+        except ValueError as error:
+            raise bad_request(str(error)) from None
+    elif request.method == "DELETE":
+        chaos.calm()
+    elif request.method != "GET":
+        raise not_allowed()
+    chances = {name: chance for name in HTTP_FAULTS if (chance := getattr(chaos.faults, name))}
+    return Reply.of(
+        {
+            "faults": chances | {"longest": chaos.faults.longest},
+            "seed": chaos.seed,
+            "client": chaos.client,
+            "resources": list(map(str, chaos.resources)),
+            "injected": list(map(str, chaos.injected)),
+        }
+    )
+
+
+def configure_faults(api: ApiServer, chaos: HttpChaos, settings: Json) -> None:
+    """Raises ValueError, and changes nothing, if any setting is wrong."""
+    for error in check_types(settings, shape_outlined(_SETTINGS), "settings"):
+        raise ValueError(str(error))
+    chances = settings.get("faults") or {}
+    _require_keys("a setting", settings, _SETTINGS)
+    _require_keys("a fault", chances, [*HTTP_FAULTS, "longest"])
+    faults = Faults(**chances)
+    resources = [_find_resource(api, name) for name in settings.get("resources") or ()]
+    script = [_scripted(api, chaos, each or {}) for each in settings.get("once") or ()]
+    chaos.calm()
+    chaos.seed = settings.get("seed") or 0
+    chaos.client, chaos.resources = settings.get("client") or "", resources
+    chaos.faults = faults
+    chaos._dice.script += script
+
+
+def _scripted(api: ApiServer, chaos: HttpChaos, once: Json) -> Scripted:
+    _require_keys("a key of `once`", once, _ONCE)
+    resource = _find_resource(api, once["resource"]) if once.get("resource") else None
+    skip, seconds = once.get("skip", 0), once.get("seconds")
+    return chaos._scripted(once.get("fault", ""), once.get("verb"), resource, skip, seconds)
+
+
+def _require_keys(what: str, given: Json, allowed: Collection[str]) -> None:
+    for key in given:
+        require_among(what, key, [*allowed])
+
+
+def _find_resource(api: ApiServer, name: str) -> Resource:
+    for served in api.served():
+        if name in (served.resource.plural, str(served.resource), served.singular):
+            return served.resource
+    raise ValueError(f"no resource is named {name!r}: give one such as pods or jobs.batch")
