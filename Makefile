@@ -4,7 +4,7 @@ KUBERNETES := .tools/kubernetes-1.34.3/bin/kube-apiserver
 OLD_KUBERNETES := .tools/kubernetes-1.20.3/bin/kube-apiserver
 SEEDS ?= 20000
 
-.PHONY: demo test test-cluster lint simulation exhaustive bench
+.PHONY: demo docs test test-cluster lint simulation exhaustive bench
 
 demo: $(BIN)/jobcore
 	$(BIN)/jobcore simulate examples/jobs/retry.yaml --exit-codes 1,1,0
@@ -21,6 +21,9 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python -m tools.reference
 
 simulation: .venv/installed
 	$(BIN)/python -m tests.simulation --seeds $(SEEDS) --jobs 2

@@ -1,14 +1,23 @@
-"""The manual is true: its samples run, its links lead somewhere, and its reference is whole."""
+"""The manual is true: its samples run, its links lead somewhere, and its reference is current.
 
-import argparse
+Pages and samples are found by themselves. What is done with a fenced block depends on its language:
+
+- `python` is run: by pytest if it has tests, and otherwise as a script. A script that starts with
+  `# needs a cluster` gets a fake one as its default, on which `run_forever` returns at once.
+- `python excerpt` need only parse.
+- `yaml` is submitted to a fake cluster if it has an apiVersion. `yaml excerpt` need only parse.
+- In `sh` and `console`, the arguments of each `jobcore` command must parse.
+"""
+
 import ast
 import re
 import runpy
+import shlex
 import subprocess
 import sys
 from contextlib import ExitStack
 from functools import cache
-from importlib import import_module
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import AsyncMock
@@ -19,23 +28,17 @@ import pytest
 import yaml
 from markdown_it import MarkdownIt
 
-from jobcore import Controller, Policy
+from jobcore import Policy
 from jobcore.cli import build_parser
 from jobcore_fake import SyncFakeCluster
+from tools import reference
+from tools.public_api import PUBLIC_MODULES, exports
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/*.md"))]
-REFERENCE = ROOT / "docs/reference.md"
-PUBLIC_MODULES = [
-    "jobcore",
-    "jobcore.metrics",
-    "jobcore.runtime",
-    "jobcore.waiting",
-    "jobcore_fake",
-    "jobcore_fake.contract",
-    "jobcore_fake.faults",
-    "jobcore_fake.server",
-    "jobcore_k8s",
+PAGES = [
+    path
+    for pattern in ("README.md", "docs/**/*.md", "examples/**/*.md", "benchmarks/**/*.md")
+    for path in sorted(ROOT.glob(pattern))
 ]
 
 
@@ -60,12 +63,12 @@ def tokens(page):
     return MarkdownIt("commonmark").enable("table").parse(page.read_text(encoding="utf-8"))
 
 
-def samples(language):
+def samples(*languages):
     return [
         Sample(f"{label(page)}:{token.map[0] + 1}", token.content)
         for page in PAGES
         for token in tokens(page)
-        if token.type == "fence" and token.info == language
+        if token.type == "fence" and token.info in languages
     ]
 
 
@@ -74,7 +77,12 @@ def samples(language):
 PYTHON = samples("python")
 TEST_FILES = [each for each in PYTHON if re.search(r"def test_|class Test", each.text)]
 SCRIPTS = [each for each in PYTHON if each not in TEST_FILES]
-EXAMPLES = [Sample(label(path), path.read_text()) for path in sorted(ROOT.glob("examples/*.py"))]
+EXCERPTS = samples("python excerpt")
+PROGRAMS = [
+    Sample(label(path), path.read_text(encoding="utf-8"))
+    for folder in ("examples", "benchmarks")
+    for path in sorted((ROOT / folder).rglob("*.py"))
+]
 
 
 @pytest.mark.parametrize("sample", SCRIPTS, ids=str)
@@ -86,7 +94,9 @@ def test_a_script_runs(sample, tmp_path, monkeypatch):
     with ExitStack() as stack:
         if sample.text.startswith("# needs a cluster"):
             stack.enter_context(stack.enter_context(SyncFakeCluster()).server.as_default())
-            monkeypatch.setattr(Controller, "run_forever", AsyncMock())
+            for service in (exports("jobcore") | exports("jobcore.runtime")).values():
+                if hasattr(service, "run_forever"):
+                    monkeypatch.setattr(service, "run_forever", AsyncMock())
         runpy.run_path(str(script), run_name="__main__")
 
 
@@ -112,18 +122,65 @@ def test_a_test_file_passes(sample, pytest_run):
     assert [problem.text for case in own for problem in case] == []
 
 
-@pytest.mark.parametrize("sample", PYTHON + EXAMPLES, ids=str)
+def private_imports(text):
+    """What a program imports from the tests, or from jobcore without its being public."""
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.Import):
+            imported = [(alias.name, None) for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            imported = [(node.module, alias.name) for alias in node.names]
+        else:
+            continue
+        for module, name in imported:
+            whole = f"{module}.{name}" if name else module
+            ours = module.startswith("jobcore") or module.split(".")[0] == "tests"
+            exported = module in PUBLIC_MODULES and name in exports(module)
+            if ours and not exported and whole not in PUBLIC_MODULES:
+                yield whole
+
+
+def test_a_private_import_is_noticed():
+    text = "import jobcore, jobcore.sync, tests.support; from jobcore import Job, model, waiting"
+    assert list(private_imports(text)) == ["jobcore.sync", "tests.support", "jobcore.model"]
+
+
+@pytest.mark.parametrize("sample", PYTHON + EXCERPTS + PROGRAMS, ids=str)
 def test_only_public_names_are_imported(sample):
-    for node in ast.walk(ast.parse(sample.text)):
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("jobcore"):
-            assert node.module in PUBLIC_MODULES
-            assert {alias.name for alias in node.names} <= {*import_module(node.module).__all__}
+    assert list(private_imports(sample.text)) == []
+
+
+def command_lines(sample):
+    """The arguments of each `jobcore` command in a shell sample."""
+    for line in sample.text.replace("\\\n", " ").splitlines():
+        if found := re.search(r"(?:^|[$|&] |\$\()(?:\S*/bin/)?jobcore ([a-z-].*)", line):
+            words = shlex.shlex(found[1], posix=True, punctuation_chars=True)
+            words.whitespace_split = True
+            own = list(takewhile(lambda word: word[:1] not in set("|&;<>()"), words))
+            if "$" not in own:  # Another command's output would go there.
+                yield own
+
+
+def test_the_commands_parse():
+    parser, refused = build_parser(), []
+    for sample in samples("sh", "console"):
+        for words in command_lines(sample):
+            try:
+                parser.parse_args(words)
+            except SystemExit as error:
+                if error.code:
+                    refused.append(f"{sample}: {shlex.join(words)}")
+    assert refused == []
+
+
+@pytest.mark.parametrize("sample", samples("yaml", "yaml excerpt"), ids=str)
+def test_yaml_parses(sample):
+    assert list(yaml.safe_load_all(sample.text))
 
 
 @pytest.mark.parametrize("sample", samples("yaml"), ids=str)
 def test_a_manifest_is_accepted(sample, jobcore_sync_cluster):
     for document in yaml.safe_load_all(sample.text):
-        if "apiVersion" in document:  # Anything else is an excerpt, which need only parse.
+        if "apiVersion" in document:
             stored = jobcore_sync_cluster.submit(document)
             Policy().overridden_by(stored["metadata"].get("annotations", {}))
 
@@ -173,26 +230,11 @@ def test_an_index_leaves_nothing_out(index, pattern):
 # The reference
 
 
-def entries(title):
-    """The names and flags that open a code span in the first column of a section's tables."""
-    section = sections(REFERENCE)[f"`{title}`"]
-    cells = [section[at + 2] for at, token in enumerate(section) if token.type == "tr_open"]
-    spans = [span.content for cell in cells for span in cell.children if span.type == "code_inline"]
-    return {re.match(r"[\w-]+", span)[0] for span in spans}
-
-
-def commands():
-    (action,) = [a for a in build_parser()._actions if isinstance(a, argparse._SubParsersAction)]
-    return action.choices
+def test_the_reference_is_current():
+    is_current = reference.PAGE.read_text(encoding="utf-8") == reference.render()
+    assert is_current, "run `make docs`"
 
 
 @pytest.mark.parametrize("module", PUBLIC_MODULES)
-def test_the_reference_lists_exactly_the_public_names(module):
-    assert entries(module) == set(import_module(module).__all__)
-
-
-@pytest.mark.parametrize("command", commands())
-def test_the_reference_lists_exactly_the_flags(command):
-    flags = {flag for action in commands()[command]._actions for flag in action.option_strings}
-    listed = {entry for entry in entries(f"jobcore {command}") if entry.startswith("-")}
-    assert listed == flags - {"-h", "--help"}
+def test_every_public_name_has_a_docstring(module):
+    assert [name for name, each in exports(module).items() if not reference.doc(name, each)] == []
