@@ -17,6 +17,7 @@ from jobcore.controller.controller import Controller
 from jobcore.controller.observer import Metrics
 from jobcore.controller.sending import send_request
 from jobcore.job import Job
+from jobcore.job_ending import JobEnding, how_job_ended
 from jobcore.model.batch_job import BATCH_JOB
 from jobcore.model.indexes import IndexSet
 from jobcore.model.kind import JOB, JobKind
@@ -70,6 +71,7 @@ __all__ = [
     "DisownPod",
     "IndexSet",
     "Job",
+    "JobEnding",
     "JobKind",
     "JobSpec",
     "JobState",
@@ -97,6 +99,7 @@ __all__ = [
     "Write",
     "WriteMemory",
     "WriteStatus",
+    "how_job_ended",
     "learn",
     "release_all_pods",
     "send_request",

@@ -1,20 +1,20 @@
 """Prometheus metrics, under the names that client-go and the built-in controller use.
 
-This module needs prometheus-client, which the k8s extra installs.
+This module needs prometheus-client, which the metrics and k8s extras install.
 """
 
-import time
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
+from typing import Self
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+from prometheus_client import CollectorRegistry, Counter, Histogram
 
 from jobcore.job import Job
 from jobcore.runtime.queue import QueueMetrics
+from jobcore.runtime.telemetry import Telemetry
 from jobcore.sync.actions import Action, CreatePod, DeletePod, DismissPod, StopPod
 
 __all__ = ["PrometheusMetrics"]
 
-_QUEUE_BUCKETS = [10.0**power for power in range(-8, 2)]
 _SYNC_BUCKETS = [0.004 * 2**power for power in range(15)]
 
 
@@ -22,26 +22,24 @@ class PrometheusMetrics:
     """Pass it to any number of controllers as `metrics`, or `queue(name)` to a WorkQueue."""
 
     def __init__(self, registry: CollectorRegistry) -> None:
+        self._register(Telemetry(registry))
+
+    @classmethod
+    def _beside(cls, telemetry: Telemetry) -> Self:
+        """In a Manager's registry, which already has the metrics of queues."""
+        metrics = cls.__new__(cls)
+        metrics._register(telemetry)
+        return metrics
+
+    def _register(self, telemetry: Telemetry) -> None:
+        self._telemetry, registry = telemetry, telemetry.registry
+
         def counter(name: str, text: str, *labels: str) -> Counter:
             return Counter(name, text, labels, registry=registry)
-
-        def gauge(name: str, text: str) -> Gauge:
-            return Gauge(f"workqueue_{name}", text, ["name"], registry=registry)
 
         def histogram(name: str, text: str, buckets: list[float], *labels: str) -> Histogram:
             return Histogram(name, text, labels, registry=registry, buckets=buckets)
 
-        self._depth = gauge("depth", "Keys waiting for a worker")
-        self._unfinished = gauge("unfinished_work_seconds", "Time spent so far on keys in hand")
-        self._longest = gauge("longest_running_processor_seconds", "Age of the oldest key in hand")
-        self._adds = counter("workqueue_adds_total", "Keys added, less duplicates", "name")
-        self._retries = counter("workqueue_retries_total", "Keys added with backoff", "name")
-        self._wait = histogram(
-            "workqueue_queue_duration_seconds", "Wait for a worker", _QUEUE_BUCKETS, "name"
-        )
-        self._work = histogram(
-            "workqueue_work_duration_seconds", "Time spent on a key", _QUEUE_BUCKETS, "name"
-        )
         job, mode = "job_controller_", "completion_mode"
         self._syncs = counter(f"{job}job_syncs_total", "Syncs", mode, "result", "action")
         self._sync_time = histogram(
@@ -58,7 +56,8 @@ class PrometheusMetrics:
         )
 
     def queue(self, name: str) -> QueueMetrics:
-        return _QueueMetrics(self, name)
+        """The workqueue_* metrics of one queue."""
+        return self._telemetry.queue(name)
 
     def synced(self, job: Job, actions: Sequence[Action], seconds: float, ok: bool) -> None:
         kinds = set(map(type, actions))
@@ -98,32 +97,3 @@ def _mode(job: Job) -> str:
 def _raise(counter: Counter, amount: int, *labels: str) -> None:
     if amount > 0:
         counter.labels(*labels).inc(amount)
-
-
-class _QueueMetrics:
-    def __init__(self, families: PrometheusMetrics, name: str) -> None:
-        self._added_at: dict[Hashable, float] = {}
-        self._started_at: dict[Hashable, float] = {}
-        self._adds, self._retries = families._adds.labels(name), families._retries.labels(name)
-        self._wait, self._work = families._wait.labels(name), families._work.labels(name)
-        families._depth.labels(name).set_function(lambda: len(self._added_at))
-        families._unfinished.labels(name).set_function(lambda: sum(self._ages()))
-        families._longest.labels(name).set_function(lambda: max(self._ages(), default=0))
-
-    def added(self, key: Hashable) -> None:
-        self._adds.inc()
-        self._added_at[key] = time.monotonic()
-
-    def started(self, key: Hashable) -> None:
-        self._started_at[key] = now = time.monotonic()
-        self._wait.observe(now - self._added_at.pop(key))
-
-    def finished(self, key: Hashable) -> None:
-        self._work.observe(time.monotonic() - self._started_at.pop(key))
-
-    def retried(self, key: Hashable) -> None:
-        self._retries.inc()
-
-    def _ages(self) -> list[float]:
-        # A scrape may come from another thread, so work on a copy.
-        return [time.monotonic() - start for start in list(self._started_at.values())]

@@ -8,7 +8,7 @@ from jobcore.controller.sending import send_request
 from jobcore.model import keys
 from jobcore.model.pod import Pod
 from jobcore.model.resources import PODS
-from jobcore.runtime.reflector import list_pages
+from jobcore.runtime.listing import list_pages
 from jobcore.sync.actions import ReleasePod
 from jobcore.sync.requests import to_request
 

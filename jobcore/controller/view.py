@@ -12,7 +12,7 @@ from jobcore.model.policy import Policy
 from jobcore.model.resources import PODS
 from jobcore.model.wire import Json
 from jobcore.runtime.informer import Informer
-from jobcore.runtime.reflector import list_pages
+from jobcore.runtime.listing import list_pages
 
 # No jobcore runs these, so a pod that one of them adopted would keep our finalizer for ever.
 _WORKLOAD_GROUPS = ("v1", "apps/v1")

@@ -4,7 +4,7 @@ Two sources feed it: the watch, which is ordered but may lag, and the replies to
 requests, which may be ahead of it. resourceVersions are compared as integers to merge them.
 """
 
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Generic, NamedTuple, TypeVar
 
 from jobcore.model.wire import Json
@@ -13,10 +13,18 @@ T = TypeVar("T")
 Key = tuple[str, str]
 
 
-class _Entry(NamedTuple, Generic[T]):
+class _Cached(NamedTuple, Generic[T]):
     value: T
     version: int
     uid: str
+
+
+class Listing(NamedTuple, Generic[T]):
+    """A list that is still arriving, and what replies had told the cache before it was asked."""
+
+    entries: dict[Key, _Cached[T]]
+    ahead_before: dict[Key, int]
+    gone_before: dict[str, int]
 
 
 def _identify(obj: Json) -> tuple[Key, int, str]:
@@ -24,14 +32,23 @@ def _identify(obj: Json) -> tuple[Key, int, str]:
     return (meta.get("namespace", ""), meta["name"]), int(meta["resourceVersion"]), meta["uid"]
 
 
+def _is_unchanged(old: _Cached[T] | None, new: _Cached[T] | None) -> bool:
+    if not (old and new and (old.version, old.uid) == (new.version, new.uid)):
+        return False
+    # A server that was restored from a backup uses versions a second time, so the values are
+    # compared too, if their class can compare them.
+    comparable = type(new.value).__eq__ is not object.__eq__
+    return not comparable or old.value == new.value
+
+
 class Cache(Generic[T]):
     def __init__(
         self, parse: Callable[[Json], T | None], changed: Callable[[Key, T | None, T | None], None]
     ) -> None:
-        self.position = 0  # The version up to which the watch has delivered everything.
+        self._position = 0  # The version up to which the watch has delivered everything.
         self._parse = parse
         self._changed = changed
-        self._entries: dict[Key, _Entry[T]] = {}
+        self._entries: dict[Key, _Cached[T]] = {}
         # What replies have shown and the watch has yet to: newer versions, and deleted UIDs.
         self._ahead: dict[Key, int] = {}
         self._gone: dict[str, int] = {}
@@ -44,16 +61,16 @@ class Cache(Generic[T]):
         entry = self._entries.get(key)
         return entry.uid if entry else None
 
-    def values(self) -> Iterator[T]:
-        return (entry.value for entry in self._entries.values())
+    def items(self) -> Iterator[tuple[Key, T]]:
+        return ((key, entry.value) for key, entry in self._entries.items())
 
     def apply(self, kind: str, obj: Json) -> None:
         """Take in a watch event."""
         if kind == "BOOKMARK":
-            self.position = int(obj["metadata"]["resourceVersion"])
+            self._position = int(obj["metadata"]["resourceVersion"])
             return
         key, version, uid = _identify(obj)
-        self.position = version
+        self._position = version
         known = self._ahead.get(key, 0)
         if known and version >= known:
             del self._ahead[key]
@@ -70,9 +87,9 @@ class Cache(Generic[T]):
         known = self._ahead.get(key, 0)
         if uid in self._gone or version < known:
             return
-        if version > max(self.position, known):
+        if version > max(self._position, known):
             self._ahead[key] = version
-        elif key in self._entries or current_at < self.position:
+        elif key in self._entries or current_at < self._position:
             return
         # Otherwise `parse` declined it when it first came, and may want it now.
         self._store(key, self._read(obj, version, uid))
@@ -84,38 +101,48 @@ class Cache(Generic[T]):
             self._gone[uid] = entry.version
             self._store(key, None)
 
-    async def replace(self, pages: AsyncIterator[Json]) -> None:
-        """Take in a whole list. Nothing changes unless its last page arrives."""
-        listed: dict[Key, _Entry[T]] = {}
-        async for page in pages:
-            position = int(page["metadata"]["resourceVersion"])
-            for obj in page["items"]:
-                key, version, uid = _identify(obj)
-                if entry := self._read(obj, version, uid):
-                    listed[key] = entry
-        if position < self.position:  # The server was restored from a backup.
-            self._ahead, self._gone = {}, {}
-        self.position = position
-        versions = {entry.uid: entry.version for entry in listed.values()}
-        self._ahead = {key: version for key, version in self._ahead.items() if version > position}
-        self._gone = {
-            uid: version
-            for uid, version in self._gone.items()
-            if version > position or versions.get(uid) == version
-        }
+    def begin_list(self) -> Listing[T]:
+        """Call it before asking for the first page. Nothing changes until `finish_list`."""
+        return Listing({}, dict(self._ahead), dict(self._gone))
+
+    def add_page(self, listing: Listing[T], items: list[Json]) -> None:
+        for obj in items:
+            key, version, uid = _identify(obj)
+            if entry := self._read(obj, version, uid):
+                listing.entries[key] = entry
+
+    def finish_list(self, listing: Listing[T], position: int) -> None:
+        """Replace the contents with a whole list, which was current at `position`."""
+        self._position = position
+        self._forget_replies_older_than(listing)
+        listed = listing.entries
         for key in [*(key for key in self._entries if key not in listed), *listed]:
             entry, cached = listed.get(key), self._entries.get(key)
             if entry and entry.uid in self._gone:
                 entry = None
-            unchanged = entry and cached and entry.version == cached.version
-            if key not in self._ahead and not unchanged:
+            if key not in self._ahead and not _is_unchanged(cached, entry):
                 self._store(key, entry)
 
-    def _read(self, obj: Json, version: int, uid: str) -> _Entry[T] | None:
-        value = self._parse(obj)
-        return None if value is None else _Entry(value, version, uid)
+    def _forget_replies_older_than(self, listing: Listing[T]) -> None:
+        # A reply from before the list is older whatever its version says: a restore undid it.
+        self._ahead = {
+            key: version
+            for key, version in self._ahead.items()
+            if version > self._position and listing.ahead_before.get(key) != version
+        }
+        listed = {entry.uid: entry.version for entry in listing.entries.values()}
+        self._gone = {
+            uid: version
+            for uid, version in self._gone.items()
+            if (version > self._position or listed.get(uid) == version)
+            and uid not in listing.gone_before
+        }
 
-    def _store(self, key: Key, entry: _Entry[T] | None) -> None:
+    def _read(self, obj: Json, version: int, uid: str) -> _Cached[T] | None:
+        value = self._parse(obj)
+        return None if value is None else _Cached(value, version, uid)
+
+    def _store(self, key: Key, entry: _Cached[T] | None) -> None:
         old = self._entries.get(key)
         if entry:
             self._entries[key] = entry

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Hashable
 from contextlib import suppress
 from typing import Generic, Protocol, TypeVar
 
-from jobcore.backend import BackendError
+from jobcore.backend import ApiError, BackendError
 from jobcore.clock import Clock, SystemClock, Timer
 from jobcore.runtime.limiters import ExponentialBackoff, MaxOf, RateLimiter, TokenBucket
 from jobcore.runtime.service import is_cancellation
@@ -43,7 +43,7 @@ class WorkQueue(Generic[K]):
         self._limiter = limiter or MaxOf(ExponentialBackoff(), TokenBucket(clock=self._clock))
         self._metrics = metrics
         self._ready: deque[K] = deque()
-        self._dirty: set[K] = set()  # Wants a run that has not started.
+        self._dirty: set[K] = set()  # Added since their last run started.
         self._processing: set[K] = set()
         self._timers: dict[K, tuple[float, Timer]] = {}
         self._failures: dict[K, int] = {}
@@ -74,17 +74,20 @@ class WorkQueue(Generic[K]):
         due = self._clock.monotonic() + delay
         if key not in self._timers or due < self._timers[key][0]:
             self.cancel_timer(key)
-            timer = self._clock.call_later(delay, lambda: self._ring(key), background=background)
+            timer = self._clock.call_later(
+                delay, lambda: self._on_timer(key), background=background
+            )
             self._timers[key] = due, timer
 
-    def add_with_backoff(self, key: K) -> None:
-        """Count a failure of the key, and add it after the limiter's delay."""
+    def add_with_backoff(self, key: K, *, at_least: float = 0) -> None:
+        """Count a failure of the key, and add it after the limiter's delay, or `at_least`."""
         self._failures[key] = self.failures(key) + 1
         if self._metrics:
             self._metrics.retried(key)
-        self.add_after(key, self._limiter.delay(key))
+        self.add_after(key, max(at_least, self._limiter.delay(key)))
 
     def cancel_timer(self, key: K) -> None:
+        """Drop the key's timer, if it has one."""
         if pending := self._timers.pop(key, None):
             pending[1].cancel()
 
@@ -110,7 +113,7 @@ class WorkQueue(Generic[K]):
                 if getter in self._getters:
                     self._getters.remove(getter)
                 elif self._ready:
-                    self._wake_a_getter()  # The wake-up was meant for this one: pass it on.
+                    self._wake_a_getter()  # It was woken for a key, which another must now take.
                 raise
         key = self._ready.popleft()
         self._dirty.remove(key)
@@ -152,23 +155,32 @@ class WorkQueue(Generic[K]):
         handle: Callable[[K], Awaitable[None]],
         *,
         workers: int = 1,
+        slow_after: float | None = None,
         patience: float | None = None,
     ) -> None:
         """Call `handle` on keys until the queue is shut down and empty.
 
         A call that raises is logged and retried with backoff. One that returns forgets the key.
-        One that takes over `patience` seconds runs on, but another worker takes its place.
+        One that takes over `slow_after` seconds runs on, but another worker takes its place.
+        `patience` is an older name for `slow_after`.
         """
         if workers < 1:
             raise ValueError(f"workers must be at least 1, not {workers}")
+        slow_after = slow_after or patience
 
         async def work() -> None:
-            relief: list[asyncio.Task[None]] = []
+            replaced = False
+
+            def replace() -> None:
+                nonlocal replaced
+                replaced = True
+                group.create_task(work())
+
             with suppress(QueueShutDown):
-                while not relief:
+                while not replaced:
                     key = await self.get()
-                    timer = patience and self._clock.call_later(
-                        patience, lambda: relief.append(crew.create_task(work())), background=True
+                    timer = slow_after and self._clock.call_later(
+                        slow_after, replace, background=True
                     )
                     try:
                         await self._attempt(handle, key)
@@ -178,9 +190,9 @@ class WorkQueue(Generic[K]):
                     if self._ready:
                         await asyncio.sleep(0)  # A handler that never waits must not hold the loop.
 
-        async with asyncio.TaskGroup() as crew:
+        async with asyncio.TaskGroup() as group:
             for _ in range(workers):
-                crew.create_task(work())
+                group.create_task(work())
 
     async def _attempt(self, handle: Callable[[K], Awaitable[None]], key: K) -> None:
         try:
@@ -189,14 +201,18 @@ class WorkQueue(Generic[K]):
             if is_cancellation(error):
                 raise
             is_bug = not isinstance(error, BackendError)
-            logger.warning("%s will be retried: %s", key, error, exc_info=is_bug)
-            self.add_with_backoff(key)
+            # A conflict only means that the cache was behind, which is routine.
+            conflict = isinstance(error, ApiError) and error.reason == "Conflict"
+            level = logging.INFO if conflict else logging.WARNING
+            logger.log(level, "%s will be retried: %s", key, error, exc_info=is_bug)
+            asked = error.retry_after if isinstance(error, BackendError) else 0
+            self.add_with_backoff(key, at_least=asked)
         else:
             self.forget(key)
         finally:
             self.done(key)
 
-    def _ring(self, key: K) -> None:
+    def _on_timer(self, key: K) -> None:
         del self._timers[key]
         self.add(key)
 

@@ -1,20 +1,22 @@
-"""The conversation with the server that keeps a cache current: list, watch, and recover."""
+"""The conversation with the server that keeps caches current: list, watch, and recover."""
 
+import asyncio
 import logging
-from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from enum import Enum, auto
 from random import Random
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from jobcore.backend import ApiError, Backend, BackendError, TransportError
 from jobcore.model.resources import Resource
-from jobcore.model.wire import Json
 from jobcore.runtime.cache import Cache
+from jobcore.runtime.cures import explain_list_error
 from jobcore.runtime.limiters import ExponentialBackoff
+from jobcore.runtime.listing import PAGE_SIZE, consistent_pages
+from jobcore.runtime.listing import list_pages as list_pages
 
 logger = logging.getLogger(__name__)
 
-PAGE_SIZE = 500
 # A connection that dies in silence is noticed only when it should have ended, so keep them short.
 WATCH_SECONDS = (90, 180)
 WATCH_OVERRUN_SECONDS = 15
@@ -22,90 +24,162 @@ HEALTHY_WATCH_SECONDS = 1
 _MISCONFIGURED = (400, 401, 403, 404)
 
 
-async def list_pages(
-    backend: Backend, resource: Resource, namespace: str | None, **selectors: Any
-) -> AsyncGenerator[Json, None]:
-    """The pages of one consistent list. Items get the apiVersion and kind that servers omit."""
-    token, types = None, {"apiVersion": resource.api_version, "kind": resource.kind}
-    while True:
-        page = await backend.list(
-            resource, namespace, limit=PAGE_SIZE, continue_token=token, **selectors
-        )
-        yield page | {"items": [types | item for item in page["items"] or ()]}
-        if not (token := page["metadata"].get("continue")):
-            return
+class Selection(NamedTuple):
+    """What one watch covers. A namespace of None means all."""
+
+    resource: Resource
+    namespace: str | None
+    label_selector: str = ""
+    field_selector: str = ""
+
+    @property
+    def selectors(self) -> dict[str, Any]:
+        return {"label_selector": self.label_selector, "field_selector": self.field_selector}
+
+
+class _Next(Enum):
+    """What follows a watch that has ended."""
+
+    WATCH = auto()  # It ran its course, or the server is only busy.
+    CHECK = auto()  # It was cut short, so the server may have been restored from a backup.
+    LIST = auto()
 
 
 class Reflector:
-    """Follows one resource in one namespace, or in all."""
+    """One list and watch, which feeds every cache that was in `caches` when it listed."""
 
-    def __init__(
-        self,
-        backend: Backend,
-        resource: Resource,
-        namespace: str | None,
-        selectors: dict[str, Any],
-        cache: Cache[Any],
-    ) -> None:
+    def __init__(self, backend: Backend, selection: Selection) -> None:
+        self.selection = selection
+        self.caches: list[Cache[Any]] = []
+        self.filled = asyncio.Event()
         self._backend = backend
-        self._resource = resource
-        self._namespace = namespace
-        self._selectors = selectors
-        self._cache = cache
+        self._clock = backend.clock
+        self._resource, self._namespace = selection.resource, selection.namespace
+        self._position = 0
         # Seeded by the time, so that replicas differ and a run in virtual time repeats.
-        self._random = Random(f"{backend.clock.now()} {resource} {namespace}")
+        self._random = Random(f"{self._clock.now()} {self._resource} {self._namespace}")
         self._backoff = ExponentialBackoff(0.5, 15, self._random)
 
-    async def fill(self, *, first: bool = False) -> None:
+    async def fill(self) -> None:
         """List until it works. The first list gives up on an error that waiting will not cure."""
         while True:
             try:
-                await self._cache.replace(
-                    list_pages(self._backend, self._resource, self._namespace, **self._selectors)
-                )
+                await self._list()
             except BackendError as error:
-                if first and isinstance(error, ApiError) and error.code in _MISCONFIGURED:
-                    raise
-                logger.warning("Cannot list %s: %s", self._resource, error)
-                await self._pause()
+                refused = isinstance(error, ApiError) and error.code in _MISCONFIGURED
+                if refused and not self.filled.is_set():
+                    raise self._explained(error) from None
+                logger.warning("Cannot list %s: %s", self._resource, self._explained(error))
+                await self.pause(error.retry_after)
             else:
+                self.filled.set()
                 return
 
     async def follow(self) -> NoReturn:
-        clock = self._backend.clock
         while True:
-            opened, can_resume = clock.monotonic(), True
-            try:
-                await self._watch()
-            except TransportError as error:
-                logger.info("The watch of %s broke: %s", self._resource, error)
-            except Exception as error:
-                can_resume = isinstance(error, ApiError) and error.code == 429
-                is_bug = not isinstance(error, BackendError)
-                logger.warning("The watch of %s failed: %s", self._resource, error, exc_info=is_bug)
-            if clock.monotonic() - opened >= HEALTHY_WATCH_SECONDS:
+            opened = self._clock.monotonic()
+            step, retry_after = await self._watch_until_it_ends()
+            healthy = self._clock.monotonic() - opened >= HEALTHY_WATCH_SECONDS
+            if healthy:
                 self._backoff.forget(None)
-            else:
-                await self._pause()
-            if not can_resume:
+            if retry_after or not healthy:
+                await self.pause(retry_after)
+            if step is _Next.LIST or (step is _Next.CHECK and await self._may_be_restored()):
                 await self.fill()
 
-    async def _watch(self) -> None:
-        seconds = self._random.randint(*WATCH_SECONDS)
+    async def pause(self, at_least: float = 0) -> None:
+        """Wait before another try, longer each time."""
+        await self._clock.sleep(max(at_least, self._backoff.delay(None)))
+
+    async def _list(self) -> None:
+        try:
+            await self._list_in_pages_of(PAGE_SIZE)
+        except ApiError as error:
+            if error.code != 410:
+                raise
+            # The list outlived its continue token, and would most likely do so again.
+            await self._list_in_pages_of(None)
+
+    async def _list_in_pages_of(self, limit: int | None) -> None:
+        listings = [(cache, cache.begin_list()) for cache in self.caches]
+        async for page in consistent_pages(
+            self._backend, self._resource, self._namespace, limit, **self.selection.selectors
+        ):
+            for cache, listing in listings:
+                cache.add_page(listing, page["items"])
+        self._position = int(page["metadata"]["resourceVersion"])
+        for cache, listing in listings:
+            cache.finish_list(listing, self._position)
+
+    async def _watch_until_it_ends(self) -> tuple[_Next, float]:
+        """What to do next, and the seconds that the server asked us to wait first."""
+        try:
+            return await self._watch(), 0
+        except TransportError as error:
+            logger.info("The watch of %s broke: %s", self._resource, error)
+            # With no connection at all the server was down, as it is during a restore.
+            return _Next.CHECK if error.may_have_applied else _Next.LIST, 0
+        except BackendError as error:
+            logger.warning("The watch of %s failed: %s", self._resource, self._explained(error))
+            return _Next.WATCH if _is_throttled(error) else _Next.LIST, error.retry_after
+        except Exception:
+            logger.exception("The watch of %s failed", self._resource)
+            return _Next.LIST, 0
+
+    async def _watch(self) -> _Next:
+        seconds, opened = self._random.randint(*WATCH_SECONDS), self._clock.monotonic()
         events = self._backend.watch(
             self._resource,
             self._namespace,
-            resource_version=str(self._cache.position),
+            resource_version=str(self._position),
             timeout=seconds,
-            **self._selectors,
+            **self.selection.selectors,
         )
-        deadline = self._backend.clock.timeout(seconds + WATCH_OVERRUN_SECONDS, background=True)
+        deadline = self._clock.timeout(seconds + WATCH_OVERRUN_SECONDS, background=True)
+        silent = True
         try:
             async with deadline, aclosing(events):
                 async for kind, obj in events:
-                    self._cache.apply(kind, obj)
+                    self._position, silent = int(obj["metadata"]["resourceVersion"]), False
+                    for cache in self.caches:
+                        cache.apply(kind, obj)
         except TimeoutError:
             raise TransportError("the server went silent") from None
+        cut_short = self._clock.monotonic() - opened < seconds - HEALTHY_WATCH_SECONDS
+        return _Next.CHECK if silent or cut_short else _Next.WATCH
 
-    async def _pause(self) -> None:
-        await self._backend.clock.sleep(self._backoff.delay(None))
+    async def _may_be_restored(self) -> bool:
+        """Ask for the server's version. A watch from a later one would just stay silent."""
+        while True:
+            try:
+                page = await self._backend.list(
+                    self._resource,
+                    self._namespace,
+                    field_selector=self.selection.field_selector,
+                    limit=1,
+                )
+                break
+            except BackendError as error:
+                if not _is_throttled(error):
+                    # By the time it is back, its version may have passed ours again.
+                    return True
+                await self.pause(error.retry_after)
+        version = int(page["metadata"]["resourceVersion"])
+        if version < self._position:
+            logger.warning(
+                "The server's resourceVersion went back from %d to %d, as after an etcd restore. "
+                "Listing %s again",
+                self._position,
+                version,
+                self._resource,
+            )
+        return version < self._position
+
+    def _explained(self, error: BackendError) -> BackendError:
+        if isinstance(error, ApiError):
+            return explain_list_error(error, self._resource, self._namespace)
+        return error
+
+
+def _is_throttled(error: BackendError) -> bool:
+    return isinstance(error, ApiError) and error.code == 429

@@ -12,7 +12,7 @@ from jobcore.model.kind import JOB, JobKind
 from jobcore.model.policy import DEFAULT_POLICY, Policy
 from jobcore.model.resources import EVENTS, Resource
 from jobcore.model.wire import Json
-from jobcore.runtime.reflector import list_pages
+from jobcore.runtime.listing import list_pages
 from jobcore.waiting.job_summary import has_spec
 
 _NAME = re.compile(r"[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?")

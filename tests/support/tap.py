@@ -37,7 +37,9 @@ class Tap(FakeBackend):
 
     def _tapped(self, verb, request):
         async def tapped(resource, *arguments, **options):
-            self.requests.append((self.clock.monotonic(), verb, resource))
+            # A list of one item only asks for the server's resourceVersion.
+            asked = "version" if options.get("limit") == 1 else verb
+            self.requests.append((self.clock.monotonic(), asked, resource))
             body = options if verb == "list" else arguments[-1]
             await self._call(self.before, verb, resource, body)
             reply = await request(resource, *arguments, **options)

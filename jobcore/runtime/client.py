@@ -1,0 +1,327 @@
+"""What a reconciler reads and writes with: reads come from the cache, and writes feed it."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Awaitable, Callable, Collection, Hashable, Iterator, Mapping
+from itertools import chain
+from typing import Literal
+
+from attrs import frozen
+
+from jobcore.backend import (
+    ApiError,
+    Backend,
+    BackendError,
+    SupportsApply,
+    SupportsBugReports,
+    SupportsReplace,
+)
+from jobcore.clock import Clock
+from jobcore.model.resources import Resource
+from jobcore.model.wire import Json
+from jobcore.runtime.cures import with_cure
+from jobcore.runtime.events import EventRecorder
+from jobcore.runtime.generated_names import generated_names
+from jobcore.runtime.history import RESTLESS_RUNS, NeverRests, RunHistory
+from jobcore.runtime.objects import conditions_with, controller_reference, copy_json, owned_by
+from jobcore.runtime.store import JsonInformer
+from jobcore.runtime.triggers import ObjectKey
+
+
+@frozen
+class Reach:
+    """What all the runs of one reconciler can use."""
+
+    name: str
+    backend: Backend
+    events: EventRecorder
+    informers: Mapping[Resource, JsonInformer]
+    owns: Collection[Resource]
+    indexes: Mapping[Resource, Collection[str]]
+
+
+class Client:
+    """A Reconciler passes one to each call of its function, for that call alone.
+
+    Reads cost no request, return copies, and show this process's earlier writes. After a write
+    that failed, the object is read from the server before the next call. Let errors propagate.
+    """
+
+    backend: Backend
+    """For anything else, such as a live read. Writes through it do not feed the cache."""
+    clock: Clock
+    """Use it for the time and for sleeping, so that tests run on virtual time."""
+
+    def __init__(self, reach: Reach, key: ObjectKey, obj: Json, history: RunHistory) -> None:
+        self.backend, self.clock = reach.backend, reach.backend.clock
+        self._reach, self._key, self._history = reach, key, history
+        self._subject = obj  # The object being reconciled, as this call last wrote it.
+        self._generation = obj["metadata"].get("generation")
+        self._arrivals = {resource: each.arrivals for resource, each in reach.informers.items()}
+        self._free_names: dict[ObjectKey, Iterator[str]] = {}
+
+    def get(self, resource: Resource, name: str, namespace: str | None = None) -> Json | None:
+        """The object, or None. The namespace defaults to that of the object being reconciled."""
+        namespace = self._namespace(resource, namespace)
+        return self._informer(resource, namespace).get(namespace, name)
+
+    def list(
+        self,
+        resource: Resource,
+        namespace: str | None = None,
+        *,
+        labels: Mapping[str, str] | None = None,
+    ) -> builtins.list[Json]:
+        """The objects in a namespace, or in all, that have these labels."""
+        namespace = namespace if resource.namespaced else None
+        found = self._informer(resource, namespace).in_namespace(namespace)
+        wanted = (labels or {}).items()
+        return [obj for obj in found if wanted <= (obj["metadata"].get("labels") or {}).items()]
+
+    def owned(self, resource: Resource) -> dict[str, Json]:
+        """By name, the objects that the one being reconciled controls.
+
+        If it has no namespace and they do, they are by "namespace/name".
+        """
+        children: dict[str, Json] = {}
+        for child in self._informer(resource).controlled_by(self._subject["metadata"]["uid"]):
+            _, namespace, name = ObjectKey.of(resource, child)
+            if namespace == self._key.namespace:
+                children[name] = child
+            elif not self._key.namespace:
+                children[f"{namespace}/{name}"] = child
+        return children
+
+    def by_index(self, resource: Resource, index: str, key: Hashable) -> builtins.list[Json]:
+        """The objects that one of the Reconciler's `indexes` has under this key."""
+        if index not in self._reach.indexes.get(resource, ()):
+            raise LookupError(
+                f"{resource} has no index {index!r}: declare it in the Reconciler, "
+                f"with indexes={{resource: {{{index!r}: function}}}}"
+            )
+        return self._informer(resource).by_index(f"{self._reach.name} index {index}", key)
+
+    async def create(self, resource: Resource, body: Json) -> Json:
+        """Create an object, which the one being reconciled controls if `owns` has the resource.
+
+        With `generateName`, the name is picked here so that a repeat, after a timeout or a crash,
+        picks it again and is refused. The name of a deleted child may therefore be used again.
+        """
+        body = self._complete(resource, body)
+        meta = body["metadata"]
+        prefix = "" if meta.get("name") else meta.get("generateName")
+        if prefix and resource in self._reach.informers:
+            meta["name"] = self._free_name(ObjectKey(resource, meta.get("namespace", ""), prefix))
+        key = ObjectKey(resource, meta.get("namespace", ""), meta.get("name") or "")
+        try:
+            reply = await self._write(
+                "create", key, lambda: self.backend.create(resource, key.namespace or None, body)
+            )
+        except BaseException as error:
+            if prefix and key.name and _may_land(error):
+                self._history.unanswered[key] = prefix
+            raise
+        self._history.unanswered.pop(key, None)
+        return reply
+
+    async def apply(self, resource: Resource, body: Json, *, force: bool = True) -> Json:
+        """Create or update an object by server-side apply, under the Reconciler's name.
+
+        It is owned as with `create`. Without `force`, a field of another manager's is a 409.
+        """
+        if not isinstance(backend := self.backend, SupportsApply):
+            raise _unsupported("apply", "create() and patch()")
+        body = self._complete(resource, body)
+        if not body["metadata"].get("name"):
+            raise ValueError("apply() needs a metadata.name: use create() for a generateName")
+        key = ObjectKey.of(resource, body)
+        if resource in self._reach.owns:
+            self._refuse_to_take_over(key)
+        body["metadata"] |= self._version_if_subject(key)
+        target = resource, key.namespace or None, key.name
+        return await self._write(
+            "patch",
+            key,
+            lambda: backend.apply(*target, body, field_manager=self._reach.name, force=force),
+        )
+
+    async def replace(self, resource: Resource, obj: Json) -> Json:
+        """Store an object that was read and then changed. A 409 if it has changed meanwhile."""
+        if not isinstance(backend := self.backend, SupportsReplace):
+            raise _unsupported("replace", "patch()")
+        key = ObjectKey.of(resource, obj)
+        return await self._write(
+            "update", key, lambda: backend.replace(resource, key.namespace or None, key.name, obj)
+        )
+
+    async def patch(self, resource: Resource, obj: Json, changes: Json) -> Json:
+        """Merge changes into an object that was read. None removes a field."""
+        key = ObjectKey.of(resource, obj)
+        same_object = {"uid": obj["metadata"]["uid"]} | self._version_if_subject(key)
+        body = changes | {"metadata": same_object | (changes.get("metadata") or {})}
+        target = resource, key.namespace or None, key.name
+        return await self._write("patch", key, lambda: self.backend.patch(*target, body))
+
+    async def delete(self, resource: Resource, obj: Json) -> None:
+        """Delete an object that was read, with its dependents. It may already be gone."""
+        key, uid = ObjectKey.of(resource, obj), obj["metadata"]["uid"]
+        # Without a policy, a Job would leave its pods behind.
+        options = {"propagationPolicy": "Background", "preconditions": {"uid": uid}}
+        target = resource, key.namespace or None, key.name
+        try:
+            reply = await self._send("delete", key, lambda: self.backend.delete(*target, options))
+        except ApiError as error:
+            if error.code != 404:
+                raise
+            reply = {}
+        self._history.written.add(obj["metadata"]["resourceVersion"])
+        if reply.get("metadata", {}).get("deletionTimestamp"):
+            self._observe(key, reply)
+        elif informer := self._reach.informers.get(resource):
+            informer.discard(key.namespace, key.name, uid)
+
+    async def set_status(self, **fields: object) -> None:
+        """Set fields in the status of the object being reconciled. None removes one.
+
+        Nothing is sent if nothing would change. A 409 if the object has changed meanwhile.
+        """
+        old = self._subject.get("status") or {}
+        new = {name: value for name, value in (old | fields).items() if value is not None}
+        if new == old:
+            return
+        resource, namespace, name = key = self._key
+        body = self._subject | {"status": new}
+        try:
+            await self._write(
+                "update",
+                key,
+                lambda: self.backend.update_status(resource, namespace or None, name, body),
+                subresource="/status",
+            )
+        except ApiError as error:
+            if error.code == 404 and await self._informer(resource).refresh(
+                namespace or None, name
+            ):
+                cure = f"give the CRD of {resource} `subresources: {{status: {{}}}}`"
+                raise with_cure(error, cure) from None
+            raise
+
+    async def set_condition(
+        self, type: str, status: bool | None, reason: str, message: str = ""
+    ) -> None:
+        """Set one condition of the object being reconciled, as `conditions_with` does."""
+        seen = self._subject | {"metadata": {"generation": self._generation}}
+        now = self.clock.now()
+        await self.set_status(
+            conditions=conditions_with(seen, type, status, reason, message, now=now)
+        )
+
+    def event(self, type: Literal["Normal", "Warning"], reason: str, message: str) -> None:
+        """Record an Event about the object being reconciled. It is sent in the background."""
+        self._reach.events.record(self._subject, type, reason, message)
+
+    def _informer(self, resource: Resource, namespace: str | None = None) -> JsonInformer:
+        informer = self._reach.informers.get(resource)
+        if informer is None:
+            raise LookupError(
+                f"{resource} is not cached: add it to the Reconciler's owns, watches or reads"
+            )
+        if namespace and not informer.covers(namespace):
+            raise LookupError(f"{namespace} is not cached: add it to the Manager's namespaces")
+        return informer
+
+    def _namespace(self, resource: Resource, given: str | None) -> str:
+        if not resource.namespaced:
+            return ""
+        if not (namespace := given or self._key.namespace):
+            raise ValueError(f"{self._key} has no namespace, so name one for the {resource.kind}")
+        return namespace
+
+    def _complete(self, resource: Resource, body: Json) -> Json:
+        """A copy with its type, its namespace and, for an owned resource, its owner."""
+        meta = dict(body.get("metadata") or {})
+        if namespace := self._namespace(resource, meta.get("namespace")):
+            meta["namespace"] = namespace
+        types = {"apiVersion": resource.api_version, "kind": resource.kind}
+        body = types | body | {"metadata": meta}
+        return owned_by(body, self._subject) if resource in self._reach.owns else body
+
+    def _free_name(self, prefix: ObjectKey) -> str:
+        resource, namespace, text = prefix
+        if prefix not in self._free_names:
+            informer, arrivals = self._informer(resource), self._arrivals[resource]
+            unanswered = [
+                key.name
+                for key, its_prefix in self._history.unanswered.items()
+                if key._replace(name=its_prefix) == prefix
+            ]
+            series = generated_names(text, self._subject["metadata"]["uid"])
+            names = chain(unanswered, (name for name in series if name not in unanswered))
+            # A child that arrived during this call may be the very one that it is about to create.
+            self._free_names[prefix] = (
+                name for name in names if not informer.had(namespace, name, arrivals)
+            )
+        return next(self._free_names[prefix])
+
+    def _refuse_to_take_over(self, key: ObjectKey) -> None:
+        existing = self._informer(key.resource).get(key.namespace, key.name)
+        holder = existing and controller_reference(existing)
+        if holder and holder["uid"] != self._subject["metadata"]["uid"]:
+            message = f"{key} exists, and another {holder['kind']}, {holder['name']}, controls it"
+            raise ApiError(409, "AlreadyExists", message)
+
+    def _version_if_subject(self, key: ObjectKey) -> Json:
+        # Otherwise the reply could bring a change that this call never saw, and hide it from
+        # the precondition of a later set_status.
+        version = self._subject["metadata"]["resourceVersion"]
+        return {"resourceVersion": version} if key == self._key else {}
+
+    async def _write(
+        self, verb: str, key: ObjectKey, send: Callable[[], Awaitable[Json]], subresource: str = ""
+    ) -> Json:
+        reply = await self._send(verb, key, send, subresource)
+        self._observe(key, reply)
+        return reply
+
+    async def _send(
+        self, verb: str, key: ObjectKey, send: Callable[[], Awaitable[Json]], subresource: str = ""
+    ) -> Json:
+        if self._history.is_restless and isinstance(self.backend, SupportsBugReports):
+            # Raised here, so that the traceback shows the write that keeps the loop going.
+            raise NeverRests(
+                f"{self._key} never rests: its own writes have woken it {RESTLESS_RUNS} times in a "
+                "row. Write only what has changed, or give the Reconciler when=ignore_status"
+            )
+        try:
+            return await send()
+        except BaseException as error:
+            if _may_be_behind(error) and key.name:
+                self._history.stale[key] = None
+            if isinstance(error, ApiError) and error.code == 403:
+                cure = f"if RBAC refused it, grant {verb} on {key.resource}{subresource}"
+                raise with_cure(error, cure) from None
+            raise
+
+    def _observe(self, key: ObjectKey, reply: Json) -> None:
+        self._history.written.add(reply["metadata"]["resourceVersion"])
+        if key == self._key:
+            self._subject = copy_json(reply)
+        if informer := self._reach.informers.get(key.resource):
+            informer.observe(reply)
+
+
+def _may_be_behind(error: BaseException) -> bool:
+    return _may_land(error) or (isinstance(error, ApiError) and error.code in (404, 409, 422))
+
+
+def _may_land(error: BaseException) -> bool:
+    # Anything else that interrupts a request, such as the caller's own timeout, leaves it open.
+    return not isinstance(error, BackendError) or error.may_have_applied
+
+
+def _unsupported(method: str, instead: str) -> TypeError:
+    return TypeError(
+        f"this backend has no {method}(): add it, as in jobcore.Supports{method.title()}, "
+        f"or use {instead}"
+    )

@@ -1,0 +1,208 @@
+"""One process that runs controllers: its lease, its endpoint, and its start and stop."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import signal
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from random import Random
+from typing import TYPE_CHECKING
+
+from jobcore.backend import ApiError, Backend, BackendError
+from jobcore.model.resources import LEASES
+from jobcore.runtime.leader import LeaderElector, LeadershipLost
+from jobcore.runtime.parts import Part, RunningParts, Shared, Task
+from jobcore.runtime.reconciler import Reconciler
+from jobcore.runtime.service import Service, background
+from jobcore.runtime.signals import StopSignal
+
+if TYPE_CHECKING:
+    from prometheus_client import CollectorRegistry
+
+    from jobcore.runtime.telemetry import Telemetry
+
+logger = logging.getLogger(__name__)
+
+_OUTAGE_PAUSE = (1, 3)
+
+
+class Manager(Service):
+    """Runs reconcilers and Job controllers, with one list and watch for each resource.
+
+    A part is a Reconciler, a `jobcore.Controller` that has not been entered, or an async function
+    that takes the backend. Use `await manager.run()` in a program, and `async with` in a test.
+    Entering waits for the lease and for the caches. If a part dies, the others are stopped, the
+    block is cancelled, and the part's error is raised.
+
+    `namespaces` narrows what is watched. With a `lease`, given as (namespace, name), only one
+    replica works at a time. A lease that lapses in an outage is taken up again, with empty
+    caches. If another replica has taken it, LeadershipLost is raised.
+
+    `listen`, a (host, port), serves /metrics, /healthz and /readyz, and needs the metrics extra.
+    The metrics go in `registry`, or in a new one. `preflight` is awaited once the endpoint is up,
+    before anything else. A missing CRD is logged and waited for while the other parts run, or is
+    an ApiError without `wait_for_crds`.
+    """
+
+    def __init__(
+        self,
+        backend: Backend,
+        *parts: Part | Task,
+        namespaces: Collection[str] = (),
+        lease: tuple[str, str] | None = None,
+        listen: tuple[str, int] | None = None,
+        registry: CollectorRegistry | None = None,
+        preflight: Callable[[], Awaitable[object]] | None = None,
+        wait_for_crds: bool = True,
+    ) -> None:
+        for name, pair, shape in (
+            ("lease", lease, "namespace, name"),
+            ("listen", listen, "host, port"),
+        ):
+            if pair is not None and not (isinstance(pair, tuple) and len(pair) == 2):
+                raise TypeError(f"{name} must be a ({shape}) pair, not {pair!r}")
+        self._backend = backend
+        self._namespaces = [namespaces] if isinstance(namespaces, str) else list(namespaces)
+        self._lease, self._listen, self._registry = lease, listen, registry
+        self._preflight, self._wait_for_crds = preflight, wait_for_crds
+        self._telemetry: Telemetry | None = None
+        self._term: RunningParts | None = None
+        self._standing_by = False
+        self._started = asyncio.Event()
+        self._stopping_cleanly = False
+        self._parts: list[Part | Task] = []
+        for part in parts:
+            self.add(part)
+
+    def add(self, part: Part | Task) -> None:
+        """Add one more part, before the start."""
+        if self._context is not None:
+            raise RuntimeError("this Manager has started: add its parts before that")
+        if isinstance(part, type) or not (isinstance(part, Part) or callable(part)):
+            raise TypeError(
+                f"a part is a Reconciler(...), a Controller(...) or an async function, not {part!r}"
+            )
+        names = [each.name for each in self._parts if isinstance(each, Reconciler)]
+        if isinstance(part, Reconciler) and part.name in names:
+            raise ValueError(f"two Reconcilers are named {part.name}: give one another name=")
+        self._parts.append(part)
+
+    @property
+    def ready(self) -> bool:
+        """What /readyz says: every part is working, or this replica waits for the lease.
+
+        A standby counts as ready, or a rolling update would wait for ever for it to lead.
+        """
+        return self._standing_by or (self._term is not None and self._term.ready)
+
+    async def run(self) -> None:
+        """Work until SIGTERM or SIGINT. Then stop the parts, hand the lease over, and return."""
+        stop = StopSignal(signal.SIGTERM, signal.SIGINT)
+        with stop.handled():
+            async with self:
+                with stop.absorbed():
+                    await asyncio.Future()
+        logger.info("Stopped")
+
+    @asynccontextmanager
+    async def _running(self) -> AsyncIterator[None]:
+        if not self._parts:
+            raise ValueError("this Manager has nothing to run: give it a Reconciler or Controller")
+        failures: list[Exception] = []
+
+        async def serve() -> None:
+            try:
+                await (self._lead(*self._lease) if self._lease else self._work(self._backend))
+            except Exception as error:
+                failures.append(error)
+                if in_block:
+                    block.reschedule(0)
+
+        async with AsyncExitStack() as stack:
+            await self._serve_metrics(stack)
+            if self._preflight:
+                await self._preflight()
+            in_block = True
+            # An expired timeout is asyncio's way to cancel a block and learn that one did.
+            try:
+                async with asyncio.timeout(None) as block, background(serve()):
+                    try:
+                        await self._started.wait()
+                        yield
+                        self._stopping_cleanly = True
+                    finally:
+                        in_block = False
+            except TimeoutError:
+                if not failures:
+                    raise
+        if failures:
+            raise failures[0]
+
+    async def _serve_metrics(self, stack: AsyncExitStack) -> None:
+        if not self._listen and self._registry is None:
+            return
+        try:
+            from jobcore.runtime.endpoint import process_registry, serve_endpoint
+            from jobcore.runtime.telemetry import Telemetry
+        except ImportError as error:
+            raise ImportError(f"{error}: listen= needs `pip install 'jobcore[metrics]'`") from None
+        registry = process_registry() if self._registry is None else self._registry
+        self._telemetry = Telemetry(registry)
+        if self._lease:
+            self._telemetry.show_leadership(self._lease[1], lambda: self._term is not None)
+        if self._listen:
+            endpoint = serve_endpoint(*self._listen, registry, lambda: self.ready)
+            await stack.enter_async_context(endpoint)
+
+    async def _lead(self, namespace: str, name: str) -> None:
+        identity = None
+        while True:
+            logger.info("Waiting for the lease %s/%s", namespace, name)
+            leader = LeaderElector(self._backend, namespace, name, identity=identity)
+            identity = leader.identity
+            self._standing_by = True
+            try:
+                with suppress(LeadershipLost):
+                    async with leader:
+                        self._standing_by = False
+                        return await self._work(leader.backend)
+            finally:
+                self._standing_by = False
+            logger.warning("Stopped all work: the lease %s/%s is no longer ours", namespace, name)
+            holder = await self._holder_once_reachable(namespace, name)
+            if holder != identity:
+                rival = holder or "another process"
+                raise LeadershipLost(f"lost the lease {namespace}/{name} to {rival}")
+
+    async def _work(self, backend: Backend) -> None:
+        """Run the parts until one dies, or this task is cancelled."""
+        shared = Shared(backend, self._namespaces, self._telemetry)
+        self._term = RunningParts(shared, self._parts, wait_for_crds=self._wait_for_crds)
+        try:
+            async with self._term:
+                self._started.set()
+                try:
+                    await self._term.until_failure()
+                except asyncio.CancelledError:
+                    # Leaving the block normally lets the parts send their last Events.
+                    if not self._stopping_cleanly:
+                        raise
+        finally:
+            self._term = None
+
+    async def _holder_once_reachable(self, namespace: str, name: str) -> str | None:
+        clock = self._backend.clock
+        random = Random(clock.now())
+        while True:
+            try:
+                stored = await self._backend.get(LEASES, namespace, name)
+            except BackendError as error:
+                if isinstance(error, ApiError) and error.code == 404:
+                    return None
+                logger.warning("Cannot read the lease: %s", error)
+                await clock.sleep(max(error.retry_after, random.uniform(*_OUTAGE_PAUSE)))
+            else:
+                holder: str | None = stored.get("spec", {}).get("holderIdentity")
+                return holder

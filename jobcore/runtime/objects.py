@@ -1,0 +1,78 @@
+"""Owner references and conditions, as pure functions of an object's JSON."""
+
+import orjson
+
+from jobcore.model.wire import Json, format_time
+
+
+def copy_json(obj: Json) -> Json:
+    copy: Json = orjson.loads(orjson.dumps(obj))
+    return copy
+
+
+def controller_reference(obj: Json) -> Json | None:
+    """The owner reference that names the object's controller, if it has one."""
+    references = obj["metadata"].get("ownerReferences") or ()
+    return next((each for each in references if each.get("controller")), None)
+
+
+def owned_by(child: Json, owner: Json) -> Json:
+    """A copy of the child that the owner controls, so that deleting the owner deletes it.
+
+    It gets the owner's namespace. ValueError if it names another, which would have the garbage
+    collector delete it at once, or if it has another controller.
+    """
+    meta, owner_meta = dict(child.get("metadata") or {}), owner["metadata"]
+    owner_name = f"{owner['kind']} {owner_meta['name']}"
+    if not owner_meta.get("uid"):
+        raise ValueError(f"{owner_name} has no UID: pass the object that the server returned")
+    if namespace := owner_meta.get("namespace"):
+        if (meta.get("namespace") or namespace) != namespace:
+            raise ValueError(
+                f"{owner_name} is in {namespace}, so it cannot own an object in "
+                f"{meta['namespace']}: clean that up with a Finalizer"
+            )
+        meta["namespace"] = namespace
+    others = [ref for ref in meta.get("ownerReferences") or () if ref["uid"] != owner_meta["uid"]]
+    if rival := controller_reference({"metadata": {"ownerReferences": others}}):
+        raise ValueError(f"{owner_name} cannot own what {rival['kind']} {rival['name']} controls")
+    reference = {
+        "apiVersion": owner["apiVersion"],
+        "kind": owner["kind"],
+        "name": owner_meta["name"],
+        "uid": owner_meta["uid"],
+        "controller": True,
+        "blockOwnerDeletion": True,
+    }
+    return child | {"metadata": meta | {"ownerReferences": [*others, reference]}}
+
+
+def find_condition(obj: Json, type: str) -> Json | None:
+    """The condition of this type in the object's status, whether it is True or not."""
+    return next((each for each in _conditions(obj) if each.get("type") == type), None)
+
+
+def conditions_with(
+    obj: Json, type: str, status: bool | None, reason: str, message: str = "", *, now: float
+) -> list[Json]:
+    """The object's conditions, with this one set. A status of None is Unknown.
+
+    It gets the object's generation as `observedGeneration`. Its `lastTransitionTime` moves to
+    `now` only if its status changes, so setting it again changes nothing.
+    """
+    if not isinstance(status, bool | None):  # The string "False" is true.
+        raise TypeError(f"a condition's status is True, False or None, not {status!r}")
+    if not reason:
+        raise ValueError(f"the condition {type} needs a reason, such as 'AllStepsSucceeded'")
+    text, old = "Unknown" if status is None else str(status), find_condition(obj, type)
+    since = old.get("lastTransitionTime") if old and old.get("status") == text else None
+    new: Json = {"type": type, "status": text, "reason": reason, "message": message}
+    new["lastTransitionTime"] = since or format_time(now)
+    if generation := obj["metadata"].get("generation"):
+        new["observedGeneration"] = generation
+    updated = [new if each is old else each for each in _conditions(obj)]
+    return updated if old else [*updated, new]
+
+
+def _conditions(obj: Json) -> list[Json]:
+    return (obj.get("status") or {}).get("conditions") or []

@@ -1,0 +1,190 @@
+"""One run of a reconciler on one object: catch up, call its function, and plan the next run."""
+
+import inspect
+import logging
+import math
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+from random import Random
+from typing import ParamSpec, TypeAlias, TypeVar
+
+from attrs import frozen
+
+from jobcore.backend import ApiError, BackendError, SupportsBugReports
+from jobcore.model.wire import Json
+from jobcore.runtime.client import Client, Reach
+from jobcore.runtime.history import RESTLESS_RUNS, NeverRests, RunHistory
+from jobcore.runtime.limiters import ExponentialBackoff
+from jobcore.runtime.objects import copy_json
+from jobcore.runtime.queue import QueueMetrics, WorkQueue
+from jobcore.runtime.triggers import ObjectKey
+
+P = ParamSpec("P")
+T = TypeVar("T")
+logger = logging.getLogger(__name__)
+
+RETRY_BASE, RETRY_MAX = 0.05, 300
+RESTLESS_PAUSE = 1
+ROUTINE_REFUSALS = 3  # A few 404s and 409s in a row only mean that the cache was behind.
+# A request that is refused so often in a row, over hours, fails a test as any other bug does.
+HOPELESS_REFUSALS = 50
+
+Reconcile: TypeAlias = Callable[[Json, Client], Awaitable[float | timedelta | None]]
+
+
+@frozen
+class Finalizer:
+    """Work that must be done before an object can go.
+
+    The name, such as "example.com/buckets", is stored in the object before its first reconcile.
+    Once the object is deleted, `clean_up` is called in place of the reconcile function, and the
+    name is removed only when it has returned None. It may run again after that, as after a crash.
+    """
+
+    name: str
+    clean_up: Reconcile
+
+    def __attrs_post_init__(self) -> None:
+        domain, _, rest = self.name.partition("/")
+        if not (domain and rest):
+            raise ValueError(f"a finalizer's name looks like example.com/name, not {self.name!r}")
+
+
+class Runner:
+    def __init__(
+        self,
+        reach: Reach,
+        reconcile: Reconcile,
+        finalizer: Finalizer | None,
+        expected_errors: tuple[type[Exception], ...],
+        metrics: QueueMetrics | None,
+    ) -> None:
+        self.reach = reach
+        self._reconcile, self._finalizer = reconcile, finalizer
+        self._expected_errors = expected_errors
+        self._clock = clock = reach.backend.clock
+        self._is_test = isinstance(reach.backend, SupportsBugReports)
+        self._histories: dict[ObjectKey, RunHistory] = {}
+        # No limit over all keys, so that the objects that fail cannot delay the others' retries.
+        backoff = ExponentialBackoff(RETRY_BASE, RETRY_MAX, Random(clock.now()))
+        self.queue: WorkQueue[ObjectKey] = WorkQueue(backoff, clock=clock, metrics=metrics)
+
+    def wake(self, key: ObjectKey, changed: Json) -> None:
+        if history := self._histories.get(key):
+            history.woken_by.add(changed["metadata"]["resourceVersion"])
+        self.queue.add(key)
+
+    def report(self, error: Exception) -> None:
+        """Fail the test, if this is one."""
+        if isinstance(self.reach.backend, SupportsBugReports):
+            self.reach.backend.report_bug(error)
+
+    def reporting(self, function: Callable[P, T]) -> Callable[P, T]:
+        """A predicate or an index, whose errors the informer would only log."""
+
+        def call(*arguments: P.args, **options: P.kwargs) -> T:
+            try:
+                return function(*arguments, **options)
+            except Exception as error:
+                self.report(error)
+                raise
+
+        return call
+
+    async def run(self, key: ObjectKey) -> None:
+        self.queue.cancel_timer(key)  # Each run says anew when to come back.
+        history = self._histories.setdefault(key, RunHistory())
+        history.start_run()
+        if history.is_restless:
+            await self._slow_down(key, history)
+        await self._catch_up(history)
+        obj = self._cached(key)
+        try:
+            delay = await self._call(key, obj, history) if obj else None
+        except Exception as error:
+            self._explain(key, error)
+            raise
+        if delay is not None and delay < math.inf:
+            history.asked_to_repeat = delay <= 0
+            self.queue.add_after(key, delay)
+        if obj is None or history.is_empty:
+            del self._histories[key]
+
+    async def _slow_down(self, key: ObjectKey, history: RunHistory) -> None:
+        if history.self_caused_runs == RESTLESS_RUNS:
+            logger.warning("%s keeps waking itself, so it now runs once a second", key)
+        if not self._is_test:
+            await self._clock.sleep(RESTLESS_PAUSE)
+
+    async def _catch_up(self, history: RunHistory) -> None:
+        """Read what became of the writes that failed."""
+        for key in list(history.stale):
+            informer = self.reach.informers.get(key.resource)
+            if informer and informer.covers(key.namespace):
+                await informer.refresh(key.namespace or None, key.name)
+            del history.stale[key]
+        for key in list(history.unanswered):
+            if self._cached(key):
+                del history.unanswered[key]
+
+    def _cached(self, key: ObjectKey) -> Json | None:
+        return self.reach.informers[key.resource].get(key.namespace, key.name)
+
+    async def _call(self, key: ObjectKey, obj: Json, history: RunHistory) -> float | None:
+        client, finalizer = Client(self.reach, key, obj, history), self._finalizer
+        names = obj["metadata"].get("finalizers") or []
+        if not obj["metadata"].get("deletionTimestamp"):
+            if finalizer and finalizer.name not in names:
+                await _set_finalizers(client, key, [*names, finalizer.name])
+            return await self._invoke(self._reconcile, client, key, history)
+        if not (finalizer and finalizer.name in names):
+            return None
+        delay = await self._invoke(finalizer.clean_up, client, key, history)
+        if delay is None:
+            names = client._subject["metadata"].get("finalizers") or []
+            await _set_finalizers(client, key, [name for name in names if name != finalizer.name])
+        return delay
+
+    async def _invoke(
+        self, function: Reconcile, client: Client, key: ObjectKey, history: RunHistory
+    ) -> float | None:
+        call = function(copy_json(client._subject), client)
+        if not inspect.isawaitable(call):
+            raise TypeError(f"{_describe(function)} must be an async function")
+        result = await call
+        if result is None:
+            return None
+        seconds = result.total_seconds() if isinstance(result, timedelta) else result
+        if isinstance(seconds, bool) or not isinstance(seconds, int | float) or math.isnan(seconds):
+            raise TypeError(
+                f"{_describe(function)} returned {result!r}: return None when done, or the seconds "
+                "after which to come back. To write a status, use client.set_status()"
+            )
+        if seconds <= 0 and history.is_restless and self._is_test:
+            raise NeverRests(f"{key} never rests: {_describe(function)} keeps returning 0")
+        return seconds
+
+    def _explain(self, key: ObjectKey, error: Exception) -> None:
+        """Show a failure that may not pass by itself to the object's owner, and to a test."""
+        if isinstance(error, BackendError):
+            if not isinstance(error, ApiError) or error.may_have_applied or error.code == 429:
+                return
+            routine = error.code in (404, 409) and self.queue.failures(key) < ROUTINE_REFUSALS
+            is_bug = self.queue.failures(key) >= HOPELESS_REFUSALS
+        else:
+            routine, is_bug = False, True
+        if not routine and (obj := self._cached(key)):
+            self.reach.events.record(obj, "Warning", "ReconcileFailed", str(error) or repr(error))
+        if is_bug and not isinstance(error, self._expected_errors):
+            error.add_note(f"Raised while reconciling {key}.")
+            self.report(error)
+
+
+async def _set_finalizers(client: Client, key: ObjectKey, names: list[str]) -> None:
+    # The patch carries the version that was read, so another controller's finalizer is never lost.
+    await client.patch(key.resource, client._subject, {"metadata": {"finalizers": names}})
+
+
+def _describe(function: object) -> str:
+    code = getattr(function, "__code__", None)
+    return f"{code.co_name} ({code.co_filename}:{code.co_firstlineno})" if code else repr(function)

@@ -1,0 +1,277 @@
+"""What a reconciler reads and writes, and that it reads its own writes."""
+
+import asyncio
+
+import pytest
+
+from jobcore import ApiError, Backend, SupportsApply, SupportsReplace, SupportsServerTime
+from jobcore.runtime import (
+    LeaderElector,
+    LeadershipLost,
+    Manager,
+    Reconciler,
+    conditions_with,
+    find_condition,
+    owned_by,
+)
+from jobcore_fake import FakeBackend, FakeCluster
+from jobcore_fake.faults import Chaos, Faults
+from tests.runtime.support import MAPS, WIDGETS, install_widgets, names, widget
+from tests.support.tap import Tap, failing
+
+
+def running(backend, function, **options):
+    return Manager(backend, Reconciler(WIDGETS, function, **({"owns": [MAPS]} | options)))
+
+
+async def run_once(cluster, function, backend=None, **options):
+    """Runs the function on one Widget, and returns its result."""
+    results = []
+
+    async def once(obj, client):
+        if not results:
+            results.append(None)
+            results[0] = await function(obj, client)
+
+    widget(cluster.api)
+    async with running(backend or cluster.backend, once, **options):
+        await cluster.run_until_idle()
+    return results[0]
+
+
+async def keep_three(obj, client):
+    for _ in range(3 - len(client.owned(MAPS))):
+        await client.create(MAPS, {"metadata": {"generateName": "part-"}})
+
+
+async def keep_three_for_ever(backend):
+    async with running(backend, keep_three):
+        await asyncio.Future()
+
+
+async def test_a_child_is_not_made_again_while_the_watch_lags(cluster):
+    tap = Tap(cluster.api)
+    tap.hold_watch(MAPS)
+    async with running(tap, keep_three):
+        for size in range(5):
+            widget(cluster.api, size=size)
+            await cluster.advance(1)
+    assert len(tap.times("create", MAPS)) == len(names(cluster.api, MAPS)) == 3
+
+
+@pytest.mark.parametrize("skip", [0, 2])
+@pytest.mark.parametrize("crash", [False, True])
+@pytest.mark.parametrize("fault", ["late_write", "lost_reply", "crash_after", "slow_write"])
+async def test_a_create_with_no_answer_makes_no_extra_child(cluster, fault, crash, skip):
+    widget(cluster.api)
+    async with Chaos(cluster) as chaos:
+        chaos.once(fault, "create", MAPS, skip=skip, seconds=30)
+        process = chaos.start(keep_three_for_ever)
+        await cluster.advance(0)
+        if crash:
+            process.crash()
+        await cluster.run_until_idle()
+    assert fault in [each.fault for each in chaos.injected]
+    assert len(names(cluster.api, MAPS)) == 3
+
+
+@pytest.mark.parametrize("seed", range(8))
+async def test_two_rivals_under_every_fault_make_no_extra_child(cluster, seed):
+    widget(cluster.api, "a")
+    widget(cluster.api, "b")
+    async with Chaos(cluster, Faults.everything(0.08), seed=seed) as chaos:
+        chaos.start(keep_three_for_ever)
+        chaos.start(keep_three_for_ever)
+        await cluster.advance(600)
+        chaos.calm()
+        await cluster.run_until_idle()
+    assert len(names(cluster.api, MAPS)) == 6
+
+
+async def test_a_late_create_is_repeated_under_its_own_name_though_an_earlier_is_free(cluster):
+    async def replace_the_first(obj, client):
+        children = client.owned(MAPS).values()
+        if old := [child for child in children if child["data"]["size"] != obj["spec"]["size"]]:
+            try:
+                await client.create(MAPS, {"metadata": {"generateName": "x-"}, "data": obj["spec"]})
+            finally:
+                await client.delete(MAPS, old[0])
+        elif not children:
+            await client.create(MAPS, {"metadata": {"generateName": "x-"}, "data": obj["spec"]})
+
+    async def main(backend):
+        async with running(backend, replace_the_first):
+            await asyncio.Future()
+
+    created = []
+    cluster.api.subscribe(MAPS, lambda kind, *_: created.append(kind == "ADDED"))
+    widget(cluster.api, size="1")
+    async with Chaos(cluster) as chaos:
+        chaos.once("late_write", "create", MAPS, skip=1, seconds=30)
+        chaos.start(main)
+        await cluster.advance(1)
+        widget(cluster.api, size="2")
+        await cluster.run_until_idle()
+    assert sum(created) == 2
+
+
+async def test_a_deleted_child_is_gone_from_the_cache_at_once(cluster):
+    tap = Tap(cluster.api)
+    tap.hold_watch(MAPS)
+
+    async def create_and_delete(obj, client):
+        child = await client.create(MAPS, {"metadata": {"name": "m"}})
+        before = list(client.owned(MAPS))
+        await client.delete(MAPS, child)
+        await client.delete(MAPS, child)
+        return before, client.get(MAPS, "m")
+
+    assert await run_once(cluster, create_and_delete, tap) == (["m"], None)
+
+
+async def test_one_reader_cannot_change_an_object_for_another(cluster):
+    async def scribble(obj, client):
+        obj["spec"]["scribbled"] = True
+        client.get(WIDGETS, "w")["spec"]["scribbled"] = True
+        await client.set_status(seen=True)
+        return client.list(WIDGETS)[0]["spec"]
+
+    assert await run_once(cluster, scribble) == {}
+
+
+async def test_reads_by_label_and_by_index(cluster):
+    for name, colour in ("a", "red"), ("b", "blue"):
+        body = {"metadata": {"name": name, "labels": {"colour": colour}}, "data": {colour: ""}}
+        cluster.api.create(MAPS, "default", body)
+
+    async def read(obj, client):
+        found = client.list(MAPS, labels={"colour": "red"}) + client.by_index(MAPS, "keys", "blue")
+        return [each["metadata"]["name"] for each in found], client.list(MAPS, "kube-system")
+
+    indexes = {MAPS: {"keys": lambda config: config["data"]}}
+    assert await run_once(cluster, read, indexes=indexes) == (["a", "b"], [])
+
+
+async def test_apply_and_replace(cluster):
+    async def write(obj, client):
+        await client.apply(MAPS, {"metadata": {"name": "m"}, "data": {"a": "1", "b": "1"}})
+        await client.apply(MAPS, {"metadata": {"name": "m"}, "data": {"a": "2"}})
+        child = client.owned(MAPS)["m"]
+        child["data"]["c"] = "3"
+        await client.replace(MAPS, child)
+        with pytest.raises(ApiError) as stale:
+            await client.replace(MAPS, child)
+        return client.get(MAPS, "m")["data"], stale.value.code
+
+    assert await run_once(cluster, write) == ({"a": "2", "c": "3"}, 409)
+
+
+async def test_apply_takes_no_child_from_another_owner(cluster):
+    rival = widget(cluster.api, "z")
+    cluster.api.create(MAPS, "default", owned_by({"metadata": {"name": "m"}}, rival))
+
+    async def take(obj, client):
+        with pytest.raises(ApiError, match="another Widget, z, controls it") as refused:
+            await client.apply(MAPS, {"metadata": {"name": "m"}})
+        return refused.value.code
+
+    assert await run_once(cluster, take) == 409
+
+
+class Released:
+    """A backend with only the methods that the first release asked for."""
+
+    def __init__(self, inner):
+        for name in vars(Backend):
+            if not name.startswith("_"):
+                setattr(self, name, getattr(inner, name))
+
+
+async def test_a_backend_without_apply_runs_reconcilers_and_says_what_it_lacks(cluster):
+    async def write(obj, client):
+        with pytest.raises(TypeError, match=r"no apply\(\).*create\(\) and patch\(\)"):
+            await client.apply(MAPS, {"metadata": {"name": "m"}})
+        with pytest.raises(TypeError, match=r"no replace\(\)"):
+            await client.replace(WIDGETS, obj)
+        await keep_three(obj, client)
+
+    await run_once(cluster, write, Released(cluster.backend))
+    assert len(names(cluster.api, MAPS)) == 3
+
+
+async def test_a_leader_forwards_what_its_backend_has_and_fences_the_writes(api):
+    class Timed(FakeBackend):
+        async def server_time(self):
+            return 7.0
+
+    plain = LeaderElector(Released(FakeBackend(api)), "default", "l").backend
+    assert not isinstance(plain, SupportsApply | SupportsReplace | SupportsServerTime)
+    fenced = LeaderElector(Timed(api), "default", "l").backend
+    assert await fenced.server_time() == 7
+    with pytest.raises(LeadershipLost):
+        await fenced.apply(MAPS, "default", "m", {}, field_manager="test")
+    with pytest.raises(LeadershipLost):
+        await fenced.replace(MAPS, "default", "m", {})
+
+
+async def test_a_status_from_a_stale_view_is_refused_and_the_view_is_mended(cluster):
+    async def copy_size(obj, client):
+        await client.set_status(size=obj["spec"]["size"])
+
+    tap, sizes = Tap(cluster.api), []
+    widget(cluster.api, size=1)
+    tap.hold_watch(WIDGETS)
+    tap.before = lambda verb, *_: verb == "update_status" and widget(cluster.api, size=2)
+    cluster.api.subscribe(WIDGETS, lambda *change: sizes.append(change[-1].get("status")))
+    async with running(tap, copy_size):
+        await cluster.advance(1)
+    assert sizes == [None, {"size": 2}]
+
+
+async def test_a_condition_follows_the_generation_and_keeps_its_transition_time(cluster):
+    async def judge(obj, client):
+        await client.set_condition("Big", obj["spec"]["size"] > 2, "Measured")
+
+    seen, tap = [], Tap(cluster.api)
+    async with running(tap, judge):
+        for size in (1, 2, 3):
+            widget(cluster.api, size=size)
+            await cluster.advance(60)
+            seen.append(find_condition(cluster.api.get(WIDGETS, "default", "w"), "Big"))
+    assert [(c["status"], c["observedGeneration"]) for c in seen] == [
+        ("False", 1),
+        ("False", 2),
+        ("True", 3),
+    ]
+    first, second, third = (each["lastTransitionTime"] for each in seen)
+    assert first == second < third
+    assert len(tap.times("update_status", WIDGETS)) == 3
+
+
+async def test_a_crd_with_no_status_subresource_is_named(caplog):
+    async with FakeCluster(controller=False) as cluster:
+        install_widgets(cluster.api, status=False)
+        await run_once(cluster, lambda obj, client: client.set_status(a=1))
+    assert "give the CRD of widgets.example.com `subresources: {status: {}}`" in caplog.text
+
+
+async def test_a_forbidden_write_names_the_right_that_it_needs(cluster, caplog):
+    tap = Tap(cluster.api)
+    tap.before = failing("update_status", WIDGETS, ApiError(403, "Forbidden", "forbidden"))
+    await run_once(cluster, lambda obj, client: client.set_status(a=1), tap)
+    assert "grant update on widgets.example.com/status" in caplog.text
+
+
+def test_helpers_refuse_what_would_go_wrong_in_silence():
+    def owner(name):
+        meta = {"namespace": "a", "name": name, "uid": name}
+        return {"apiVersion": "v1", "kind": "Pod", "metadata": meta}
+
+    child = owned_by({}, owner("one"))
+    assert owned_by(child, owner("one")) == child
+    with pytest.raises(ValueError, match="what Pod one controls"):
+        owned_by(child, owner("two"))
+    with pytest.raises(ValueError, match="cannot own an object in b"):
+        owned_by({"metadata": {"namespace": "b"}}, owner("one"))
+    with pytest.raises(TypeError, match="True, False or None"):
+        conditions_with(owner("one"), "Ready", "False", "Because", now=0)
