@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from jobcore_fake import FakeCluster, SyncFakeCluster, Timeline
+    from jobcore_fake import FakeCluster, SyncFakeCluster
 
-_TIMELINES = pytest.StashKey[list["Timeline"]]()
+_CLUSTERS = pytest.StashKey[list["FakeCluster | SyncFakeCluster"]]()
 _REPORTED_LINES = 200
 
 
@@ -34,7 +34,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
             tasks_before = asyncio.all_tasks()
             async with FakeCluster(**_options(request)) as cluster:
-                _keep_timeline(request, cluster)
+                _report_on_failure(request, cluster)
                 yield cluster
             await _warn_of_leaks(tasks_before)
 
@@ -47,7 +47,7 @@ def jobcore_sync_cluster(request: pytest.FixtureRequest) -> Iterator[SyncFakeClu
     from jobcore_fake import SyncFakeCluster
 
     with SyncFakeCluster(**_options(request)) as cluster:
-        _keep_timeline(request, cluster)
+        _report_on_failure(request, cluster)
         yield cluster
 
 
@@ -55,12 +55,13 @@ def jobcore_sync_cluster(request: pytest.FixtureRequest) -> Iterator[SyncFakeClu
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     report = (yield).get_result()
-    timelines = item.stash.get(_TIMELINES, [])
-    if report.failed:
-        for timeline in filter(None, timelines):
-            report.sections.append(("jobcore timeline", "\n".join(timeline.lines(_REPORTED_LINES))))
+    clusters = item.stash.get(_CLUSTERS, [])
+    for cluster in clusters if report.failed else ():
+        for title, log in (("timeline", cluster.timeline), ("requests", cluster.api.requests)):
+            if log:
+                report.sections.append((f"jobcore {title}", "\n".join(log.lines(_REPORTED_LINES))))
     if report.when == "teardown":
-        timelines.clear()
+        clusters.clear()
 
 
 def _options(request: pytest.FixtureRequest) -> dict[str, Any]:
@@ -70,8 +71,10 @@ def _options(request: pytest.FixtureRequest) -> dict[str, Any]:
     return options
 
 
-def _keep_timeline(request: pytest.FixtureRequest, cluster: FakeCluster | SyncFakeCluster) -> None:
-    request.node.stash.setdefault(_TIMELINES, []).append(cluster.timeline)
+def _report_on_failure(
+    request: pytest.FixtureRequest, cluster: FakeCluster | SyncFakeCluster
+) -> None:
+    request.node.stash.setdefault(_CLUSTERS, []).append(cluster)
 
 
 @pytest.fixture

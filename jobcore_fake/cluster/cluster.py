@@ -325,10 +325,10 @@ class FakeCluster:
         if self._has_default_start and not suits:
             self.timeline.note("the date is not today's: for that, give start=time.time()")
 
-    def _pacer(self, *, skip_time: bool) -> Pacer:
+    def _pacer(self, *, skip_time: bool, real_time: bool = False) -> Pacer:
         """For the HTTP server, on the cluster's loop."""
         options = {"skip_time": skip_time, "finish_on_poll": self._finish_on_poll}
-        return Pacer(self.api, self._kinds, self._driver, **options)
+        return Pacer(self.api, self._kinds, self._driver, real_time=real_time, **options)
 
     def _present(self, obj: Json) -> JobObject:
         return JobObject(copied(obj), self._kinds.verdict(obj))

@@ -2,7 +2,7 @@
 
 It listens on loopback, behind TLS and a random token. The kubeconfig appears once the server is
 ready, and is removed when SIGTERM or Ctrl-C stops it. Jobs run in virtual time, which skips ahead
-while a client polls or watches.
+while a client polls or watches. Each refused request is logged on stderr.
 """
 
 from __future__ import annotations
@@ -12,9 +12,16 @@ import os
 import signal
 import sys
 import time
+from contextlib import AsyncExitStack, suppress
+from functools import partial
+from typing import TYPE_CHECKING, TextIO
 
 from jobcore.cli import CommandError, printable
+from jobcore_fake.commands.fault_flags import add_fault_flags, fault_settings
 from jobcore_fake.commands.pod_flags import add_pod_flags, script_pods
+
+if TYPE_CHECKING:
+    from jobcore_fake.server import LoggedRequest, Server
 
 _OVERWRITE_HINT = ": name another file, or add --overwrite"
 
@@ -30,16 +37,39 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--port", type=_port, default=0, help="the loopback port (default: any free one)"
     )
     parser.add_argument(
+        "--no-controller",
+        action="store_true",
+        help="leave Jobs to a controller that you start; implies --real-time",
+    )
+    parser.add_argument(
+        "--real-time", action="store_true", help="never skip time: follow the machine's clock"
+    )
+    parser.add_argument(
         "--finish-on-poll",
         action="store_true",
         help="run a Job to its end when a client polls it, not one state for each poll",
     )
+    logging = parser.add_mutually_exclusive_group()
+    logging.add_argument(
+        "--log-requests", action="store_true", help="log every request, not only refused ones"
+    )
+    logging.add_argument("--quiet", action="store_true", help="log no request")
+    parser.add_argument(
+        "--timeline",
+        metavar="FILE",
+        help="append what happens to Jobs and pods to FILE as it happens; - is stdout",
+    )
     add_pod_flags(parser)
+    add_fault_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     import asyncio
 
+    if arguments.finish_on_poll and (arguments.real_time or arguments.no_controller):
+        raise CommandError(
+            "--finish-on-poll skips time, which --real-time and --no-controller stop"
+        )
     asyncio.run(_serve(arguments))
     return 0
 
@@ -49,28 +79,72 @@ async def _serve(arguments: argparse.Namespace) -> None:
 
     from jobcore_fake import FakeCluster
     from jobcore_fake.server import serve
+    from jobcore_fake.server.fault_settings import configure_faults
 
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # Heeds nohup.
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    path, port = arguments.kubeconfig_out, arguments.port
-    async with FakeCluster(start=time.time(), finish_on_poll=arguments.finish_on_poll) as cluster:
+    async with AsyncExitStack() as stack:
+        timeline = _open_timeline(arguments.timeline, stack)
+        cluster = await stack.enter_async_context(
+            FakeCluster(
+                start=time.time(),
+                controller=not arguments.no_controller,
+                finish_on_poll=arguments.finish_on_poll,
+            )
+        )
         script_pods(cluster, arguments)
-        server = serve(cluster, port=port, kubeconfig=path, overwrite=arguments.overwrite)
+        server = serve(
+            cluster,
+            port=arguments.port,
+            kubeconfig=arguments.kubeconfig_out,
+            overwrite=arguments.overwrite,
+            real_time=arguments.real_time or arguments.no_controller,
+        )
         try:
-            server.start()
-        except FileExistsError as error:
-            hint = "" if os.path.islink(path) or not os.path.isfile(path) else _OVERWRITE_HINT
-            raise CommandError(f"{error}{hint}") from None
-        except OSError as error:
-            action = f"write {path}" if error.filename else f"listen on port {port}"
-            raise CommandError(f"cannot {action}: {os.strerror(error.errno or 0)}") from None
-        try:
-            print(printable(f"Serving {server.url}; kubeconfig: {path}"), file=sys.stderr)
-            await stop.wait()
-        finally:
-            await server.aclose()
+            configure_faults(cluster.api, server.chaos, fault_settings(arguments))
+        except ValueError as error:
+            raise CommandError(str(error)) from None
+        if timeline:
+            cluster.timeline.subscribe(partial(_log, timeline))
+        if not arguments.quiet:
+            server.requests.subscribe(partial(_log_request, everything=arguments.log_requests))
+        _start(server, arguments.kubeconfig_out, arguments.port)
+        stack.push_async_callback(server.aclose)
+        _log(sys.stderr, printable(f"Serving {server.url}; kubeconfig: {arguments.kubeconfig_out}"))
+        await stop.wait()
+
+
+def _start(server: Server, path: str, port: int) -> None:
+    try:
+        server.start()
+    except FileExistsError as error:
+        hint = "" if os.path.islink(path) or not os.path.isfile(path) else _OVERWRITE_HINT
+        raise CommandError(f"{error}{hint}") from None
+    except OSError as error:
+        action = f"write {path}" if error.filename else f"listen on port {port}"
+        raise CommandError(f"cannot {action}: {os.strerror(error.errno or 0)}") from None
+
+
+def _open_timeline(path: str | None, stack: AsyncExitStack) -> TextIO | None:
+    if path is None or path == "-":
+        return sys.stdout if path else None
+    try:
+        return stack.enter_context(open(path, "a", encoding="utf-8"))
+    except OSError as error:
+        raise CommandError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _log_request(request: LoggedRequest, *, everything: bool) -> None:
+    if everything or request.refused:
+        _log(sys.stderr, request)
+
+
+def _log(file: TextIO, line: object) -> None:
+    with suppress(OSError):  # A reader that has gone, such as `head`, must not stop the cluster.
+        file.write(f"{line}\n")
+        file.flush()
 
 
 def _port(text: str) -> int:

@@ -19,7 +19,7 @@ _MOST_PLANNED = 3  # Each disturbance causes changes, which would breed more wit
 _OPPOSITE = {"Succeeded": "Failed", "Failed": "Succeeded"}
 
 
-class _Target(NamedTuple):
+class _Victim(NamedTuple):
     resource: Resource
     obj: Json
 
@@ -30,8 +30,8 @@ class _Target(NamedTuple):
 
 class _Act(NamedTuple):
     resources: Collection[Resource]
-    suits: Callable[[_Target], bool]
-    do: Callable[[_Target], str | None]
+    suits: Callable[[_Victim], bool]
+    do: Callable[[_Victim], str | None]
 
 
 class Disturber:
@@ -68,11 +68,11 @@ class Disturber:
         """None if no object suits the fault."""
         resources, suits, do = self._acts[fault]
         targets = [
-            _Target(resource, obj)
+            _Victim(resource, obj)
             for resource in resources
             if self._api.find(resource.group, resource.version, resource.plural)
             for obj in self._api.objects(resource)
-            if name in (None, obj["metadata"]["name"]) and suits(_Target(resource, obj))
+            if name in (None, obj["metadata"]["name"]) and suits(_Victim(resource, obj))
         ]
         if not targets:
             return None
@@ -114,30 +114,30 @@ class Disturber:
         with suppress(ApiError):  # Such as a Job that cannot be made in a terminating namespace.
             self.disturb(fault)
 
-    def _evict(self, pod: _Target) -> None:
+    def _evict(self, pod: _Victim) -> None:
         self._api.evict(*pod.address[1:])
 
-    def _remove(self, pod: _Target) -> None:
+    def _remove(self, pod: _Victim) -> None:
         self._api.delete(*pod.address, {"gracePeriodSeconds": 0})
 
-    def _relabel(self, pod: _Target) -> None:
+    def _relabel(self, pod: _Victim) -> None:
         self._api.patch(*pod.address, {"metadata": {"labels": None}})
 
-    def _flip(self, pod: _Target) -> str:
+    def _flip(self, pod: _Victim) -> str:
         phase = _OPPOSITE[pod.obj["status"]["phase"]]
         self._api.overwrite(PODS, {**pod.obj, "status": {**pod.obj["status"], "phase": phase}})
         return f"to {phase}"
 
-    def _has_own_job_spec(self, job: _Target) -> bool:
+    def _has_own_job_spec(self, job: _Victim) -> bool:
         """Whether its spec is the Job's. A spec that is mapped to one cannot be edited back."""
         with suppress(Exception):  # The controller reports a mapping that fails, as InvalidSpec.
             return self._kinds[job.resource].spec(job.obj) is job.obj["spec"]
         return False
 
-    def _has_ledger(self, job: _Target) -> bool:
+    def _has_ledger(self, job: _Victim) -> bool:
         return self._kinds[job.resource].read_status(job.obj)[1] is not None
 
-    def _edit(self, job: _Target) -> str:
+    def _edit(self, job: _Victim) -> str:
         spec, random = job.obj["spec"], self._dice.random
         width = random.randint(1, spec.get("parallelism", 1) + 2)
         edits: list[Json] = [
@@ -156,7 +156,7 @@ class Disturber:
             self._suspended[job.address] = None
         return " ".join(f"{key}={value}" for key, value in edit.items())
 
-    def _drop_ledger(self, job: _Target) -> None:
+    def _drop_ledger(self, job: _Victim) -> None:
         kind = self._kinds[job.resource]
         if kind.is_custom:
             status = JobStatus.from_json(kind.read_status(job.obj)[0])
@@ -164,7 +164,7 @@ class Disturber:
         else:
             self._api.patch(*job.address, {"metadata": {"annotations": {keys.LEDGER: None}}})
 
-    def _recreate(self, job: _Target) -> str:
+    def _recreate(self, job: _Victim) -> str:
         policy = self._dice.random.choice(("Background", "Background", "Orphan"))
         self._api.delete(*job.address, {"propagationPolicy": policy})
         if self._api.peek(*job.address):
@@ -173,11 +173,11 @@ class Disturber:
         return f"after a delete with {policy}"
 
 
-def _has_finished(pod: _Target) -> bool:
+def _has_finished(pod: _Victim) -> bool:
     return pod.obj["status"].get("phase") in _OPPOSITE
 
 
-def _as_submitted(job: _Target) -> Json:
+def _as_submitted(job: _Victim) -> Json:
     """A copy as a person would make one, with the old ledger still among its annotations."""
     kept = ("name", "labels", "annotations", "ownerReferences")
     metadata = {key: value for key, value in job.obj["metadata"].items() if key in kept}

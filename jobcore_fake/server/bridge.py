@@ -7,6 +7,7 @@ import concurrent.futures
 import threading
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from attrs import evolve
@@ -14,7 +15,7 @@ from attrs import evolve
 from jobcore.backend import ApiError, TransportError
 from jobcore_fake.server.chaos import HttpChaos
 from jobcore_fake.server.handler import Handler
-from jobcore_fake.server.messages import HttpRequest, Reply
+from jobcore_fake.server.messages import HttpReply, HttpRequest
 from jobcore_fake.server.stream import Stream
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ _T = TypeVar("_T")
 PICKUP_TIMEOUT = 4.0
 """Real seconds for the cluster's loop to take up a request. Below httpx's default timeout."""
 
-_STOPPED = Reply.failure(ApiError(503, "ServiceUnavailable", "the fake cluster has stopped"))
+_STOPPED = HttpReply.failure(ApiError(503, "ServiceUnavailable", "the fake cluster has stopped"))
 
 
 class BlockedError(RuntimeError):
@@ -40,17 +41,19 @@ class BlockedError(RuntimeError):
 
 
 class Bridge:
-    def __init__(self, cluster: FakeCluster | SyncFakeCluster, *, skip_time: bool) -> None:
+    def __init__(
+        self, cluster: FakeCluster | SyncFakeCluster, *, skip_time: bool, real_time: bool = False
+    ) -> None:
         self.chaos = HttpChaos(cluster)
         self.requests = cluster.api.requests
         self._cluster = cluster
         self._loop = cluster.loop
         cluster._open_to_clients()
-        self._skip_time = skip_time
+        self._make_pacer = partial(cluster._pacer, skip_time=skip_time, real_time=real_time)
         self._handler: Handler | None = None
         self._closed = False
 
-    async def call(self, request: HttpRequest, timeout: float | None = None) -> Reply:
+    async def call(self, request: HttpRequest, timeout: float | None = None) -> HttpReply:
         """Raises TransportError for a connection that is to break, and TimeoutError."""
         turn = threading.Lock()
         if (pending := self._submit(self._handle(request, turn))) is None:
@@ -65,7 +68,7 @@ class Bridge:
         finally:
             reply.cancel()
 
-    def call_blocking(self, request: HttpRequest, timeout: float | None = None) -> Reply:
+    def call_blocking(self, request: HttpRequest, timeout: float | None = None) -> HttpReply:
         self._refuse_own_thread()
         turn = threading.Lock()
         if (pending := self._submit(self._handle(request, turn))) is None:
@@ -79,7 +82,7 @@ class Bridge:
         finally:
             pending.cancel()
 
-    def finish(self, request: HttpRequest, reply: Reply) -> Reply:
+    def finish(self, request: HttpRequest, reply: HttpReply) -> HttpReply:
         """Log a reply and date it. `call` does this for those that come from the cluster."""
         self._log(request, reply.code, reply.error.message if reply.error else "")
         return evolve(reply, date=self._cluster.clock.now())
@@ -112,12 +115,12 @@ class Bridge:
         if asyncio.get_running_loop() is self._loop and (tasks := self._cancel()):
             await asyncio.wait(tasks)
 
-    async def _handle(self, request: HttpRequest, turn: threading.Lock) -> Reply:
+    async def _handle(self, request: HttpRequest, turn: threading.Lock) -> HttpReply:
         # Either side may take the turn, so a request that was given up on is never carried out.
         if not turn.acquire(blocking=False) or self._closed:
             return _STOPPED
         if self._handler is None:
-            self._handler = Handler(self._cluster, self.chaos, skip_time=self._skip_time)
+            self._handler = Handler(self._cluster, self.chaos, self._make_pacer())
         try:
             return self.finish(request, await self._handler.handle(request))
         except (TransportError, asyncio.CancelledError) as error:

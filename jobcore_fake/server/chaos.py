@@ -14,7 +14,7 @@ from jobcore_fake.faults.injector import Injector
 from jobcore_fake.faults.refusals import refusal, timed_out
 from jobcore_fake.faults.values import HTTP_FAULTS_OF, Faults, Injection, Verb
 from jobcore_fake.faults.watches import WatchFaults
-from jobcore_fake.server.messages import Reply
+from jobcore_fake.server.messages import HttpReply
 
 if TYPE_CHECKING:
     from jobcore_fake import FakeCluster, SyncFakeCluster
@@ -80,20 +80,25 @@ class FaultyPath:
         verb: Verb,
         resource: Resource,
         name: str,
-        answer: Callable[[], Awaitable[Reply]],
-    ) -> Reply:
+        answer: Callable[[], Awaitable[HttpReply]],
+    ) -> HttpReply:
         fault = self._strike(client, verb, resource, name)
         try:
             reply = await answer()
         except ApiError as error:
-            reply = Reply.failure(error)
+            reply = HttpReply.failure(error)
         if fault and fault.fault == "slow_read":
             await self._clock.sleep(fault.seconds)
         return reply
 
     async def write(
-        self, client: str, verb: Verb, resource: Resource, name: str, answer: Callable[[], Reply]
-    ) -> Reply:
+        self,
+        client: str,
+        verb: Verb,
+        resource: Resource,
+        name: str,
+        answer: Callable[[], HttpReply],
+    ) -> HttpReply:
         def land() -> None:
             with suppress(ApiError):
                 answer()

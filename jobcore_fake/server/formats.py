@@ -9,9 +9,9 @@ from jobcore.clock import Clock
 from jobcore.model.wire import Json
 from jobcore_fake.api import Served
 from jobcore_fake.api.errors import bad_request
-from jobcore_fake.server.columns import columns_of
 from jobcore_fake.server.messages import JSON, HttpRequest
 from jobcore_fake.server.query import Query
+from jobcore_fake.server.tables import columns_of
 
 _FORMS = ("Table", "PartialObjectMetadata", "PartialObjectMetadataList")
 

@@ -16,12 +16,13 @@ from jobcore_fake.server.bodies import APPLY, read_object
 from jobcore_fake.server.chaos import FaultyPath, HttpChaos
 from jobcore_fake.server.discovery import describe
 from jobcore_fake.server.formats import ReplyFormat
-from jobcore_fake.server.messages import MAX_BODY, HttpRequest, Reply, too_large
-from jobcore_fake.server.paths import Target, find_target, split_path
+from jobcore_fake.server.messages import MAX_BODY, HttpReply, HttpRequest, too_large
+from jobcore_fake.server.paths import RequestTarget, find_target, split_path
 from jobcore_fake.server.query import Query
 from jobcore_fake.server.reads import Reader, is_watch
 from jobcore_fake.server.reviews import answer_review, find_review
 from jobcore_fake.server.writes import write
+from jobcore_fake.time.clients import Pacer
 
 if TYPE_CHECKING:
     from jobcore_fake import FakeCluster, SyncFakeCluster
@@ -35,27 +36,27 @@ class Handler:
     """Create and use it on the cluster's loop."""
 
     def __init__(
-        self, cluster: FakeCluster | SyncFakeCluster, chaos: HttpChaos, *, skip_time: bool
+        self, cluster: FakeCluster | SyncFakeCluster, chaos: HttpChaos, pacer: Pacer
     ) -> None:
         self._api = cluster.api
         self._clock = cluster.clock
-        self._pacer = cluster._pacer(skip_time=skip_time)
+        self._pacer = pacer
         self._chaos = chaos
         self._faults = FaultyPath(cluster, chaos)
         self._reader = Reader(cluster.api, cluster.clock, self._pacer, self._faults)
 
-    async def handle(self, request: HttpRequest) -> Reply:
+    async def handle(self, request: HttpRequest) -> HttpReply:
         """Raises TransportError if a fault is to break the connection."""
         try:
             return await self._route(request)
         except TransportError:
             raise
         except ApiError as error:
-            return Reply.failure(error)
+            return HttpReply.failure(error)
         except Exception as error:
             _log.exception("the fake API server failed on %s %r", request.method, request.target)
             message = f"Internal error occurred: {error!r}"
-            return Reply.failure(ApiError(500, "InternalError", message))
+            return HttpReply.failure(ApiError(500, "InternalError", message))
 
     def stop(self) -> list[asyncio.Task[None]]:
         """Returns the tasks that it has cancelled."""
@@ -65,7 +66,7 @@ class Handler:
             task.cancel()
         return tasks
 
-    async def _route(self, request: HttpRequest) -> Reply:
+    async def _route(self, request: HttpRequest) -> HttpReply:
         if len(request.body) > MAX_BODY:
             raise too_large()
         if any(name.startswith("impersonate-") for name in request.headers):
@@ -77,7 +78,7 @@ class Handler:
         if review := find_review(parts):
             if request.method != "POST":
                 raise not_allowed()
-            return Reply.of(answer_review(review, read_object(request, review.kind)), 201)
+            return HttpReply.of(answer_review(review, read_object(request, review.kind)), 201)
         target = find_target(self._api, parts)
         if target is None:
             reply = describe(self._api, parts, request.headers.get("host", ""))
@@ -98,7 +99,7 @@ class Handler:
         return await self._faults.write(*about, partial(write, self._api, *asked))
 
 
-def _verb(request: HttpRequest, target: Target, query: Query) -> Verb:
+def _verb(request: HttpRequest, target: RequestTarget, query: Query) -> Verb:
     """The name of the Backend method that makes such a request."""
     match request.method:
         case "GET":
@@ -114,7 +115,7 @@ def _verb(request: HttpRequest, target: Target, query: Query) -> Verb:
     raise not_allowed()
 
 
-def _check_subresource(target: Target) -> None:
+def _check_subresource(target: RequestTarget) -> None:
     name, on_pod = target.subresource, target.resource == PODS
     declared = (target.served.definition or {}).get("subresources") or {}
     if (on_pod and name in _UNSUPPORTED_ON_PODS) or (name == "scale" and name in declared):

@@ -20,7 +20,7 @@ from attrs import evolve
 
 from jobcore.backend import ApiError, TransportError
 from jobcore_fake.server.bridge import BlockedError, Bridge
-from jobcore_fake.server.messages import MAX_BODY, HttpRequest, Reply, too_large
+from jobcore_fake.server.messages import MAX_BODY, HttpReply, HttpRequest, too_large
 from jobcore_fake.server.stream import Stream
 
 _HOST = "127.0.0.1"
@@ -89,18 +89,18 @@ class HttpsListener:
             raise asyncio.CancelledError from None  # How aiohttp ends a handler with no reply.
         return response
 
-    async def _reply_to(self, request: web.BaseRequest) -> Reply:
+    async def _reply_to(self, request: web.BaseRequest) -> HttpReply:
         headers = {name.lower(): ",".join(request.headers.getall(name)) for name in request.headers}
         head = HttpRequest(request.method, request.raw_path, headers)
         try:
             self._authenticate(request)
             return await self._bridge.call(evolve(head, body=await _read_body(request)))
         except ApiError as error:
-            return self._bridge.finish(head, Reply.failure(error))
+            return self._bridge.finish(head, HttpReply.failure(error))
         except BlockedError as error:
             _log.error("%s", error)  # Not every client shows the message of a Status.
             unavailable = ApiError(503, "ServiceUnavailable", str(error))
-            return self._bridge.finish(head, Reply.failure(unavailable))
+            return self._bridge.finish(head, HttpReply.failure(unavailable))
 
     def _authenticate(self, request: web.BaseRequest) -> None:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")

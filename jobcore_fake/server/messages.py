@@ -40,7 +40,7 @@ class HttpRequest:
 
 
 @frozen
-class Reply:
+class HttpReply:
     code: int
     body: bytes | Stream
     content_type: str = JSON
@@ -50,11 +50,11 @@ class Reply:
     """The cluster's time, by which a client can tell how far its own clock is off."""
 
     @classmethod
-    def of(cls, value: Json, code: int = 200, warnings: Iterable[str] = ()) -> Reply:
+    def of(cls, value: Json, code: int = 200, warnings: Iterable[str] = ()) -> HttpReply:
         return cls(code, encode(value), JSON, warnings)
 
     @classmethod
-    def failure(cls, error: ApiError) -> Reply:
+    def failure(cls, error: ApiError) -> HttpReply:
         return cls(error.code, encode(status_of(error)), error=error)
 
     @property

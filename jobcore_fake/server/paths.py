@@ -12,7 +12,7 @@ from jobcore_fake.api.errors import not_served
 
 
 @frozen
-class Target:
+class RequestTarget:
     served: Served
     namespace: str | None
     name: str
@@ -29,7 +29,7 @@ def split_path(path: str) -> list[str]:
     return [unquote(part) for part in path.strip("/").split("/")]
 
 
-def find_target(api: ApiServer, parts: list[str]) -> Target | None:
+def find_target(api: ApiServer, parts: list[str]) -> RequestTarget | None:
     """None for a path above every collection, which is discovery's to answer."""
     match parts:
         case ["api", version, *rest] if rest:
@@ -53,4 +53,4 @@ def find_target(api: ApiServer, parts: list[str]) -> Target | None:
         misplaced = namespace is not None
     if misplaced or (len(rest) > 3 and subresource != "proxy"):
         raise not_served()
-    return Target(served, namespace, name, subresource, watch)
+    return RequestTarget(served, namespace, name, subresource, watch)

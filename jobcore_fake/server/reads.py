@@ -17,8 +17,8 @@ from jobcore_fake.api.errors import bad_request, not_allowed
 from jobcore_fake.jobs import ObjectKey
 from jobcore_fake.server.chaos import FaultyPath
 from jobcore_fake.server.formats import ReplyFormat
-from jobcore_fake.server.messages import HttpRequest, Reply, encode, status_of
-from jobcore_fake.server.paths import Target
+from jobcore_fake.server.messages import HttpReply, HttpRequest, encode, status_of
+from jobcore_fake.server.paths import RequestTarget
 from jobcore_fake.server.query import Query, check_list_options, log_options
 from jobcore_fake.server.stream import Stream
 from jobcore_fake.time.clients import Pacer
@@ -37,8 +37,8 @@ class Reader:
         self.tasks: set[asyncio.Task[None]] = set()
 
     async def read(
-        self, request: HttpRequest, target: Target, query: Query, form: ReplyFormat
-    ) -> Reply:
+        self, request: HttpRequest, target: RequestTarget, query: Query, form: ReplyFormat
+    ) -> HttpReply:
         if target.subresource not in ("", "status"):
             raise not_allowed()
         if is_watch(target, query):
@@ -46,23 +46,25 @@ class Reader:
         if not query.text("continue"):
             await self._pacer.before_read(self._as_read(request, target, query))
         if target.name:
-            return Reply.of(form.one(self._api.get(target.resource, target.namespace, target.name)))
-        return Reply.of(form.many(self._list(target, query)))
+            return HttpReply.of(
+                form.one(self._api.get(target.resource, target.namespace, target.name))
+            )
+        return HttpReply.of(form.many(self._list(target, query)))
 
-    async def logs(self, request: HttpRequest, target: Target, query: Query) -> Reply:
+    async def logs(self, request: HttpRequest, target: RequestTarget, query: Query) -> HttpReply:
         await self._pacer.before_read(self._as_read(request, target, query))
         options = log_options(query, target.name, self._clock.now())
         source = self._api.logs(
             target.namespace or "", target.name, query.text("container"), options
         )
         if "nodeName" not in self._api.get(target.resource, target.namespace, target.name)["spec"]:
-            return Reply(204, b"", "text/plain")
+            return HttpReply(204, b"", "text/plain")
         if options.follow:
-            return Reply(200, self._stream(source, target, query), "text/plain")
+            return HttpReply(200, self._stream(source, target, query), "text/plain")
         async with aclosing(source):
-            return Reply(200, b"".join([chunk async for chunk in source]), "text/plain")
+            return HttpReply(200, b"".join([chunk async for chunk in source]), "text/plain")
 
-    def _as_read(self, request: HttpRequest, target: Target, query: Query) -> Read:
+    def _as_read(self, request: HttpRequest, target: RequestTarget, query: Query) -> Read:
         def objects() -> list[Json]:
             if not target.name:
                 return list(self._list(target, query)["items"])
@@ -71,7 +73,7 @@ class Reader:
 
         return Read(_key(target, query), _signature(request), not target.name, objects)
 
-    def _list(self, target: Target, query: Query) -> Json:
+    def _list(self, target: RequestTarget, query: Query) -> Json:
         check_list_options(query, watch=False)
         version, match = query.text("resourceVersion"), query.text("resourceVersionMatch")
         self._check_reached(version)
@@ -93,7 +95,9 @@ class Reader:
             message = f"Timeout: Too large resource version: {version}, current: {current}"
             raise ApiError(504, "Timeout", message, {"causes": [cause], "retryAfterSeconds": 1})
 
-    def _watch(self, client: str, target: Target, query: Query, form: ReplyFormat) -> Reply:
+    def _watch(
+        self, client: str, target: RequestTarget, query: Query, form: ReplyFormat
+    ) -> HttpReply:
         check_list_options(query, watch=True)
         timeout = query.integer("timeoutSeconds") or None
         if "/" in target.name or "," in target.name:
@@ -140,12 +144,12 @@ class Reader:
 
         stream = self._stream(lines(), target, query, timeout)
         stream.task.add_done_callback(lambda _: watch.close())
-        return Reply(200, stream)
+        return HttpReply(200, stream)
 
     def _stream(
         self,
         source: AsyncGenerator[bytes, None],
-        target: Target,
+        target: RequestTarget,
         query: Query,
         timeout: int | None = None,
     ) -> Stream:
@@ -158,7 +162,7 @@ class Reader:
         return stream
 
 
-def is_watch(target: Target, query: Query) -> bool:
+def is_watch(target: RequestTarget, query: Query) -> bool:
     return target.watch or (not target.name and query.flag("watch"))
 
 
@@ -166,7 +170,7 @@ def _event(kind: str, obj: Json) -> bytes:
     return encode({"type": kind, "object": obj})
 
 
-def _key(target: Target, query: Query) -> ObjectKey:
+def _key(target: RequestTarget, query: Query) -> ObjectKey:
     name = target.name or query.text("fieldSelector").removeprefix(_BY_NAME).lstrip("=")
     return target.resource, target.namespace, name
 

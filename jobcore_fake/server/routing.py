@@ -15,7 +15,7 @@ from respx.models import AllMockedAssertionError
 
 from jobcore.backend import TransportError
 from jobcore_fake.server.bridge import Bridge
-from jobcore_fake.server.messages import HttpRequest, Reply
+from jobcore_fake.server.messages import HttpReply, HttpRequest
 from jobcore_fake.server.stream import Stream
 
 _TRANSPORTS = [name for name in ("httpcore", "httpcore2") if find_spec(name)]
@@ -85,7 +85,7 @@ class _ClusterRouter(respx.MockRouter):
     def _is_for_cluster(self, request: httpx.Request) -> bool:
         return request.url.netloc == self._url.netloc
 
-    def _respond(self, request: httpx.Request, reply: Reply) -> httpx.Response:
+    def _respond(self, request: httpx.Request, reply: HttpReply) -> httpx.Response:
         if isinstance(reply.body, bytes):
             response = httpx.Response(reply.code, headers=reply.headers, content=reply.body)
         else:

@@ -29,14 +29,16 @@ def serve(
     kubeconfig: str | PathLike[str] | None = None,
     overwrite: bool = False,
     skip_time: bool = True,
+    real_time: bool = False,
 ) -> Server:
     """A server for a running cluster, to be used in `with` or `async with`.
 
     `kubeconfig` is where to write that file, by default in a temporary folder. A file that jobcore
     did not write is replaced only with `overwrite`. With `skip_time` off, clients never move time.
+    With `real_time` it follows the wall clock instead, as a controller in another process needs.
     """
     path = None if kubeconfig is None else Path(kubeconfig).absolute()
-    return Server(Bridge(cluster, skip_time=skip_time), port, path, overwrite)
+    return Server(Bridge(cluster, skip_time=skip_time, real_time=real_time), port, path, overwrite)
 
 
 class Server:

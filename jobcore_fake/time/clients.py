@@ -43,7 +43,11 @@ _log = logging.getLogger(__name__)
 
 
 class Pacer:
-    """Create and use it on the cluster's loop. With `skip_time` off it never moves the clock."""
+    """Create and use it on the cluster's loop.
+
+    With `real_time` the clock only follows the wall clock. Otherwise, with `skip_time` off, it is
+    never moved.
+    """
 
     def __init__(
         self,
@@ -53,6 +57,7 @@ class Pacer:
         *,
         skip_time: bool,
         finish_on_poll: bool,
+        real_time: bool = False,
     ) -> None:
         self._api = api
         self._driver = driver
@@ -69,7 +74,9 @@ class Pacer:
         self._left_at = self._clock.monotonic()
         self._moving = asyncio.Lock()
         self._wake = asyncio.Event()
-        self.task = asyncio.create_task(self._run(), name="jobcore pacer") if skip_time else None
+        self._skips = skip_time and not real_time
+        move = driver.follow_wall_clock if real_time else self._run if skip_time else None
+        self.task = asyncio.create_task(move(), name="jobcore pacer") if move else None
 
     # What clients do
 
@@ -100,7 +107,7 @@ class Pacer:
 
     async def before_read(self, read: Read) -> None:
         """Let the cluster catch up, and skip ahead if this read is a poll."""
-        if not (self.task and self.awaits_work(read.key)):
+        if not (self._skips and self.awaits_work(read.key)):
             async with _at_most(_LONGEST_HOLD_UP):
                 await self._clock.settle()
             return

@@ -17,6 +17,7 @@ from jobcore_fake.time.limits import Impasse, Stall, RunningTotals, WaitLimits
 _REAL_SLICE = 0.002
 _REAL_SLICES = 500  # About a second.
 _NEARLY_PRESENT = 60
+_WALL_CLOCK_TICK = 0.02
 _UNSEEN = "async code has waited a real second for something other than the cluster's clock"
 
 
@@ -96,6 +97,13 @@ class Driver:
                 self.clock.set_date(time.time())
             self._keeps_up_with_present = abs(time.time() - self.clock.now()) < _NEARLY_PRESENT
         return self._keeps_up_with_present
+
+    async def follow_wall_clock(self) -> None:
+        """Keep pace with real time until cancelled, for a controller in another process."""
+        behind = 0 if self._keeps_up_with_present else time.time() - self.clock.now()
+        while True:
+            await self.advance(max(time.time() - behind - self.clock.now(), 0))
+            await asyncio.sleep(_WALL_CLOCK_TICK)
 
     async def catch_up_with_present(self) -> None:
         """An idle cluster's clock stands still, and its next Job would be born old."""

@@ -42,7 +42,7 @@ def _stored_time(text: str | None) -> str | None:
     return format_time(parse_time(text)) if text and len(text) != 20 else text
 
 
-class _Change:
+class _StatusChange:
     """A status write: the conditions that are True, and what differs from the stored status."""
 
     def __init__(self, spec: Json, new: Json, old: Json) -> None:
@@ -67,7 +67,7 @@ def _conditions(status: Json, value: str) -> set[str]:
 
 
 def check_job_status(spec: Json, new: Json, old: Json) -> Errors:
-    change = _Change(spec, new, old)
+    change = _StatusChange(spec, new, old)
     yield from _check_counters(change)
     if change.holds or change.held:
         yield from _check_conditions(change)
@@ -78,7 +78,7 @@ def check_job_status(spec: Json, new: Json, old: Json) -> Errors:
         yield from _check_indexes(change)
 
 
-def _check_counters(change: _Change) -> Errors:
+def _check_counters(change: _StatusChange) -> Errors:
     spec, new, old = change.spec, change.new, change.old
     for counter in _COUNTERS:
         if new.get(counter, 0) < 0:
@@ -103,7 +103,7 @@ def _check_counters(change: _Change) -> Errors:
             yield FieldError.invalid(f"status.{counter}", new.get(counter, 0), detail)
 
 
-def _check_conditions(change: _Change) -> Errors:
+def _check_conditions(change: _StatusChange) -> Errors:
     holds, held, touches = change.holds, change.held, change.touches
     complete, failed = "Complete" in holds, "Failed" in holds
     doomed, met = "FailureTarget" in holds, "SuccessCriteriaMet" in holds
@@ -140,7 +140,7 @@ def _check_conditions(change: _Change) -> Errors:
             yield FieldError("status.conditions", "Invalid", detail)
 
 
-def _check_times(change: _Change) -> Errors:
+def _check_times(change: _StatusChange) -> Errors:
     start, end = change.new.get("startTime"), change.new.get("completionTime")
     if change.touches("Complete", "completionTime"):
         if end and "Complete" not in change.holds:
@@ -160,7 +160,7 @@ def _check_times(change: _Change) -> Errors:
             yield FieldError.required("status.startTime", detail)
 
 
-def _check_finished(change: _Change) -> Errors:
+def _check_finished(change: _StatusChange) -> Errors:
     spec, new = change.spec, change.new
     if new.get("active", 0) > 0 and change.touches("finished", "active"):
         yield change.refuse("active", "active>0 is invalid for finished job")
@@ -173,7 +173,7 @@ def _check_finished(change: _Change) -> Errors:
         yield change.refuse("terminating", "terminating>0 is invalid for finished job")
 
 
-def _check_indexes(change: _Change) -> Errors:
+def _check_indexes(change: _StatusChange) -> Errors:
     spec, new = change.spec, change.new
     completed, failed = new.get("completedIndexes"), new.get("failedIndexes")
     if completed and spec["completionMode"] != "Indexed" and change.touches("completedIndexes"):

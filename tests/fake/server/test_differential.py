@@ -1,14 +1,12 @@
 """The same requests to the fake and to a real kube-apiserver must get the same replies."""
 
 import asyncio
-from types import SimpleNamespace
 
 import pytest
 
-from jobcore_fake import Timeline
+from jobcore_fake import FakeCluster
 from jobcore_fake.api import ApiServer
 from jobcore_fake.server import serve
-from jobcore_fake.time.clock import VirtualClock
 from tests.fake.server import requests_of_any_kind, requests_of_jobs
 from tests.fake.server.transcript import Transcript, differences
 
@@ -27,10 +25,9 @@ def play(scenario, kubeconfig):
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.__name__)
 async def test_the_fake_answers_as_a_real_server_does(scenario, control_plane):
     # An API server alone, as the real one is: no controller reacts to the requests.
-    clock = VirtualClock()
-    bare = SimpleNamespace(api=ApiServer(clock), clock=clock, loop=asyncio.get_running_loop())
-    bare.timeline = Timeline(clock)
-    async with serve(bare, skip_time=False) as server:
+    bare = FakeCluster(controller=False, kubelet=False)
+    bare.api = ApiServer(bare.clock)
+    async with bare, serve(bare, skip_time=False) as server:
         real, fake = await asyncio.gather(
             asyncio.to_thread(play, scenario, control_plane.kubeconfig),
             asyncio.to_thread(play, scenario, server.kubeconfig),

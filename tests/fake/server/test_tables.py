@@ -3,8 +3,8 @@
 import pytest
 
 from jobcore.model.wire import format_time
-from jobcore_fake.server.ages import age
-from jobcore_fake.server.jsonpath import first_match
+from jobcore_fake.server.tables.ages import age
+from jobcore_fake.server.tables.jsonpath import first_match
 from tests.fake.server.harness import TABLE, job
 
 HOUR, DAY = 3600, 86_400

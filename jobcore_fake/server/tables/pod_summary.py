@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from jobcore.model.wire import Json
-from jobcore_fake.server.ages import age
+from jobcore_fake.server.tables.ages import age
 
 
 def readiness(pod: Json) -> str:

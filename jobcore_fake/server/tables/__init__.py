@@ -1,0 +1,80 @@
+"""The columns that `kubectl get` shows for each resource."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import orjson
+
+from jobcore.model.resources import (
+    EVENTS as EVENTS,
+    JOBS as JOBS,
+    LEASES as LEASES,
+    NAMESPACES as NAMESPACES,
+    PODS as PODS,
+)
+from jobcore.model.selector import Selector as Selector
+from jobcore.model.wire import Json, parse_time as parse_time
+from jobcore_fake.api import (
+    CLAIMS as CLAIMS,
+    CONFIG_MAPS as CONFIG_MAPS,
+    CRON_JOBS as CRON_JOBS,
+    NODES as NODES,
+    QUOTAS as QUOTAS,
+    SECRETS as SECRETS,
+    SERVICES as SERVICES,
+    Served,
+)
+from jobcore_fake.server.tables.ages import age
+from jobcore_fake.server.tables.built_in import BUILT_IN
+from jobcore_fake.server.tables.columns import (
+    AGE as AGE,
+    CREATED,
+    NAME,
+    WIDE as WIDE,
+    Cell as Cell,
+    Column,
+    age_of as age_of,
+    size_of as size_of,
+    value_at,
+)
+from jobcore_fake.server.tables.jsonpath import first_match
+from jobcore_fake.server.tables.stored import STORED
+
+_DEFAULT = (NAME, Column("Created At", value_at(CREATED), type="date"))
+
+
+def columns_of(served: Served) -> Sequence[Column]:
+    if served.definition is None:
+        return BUILT_IN.get(served.resource) or STORED.get(served.resource.kind, _DEFAULT)
+    declared = served.definition.get("additionalPrinterColumns")
+    return [
+        NAME,
+        *map(_custom, declared or [{"name": "Age", "type": "date", "jsonPath": CREATED}]),
+    ]
+
+
+def _custom(declared: Json) -> Column:
+    kind, path = declared.get("type", "string"), declared.get("jsonPath", "")
+    return Column(
+        declared.get("name", ""),
+        lambda obj, now: _as_type(kind, first_match(path, obj), now),
+        declared.get("priority", 0),
+        kind,
+        declared.get("format", ""),
+        declared.get("description", ""),
+    )
+
+
+def _as_type(kind: str, value: Any, now: float) -> object:
+    match kind, value:
+        case ("string", str()) | ("boolean", bool()) | (_, None):
+            return value
+        case "string", _:
+            return orjson.dumps(value).decode()
+        case "date", str():
+            return age(value, now)
+        case "integer" | "number", int() | float() if not isinstance(value, bool):
+            return int(value) if kind == "integer" else value
+    return None
