@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from jobcore import PODS
-from jobcore_fake import FOREVER, ImageError, OutOfMemory, Run, StartError, Unschedulable
+from jobcore_fake import FOREVER, ImageError, OutOfMemory, Rejected, Run, StartError, Unschedulable
 from tests.fake.node.digests import digest
 from tests.fake.node.specs import job
 
@@ -51,6 +51,7 @@ SCRIPTS = {
     "oom-never": {"main": [OutOfMemory(after=2)]},
     "oom-onfailure": {"main": [OutOfMemory(after=2)]},
     "pod-deadline": {"main": [trapping(143, after=0.2)]},
+    "rejected": {"main": [Rejected("OutOfcpu")]},
     "restart-backoff": {"main": [shell(1, 0)]},
     "sidecar-crash-never": FLAKY_SIDECAR,
     "sidecar-crash-onfailure": FLAKY_SIDECAR,
