@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 from collections.abc import AsyncGenerator, Callable
 from typing import Literal, Unpack
+from uuid import NAMESPACE_URL, uuid5
 
 from jobcore import NAMESPACES, PODS, Clock, Json, Resource
 from jobcore.model.wire import PatchType, format_time
@@ -278,6 +279,13 @@ class ApiServer:
         kind, scope = self._scope(resource, namespace)
         namespaces = kind.table.namespaces
         return len(namespaces.get(scope, ())) if scope else sum(map(len, namespaces.values()))
+
+    def insert(self, resource: Resource, obj: Json) -> Json:
+        """Store a new object with no defaults and no checks, and without drawing on the seed."""
+        kind, meta = self._registry[resource], obj["metadata"]
+        uid = str(uuid5(NAMESPACE_URL, f"{resource}/{meta['name']}/{self._store.version}"))
+        meta = meta | {"uid": uid, "creationTimestamp": format_time(self.clock.now())}
+        return self._store.put(kind.table, None, kind.type_meta | obj | {"metadata": meta})
 
     def overwrite(self, resource: Resource, obj: Json) -> Json:
         """Replace a stored object, spec and status alike, with no defaults and no checks."""

@@ -88,7 +88,9 @@ class FakeCluster:
         self._driver = Driver(self.clock, limits, self._recorder, self._lookup.unfinished_jobs)
         self.clock.report_busy_spells_to(HotLoopDetector(self.api, kinds, limits))
         self._has_default_start, self._finish_on_poll = start is None, finish_on_poll
-        self._kubelet = Kubelet(self.api, nodes, self.timeline.note) if kubelet else None
+        self._kubelet = (
+            Kubelet(self.api, nodes, self.timeline.note, self._write_account) if kubelet else None
+        )
         start_system(self.api)
         self.api.create(CRDS, None, batch_job.DEFINITION)
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -329,6 +331,16 @@ class FakeCluster:
         """For the HTTP server, on the cluster's loop."""
         options = {"skip_time": skip_time, "finish_on_poll": self._finish_on_poll}
         return Pacer(self.api, self._kinds, self._driver, real_time=real_time, **options)
+
+    def _write_account(self, directory: Path, namespace: str) -> dict[str, str]:
+        """Lead a real command to this cluster, or to nothing if it cannot be served."""
+        from jobcore_fake.server.in_cluster import write_dead_end
+
+        self._has_default_start = False  # Pods exist, so the date stays, and needs no note.
+        try:
+            return self.server.write_service_account(directory, namespace)
+        except ModuleNotFoundError:
+            return write_dead_end(directory, namespace)
 
     def _present(self, obj: Json) -> JobObject:
         return JobObject(copied(obj), self._kinds.verdict(obj))

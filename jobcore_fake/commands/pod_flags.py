@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import argparse
 import re
+import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from jobcore.cli import CommandError, printable
+
 if TYPE_CHECKING:
     from jobcore_fake import Container, FakeCluster
+    from jobcore_fake.node.script import Script
+    from jobcore_fake.server import Server
 
 
 def add_pod_flags(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +30,21 @@ def add_pod_flags(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="run each container's command on this machine, as you, with no isolation",
     )
+    parser.add_argument(
+        "--script",
+        type=_script_file,
+        action="extend",
+        default=[],
+        metavar="FILE",
+        help="YAML that says what containers do; those that it leaves out follow the flags above",
+    )
+    parser.add_argument(
+        "--nodes",
+        type=_node_count,
+        default=1,
+        metavar="N",
+        help="how many nodes share the pods (default: %(default)s)",
+    )
 
 
 def script_pods(
@@ -40,6 +60,43 @@ def script_pods(
         cluster.script(Exec(echo=echo))
     else:
         cluster.script(*arguments.exit_codes)
+    for script in arguments.script:
+        cluster.script(*script.steps, **script.selectors)
+
+
+def connect_pods(cluster: FakeCluster, server: Server, service_account_out: str | None) -> None:
+    """Lead real commands to this server, and on request other clients with in-cluster config."""
+    cluster.kubelet.lead_commands_to(server.write_service_account)
+    if service_account_out is None:
+        return
+    try:
+        variables = server.write_service_account(service_account_out)
+    except OSError as error:
+        problem = f"cannot write {service_account_out}: {error.strerror or error}"
+        raise CommandError(printable(problem)) from None
+    names = ("KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT")
+    print("In-cluster config:", *(f"{name}={variables[name]}" for name in names), file=sys.stderr)
+
+
+def _script_file(path: str) -> list[Script]:
+    from jobcore_fake.node.script_text import LARGEST_SCRIPT, ScriptError, read_scripts
+
+    try:
+        with open(path, "rb") as file:
+            return read_scripts(file.read(LARGEST_SCRIPT + 1))
+    except OSError as error:
+        problem = f"cannot read {path}: {error.strerror}"
+    except ScriptError as error:
+        problem = f"{path}: {error}"
+    raise argparse.ArgumentTypeError(printable(problem))
+
+
+def _node_count(text: str) -> int:
+    from jobcore_fake.node.pool import MOST_NODES
+
+    if not (re.fullmatch(r"[0-9]{1,9}", text) and 1 <= int(text) <= MOST_NODES):
+        raise argparse.ArgumentTypeError(f"must be a whole number from 1 to {MOST_NODES}")
+    return int(text)
 
 
 def _exit_codes(text: str) -> tuple[int, ...]:

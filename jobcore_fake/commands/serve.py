@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from jobcore.cli import CommandError, printable
 from jobcore_fake.commands.fault_flags import add_fault_flags, fault_settings
-from jobcore_fake.commands.pod_flags import add_pod_flags, script_pods
+from jobcore_fake.commands.pod_flags import add_pod_flags, connect_pods, script_pods
 
 if TYPE_CHECKING:
     from jobcore_fake.server import LoggedRequest, Server
@@ -59,6 +59,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="append what happens to Jobs and pods to FILE as it happens; - is stdout",
     )
+    parser.add_argument(
+        "--service-account-out",
+        metavar="DIR",
+        help="also write the token, ca.crt and namespace files that in-cluster config reads",
+    )
     add_pod_flags(parser)
     add_fault_flags(parser)
 
@@ -90,6 +95,7 @@ async def _serve(arguments: argparse.Namespace) -> None:
         cluster = await stack.enter_async_context(
             FakeCluster(
                 start=time.time(),
+                nodes=arguments.nodes,
                 controller=not arguments.no_controller,
                 finish_on_poll=arguments.finish_on_poll,
             )
@@ -112,6 +118,7 @@ async def _serve(arguments: argparse.Namespace) -> None:
             server.requests.subscribe(partial(_log_request, everything=arguments.log_requests))
         _start(server, arguments.kubeconfig_out, arguments.port)
         stack.push_async_callback(server.aclose)
+        connect_pods(cluster, server, arguments.service_account_out)
         _log(sys.stderr, printable(f"Serving {server.url}; kubeconfig: {arguments.kubeconfig_out}"))
         await stop.wait()
 

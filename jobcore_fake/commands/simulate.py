@@ -14,13 +14,14 @@ from typing import TYPE_CHECKING
 import orjson
 
 from jobcore.cli import CommandError, printable
-from jobcore.model.wire import Json, format_duration
+from jobcore.model.wire import Json, format_duration, parse_duration
+from jobcore.policy_flags import add_policy_flags, policy_from
 from jobcore_fake.commands.pod_flags import add_pod_flags, script_pods
 
 if TYPE_CHECKING:
     from jobcore_fake import Entry
     from jobcore_fake.manifests import Manifest
-    from jobcore_fake.simulator import Plan, Result
+    from jobcore_fake.simulator import AdmittedJob, Result
 
 _STATUSES = {"Complete": 0, "Failed": 1, None: 3}
 _PATIENCE = 1000
@@ -32,6 +33,12 @@ _BYTES_PER_ENTRY = 128
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="YAML or JSON; - for standard input")
     add_pod_flags(parser)
+    parser.add_argument(
+        "--cancel-at",
+        type=_duration,
+        metavar="DURATION",
+        help="cancel each Job this long after it is created, such as 90s",
+    )
     parser.add_argument(
         "-o",
         "--output",
@@ -46,6 +53,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="the most pods and restarts to simulate for one Job (default: %(default)s)",
     )
+    add_policy_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -70,6 +78,13 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+def _duration(text: str) -> float:
+    try:
+        return parse_duration(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
 def _read(path: str) -> bytes:
     from jobcore_fake.manifests import MAX_BYTES
 
@@ -85,12 +100,16 @@ def _read(path: str) -> bytes:
 async def _simulate_all(manifest: Manifest, arguments: argparse.Namespace) -> int:
     from jobcore_fake.simulator import admit
 
-    plans = await admit(manifest, arguments.max_pods)
+    plans = await admit(manifest, arguments.max_pods, policy_from(arguments))
     for title in manifest.skipped:
         _note(f"skipped {title}")
     for plan in plans:
         for warning in plan.warnings():
             _note(warning)
+    names = {plan.job.body["metadata"].get("name") for plan in plans}
+    for script in arguments.script:
+        if (name := script.selectors.get("job")) and name not in names:
+            _note(f"the script for job {name} is unused: the manifest names no such Job")
     statuses: list[int] = []
     for plan in plans:
         if statuses and arguments.output == "text":
@@ -99,11 +118,18 @@ async def _simulate_all(manifest: Manifest, arguments: argparse.Namespace) -> in
     return max(statuses)
 
 
-async def _simulate(plan: Plan, arguments: argparse.Namespace) -> int:
+async def _simulate(plan: AdmittedJob, arguments: argparse.Namespace) -> int:
     from jobcore_fake.simulator import Simulation
 
     patience = _PATIENCE_WITH_PROCESSES if arguments.exec else _PATIENCE
-    simulation = Simulation(plan, patience + len(arguments.exit_codes) - 1)
+    steps = len(arguments.exit_codes) - 1 + sum(len(each.steps) for each in arguments.script)
+    simulation = Simulation(
+        plan,
+        patience + steps,
+        policy=policy_from(arguments),
+        nodes=arguments.nodes,
+        cancel_at=arguments.cancel_at,
+    )
     script_pods(simulation.cluster, arguments, echo=simulation.echo)
     report = _JsonReport() if arguments.output == "json" else _TextReport()
     result = await simulation.run(report.add)

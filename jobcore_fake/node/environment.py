@@ -10,11 +10,10 @@ from collections.abc import Mapping
 from jobcore.model.wire import Json
 from jobcore.validation import parse_quantity
 from jobcore_fake.api import CONFIG_MAPS, SECRETS, ApiServer
+from jobcore_fake.node.node import ALLOCATABLE
 
 _REFERENCE = re.compile(r"\$\$|\$\(([^)]*)\)")
 _SUBSCRIPT = re.compile(r"metadata\.(labels|annotations)\['(.*)'\]")
-# What a container without a limit is told, as the node's allocatable resources.
-_ALLOCATABLE = {"cpu": "8", "memory": "32Gi", "ephemeral-storage": "100Gi"}
 
 
 class ContainerConfigError(Exception):
@@ -105,7 +104,7 @@ def _resource_field(pod: Json, container: Json, reference: Json) -> str:
     resources = container.get("resources") or {}
     limit = (resources.get("limits") or {}).get(resource)
     if section == "limits":
-        amount = limit or _ALLOCATABLE.get(resource, 0)
+        amount = limit or ALLOCATABLE.get(resource, 0)
     else:
         amount = (resources.get("requests") or {}).get(resource, limit or 0)
     divisor = parse_quantity(str(reference.get("divisor") or 1)) or 1

@@ -13,20 +13,22 @@ from jobcore_fake.api import ApiServer
 from jobcore_fake.node.functions import Functions
 from jobcore_fake.node.pool import NodePool
 from jobcore_fake.node.processes import Processes
-from jobcore_fake.node.script import Scripts
+from jobcore_fake.node.progress import Scripts
+from jobcore_fake.node.sandbox import WriteAccount
 
 
 class Host:
     """The process that plays every node. It has the scripts, and runs commands and functions."""
 
-    def __init__(self, api: ApiServer, nodes: NodePool) -> None:
+    def __init__(self, api: ApiServer, nodes: NodePool, write_account: WriteAccount) -> None:
         self.api = api
         self.nodes = nodes
         self.errors: list[BaseException] = []
         self.scripts = Scripts(self.errors.append)
-        self.processes = Processes(api.clock)
+        self.processes = Processes(api.clock, write_account)
         self.functions = Functions(self.errors.append)
         self.awaiting_config: list[Callable[[], None]] = []
+        self.plays_every_scheduler = False
         self._events = count(1)
 
     def warn(self, pod: Json, reason: str, message: str, component: str) -> None:

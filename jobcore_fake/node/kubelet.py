@@ -8,12 +8,14 @@ from typing import Unpack
 from jobcore.backend import ApiError
 from jobcore.model.resources import PODS, Resource
 from jobcore.model.wire import Json
-from jobcore_fake.api import CONFIG_MAPS, SECRETS, ApiServer, LogOptions
+from jobcore_fake.api import CONFIG_MAPS, NODES, SECRETS, ApiServer, LogOptions
+from jobcore_fake.node.annotation import refuse_bad_script
 from jobcore_fake.node.host import Host
 from jobcore_fake.node.log import Log
 from jobcore_fake.node.pod import PodWorker
 from jobcore_fake.node.pool import NodePool
-from jobcore_fake.node.script import Selectors
+from jobcore_fake.node.sandbox import WriteAccount
+from jobcore_fake.node.script import Script, Selectors
 from jobcore_fake.node.steps import Step
 
 _WAITING_FOR = {
@@ -26,22 +28,31 @@ class Kubelet:
     """Schedules and runs every pod of an API server, by callbacks on that server's clock."""
 
     def __init__(
-        self, api: ApiServer, nodes: int = 1, note: Callable[[str], object] = lambda _: None
+        self, api: ApiServer, nodes: int, note: Callable[[str], object], write_account: WriteAccount
     ) -> None:
         self._api = api
         self.nodes = NodePool(api, nodes, note)
-        self._host = Host(api, self.nodes)
+        self._host = Host(api, self.nodes, write_account)
         self._workers: dict[str, PodWorker] = {}
         self._removed: list[PodWorker] = []
         self._due: dict[PodWorker, None] = {}
         self._unsubscribe = api.subscribe(None, self._on_write)
+        api.add_admission(refuse_bad_script)
         api.log_source = self._read_log
         for pod in api.objects(PODS):
             self._on_write("ADDED", PODS, None, pod)
 
     def script(self, *steps: Step, **selectors: Unpack[Selectors]) -> None:
         """Say what containers do. See `FakeCluster.script`."""
-        self._host.scripts.add(steps, selectors)
+        self._host.scripts.add(Script(steps, selectors))
+
+    def play_every_scheduler(self) -> None:
+        """From now on, place a pod whichever scheduler it names."""
+        self._host.plays_every_scheduler = True
+
+    def lead_commands_to(self, write_account: WriteAccount) -> None:
+        """From now on, real commands reach the cluster through another of its servers."""
+        self._host.processes.write_account = write_account
 
     @property
     def runs_processes(self) -> bool:
@@ -82,6 +93,8 @@ class Kubelet:
             self._on_pod(old, new)
         elif new is None and old:
             self._host.scripts.forget(old["metadata"]["uid"])
+        elif new and resource == NODES:
+            self.nodes.heed(new)
         elif self._host.awaiting_config and resource in (CONFIG_MAPS, SECRETS):
             for retry in self._host.awaiting_config:
                 self._api.clock.call_later(0, retry)

@@ -12,6 +12,8 @@ SCHEDULER = "default-scheduler"
 # Loopback, so that a real command that binds or calls its own address stays on this machine.
 ADDRESS = "127.0.0.1"
 NOTICED_AFTER = 50.0  # How long a node may be silent: the default node-monitor-grace-period.
+HOSTNAME = "kubernetes.io/hostname"
+ALLOCATABLE = {"cpu": "8", "memory": "32Gi", "ephemeral-storage": "100Gi", "pods": "110"}
 UNREACHABLE = "node.kubernetes.io/unreachable"
 
 _ADDRESSES = {

@@ -33,7 +33,7 @@ class PodWorker:
     def __init__(self, host: Host, pod: Json) -> None:
         self._host = host
         self._api, self._clock = host.api, host.api.clock
-        self.state = PodState(pod, host.scripts.count_pod(pod))
+        self.state = PodState(pod)
         self._runner = ContainerRunner(host, self.state, self)
         self._placed_at = 0.0
         self._unschedulable = self._was_unschedulable = False
@@ -117,7 +117,7 @@ class PodWorker:
         pod, nodes = self.state.pod, self._host.nodes
         if name := pod["spec"].get("nodeName"):
             return nodes.named(name)
-        if self._unschedulable or not awaits_scheduling(pod):
+        if self._unschedulable or not awaits_scheduling(pod, self._host.plays_every_scheduler):
             return None
         if not self._was_unschedulable and (step := self._runner.take_pod_step(Unschedulable)):
             self._unschedulable = self._was_unschedulable = True

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 
-from jobcore_fake.api import ApiServer
-from jobcore_fake.node.node import FIRST_NODE, Node
+from jobcore.model.wire import Json
+from jobcore_fake.api import NODES, ApiServer
+from jobcore_fake.node.node import FIRST_NODE, NOTICED_AFTER, Node
+from jobcore_fake.node.node_objects import ready_node, unreachable
 
 MOST_NODES = 1000
 _LARGEST_SKEW = 366 * 24 * 3600
@@ -39,6 +42,7 @@ class NodePool:
             return
         node.died_at = self._api.clock.now()
         self._note(f"node {name} died")
+        self._api.clock.call_later(NOTICED_AFTER, partial(self._mark_unreachable, name))
         self.schedulable = [other for other in self.schedulable if other is not node]
         if not self.schedulable:
             self._note(f"node {self._join().name} joined")
@@ -53,6 +57,15 @@ class NodePool:
         for node in self._by_name.values() if name is None else [self._existing(name)]:
             node.skew = seconds
 
+    def heed(self, stored: Json) -> None:
+        """Take note of what a client has done to a Node object."""
+        if node := self._by_name.get(stored["metadata"]["name"]):
+            node.cordoned = bool((stored.get("spec") or {}).get("unschedulable"))
+
+    def _mark_unreachable(self, name: str) -> None:
+        if stored := self._api.peek(NODES, None, name):
+            self._api.overwrite(NODES, unreachable(stored, self._api.clock.now()))
+
     def _existing(self, name: str) -> Node:
         if name not in self._by_name:
             raise LookupError(f"no node is named {name!r}: there are {', '.join(self._by_name)}")
@@ -64,4 +77,6 @@ class NodePool:
             node = self.named(FIRST_NODE if self._joined == 1 else f"{FIRST_NODE}-{self._joined}")
             if node.alive:
                 self.schedulable.append(node)
+                if not self._api.peek(NODES, None, node.name):
+                    self._api.insert(NODES, ready_node(node.name, self._api.clock.now()))
                 return node

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import json
-import os
 import sys
 from collections import Counter
 from collections.abc import Callable
@@ -16,20 +15,20 @@ from typing import cast
 from jobcore.clock import Clock
 from jobcore_fake.node.container import Container
 from jobcore_fake.node.execution import SIGKILL_EXIT, Execution
+from jobcore_fake.node.sandbox import Sandbox, WriteAccount
 from jobcore_fake.node.steps import Exec
 from jobcore_fake.time.clock import VirtualClock
 from jobcore_fake.time.errors import SpinError
 
 _SUPERVISOR = (sys.executable, "-I", "-S", str(Path(__file__).with_name("supervisor.py")))
-# What an image would provide. The rest of this process's environment is not passed on.
-_INHERITED = ("PATH", "HOME", "LANG", "TMPDIR")
 _READ_PAUSE = 0.002
 
 
 class Processes:
-    """The node's real processes. Places are per pod, whose containers may need each other."""
+    """The real processes. A pod's containers may need each other, so they share one slot."""
 
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: Clock, write_account: WriteAccount) -> None:
+        self.write_account = write_account
         self._tasks: set[asyncio.Task[None]] = set()
         self._awaited: set[_Process] = set()
         self._throttle = _Throttle(clock)
@@ -51,7 +50,12 @@ class Processes:
         if not container.spec.get("command"):
             execution.fail_to_start("the container has no command, and its image is not used")
             return
-        process = _Process(step, container, execution, self._throttle)
+        try:
+            sandbox = Sandbox(container, self.write_account)
+        except OSError as error:
+            execution.fail_to_start(f"cannot prepare the container's files: {error}")
+            return
+        process = _Process(step, container, sandbox, execution, self._throttle)
         pod_uid = container.pod["metadata"]["uid"]
 
         def terminate() -> None:
@@ -66,6 +70,7 @@ class Processes:
             try:
                 await process.run()
             finally:
+                sandbox.remove()
                 self._awaited.discard(process)
                 self._release(pod_uid)
 
@@ -126,20 +131,18 @@ class _Throttle:
 
 class _Process(asyncio.SubprocessProtocol):
     def __init__(
-        self, step: Exec, container: Container, execution: Execution, throttle: _Throttle
+        self,
+        step: Exec,
+        container: Container,
+        sandbox: Sandbox,
+        execution: Execution,
+        throttle: _Throttle,
     ) -> None:
-        pod, directory = container.pod, container.spec.get("workingDir") or ""
-        inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-        hostname = pod["spec"].get("hostname") or pod["metadata"]["name"]
-        request = {
-            "argv": container.command,
-            "env": {**inherited, "HOSTNAME": hostname, **container.env},
-            "cwd": directory if os.path.isdir(directory) else None,
-        }
+        self._sandbox = sandbox
         self._execution = execution
         self._throttle = throttle
         self._echo = step.echo and partial(step.echo, container)
-        self._unsent = json.dumps(request).encode() + b"\n"
+        self._unsent = json.dumps(sandbox.request()).encode() + b"\n"
         self._input: asyncio.WriteTransport | None = None
         self._complaint = b""
         self._gone = asyncio.Event()
@@ -178,7 +181,8 @@ class _Process(asyncio.SubprocessProtocol):
         if self._complaint:
             self._execution.fail_to_start(self._complaint.decode(errors="replace").strip())
         else:
-            self._execution.exit(SIGKILL_EXIT if code is None or code < 0 else code)
+            code = SIGKILL_EXIT if code is None or code < 0 else code
+            self._execution.exit(code, message=self._sandbox.termination_message())
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         pipes = cast("asyncio.SubprocessTransport", transport)

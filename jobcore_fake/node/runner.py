@@ -13,7 +13,7 @@ from jobcore_fake.node.environment import ContainerConfigError
 from jobcore_fake.node.execution import SIGKILL_EXIT, Execution, play
 from jobcore_fake.node.host import Host
 from jobcore_fake.node.messages import waiting_message
-from jobcore_fake.node.script import PodStep
+from jobcore_fake.node.progress import PodStep
 from jobcore_fake.node.state import ContainerState, PodState
 from jobcore_fake.node.steps import Behaviour, Exec, ImageError, Scripted
 
@@ -32,10 +32,11 @@ class PodLoop(Protocol):
 
 
 class ContainerRunner:
-    __slots__ = ("_host", "_state", "_worker")
+    __slots__ = ("_host", "_scripts", "_state", "_worker")
 
     def __init__(self, host: Host, state: PodState, worker: PodLoop) -> None:
         self._host, self._state, self._worker = host, state, worker
+        self._scripts = host.scripts.for_new_pod(state.pod)
 
     def start_next(self) -> None:
         """Each init container waits for the one before it, and the main ones for them all."""
@@ -63,16 +64,15 @@ class ContainerRunner:
 
     def next_run(self, container: ContainerState) -> Container:
         """The container's coming run, as scripts see it."""
-        attempt = self._state.number + container.restarts + (container.latest is not None)
+        attempt = self._scripts.number + container.restarts + (container.latest is not None)
         pod = self._state.placed()
         return Container(pod, container.spec, container.name, attempt, self._host.api)
 
     def take_pod_step(self, kind: type[PodStep]) -> PodStep | None:
         """The next step of the first container for which that is of this kind."""
-        scripts = self._host.scripts
-        if kind in scripts.kinds_of_step:
+        if kind in self._host.scripts.kinds_of_step:
             for container in self._state.containers:
-                if step := scripts.take_if(
+                if step := self._scripts.take_if(
                     kind, self.next_run(container), container.role == "sidecar"
                 ):
                     return step
@@ -83,7 +83,7 @@ class ContainerRunner:
     def _begin(self, container: ContainerState, *, pulled: bool = False) -> None:
         container.begun = True
         sidecar = container.role == "sidecar"
-        step = self._host.scripts.take(self.next_run(container), sidecar, pulled=pulled)
+        step = self._scripts.take(self.next_run(container), sidecar, pulled=pulled)
         if isinstance(step, ImageError):
             self._wait_for_image(container, step)
         else:

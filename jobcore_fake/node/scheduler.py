@@ -5,17 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from jobcore.model.wire import Json
-from jobcore_fake.node.node import SCHEDULER, Node
-
-HOSTNAME = "kubernetes.io/hostname"
+from jobcore_fake.node.node import HOSTNAME, SCHEDULER, Node
 
 
-def awaits_scheduling(pod: Json) -> bool:
-    """Whether a pod without a node is the default scheduler's to place now."""
+def awaits_scheduling(pod: Json, any_scheduler: bool) -> bool:
+    """Whether a pod without a node is to be placed now."""
     return (
         "deletionTimestamp" not in pod["metadata"]
         and not pod["spec"].get("schedulingGates")
-        and pod["spec"].get("schedulerName", SCHEDULER) == SCHEDULER
+        and (any_scheduler or pod["spec"].get("schedulerName", SCHEDULER) == SCHEDULER)
     )
 
 

@@ -67,7 +67,7 @@ class ContainerState:
 
 
 class PodState:
-    """`pod` is the latest stored JSON. `number` counts the pods of its Job, or index, from 1."""
+    """`pod` is the latest stored JSON."""
 
     __slots__ = (
         "containers",
@@ -76,7 +76,6 @@ class PodState:
         "kill_at",
         "mains",
         "node",
-        "number",
         "over",
         "placement",
         "pod",
@@ -85,9 +84,8 @@ class PodState:
 
     node: Node  # Set together with `placement`.
 
-    def __init__(self, pod: Json, number: int) -> None:
+    def __init__(self, pod: Json) -> None:
         self.pod = pod
-        self.number = number
         inits = pod["spec"].get("initContainers") or ()
         waiting = _INITIALIZING if inits else _CREATING
         self.mains = [ContainerState(spec, "main", waiting) for spec in pod["spec"]["containers"]]

@@ -147,6 +147,11 @@ class Rejected:
 
 
 @frozen
+class Default:
+    """The container does what it would do without this script. YAML scripts use it."""
+
+
+@frozen
 class Exec:
     """The container's command really runs, as a local process. Nothing is isolated.
 
@@ -165,7 +170,7 @@ class Exec:
 
 Function: TypeAlias = Callable[["Container"], object]
 Scripted: TypeAlias = Run | OutOfMemory | Evicted | NodeDies | StartError
-Behaviour: TypeAlias = Scripted | ImageError | Unschedulable | Rejected | Exec | Function
+Behaviour: TypeAlias = Scripted | ImageError | Unschedulable | Rejected | Default | Exec | Function
 Step: TypeAlias = int | Behaviour
 
 
@@ -174,7 +179,9 @@ def to_behaviour(step: Step) -> Behaviour:
         return Run(step)
     if isinstance(step, type):
         raise TypeError(f"a step is an instance: write {step.__name__}()")
-    if isinstance(step, Scripted | ImageError | Unschedulable | Rejected | Exec) or callable(step):
+    if isinstance(
+        step, Scripted | ImageError | Unschedulable | Rejected | Default | Exec
+    ) or callable(step):
         return step
     raise TypeError(
         "a step is an exit code, a function, or one of Run, OutOfMemory, Evicted, NodeDies, "

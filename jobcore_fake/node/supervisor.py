@@ -8,6 +8,7 @@ reason why the command could not start. It imports little, because it starts for
 import contextlib
 import json
 import os
+import runpy
 import select
 import signal
 import subprocess
@@ -23,6 +24,13 @@ def _adopt_orphans() -> None:
             import ctypes
 
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def _mount_service_account(directory: str) -> None:
+    """By path, since this program runs without its package. A Python may lack ctypes."""
+    with contextlib.suppress(ImportError):
+        mounts = runpy.run_path(os.path.join(os.path.dirname(__file__), "mounts.py"))
+        mounts["mount_service_account"](directory)
 
 
 def _children() -> list[int]:
@@ -65,6 +73,8 @@ def main() -> int:
     if not complete:
         return 128
     request = json.loads(line)
+    if request["serviceAccount"]:
+        _mount_service_account(request["serviceAccount"])
     _adopt_orphans()
     woken, wake = os.pipe()
     os.set_blocking(wake, False)

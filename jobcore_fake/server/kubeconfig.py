@@ -24,11 +24,13 @@ _EAGER_READERS = [
 _THEIR_COPY = "KUBE_CONFIG_DEFAULT_LOCATION"
 
 
-def render(url: str, token: str, certificate: bytes | None = None) -> bytes:
+def render(
+    url: str, token: str, certificate: bytes | None = None, namespace: str = "default"
+) -> bytes:
     cluster = {"server": url}
     if certificate:
         cluster["certificate-authority-data"] = base64.b64encode(certificate).decode()
-    context = {"cluster": _NAME, "user": _NAME, "namespace": "default"}
+    context = {"cluster": _NAME, "user": _NAME, "namespace": namespace}
     config = {
         "apiVersion": "v1",
         "kind": "Config",

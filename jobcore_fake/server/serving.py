@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Self
 from attrs import field, frozen
 
 from jobcore_fake.api.request_log import RequestLog
+from jobcore_fake.server import in_cluster
 from jobcore_fake.server import kubeconfig as kubeconfigs
 from jobcore_fake.server.bridge import Bridge
 from jobcore_fake.server.chaos import HttpChaos
@@ -75,6 +76,7 @@ class Server:
             listener = HttpsListener(self._bridge, self._port)
             stack.callback(listener.close)
             self.url = listener.url
+            self._credentials = listener.token, listener.certificate
             content = kubeconfigs.render(listener.url, listener.token, listener.certificate)
             kubeconfigs.write(self.kubeconfig, content)
             stack.callback(kubeconfigs.remove, self.kubeconfig, self.url)
@@ -84,6 +86,25 @@ class Server:
     def as_default(self) -> AbstractContextManager[None]:
         """Within the block, a client that is given no kubeconfig finds this one."""
         return kubeconfigs.as_default(self.kubeconfig)
+
+    @contextmanager
+    def as_in_cluster(self, namespace: str = "default") -> Iterator[None]:
+        """Like `as_default`, and `load_incluster_config()` finds this server too."""
+        with TemporaryDirectory(prefix="jobcore-") as folder:
+            variables = self.write_service_account(folder, namespace)
+            with in_cluster.as_in_cluster(Path(folder), variables):
+                yield
+
+    def write_service_account(
+        self, directory: str | PathLike[str], namespace: str = "default"
+    ) -> dict[str, str]:
+        """Write `token`, `ca.crt`, `namespace` and `kubeconfig`, and return a pod's variables.
+
+        Clients look for the files in /var/run/secrets/kubernetes.io/serviceaccount. Raises
+        FileExistsError rather than replace files that jobcore did not write.
+        """
+        path = Path(directory).absolute()
+        return in_cluster.write_service_account(path, namespace, self.url, *self._credentials)
 
     def close(self) -> None:
         """Remove the kubeconfig and drop every connection."""

@@ -15,7 +15,7 @@ from jobcore_fake.simulator.bounds import Bounds
 
 
 @frozen
-class Plan:
+class AdmittedJob:
     """A Job that a cluster accepts, with the ConfigMaps and Secrets that it can see."""
 
     job: ManifestObject
@@ -53,12 +53,12 @@ class Plan:
         )
 
 
-async def admit(manifest: Manifest, max_pods: int) -> list[Plan]:
+async def admit(manifest: Manifest, max_pods: int, defaults: Policy) -> list[AdmittedJob]:
     """A plan for each Job, or one ManifestError for all the Jobs that are refused."""
     plans, refusals = [], []
     for job in manifest.jobs:
         try:
-            plans.append(await _plan(job, manifest, max_pods))
+            plans.append(await _plan(job, manifest, max_pods, defaults))
         except ManifestError as error:
             refusals.append(str(error))
     if refusals:
@@ -66,10 +66,12 @@ async def admit(manifest: Manifest, max_pods: int) -> list[Plan]:
     return plans
 
 
-async def _plan(job: ManifestObject, manifest: Manifest, max_pods: int) -> Plan:
+async def _plan(
+    job: ManifestObject, manifest: Manifest, max_pods: int, defaults: Policy
+) -> AdmittedJob:
     namespace = job.namespace or "default"
     configuration = [each for each in manifest.configuration if each.namespace in ("", namespace)]
-    async with FakeCluster(controller=False, kubelet=False) as cluster:
+    async with FakeCluster(controller=False) as cluster:
         for each in configuration:
             await _submit(cluster, each, namespace)
         stored = await _submit(cluster, job, namespace)
@@ -78,13 +80,13 @@ async def _plan(job: ManifestObject, manifest: Manifest, max_pods: int) -> Plan:
     if job.resource != JOBS and (errors := validate_job_spec(spec, stored["metadata"]["name"])):
         raise job.refusal(list(map(str, errors)))
     try:
-        policy = Policy().overridden_by(_annotations(stored))
+        policy = defaults.overridden_by(_annotations(stored))
     except ValueError as error:
         raise job.refusal([str(error)]) from None
     bounds = Bounds(default_job_spec(spec), policy, max_pods)
     if errors := bounds.excess():
         raise job.refusal(list(map(str, errors)), verdict="is too large")
-    return Plan(job, namespace, tuple(configuration), bounds)
+    return AdmittedJob(job, namespace, tuple(configuration), bounds)
 
 
 async def _submit(cluster: FakeCluster, obj: ManifestObject, namespace: str) -> Json:

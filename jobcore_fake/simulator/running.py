@@ -5,15 +5,16 @@ from __future__ import annotations
 import asyncio
 import re
 from collections.abc import Callable
+from functools import partial
 
 from attrs import frozen
 
-from jobcore import PODS, Json, Resource
+from jobcore import Json, Policy
 from jobcore_fake import Container, Entry, FakeCluster, JobObject, StuckError
-from jobcore_fake.node.node import FIRST_NODE, SCHEDULER
-from jobcore_fake.simulator.admission import Plan
+from jobcore_fake.simulator.admission import AdmittedJob
 from jobcore_fake.simulator.bounds import LONGEST_RUN
 
+_CANCEL = "jobcore.dev/cancel"
 _LONGEST_LINE = 16 * 1024
 _LINE = re.compile(rb"([^\n]{0,%d}?)\r?\n|([^\n]{%d})" % (_LONGEST_LINE, _LONGEST_LINE))
 
@@ -29,16 +30,28 @@ class Result:
 class Simulation:
     """Script `cluster`, then `run`. `patience` is for retries that nothing in the spec will end."""
 
-    def __init__(self, plan: Plan, patience: int) -> None:
+    def __init__(
+        self,
+        plan: AdmittedJob,
+        patience: int,
+        *,
+        policy: Policy,
+        nodes: int,
+        cancel_at: float | None,
+    ) -> None:
         self.cluster = FakeCluster(
-            managed_by=[plan.manager], patience=max(patience, plan.bounds.retries_to_end() + 1)
+            managed_by=[plan.manager],
+            policy=policy,
+            nodes=nodes,
+            patience=max(patience, plan.bounds.retries_to_end() + 1),
         )
         self._plan = plan
+        self._cancel_at = cancel_at
         self._job_name = ""  # The server may generate it.
         self._entries: asyncio.Queue[Entry | None] = asyncio.Queue()
         self._partial_lines: dict[tuple[str | None, str], tuple[Container, bytes]] = {}
         self.cluster.timeline.subscribe(self._on_entry)
-        self.cluster.api.subscribe(PODS, self._stand_in_for_other_schedulers)
+        self.cluster.kubelet.play_every_scheduler()
 
     async def run(self, show: Callable[[Entry], object]) -> Result:
         async with self.cluster as cluster:
@@ -69,11 +82,20 @@ class Simulation:
 
     async def _finish(self) -> str:
         job = await self._plan.submit_to(self.cluster)
+        if self._cancel_at is not None:
+            self.cluster.clock.call_later(self._cancel_at, partial(self._cancel, job))
         try:
             await self.cluster.run_until_finished(job, timeout=LONGEST_RUN)
         except (StuckError, TimeoutError) as error:
             return str(error)
         return ""
+
+    def _cancel(self, job: Json) -> None:
+        self.cluster.timeline.note("cancelling, as --cancel-at asks")
+        name, change = job["metadata"]["name"], {"annotations": {_CANCEL: "--cancel-at"}}
+        self.cluster.api.patch(
+            self._plan.job.resource, self._plan.namespace, name, {"metadata": change}
+        )
 
     async def _relay(self, show: Callable[[Entry], object]) -> str:
         runs, limit = 0, self._plan.bounds.runs
@@ -87,21 +109,13 @@ class Simulation:
                 )
         return ""
 
-    def _stand_in_for_other_schedulers(
-        self, _: str, __: Resource, old: Json | None, new: Json | None
-    ) -> None:
-        if old or not new or new["spec"].get("schedulerName", SCHEDULER) == SCHEDULER:
-            return
-        if not (new["spec"].get("nodeName") or new["spec"].get("schedulingGates")):
-            self.cluster.api.bind(new["metadata"]["namespace"], new["metadata"]["name"], FIRST_NODE)
-
     def _on_entry(self, entry: Entry) -> None:
         if entry.kind == "job-created" and entry.job:
             self._job_name = entry.job
         elif entry.kind == "container-exited" and (
-            partial := self._partial_lines.pop((entry.pod, entry.details["container"]), None)
+            unfinished := self._partial_lines.pop((entry.pod, entry.details["container"]), None)
         ):
-            self._add_output(*partial)
+            self._add_output(*unfinished)
         self._entries.put_nowait(entry)
 
     def _add_output(self, container: Container, line: bytes) -> None:

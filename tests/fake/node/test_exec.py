@@ -8,7 +8,17 @@ import psutil
 import pytest
 
 from jobcore_fake import Exec, FakeCluster
-from tests.fake.node.specs import container, exits, indexed, job, pod, pod_spec, shell, state
+from tests.fake.node.specs import (
+    container,
+    exits,
+    indexed,
+    job,
+    pod,
+    pod_spec,
+    shell,
+    state,
+    status,
+)
 
 # One child stays in the process group. The other leaves it, and loses its parent.
 FAMILY = "sleep 60 & a=$!; b=$(setsid sleep 60 >/dev/null 2>&1 & echo $!); echo $a $b"
@@ -60,7 +70,8 @@ async def test_the_environment(node, monkeypatch):
     await node.submit(pod(main))
     await node.run_until_idle()
     seen = dict(line.split("=", 1) for line in node.logs("pod").splitlines())
-    assert {k: v for k, v in seen.items() if k not in ("PATH", "HOME", "LANG", "TMPDIR")} == {
+    given = ("PATH", "HOME", "LANG", "TMPDIR", "KUBE")
+    assert {k: v for k, v in seen.items() if not k.startswith(given)} == {
         "HOSTNAME": "pod",
         "APP_LEVEL": "debug",
         "TOKEN": "s3",
@@ -188,3 +199,18 @@ async def test_a_cluster_can_close_while_a_process_is_starting():
         await cluster.submit(pod(shell("sleep 60")))
     assert asyncio.all_tasks() == tasks
     assert psutil.Process().children() == children
+
+
+async def test_a_command_leaves_a_termination_message(node, tmp_path):
+    stale, own = tmp_path / "stale", tmp_path / "own"
+    stale.write_text("from another run")
+    containers = [
+        shell("printf usual > /dev/termination-log", "a"),
+        shell(f"printf own > {own}", "b", terminationMessagePath=str(own)),
+        shell("true", "c", terminationMessagePath=str(stale)),
+        shell("echo log; exit 1", "d", terminationMessagePolicy="FallbackToLogsOnError"),
+    ]
+    await node.submit(pod(*containers))
+    await node.run_until_idle()
+    ends = [each["state"]["terminated"] for each in status(node)["containerStatuses"]]
+    assert [end.get("message") for end in ends] == ["usual", "own", None, "log\n"]

@@ -4,6 +4,7 @@ import pytest
 
 from jobcore import PODS, ApiError
 from jobcore_fake import FOREVER, FakeCluster, NodeDies, Rejected, Run, SyncFakeCluster
+from jobcore_fake.api import NODES
 from tests.fake.node.digests import digest
 from tests.fake.node.specs import container, indexed, job, pod, state, status
 
@@ -97,7 +98,7 @@ async def test_a_forced_delete_is_the_end_of_a_dead_nodes_pod(node):
     assert status(node)["phase"] == "Running"
     node.api.delete(PODS, "default", "pod", {"gracePeriodSeconds": 0})
     await node.run_until_idle()
-    assert (node.pods(), node.clock.monotonic()) == ([], 41)
+    assert (node.pods(), node.clock.monotonic()) == ([], 51)  # No eviction is awaited.
 
 
 async def test_a_node_takes_only_its_own_pods_with_it(three):
@@ -173,3 +174,15 @@ async def test_mistakes_are_named(node):
         FakeCluster(nodes=0)
     with pytest.raises(ValueError, match="memory must be a quantity"):
         Run(memory="200 MB")
+
+
+async def test_nodes_are_objects_that_a_client_can_cordon_and_see_die(three):
+    def readiness():
+        return [each["status"]["conditions"][-1]["status"] for each in three.api.objects(NODES)]
+
+    await three.patch(three.api.get(NODES, None, "fake-node"), {"spec": {"unschedulable": True}})
+    await three.kill_node("fake-node-2")
+    await three.run(indexed(2))
+    assert (places(three), readiness()) == (["fake-node-3"] * 2, ["True"] * 3)
+    await three.advance(49)
+    assert readiness() == ["True", "Unknown", "True"]

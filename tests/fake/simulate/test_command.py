@@ -59,6 +59,34 @@ def values(result, kind, key):
     return [entry[key] for entry in result.timeline if entry["kind"] == kind]
 
 
+def test_a_script_file_mixes_with_real_commands(simulate, tmp_path):
+    script = tmp_path / "script.yaml"
+    script.write_text("- {attempt: 1, steps: outOfMemory}\n- {job: b, steps: 1}")
+    real = job(container=python("raise SystemExit(5)"), backoffLimit=1)
+    result = simulate(real, "--exec", "--script", str(script), "-o", "json")
+    assert values(result, "container-exited", "exitCode") == [137, 5]
+    assert "the script for job b is unused" in result.err
+
+
+def test_a_bad_script_is_bad_input(simulate, tmp_path, capsys):
+    manifest = job()
+    manifest["spec"]["template"]["metadata"] = {"annotations": {"fake.jobcore.dev/script": "oom"}}
+    result = simulate(manifest)
+    assert (result.status, result.out) == (2, "")
+    assert "line 1: unknown step 'oom'" in result.err
+
+    (tmp_path / "script.yaml").write_text("- 1\n- oom")
+    with pytest.raises(SystemExit, match="2"):
+        simulate(job(), "--script", str(tmp_path / "script.yaml"))
+    assert "script.yaml: line 2: unknown step 'oom'" in capsys.readouterr().err
+
+
+def test_policy_flags_are_defaults_that_annotations_override(simulate):
+    manifest = job(metadata=annotated(backoff_max="3s"))
+    flags = "--backoff-base", "2s", "--backoff-max", "1h", "--exit-codes", "1,1,0", "-o", "json"
+    assert values(simulate(manifest, *flags), "retry-delay", "seconds") == [2, 3]
+
+
 def test_the_timeline_shows_each_pod_each_delay_and_the_outcome(simulate):
     result = simulate(EXAMPLES / "retry.yaml", "--exit-codes", "1,1,0")
     story = [line.split(": ", 1)[-1] for line in result.out.splitlines()]
