@@ -6,8 +6,8 @@ from attrs import field, frozen
 
 from jobcore.model import keys
 from jobcore.model.kind import JOB, JobKind
-from jobcore.model.ledger import EMPTY_LEDGER, Ledger, NewerLedger
-from jobcore.model.pod import Cause
+from jobcore.model.ledger import EMPTY_LEDGER, MAX_BYTES, Ledger, NewerLedger
+from jobcore.model.pod import Cause, Pod
 from jobcore.model.policy import DEFAULT_POLICY, Policy
 from jobcore.model.spec import JobSpec
 from jobcore.model.status import JobStatus
@@ -35,6 +35,9 @@ class Job:
     bad_annotations: Cause | None = field(repr=False)  # Pods are counted, but none made or ended.
     unreadable: Cause | None = field(repr=False)  # Nothing is done but to say so.
     source: Json = field(repr=False)
+    # The ledger as the object has it, if it has one. In an action, `ledger` may know more.
+    stored_ledger: Ledger | None = field(default=None, repr=False)
+    ledger_room: int = field(default=MAX_BYTES, repr=False)  # In bytes.
 
     @property
     def explains(self) -> bool:
@@ -44,10 +47,17 @@ class Job:
     @property
     def has_ledger(self) -> bool:
         """False for a new Job, and for one whose ledger was dropped or damaged."""
-        return self.ledger is not EMPTY_LEDGER
+        return self.stored_ledger is not None
+
+    def owns(self, pod: Pod) -> bool:
+        """Whether it controls the pod. Kinds that share an object each have their own pods."""
+        if pod.owner is None or pod.owner.uid != self.uid:
+            return False
+        return pod.status_field is None or pod.status_field == (self.kind.status_field or "")
 
     @property
     def owner_reference(self) -> Json:
+        """The entry for the ownerReferences of its pods."""
         return {
             "apiVersion": self.kind.resource.api_version,
             "kind": self.kind.resource.kind,
@@ -99,6 +109,8 @@ class Job:
             unreadable=unreadable,
             # managedFields is half of a Job's size, and the server keeps its own if none are sent.
             source={**obj, "metadata": {k: v for k, v in meta.items() if k != "managedFields"}},
+            stored_ledger=None if ledger is EMPTY_LEDGER else ledger,
+            ledger_room=kind.ledger_room(obj),
         )
 
 

@@ -17,8 +17,10 @@ from jobcore.controller.hooks import (
 )
 from jobcore.controller.observer import Observer
 from jobcore.controller.sending import send_request
+from jobcore.controller.server_time import ServerTime
 from jobcore.controller.view import View, key_of
 from jobcore.job import Job
+from jobcore.model.ledger import EMPTY_LEDGER
 from jobcore.model.pod import Pod
 from jobcore.model.wire import Json
 from jobcore.runtime.informer import Informer
@@ -49,6 +51,7 @@ class Wiring:
     backend: Backend
     view: View
     observer: Observer
+    time: ServerTime
     turns: asyncio.Semaphore  # First come, first served, so no Job can take them all.
     before_create: BeforeCreate | None
 
@@ -159,10 +162,12 @@ class Batch:
         job, self.status_refused = action.job, True
         try:
             stored = await self._change(self._view.jobs, job, action)
-            if stored and stored["metadata"]["resourceVersion"] == job.resource_version:
+            unchanged = stored and stored["metadata"]["resourceVersion"] == job.resource_version
+            if unchanged and _says_something_new(action):
                 raise UselessWrite(
                     "the CRD prunes it: set x-kubernetes-preserve-unknown-fields on it"
                 )
+            self.was_stale |= bool(unchanged)  # No event will come of it.
         except Exception as error:
             if self._next_try_will_differ(action, error):
                 return
@@ -209,7 +214,9 @@ class Batch:
             sent = action
             if hook := wiring.before_create:
                 sent = await run_before_create(hook, wiring.backend.clock, job, action)
+            asked_at = wiring.backend.clock.now()
             stored = await self._send(sent)
+            wiring.time.compare_with_created(stored, asked_at)
             self._view.pods.observe(stored)
             require_trackable(job, action, stored, "an admission webhook")
         except BackendError as error:
@@ -241,6 +248,12 @@ class Batch:
     def _warn(self, reason: str, message: str) -> None:
         if self._job:
             self._wiring.observer.announce(self._job, RecordEvent("Warning", reason, message))
+
+
+def _says_something_new(write: WriteStatus) -> bool:
+    """One that only adds to what the ledger has no room for is sent to test the Job's version."""
+    job, ledger = write.job, write.ledger.capped(write.job.ledger_room)
+    return (write.status, ledger) != (job.status, job.stored_ledger or EMPTY_LEDGER)
 
 
 def _failure(action: Write, error: BackendError, holder: Pod | None = None) -> Reply:

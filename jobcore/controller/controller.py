@@ -9,6 +9,7 @@ from jobcore.backend import Backend
 from jobcore.controller.batch import Wiring
 from jobcore.controller.hooks import BeforeCreate
 from jobcore.controller.observer import Metrics, Observer, OnFinished
+from jobcore.controller.server_time import ServerTime
 from jobcore.controller.syncer import JobSyncer
 from jobcore.controller.view import JobKey, View
 from jobcore.job import Job
@@ -69,7 +70,9 @@ class Controller(Service):
         )
         self._observer = Observer(backend, metrics, on_finished)
         turns = asyncio.Semaphore(WRITES_AT_ONCE)
-        wiring = Wiring(backend, self._view, self._observer, turns, before_create)
+        wiring = Wiring(
+            backend, self._view, self._observer, ServerTime(backend), turns, before_create
+        )
         self._syncer = JobSyncer(wiring, self._queue, metrics)
 
     @property

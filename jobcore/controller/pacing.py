@@ -37,9 +37,9 @@ class Pace:
         if write and self._last_stored == (write.status, write.ledger):
             # A rival with another view has undone our write. Do not fight it at full speed.
             self.rests_until = now + LONGEST_REST
-        elif job.status.active > QUIET_PODS:
+        elif (size := job.status.active + len(job.ledger.indexes)) > QUIET_PODS:
             # Each status write of a busy Job should carry many changes.
-            self.rests_until = now + min(LONGEST_REST, job.status.active * REST_PER_POD)
+            self.rests_until = now + min(LONGEST_REST, size * REST_PER_POD)
         else:
             self.rests_until = 0
 

@@ -1,5 +1,7 @@
 """One visit to one Job: read the caches, call sync_job, apply its actions, and learn from them."""
 
+from operator import attrgetter
+
 from attrs import Factory, define
 
 from jobcore.controller.batch import Batch, Wiring
@@ -10,13 +12,15 @@ from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.pod import Pod
 from jobcore.runtime.queue import WorkQueue
-from jobcore.sync.actions import AdoptPod
+from jobcore.sync.actions import AdoptPod, RecordEvent
 from jobcore.sync.job import sync_job
 from jobcore.sync.learning import learn
+from jobcore.sync.pods import is_adoptable
 from jobcore.sync.state import JobState, WriteMemory
 
 BACKLOG = 8  # With so many Jobs waiting for a worker, the controller is busy.
 FOREIGN_RECHECK_SECONDS = 30
+QUOTA_RETRY_SECONDS = 4
 
 
 @define
@@ -28,6 +32,8 @@ class JobMemory:
     # The cache keeps no succeeded pod once it is released, nor an ownerless pod that is older than
     # the Job that wants it. While such pods matter, each sync lists them from the server.
     needs_uncached_pods: bool = False
+    # The ledger is not one that we wrote, so it is checked against the failed pods that remain.
+    needs_failed_pods: bool = True
 
 
 class JobSyncer:
@@ -39,7 +45,10 @@ class JobSyncer:
         self._wiring = wiring
         self._view = wiring.view
         self._clock = wiring.backend.clock
+        self._time = wiring.time
         self._queue = queue
+        self._refused: dict[str, set[JobKey]] = {}  # By namespace: Jobs that a quota may hold up.
+        self._view.on_pod_ended = self._pod_ended_in
         self._metrics = metrics
 
     def job_changed(self, old: Job | None, new: Job | None) -> None:
@@ -74,11 +83,16 @@ class JobSyncer:
     async def _sync(self, key: JobKey, job: Job) -> Batch | None:
         memory = self.memory.get(key) or self.memory.setdefault(key, JobMemory())
         uncached: list[Pod] = []
+        if self._time.is_due:
+            await self._time.measure()
+            job = self._view.job(key) or job
+        if skew := self._time.take_warning():
+            self._wiring.observer.announce(job, RecordEvent("Warning", "ClockSkew", skew))
         if memory.needs_uncached_pods and not job.unreadable:
             uncached = await self._view.list_uncached(job)
             job = self._view.job(key) or job
-        started, pods = self._clock.monotonic(), self._view.pods_of(job, uncached)
-        state = JobState(job, pods, self._clock.now(), memory.writes.pruned(job, pods))
+        started = self._clock.monotonic()
+        state = self._state_of(job, memory, uncached)
         batch = Batch(self._wiring, state, sync_job(state))
 
         if len(self._queue) >= BACKLOG and (delay := memory.pace.postponement(batch, started)) > 0:
@@ -90,21 +104,44 @@ class JobSyncer:
         if batch.actions:
             await batch.apply()
         memory.pace.finished(batch)
-        memory.writes = learn(state, batch.replies, self._clock.now())
+        memory.writes = learn(state, batch.replies, self._time.now())
+        memory.needs_failed_pods &= batch.status_refused
         memory.needs_uncached_pods = _needs_uncached_pods(job, batch, memory.needs_uncached_pods)
 
-        if batch.was_stale or memory.writes != state.writes:
+        if memory.writes.refusal and any(reply.code == 403 for reply in batch.replies):
+            self._refused.setdefault(key.namespace, set()).add(key)
+        if batch.was_stale or _changes_next_sync(state.writes, memory.writes):
             self.enqueue(key)
         if job.status.outcome:
-            self.memory.pop(key, None)
+            self._forget(key)
         if self._metrics:
             seconds = self._clock.monotonic() - started
             self._metrics.synced(job, batch.actions, seconds, not batch.errors)
         return batch
 
+    def _state_of(self, job: Job, memory: JobMemory, uncached: list[Pod]) -> JobState:
+        remembered = memory.writes.ledger
+        memory.needs_failed_pods |= not (remembered and remembered.is_stored_in(job))
+        pods, left_out = self._view.pods_of(job, uncached, all_failed=memory.needs_failed_pods)
+        return JobState(job, pods, self._time.now(), memory.writes.pruned(job, pods), left_out)
+
+    def _forget(self, key: JobKey) -> None:
+        self.memory.pop(key, None)
+        if (refused := self._refused.get(key.namespace)) is not None:
+            refused.discard(key)
+            if not refused:
+                del self._refused[key.namespace]
+
+    def _pod_ended_in(self, namespace: str) -> None:
+        """Whoever's pod it was, it may have freed the quota that a Job is waiting for."""
+        for key in self._refused.pop(namespace, ()):
+            if memory := self.memory.get(key):
+                memory.writes = memory.writes.pod_ended(self._time.now(), QUOTA_RETRY_SECONDS)
+                self.enqueue(key)
+
     async def _release_orphans(self, key: JobKey) -> Batch | None:
         """Sync a key that names no Job of ours."""
-        self.memory.pop(key, None)
+        self._forget(key)
         if not self._view.tracked_pods(key):
             return None
         # A cache that lacks a Job proves nothing: it may lag, or the Job may be another's.
@@ -126,6 +163,12 @@ class JobSyncer:
         return batch
 
 
+def _changes_next_sync(before: WriteMemory, after: WriteMemory) -> bool:
+    """Whether a failed write taught us something. One that succeeds changes a cache anyway."""
+    lessons = attrgetter("in_doubt", "taken", "refusal", "creates_work", "strict_start_time")
+    return bool(lessons(before) != lessons(after))
+
+
 def _needs_uncached_pods(job: Job, batch: Batch, needed: bool) -> bool:
     if any(reply.holder and _is_uncached(job, reply.holder) for reply in batch.replies):
         return True  # A create has run into one such pod, so there may be more.
@@ -135,6 +178,5 @@ def _needs_uncached_pods(job: Job, batch: Batch, needed: bool) -> bool:
 
 
 def _is_uncached(job: Job, pod: Pod) -> bool:
-    if not job.spec.selector.matches(pod.labels):
-        return False
-    return pod.settled and pod.owner.uid == job.uid if pod.owner else not pod.deleting
+    is_own = job.owns(pod) and job.spec.selector.matches(pod.labels)
+    return (is_own and pod.settled) or is_adoptable(job, pod)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Hashable
 from typing import NamedTuple
 
 from jobcore.backend import ApiError, Backend
+from jobcore.controller.kept_pods import KeptPods
 from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.kind import JobKind
@@ -52,6 +53,8 @@ class View:
         self._managers = managers
         self._policy = policy
         self._pods_changed = pods_changed
+        self._kept = KeptPods()
+        self.on_pod_ended: Callable[[str], None] = lambda namespace: None
         self._group = f"{kind.resource.group}/"
         self.jobs: Informer[Job] = Informer(
             backend,
@@ -76,16 +79,20 @@ class View:
         job = self.jobs.get(key.namespace, key.name)
         return job if job and job.uid == key.uid else None
 
-    def pods_of(self, job: Job, uncached: list[Pod]) -> list[Pod]:
+    def pods_of(self, job: Job, uncached: list[Pod], *, all_failed: bool) -> tuple[list[Pod], int]:
+        """The pods for a sync, and how many failed ones were left out so that it stays cheap."""
         pods = self.pods.indexed((_UNSETTLED, job.uid))
-        pods += self.pods.indexed((_OWNERLESS, job.namespace))
-        # Settled pods cost a sync nothing, unless it must prune them or rebuild a lost ledger.
-        if job.policy.keep_failed_pods is not None or not job.has_ledger:
+        left_out, keep = 0, job.policy.keep_failed_pods
+        if all_failed or uncached or (keep is not None and job.kind.status_field):
             pods += self.pods.indexed((_SETTLED, job.uid))
+        elif keep is not None:
+            oldest, left_out = self._kept.past_limit(job.uid, keep, pods)
+            pods += oldest
+        pods += self.pods.indexed((_OWNERLESS, job.namespace))
         if uncached:
             cached = {pod.name for pod in pods}
             pods += [pod for pod in uncached if pod.name not in cached]
-        return pods
+        return pods, left_out
 
     def tracked_pods(self, key: JobKey) -> list[Pod]:
         """The pods under this key that have our finalizer."""
@@ -116,7 +123,10 @@ class View:
         return None
 
     def _read_pod(self, obj: Json) -> Pod | None:
-        if keys.FINALIZER not in (obj["metadata"].get("finalizers") or ()):
+        meta = obj["metadata"]
+        if keys.FINALIZER not in (meta.get("finalizers") or ()):
+            if obj["status"].get("phase") in ("Succeeded", "Failed") or "deletionTimestamp" in meta:
+                self.on_pod_ended(meta["namespace"])
             return Pod.from_json(obj) if self._matters_untracked(obj) else None
         pod = Pod.from_json(obj)
         owner = pod.owner
@@ -155,6 +165,7 @@ class View:
         ]
 
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
+        self._kept.replace(old, new)
         if old and (new is None or new.owner != old.owner):
             self._notify(old)
         if new:

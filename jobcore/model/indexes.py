@@ -3,31 +3,55 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from attrs import frozen
+from attrs import field, frozen
 
 _RANGE = re.compile(r"([0-9]{1,18})(?:-([0-9]{1,18}))?")
+
+# A long text that we write comes straight back, in the reply. Parsing it again for every write
+# would make a Job with scattered indexes cost the square of its size.
+_LATELY_WRITTEN: dict[str, IndexSet] = {}
+_LONG_TEXT, _TEXTS_REMEMBERED = 100, 32
 
 
 @frozen(repr=False)
 class IndexSet:
-    """An immutable set whose cost follows its number of ranges, not its size."""
+    """An immutable set of whole numbers, whose cost follows its number of ranges, not its size.
+
+    `str()` gives the form of status.completedIndexes.
+    """
 
     # Start, stop, start, stop...: a number is a member if an odd count of edges is at or below it.
     _edges: tuple[int, ...] = ()
+    # Both follow from the edges. A union takes them over, and does not work them out again.
+    _size: int = field(eq=False, kw_only=True)
+    _texts: tuple[str, ...] = field(eq=False, kw_only=True)  # One for each range.
+
+    @_size.default
+    def _count_members(self) -> int:
+        return sum(self._edges[1::2]) - sum(self._edges[::2])
+
+    @_texts.default
+    def _format_ranges(self) -> tuple[str, ...]:
+        return tuple(map(_format_range, self._edges[::2], self._edges[1::2]))
 
     @classmethod
     def of(cls, numbers: Iterable[int]) -> IndexSet:
+        """The set of these numbers."""
         return cls._merge((number, number + 1) for number in numbers)
 
     @classmethod
     def parse(cls, text: str) -> IndexSet:
         """Read "1,3-5". Raises ValueError unless the numbers rise strictly."""
+        if not text:
+            return NO_INDEXES
+        if known := _LATELY_WRITTEN.get(text):
+            return known
         edges: list[int] = []
-        for part in text.split(",") if text else ():
+        for part in text.split(","):
             match = _RANGE.fullmatch(part)
             if not match:
                 raise ValueError(f"{part[:40]!r} is neither a number nor a range such as 3-5")
@@ -55,6 +79,11 @@ class IndexSet:
         """One more than the highest member, or 0."""
         return self._edges[-1] if self._edges else 0
 
+    @property
+    def range_count(self) -> int:
+        """How many runs of members there are."""
+        return len(self._texts)
+
     def ranges(self) -> list[tuple[int, int]]:
         """Each run of members as (start, stop), with stop excluded."""
         return list(zip(self._edges[::2], self._edges[1::2], strict=True))
@@ -68,7 +97,8 @@ class IndexSet:
 
     def gaps(self, start: int, stop: int) -> Iterator[int]:
         """The numbers from start up to stop that are not members, lowest first."""
-        for low, high in self.between(start, stop).ranges():
+        edges = iter(self.between(start, stop)._edges)
+        for low, high in zip(edges, edges, strict=True):
             yield from range(start, low)
             start = high
         yield from range(start, stop)
@@ -76,7 +106,17 @@ class IndexSet:
     def __or__(self, other: IndexSet) -> IndexSet:
         if not (self and other):
             return self or other
-        return self._merge(self.ranges() + other.ranges())
+        large, small = (self, other) if len(self._edges) >= len(other._edges) else (other, self)
+        edges, texts, size = list(large._edges), list(large._texts), large._size
+        for start, stop in small.ranges():
+            # The ranges that this one overlaps or touches give way to their union.
+            first, end = bisect_left(edges, start) // 2, (bisect_right(edges, stop) + 1) // 2
+            if met := edges[2 * first : 2 * end]:
+                start, stop = min(start, met[0]), max(stop, met[-1])
+            size += stop - start - sum(met[1::2]) + sum(met[::2])
+            edges[2 * first : 2 * end] = start, stop
+            texts[first:end] = [_format_range(start, stop)]
+        return IndexSet(tuple(edges), size=size, texts=tuple(texts))
 
     def __contains__(self, number: int) -> bool:
         return bisect_right(self._edges, number) & 1 == 1
@@ -85,19 +125,25 @@ class IndexSet:
         return chain.from_iterable(range(start, stop) for start, stop in self.ranges())
 
     def __len__(self) -> int:
-        return sum(self._edges[1::2]) - sum(self._edges[::2]) if self._edges else 0
+        return self._size
 
     def __bool__(self) -> bool:
         return bool(self._edges)
 
     def __str__(self) -> str:
-        return ",".join(_format_range(start, stop - 1) for start, stop in self.ranges())
+        text = ",".join(self._texts)
+        if len(text) > _LONG_TEXT:
+            if len(_LATELY_WRITTEN) >= _TEXTS_REMEMBERED:
+                _LATELY_WRITTEN.clear()
+            _LATELY_WRITTEN[text] = self
+        return text
 
     def __repr__(self) -> str:
         return f"IndexSet.parse({str(self)!r})"
 
 
-def _format_range(first: int, last: int) -> str:
+def _format_range(first: int, stop: int) -> str:
+    last = stop - 1
     if first == last:
         return str(first)
     # Kubernetes writes a run of two as "0,1".

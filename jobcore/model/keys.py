@@ -13,9 +13,11 @@ LEDGER = PREFIX + "ledger"
 ORDINAL = PREFIX + "ordinal"
 DISMISSED = PREFIX + "dismissed"
 STOPPED_AT = PREFIX + "stopped-at"
+STATUS_FIELD = PREFIX + "status-field"
 STOP_REASON = PREFIX + "stop-reason"
 
 # On a pod, shared with the built-in controller
+BUILTIN_FINALIZER = "batch.kubernetes.io/job-tracking"
 JOB_NAME = "batch.kubernetes.io/job-name"
 CONTROLLER_UID = "batch.kubernetes.io/controller-uid"
 COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"

@@ -8,12 +8,15 @@ from functools import cached_property
 from attrs import field, frozen
 
 from jobcore.model import keys
+from jobcore.model.ledger import MAX_BYTES
 from jobcore.model.policy import Policy
 from jobcore.model.resources import JOBS, Resource
 from jobcore.model.status import STATUS_FIELDS, JobStatus
 from jobcore.model.wire import Json
 
 _LEDGER_FIELD = "ledger"
+# The server allows 256 KiB. The rest is left for the Job's owner, who may yet want to cancel it.
+_ANNOTATION_BYTES = 255 * 1024
 
 
 def _own_spec(obj: Json) -> Json:
@@ -54,6 +57,13 @@ class JobKind:
             status = status.get(self.status_field) or {}
         return status, status.get(_LEDGER_FIELD)
 
+    def ledger_room(self, obj: Json) -> int:
+        """How many bytes the object has left for its ledger."""
+        annotations = {} if self.is_custom else obj["metadata"].get("annotations") or {}
+        others = (f"{key}{value}" for key, value in annotations.items() if key != keys.LEDGER)
+        taken = len(keys.LEDGER) + sum(len(text.encode(errors="replace")) for text in others)
+        return min(MAX_BYTES, _ANNOTATION_BYTES - taken)
+
     def write_status(self, obj: Json, status: JobStatus, ledger: object) -> Json:
         """A copy of the object to send to its status subresource. None stores no ledger."""
         meta, fields = dict(obj["metadata"]), status.to_json()
@@ -62,6 +72,8 @@ class JobKind:
         elif ledger is not None:
             # A Job's status subresource stores annotations too, in the same transaction.
             meta["annotations"] = {**(meta.get("annotations") or {}), keys.LEDGER: ledger}
+        elif keys.LEDGER in (annotations := meta.get("annotations") or {}):
+            meta["annotations"] = {k: v for k, v in annotations.items() if k != keys.LEDGER}
         types = {"apiVersion": self.resource.api_version, "kind": self.resource.kind}
         return {**obj, **types, "metadata": meta, "status": fields}
 

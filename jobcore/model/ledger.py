@@ -1,4 +1,4 @@
-"""What a Job must remember beyond its status: used-up pod names, and the failures behind a delay.
+"""What a Job must remember beyond its status: used-up pod names, and what its failures led to.
 
 This is a stored format. docs/ledger.md describes it.
 """
@@ -15,13 +15,18 @@ from attrs import evolve, field, frozen
 from jobcore.model.indexes import NO_INDEXES, IndexSet
 
 VERSION = 1
-# At their longest, these keep the text under 64 KiB.
+MAX_BYTES = 64 * 1024 - 1
+# At their longest, these keep the text within MAX_BYTES, unless it has notes or extras.
 MAX_RANGES = 2500
 MAX_INDEXES = 900
 MAX_UIDS = 100
 MAX_FAILURE_TEXT = 400
 _NUMBERS = range(10**10)
-_KEYS = {"v", "uid", "used", "floor", "indexes", "uids", "streak", "failedAt", "lastFailure"}
+_KEYS = {
+    *("v", "uid", "used", "floor", "indexes", "uids", "streak", "failedAt", "lastFailure"),
+    *("notes", "indexNotes"),
+}
+_ANY_UID = "0" * 36
 
 
 class NewerLedger(Exception):
@@ -34,6 +39,7 @@ class IndexRecord(NamedTuple):
     ignored_failures: int = 0
     failed_at: int = 0
     later_columns: tuple[Any, ...] = ()  # Whatever a later release has added to the row.
+    notes: Mapping[str, Any] = {}  # As Ledger.notes, for this index.
 
 
 NEW_INDEX = IndexRecord()
@@ -48,8 +54,9 @@ class Ledger:
     streak: int = 0  # Failures since the last success.
     failed_at: int = 0
     last_failure: str = ""
-    # Every other key, as JSON. Those of later releases survive a rewrite here.
-    extras: Mapping[str, Any] = field(factory=dict, hash=False)
+    # JSON that a rule keeps under a key of its own. The rule must check what it reads back.
+    notes: Mapping[str, Any] = field(factory=dict)
+    extras: Mapping[str, Any] = field(factory=dict)  # The keys of later releases, kept as they are.
 
     @classmethod
     def parse(cls, text: object, job_uid: str) -> Ledger:
@@ -69,53 +76,84 @@ class Ledger:
 
     @classmethod
     def _from_json(cls, stored: dict[str, Any]) -> Ledger:
-        floor = _number(stored.get("floor", 0))
+        floor, index_notes = _number(stored.get("floor", 0)), _notes(stored.get("indexNotes"))
         return cls(
             used=IndexSet.parse(stored.get("used", "")).between(floor, _NUMBERS.stop),
             floor=floor,
             indexes={
-                _number(int(index)): _read_row(row)
+                _number(int(index)): _read_row(row, index_notes.get(index))
                 for index, row in stored.get("indexes", {}).items()
             },
             uids=tuple(map(str, stored.get("uids", ()))),
             streak=_number(stored.get("streak", 0)),
             failed_at=_number(stored.get("failedAt", 0)),
             last_failure=str(stored.get("lastFailure", "")),
+            notes=_notes(stored.get("notes")),
             extras={key: value for key, value in stored.items() if key not in _KEYS},
         )
 
     def dump(self, job_uid: str) -> str:
+        rows = self.indexes.items()
         optional = {
             "used": str(self.used),
             "floor": self.floor,
-            "indexes": {
-                str(index): [*row[:4], *row.later_columns] for index, row in self.indexes.items()
-            },
+            "indexes": {str(index): row[:4] + row.later_columns for index, row in rows},
             "uids": self.uids,
             "streak": self.streak,
             "failedAt": self.failed_at,
             "lastFailure": self.last_failure,
+            "notes": self.notes,
+            "indexNotes": {str(index): row.notes for index, row in rows if row.notes},
         }
         fields = {key: value for key, value in optional.items() if value}
         return orjson.dumps({"v": VERSION, "uid": job_uid, **fields, **self.extras}).decode()
 
-    def capped(self) -> Ledger:
-        """Cut to the size that is stored. Older index records keep their place."""
-        ranges = self.used.ranges()
-        floor = ranges[-MAX_RANGES][0] if len(ranges) > MAX_RANGES else self.floor
-        return evolve(
-            self,
-            used=self.used.between(floor, _NUMBERS.stop),
-            floor=floor,
-            indexes=dict(islice(self.indexes.items(), MAX_INDEXES)),
-            uids=self.uids[-MAX_UIDS:],
-            last_failure=self.last_failure[:MAX_FAILURE_TEXT],
-        )
+    def trimmed(self) -> Ledger:
+        """Cut to the size that a controller keeps in memory, which is with every index."""
+        return self._within(MAX_RANGES, len(self.indexes), MAX_UIDS, MAX_FAILURE_TEXT)
+
+    def capped(self, room: int = MAX_BYTES) -> Ledger:
+        """Cut to what is stored in so many bytes: if need be, to EMPTY_LEDGER, which is nothing."""
+        limits = [MAX_RANGES, MAX_INDEXES, MAX_UIDS, MAX_FAILURE_TEXT]
+        ledger = self._within(*limits)
+        has_free_form = self.notes or self.extras or any(r.notes for r in ledger.indexes.values())
+        if room >= MAX_BYTES and not has_free_form:
+            return ledger
+        while len(ledger.dump(_ANY_UID).encode()) > room:
+            if not any(limits):
+                return EMPTY_LEDGER
+            limits = [limit // 2 for limit in limits]
+            ledger = ledger._within(*limits)
+        return ledger
+
+    def _within(self, ranges: int, indexes: int, uids: int, characters: int) -> Ledger:
+        """Older index records keep their place. Of the rest, the newest stay."""
+        ledger, surplus = self, self.used.range_count - ranges
+        if surplus > 0:
+            floor = self.used.ranges()[surplus][0] if ranges else self.used.stop
+            ledger = evolve(ledger, used=self.used.between(floor, _NUMBERS.stop), floor=floor)
+        if len(self.indexes) > indexes:
+            ledger = evolve(ledger, indexes=dict(islice(self.indexes.items(), indexes)))
+        if len(self.uids) > uids:
+            ledger = evolve(ledger, uids=self.uids[len(self.uids) - uids :])
+        if len(self.last_failure) > characters:
+            ledger = evolve(ledger, last_failure=self.last_failure[:characters])
+        return ledger
 
 
-def _read_row(row: list[Any]) -> IndexRecord:
+def count_in(notes: Mapping[str, Any], key: str) -> int:
+    """A note that should be a count, or 0."""
+    value = notes.get(key)
+    return value if type(value) is int and value in _NUMBERS else 0
+
+
+def _read_row(row: list[Any], notes: object) -> IndexRecord:
     attempts, failures, ignored, failed_at = map(_number, [*row, 0, 0, 0, 0][:4])
-    return IndexRecord(attempts, failures, ignored, failed_at, tuple(row[4:]))
+    return IndexRecord(attempts, failures, ignored, failed_at, tuple(row[4:]), _notes(notes))
+
+
+def _notes(value: object) -> Mapping[str, Any]:
+    return value if isinstance(value, dict) else NEW_INDEX.notes
 
 
 def _number(value: object) -> int:

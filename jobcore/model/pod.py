@@ -15,6 +15,7 @@ from jobcore.model.wire import Json, parse_time
 
 _ORDINARY_START_UP = ("ContainerCreating", "PodInitializing")
 _NOTHING: Mapping[str, Any] = {}
+CLOCK_TOLERANCE = 2  # Timestamps are in whole seconds, so clocks that agree can seem this far out.
 
 
 class Owner(NamedTuple):
@@ -70,6 +71,17 @@ class Pod:
     last_crash: Exit | None  # The exit before a restart.
     obstacle: Cause | None
     disruption: str | None  # Why its node or the control plane ended it.
+    has_run: bool = False  # Though it is Pending, as it can be again after its node restarts.
+    node_lead: float = 0  # How far its node's clock seems to be ahead. Known once it has ended.
+    tracked_by_builtin: bool = False
+    status_field: str | None = None  # Of the JobKind that made it.
+
+    def end_time(self, now: float) -> float:
+        """`ended_at`, put right if its node's clock has been caught running ahead."""
+        ended_at = self.ended_at or now
+        if ended_at > now + CLOCK_TOLERANCE:
+            ended_at -= max(0, self.node_lead)
+        return min(ended_at, now)
 
     @property
     def settled(self) -> bool:
@@ -78,10 +90,12 @@ class Pod:
 
     @property
     def finished(self) -> bool:
+        """Whether it has a final phase."""
         return self.phase in ("Succeeded", "Failed")
 
     @classmethod
     def from_json(cls, obj: Json) -> Pod:
+        """Read a pod as the API server returns it."""
         meta, status = obj["metadata"], obj.get("status") or _NOTHING
         annotations = meta.get("annotations") or _NOTHING
         name, owner = meta["name"], controller_of(meta)
@@ -100,7 +114,11 @@ class Pod:
         scheduled = bool(obj.get("spec", _NOTHING).get("nodeName"))
         created = meta.get("creationTimestamp")
         created_at = parse_time(created) if created else 0.0
-        ended_at = None if live else _end_time(meta, phase, conditions, containers) or created_at
+        ended_at, node_lead = None, 0.0
+        if not live:
+            node_lead = _node_lead(created_at, status, conditions, containers)
+            ended_at = _end_time(meta, phase, conditions, containers, node_lead) or created_at
+        finalizers = meta.get("finalizers") or ()
         labels = meta.get("labels") or _NOTHING
         return cls(
             namespace=intern(meta.get("namespace") or "default"),
@@ -114,7 +132,7 @@ class Pod:
             ordinal=_verified_ordinal(name, owner, index, annotations),
             index_failures=_number(annotations.get(keys.INDEX_FAILURES)) or 0,
             index_ignored_failures=_number(annotations.get(keys.INDEX_IGNORED_FAILURES)) or 0,
-            tracked=keys.FINALIZER in (meta.get("finalizers") or ()),
+            tracked=keys.FINALIZER in finalizers,
             phase=phase,
             live=live,
             deleting=deleting,
@@ -132,6 +150,11 @@ class Pod:
             last_crash=last_crash,
             obstacle=obstacle if scheduled else _scheduling_obstacle(conditions),
             disruption=None if live else _disruption(status, conditions),
+            has_run=phase == "Pending"
+            and any(map(_has_run, status.get("containerStatuses") or ())),
+            node_lead=node_lead,
+            tracked_by_builtin=keys.BUILTIN_FINALIZER in finalizers,
+            status_field=annotations.get(keys.STATUS_FIELD),
         )
 
 
@@ -174,6 +197,12 @@ def _read_containers(
     return restarts, exits, last_crash, obstacle
 
 
+def _has_run(container: Json) -> bool:
+    return bool(
+        container.get("restartCount") or (container.get("lastState") or {}).get("terminated")
+    )
+
+
 def _failure(container: str, state: Mapping[str, Any]) -> Exit | None:
     ended = state.get("terminated")
     if ended and ended.get("exitCode"):
@@ -205,21 +234,47 @@ def _disruption(status: Mapping[str, Any], conditions: Mapping[str, Json]) -> st
     return ": ".join(filter(None, (source.get("reason"), source.get("message")))) or None
 
 
+def _node_lead(
+    created_at: float,
+    status: Mapping[str, Any],
+    conditions: Mapping[str, Json],
+    containers: Sequence[Json],
+) -> float:
+    """A node takes a pod up just after the API server has bound it, and each notes the time."""
+    first_stamp = status.get("startTime")
+    if not first_stamp:
+        ends = [
+            (each.get("state") or _NOTHING).get("terminated") or _NOTHING for each in containers
+        ]
+        stamps = (end.get("startedAt") or end.get("finishedAt") for end in ends)
+        first_stamp = min(filter(None, stamps), default=None)
+    if not first_stamp:
+        return 0
+    bound = conditions.get("PodScheduled", _NOTHING).get("lastTransitionTime")
+    return parse_time(first_stamp) - max(created_at, parse_time(bound) if bound else 0)
+
+
 def _end_time(
-    meta: Json, phase: str, conditions: Mapping[str, Json], containers: Sequence[Json]
+    meta: Json,
+    phase: str,
+    conditions: Mapping[str, Json],
+    containers: Sequence[Json],
+    node_lead: float,
 ) -> float | None:
-    """The best evidence of when a pod ended, or began to."""
+    """The best evidence of when a pod ended, or began to, by the API server's clock."""
+    # A lead may be only a slow start. A lag can be nothing but a wrong clock.
+    lag = -node_lead if node_lead < -CLOCK_TOLERANCE else 0
     ends = [(each.get("state") or _NOTHING).get("terminated") for each in containers]
     times = [end["finishedAt"] for end in ends if end and end.get("finishedAt")]
     if times and (phase == "Failed" or all(ends)):
-        return max(map(parse_time, times))
+        return max(map(parse_time, times)) + lag
     try:
         return parse_time(meta["annotations"][keys.STOPPED_AT])
     except (KeyError, TypeError, ValueError):
         pass
     ready = conditions.get("Ready", _NOTHING)
     if ready.get("status") == "False" and ready.get("lastTransitionTime"):
-        return parse_time(ready["lastTransitionTime"])
+        return parse_time(ready["lastTransitionTime"]) + lag
     if deadline := meta.get("deletionTimestamp"):
         return parse_time(deadline) - int(meta.get("deletionGracePeriodSeconds") or 0)
     return None

@@ -11,6 +11,12 @@ from jobcore.model.selector import Selector
 from jobcore.model.wire import Json
 
 _UNLIMITED = 2**31 - 1
+_FIELDS = {
+    *("template", "selector", "manualSelector", "parallelism", "completions", "completionMode"),
+    *("suspend", "activeDeadlineSeconds", "backoffLimit", "backoffLimitPerIndex"),
+    *("maxFailedIndexes", "podFailurePolicy", "successPolicy", "podReplacementPolicy"),
+    *("ttlSecondsAfterFinished", "managedBy"),
+}
 
 
 @frozen
@@ -49,6 +55,8 @@ class SuccessRule:
 
 @frozen
 class JobSpec:
+    """A batch/v1 Job's spec, with its defaults filled in. Durations are in seconds."""
+
     template: Json  # As it was given, so that fields unknown to us reach the pods.
     selector: Selector
     parallelism: int
@@ -65,6 +73,7 @@ class JobSpec:
     replaces_terminating: bool
     ttl_after_finished: int | None
     managed_by: str | None
+    unknown_fields: tuple[str, ...] = ()  # Those of a later Kubernetes, which have no effect here.
 
     @classmethod
     def from_json(cls, spec: Json) -> JobSpec:
@@ -91,4 +100,5 @@ class JobSpec:
             replaces_terminating=not waits_for_end,
             ttl_after_finished=given.get("ttlSecondsAfterFinished"),
             managed_by=given.get("managedBy"),
+            unknown_fields=tuple(sorted(given.keys() - _FIELDS)),
         )

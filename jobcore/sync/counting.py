@@ -9,7 +9,6 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
-from jobcore.model.ledger import MAX_INDEXES
 from jobcore.model.pod import Cause, Pod
 from jobcore.model.status import JobStatus
 from jobcore.sync.draft import Draft
@@ -17,6 +16,7 @@ from jobcore.sync.explain import describe_failure
 from jobcore.sync.pods import PodStage
 from jobcore.sync.rules import (
     backoff_limit_per_index,
+    clock_skew,
     pod_failure_policy,
     pod_replacement,
     retry_delay,
@@ -59,7 +59,7 @@ def with_results(draft: Draft, pods: Sequence[Pod]) -> Tally:
         return draft.known
     tally = TallyBuilder(draft.job, draft.known)
     # Times are in whole seconds. In a tie the success comes last, and resets the delay.
-    ordered = sorted(pods, key=lambda pod: (pod.ended_at, pod.phase == "Succeeded", pod.name))
+    ordered = sorted(pods, key=lambda p: (p.end_time(draft.now), p.phase == "Succeeded", p.name))
     for pod in backoff_limit_per_index.in_order_of_attempt(draft, ordered):
         tally.use_up_name_of(pod)
         if pod.phase == "Succeeded":
@@ -79,7 +79,7 @@ def _count_success(tally: TallyBuilder, pod: Pod) -> None:
 
 def _count_failure(draft: Draft, tally: TallyBuilder, pod: Pod) -> None:
     action = pod_failure_policy.match(draft, pod).action
-    ended_at = retry_delay.start_of_delay(pod, draft.now)
+    ended_at = int(pod.end_time(draft.now))
     if backoff_limit_per_index.covers(draft, pod):
         is_culprit = backoff_limit_per_index.count_failure(tally, pod, action, ended_at)
     else:
@@ -103,12 +103,14 @@ def record_results(draft: Draft) -> None:
         pods = sorted(pods, key=lambda pod: (pod.ordinal or 0, pod.index or 0, pod.name))[:room]
     recorded = draft.seen if len(pods) == len(draft.results) else with_results(draft, pods)
     draft.status, draft.ledger = recorded
+    if pods:
+        clock_skew.warn_of_nodes(draft, pods)
 
     # If our copy of the Job is stale, a name that we are only now using up was counted already.
     # So may a deleted pod have been, with its other result: it is a failure first, and can then
     # succeed. Only a status write that goes through shows that neither is so.
     stored = draft.job.ledger
-    uses_up_names = known.ledger is not stored and known.ledger.capped() != stored
+    uses_up_names = known.ledger is not stored and draft.as_kept(known.ledger) != stored
     draft.awaits_write = uses_up_names or (bool(pods) and any(pod.deleting for pod in pods))
 
 
@@ -150,19 +152,21 @@ def _with_ledger_caught_up(draft: Draft) -> Tally:
     """Use up the names that have no result to give, and forget indexes that were scaled away."""
     job, pods, taken = draft.job, draft.pods, draft.writes.taken
     stored, out_of_range = Tally(draft.status, job.ledger), pods[PodStage.OUT_OF_RANGE]
-    if not (pods.missing_from_ledger or out_of_range or taken or _was_scaled_down(draft)):
+    scaled_down = _was_scaled_down(draft)
+    if not (pods.missing_from_ledger or out_of_range or taken or scaled_down):
         return stored
     tally = TallyBuilder(job, stored)
+    if scaled_down:
+        tally.records = {index: row for index, row in tally.records.items() if tally.is_open(index)}
+        backoff_limit_per_index.note_scale_down(tally)
     for slot in sorted(taken):
         tally.use_up(*slot)
     tally.uids += [pod.uid for pod in out_of_range]
-    # The ledger has room but no entry, so the index was scaled away and its counts are void.
-    counts_are_void = job.has_ledger and len(job.ledger.indexes) < MAX_INDEXES
     for pod in pods.missing_from_ledger:
         tally.use_up(pod.index, pod.ordinal or 0)
-        if backoff_limit_per_index.covers(draft, pod) and not counts_are_void:
+        if backoff_limit_per_index.covers(draft, pod):
             action = pod_failure_policy.match(draft, pod).action
-            backoff_limit_per_index.recover_counts(tally, pod, action)
+            backoff_limit_per_index.recover_counts(draft, tally, pod, action)
     return tally.build()
 
 

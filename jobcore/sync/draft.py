@@ -9,8 +9,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from jobcore.job import Job
+from jobcore.model.ledger import Ledger
 from jobcore.model.pod import Cause, Pod
-from jobcore.sync.actions import Action, WakeAfter
+from jobcore.sync.actions import Action, DismissPod, WakeAfter
+from jobcore.sync.ledger_memory import with_remembered_ledger
 from jobcore.sync.pods import JobPods, PodStage
 from jobcore.sync.state import JobState
 from jobcore.sync.tally import Tally
@@ -29,11 +31,13 @@ class Verdict(NamedTuple):
 
 class Draft:
     def __init__(self, job: Job, state: JobState) -> None:
+        job, self.ledger_was_undone = with_remembered_ledger(job, state.writes.ledger)
         self.job = job
         self.spec = job.spec
         self.policy = job.policy
         self.pods = JobPods(job, state.pods)
         self.writes = state.writes
+        self.failed_pods_left_out = state.failed_pods_left_out
         self.now = state.now
 
         # Counting fills these in. Decisions rest on `seen`, even where one write cannot hold it.
@@ -47,6 +51,7 @@ class Draft:
         self.ledger = job.ledger
         self.verdict: Verdict | None = None
         self.active = self.pods[PodStage.ACTIVE]  # Less those that this sync ends.
+        self.dismissing: list[Pod] = []  # Those of them that are active until that is seen.
         self.actions: list[Action] = []
 
         # Why the Job is waiting, the most pressing first.
@@ -60,10 +65,19 @@ class Draft:
         self.actions += islice(writes, MAX_PER_SYNC)
 
     def retire(self, pods: Sequence[Pod]) -> None:
-        """Show these pods as terminating, and no longer as active."""
+        """Leave these pods out of what the later stages do."""
         if pods:
             uids = {pod.uid for pod in pods}
             self.active = [pod for pod in self.active if pod.uid not in uids]
+
+    def dismiss(self, pods: Sequence[Pod]) -> None:
+        self.add(map(DismissPod, pods))
+        self.dismissing += pods
+        self.retire(pods)
+
+    def as_kept(self, ledger: Ledger) -> Ledger:
+        """What the next sync will have of it. Only a caller of `learn` keeps what does not fit."""
+        return ledger.trimmed() if self.writes.ledger else ledger.capped(self.job.ledger_room)
 
     def wake_at(self, time: float) -> None:
         if time < self.wake_time:

@@ -3,7 +3,14 @@
 from jobcore.sync import counting, judging, ownership, scaling, status
 from jobcore.sync.actions import Action
 from jobcore.sync.draft import Draft
-from jobcore.sync.rules import keep_failed_pods, on_failure, pending_timeout, suspend, ttl
+from jobcore.sync.rules import (
+    builtin_controller,
+    keep_failed_pods,
+    on_failure,
+    pending_timeout,
+    suspend,
+    ttl,
+)
 from jobcore.sync.state import JobState
 
 
@@ -19,6 +26,9 @@ def sync_job(state: JobState) -> tuple[Action, ...]:
     draft = Draft(job, state)
     if job.deleting:
         _step_aside(draft)
+    elif builtin_controller.runs_job(draft):
+        ownership.release_all(draft)
+        builtin_controller.warn(draft)
     elif fault := job.unreadable or counting.changed_completion_mode(draft):
         status.report_unreadable(draft, fault)
     else:

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from jobcore.job import Job
+from jobcore.model.names import Slot
 from jobcore.model.pod import Pod
 from jobcore.model.wire import Json
+from jobcore.sync import ledger_memory
 from jobcore.sync.actions import CreatePod, ReleasePod, Write, WriteStatus
+from jobcore.sync.pods import is_adoptable
+from jobcore.sync.rules import builtin_controller, replacement_rate
 from jobcore.sync.state import JobState, WriteMemory
 
 
@@ -39,16 +43,26 @@ def learn(state: JobState, replies: Iterable[Reply], now: float) -> WriteMemory:
     """
     if (job := state.job) is None:
         return WriteMemory()
-    writes = state.writes.pruned(job, state.pods)
+    writes, remembered = state.writes.pruned(job, state.pods), None
+    created: list[Slot] = []
     for reply in replies:
         action = reply.action
         if isinstance(action, CreatePod):
             writes = writes.created() if reply.ok else _failed(writes, state, job, reply, now)
+            if reply.ok or (reply.holder and reply.code != 409):
+                created.append(action.slot)
         elif isinstance(action, ReleasePod):
             writes = writes.pod_ended(now)
+        elif isinstance(action, WriteStatus) and reply.ok:
+            remembered = ledger_memory.after_write(action, reply.body)
         elif isinstance(action, WriteStatus) and reply.code == 422 and _tests_start_time(action):
             writes = writes.start_time_refused()
-    return writes
+    return evolve(
+        writes,
+        ledger=remembered or ledger_memory.after_read(job, writes.ledger),
+        recent_pods=replacement_rate.recent_pods(state, job, created, now),
+        builtin_runs_job=writes.builtin_runs_job or builtin_controller.has_pods(job, state.pods),
+    )
 
 
 def namespace_is_terminating(reply: Reply) -> bool:
@@ -68,12 +82,11 @@ def _failed(
         message = reply.body.get("message") or "no answer"
         retry = not namespace_is_terminating(reply)
         return writes.create_failed(create.slot, message, now, in_doubt=may_exist, retry=retry)
-    if job.spec.selector.matches(holder.labels):
-        if holder.owner is None and not holder.deleting:
-            return writes  # It will be adopted, and keep its name.
-        is_own = holder.owner is not None and holder.owner.uid == job.uid
-        if is_own and not holder.settled and (holder.index, holder.ordinal) == create.slot:
-            return writes.created()
+    if is_adoptable(job, holder):
+        return writes  # It will be adopted, and keep its name.
+    is_own = job.owns(holder) and job.spec.selector.matches(holder.labels)
+    if is_own and not holder.settled and (holder.index, holder.ordinal) == create.slot:
+        return writes.created()
     return writes.name_taken(create.slot)
 
 

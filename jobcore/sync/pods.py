@@ -60,17 +60,17 @@ class JobPods:
         uids = {*job.status.uncounted_succeeded, *job.status.uncounted_failed, *job.ledger.uids}
         for pod in pods:
             if pod.owner is None:
-                if not pod.deleting and pod.namespace == job.namespace and selects(pod.labels):
+                if is_adoptable(job, pod):
                     adoptable.append(pod)
                 continue
-            if pod.owner.uid != job.uid:
+            if pod.owner.uid != job.uid or (pod.status_field is not None and not job.owns(pod)):
                 continue
             if not selects(pod.labels):
                 unselected.append(pod)
                 continue
             self.own.append(pod)
             used_up = is_used_up(pod.index, pod.ordinal)
-            is_recorded = used_up or pod.uid in uids
+            is_recorded = used_up or pod.uid in uids or pod.dismissed
             if pod.live:
                 (unwanted if is_recorded else active).append(pod)
                 continue
@@ -90,6 +90,13 @@ class JobPods:
 
     def __getitem__(self, stage: PodStage) -> list[Pod]:
         return self._by_stage[stage]
+
+
+def is_adoptable(job: Job, pod: Pod) -> bool:
+    """A dismissed pod is as good as deleted, though the Job that dismissed it has gone."""
+    if pod.owner or pod.deleting or pod.dismissed or pod.namespace != job.namespace:
+        return False
+    return job.spec.selector.matches(pod.labels)
 
 
 def _is_out_of_range(job: Job, pod: Pod) -> bool:

@@ -7,6 +7,7 @@ from attrs import frozen
 
 from jobcore.job import Job
 from jobcore.model import keys
+from jobcore.model.ledger import EMPTY_LEDGER, Ledger
 from jobcore.model.pod import Pod
 from jobcore.model.resources import PODS, Resource
 from jobcore.model.wire import Json, format_time
@@ -70,10 +71,7 @@ def to_request(action: Write) -> Request:
             # Until a pod is deleted another Job may adopt it, and the finalizer is then that Job's.
             return _patch(pod, unhold, as_seen=not pod.deleting)
         case WriteStatus(job, status, ledger):
-            text = job.kind.read_status(job.source)[1]
-            if ledger != job.ledger:
-                text = ledger.dump(job.uid)
-            body = job.kind.write_status(job.source, status, text)
+            body = job.kind.write_status(job.source, status, _ledger_text(job, ledger))
             return Request("update_status", job.kind.resource, job.namespace, job.name, body)
         case DeletePod(pod):
             return _delete(PODS, pod)
@@ -94,6 +92,15 @@ def to_request(action: Write) -> Request:
             return _delete(job.kind.resource, job, propagationPolicy="Background")
         case _:
             assert_never(action)
+
+
+def _ledger_text(job: Job, ledger: Ledger) -> object:
+    """Text that says the same is kept as it is, even if we cannot read it."""
+    if ledger is not job.stored_ledger:
+        ledger = ledger.capped(job.ledger_room)
+    if ledger == (job.stored_ledger or EMPTY_LEDGER):
+        return job.kind.read_status(job.source)[1]
+    return None if ledger is EMPTY_LEDGER else ledger.dump(job.uid)
 
 
 def _patch(pod: Pod, metadata: Json, *, as_seen: bool, **rest: Json) -> Request:

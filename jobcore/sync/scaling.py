@@ -11,7 +11,13 @@ from jobcore.model.pod import Cause, Pod
 from jobcore.sync.actions import DeletePod, DismissPod
 from jobcore.sync.draft import MAX_PER_SYNC, Draft
 from jobcore.sync.pods import PodStage
-from jobcore.sync.rules import completions, on_failure, pod_replacement, retry_delay
+from jobcore.sync.rules import (
+    completions,
+    on_failure,
+    pod_replacement,
+    replacement_rate,
+    retry_delay,
+)
 from jobcore.sync.template import create_pod
 
 _PROGRESS = {"Pending": 0, "Unknown": 1, "Running": 2}
@@ -34,8 +40,10 @@ def remove_unwanted(draft: Draft) -> None:
 def dismiss_the_rest(draft: Draft) -> None:
     """A Job that has succeeded has no use for its live pods, once the stored Job says so."""
     if draft.job.status.condition("SuccessCriteriaMet"):
-        draft.add(map(DismissPod, draft.active))
-    draft.retire(draft.active)
+        draft.dismiss(draft.active)
+    else:
+        draft.dismissing += draft.active
+        draft.retire(draft.active)
 
 
 def scale_down(draft: Draft) -> None:
@@ -49,8 +57,7 @@ def scale_down(draft: Draft) -> None:
     if (excess := len(pods) - completions.pods_wanted(draft)) > 0:
         surplus += sorted(pods, key=_advancement)[:excess]
     if surplus:
-        draft.add(map(DismissPod, surplus))
-        draft.retire(surplus)
+        draft.dismiss(surplus)
 
 
 def scale_up(draft: Draft) -> None:
@@ -66,9 +73,10 @@ def scale_up(draft: Draft) -> None:
     slots: list[Slot] = []
     if not retry_delay.delays_job(draft):
         free = _free_indexes(draft, holders) if draft.spec.indexed else _free_ordinals(draft)
-        slots = [*islice(retry_delay.slots_due(draft, islice(free, missing)), MAX_PER_SYNC)]
+        due = retry_delay.slots_due(draft, islice(free, missing))
+        slots = [*islice(replacement_rate.slots_not_held(draft, due), MAX_PER_SYNC)]
     if slots or draft.delayed_by:
-        draft.blocked_by = _standing_refusal(draft)
+        draft.blocked_by = _standing_refusal(draft) or draft.blocked_by
     # A pod that is about to be adopted will fill a slot.
     if not (draft.awaits_write or draft.pods[PodStage.ADOPTABLE]):
         draft.actions += [create_pod(draft.job, slot, draft.seen.ledger) for slot in slots]
@@ -89,11 +97,10 @@ def _free_ordinals(draft: Draft) -> Iterator[Slot]:
 
 
 def _free_indexes(draft: Draft, holders: list[Pod]) -> Iterator[Slot]:
-    count, finished = draft.spec.completions or 0, draft.seen.finished_indexes
+    count, seen, occupied = draft.spec.completions or 0, draft.seen, {pod.index for pod in holders}
     doubted = (slot.index for slot in sorted(draft.writes.in_doubt) if slot.index is not None)
-    retries = (index for index in doubted if index < count and index not in finished)
-    candidates = chain(retries, finished.gaps(0, count))
-    for index in _unoccupied(candidates, {pod.index for pod in holders}):
+    retries = (index for index in doubted if index < count and not seen.is_finished(index))
+    for index in _unoccupied(chain(retries, seen.unfinished_indexes(count, occupied)), occupied):
         yield Slot(index, draft.seen.ledger.indexes.get(index, NEW_INDEX).attempts)
 
 

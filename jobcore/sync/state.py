@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection
+from typing import NamedTuple
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from jobcore.job import Job
 from jobcore.model.names import Slot
 from jobcore.model.pod import Pod
+from jobcore.sync.ledger_memory import RememberedLedger, with_remembered_ledger
 from jobcore.sync.pods import used_up_test
 
 _CREATE_RETRY_BASE, _CREATE_RETRY_MAX = 1, 60
@@ -30,6 +32,15 @@ class Refusal:
     count: int
 
 
+class RecentPod(NamedTuple):
+    """A pod that we created moments ago. rules/replacement_rate.py says what it is for."""
+
+    slot: Slot
+    created_at: float
+    predecessors: int  # The short-lived pods that it follows, in a row.
+    short_lived: bool = False
+
+
 @frozen
 class WriteMemory:
     """What replies have told about one Job that its objects do not show. Losing it is safe.
@@ -43,6 +54,9 @@ class WriteMemory:
     refusal: Refusal | None = None
     creates_work: bool = False
     strict_start_time: bool = False
+    ledger: RememberedLedger | None = field(default=None, repr=False)
+    recent_pods: tuple[RecentPod, ...] = ()
+    builtin_runs_job: bool = False
 
     def created(self) -> WriteMemory:
         """A create succeeded."""
@@ -61,12 +75,14 @@ class WriteMemory:
         refusal = Refusal(message, now + delay, count)
         return evolve(self, in_doubt=doubts, refusal=refusal, creates_work=False)
 
-    def pod_ended(self, now: float) -> WriteMemory:
-        """One of the Job's pods was released. If a quota refused its creates, there is room now."""
+    def pod_ended(self, now: float, within: float = _CREATE_RETRY_BASE) -> WriteMemory:
+        """A pod in the Job's namespace has ended. If a quota refused creates, it has room now."""
         if self.refusal is None or self.refusal.retry_at == math.inf:
             return self
-        retry_at = min(self.refusal.retry_at, now + _CREATE_RETRY_BASE)
-        return evolve(self, refusal=Refusal(self.refusal.message, retry_at, 1))
+        retry_at = min(self.refusal.retry_at, now + within)
+        # The quota may take a moment to notice, so the delay starts again from about there.
+        count = min(self.refusal.count, math.ceil(within))
+        return evolve(self, refusal=Refusal(self.refusal.message, retry_at, count))
 
     def name_taken(self, slot: Slot) -> WriteMemory:
         """A create met a pod that will never be among the Job's pods: a settled or foreign one."""
@@ -80,8 +96,8 @@ class WriteMemory:
         """Without what the Job and its pods now show."""
         if not (self.in_doubt or self.taken):
             return self
-        seen = {(pod.index, pod.ordinal) for pod in pods}
-        is_used_up = used_up_test(job)
+        seen = {(pod.index, pod.ordinal) for pod in pods if job.owns(pod)}
+        is_used_up = used_up_test(with_remembered_ledger(job, self.ledger)[0])
         open_slots = {slot for slot in self.in_doubt | self.taken if not is_used_up(*slot)}
         return evolve(
             self, in_doubt=(self.in_doubt & open_slots) - seen, taken=self.taken & open_slots
@@ -94,10 +110,13 @@ class JobState:
 
     `job` is None once a live read has shown it to be gone. `pods` are those that it owns, and
     any ownerless ones that it might adopt. Finished pods without our finalizer may be left out,
-    except the failed ones of a Job that has keep-failed-pods. `now` is seconds since the epoch.
+    except the failed ones of a Job that has keep-failed-pods. Of those, the latest N-1 may be
+    left out, if `failed_pods_left_out` says how many. `now` is seconds since the epoch, by the API
+    server's clock.
     """
 
     job: Job | None
     pods: Collection[Pod]
     now: float
     writes: WriteMemory = WriteMemory()
+    failed_pods_left_out: int = 0

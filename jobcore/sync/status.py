@@ -20,6 +20,9 @@ _STAGES_TO_WAIT_FOR = (PodStage.ADOPTABLE, PodStage.ENDED, PodStage.OUT_OF_RANGE
 def start(draft: Draft) -> None:
     if draft.status.start_time is None and not draft.spec.suspend:
         draft.status = evolve(draft.status, start_time=int(draft.now))
+        for name in draft.spec.unknown_fields:
+            message = f"jobcore does not implement spec.{name}, and runs the Job without it"
+            draft.actions.append(RecordEvent("Warning", "UnsupportedField", message))
 
 
 def write(draft: Draft) -> None:
@@ -27,9 +30,10 @@ def write(draft: Draft) -> None:
     if draft.job.status.outcome:
         return
     pods, verdict = draft.pods, draft.verdict
-    # Creates show as active only once they are seen, so that a refused one never does.
-    leaving = len(pods[PodStage.ACTIVE]) - len(draft.active) + len(pods[PodStage.UNWANTED])
-    _set_gauges(draft, draft.active, len(pods.terminating) + leaving)
+    # Creates and dismissals show only once they are seen, so that a refused one never does.
+    active = draft.active + draft.dismissing
+    leaving = len(pods[PodStage.ACTIVE]) - len(active) + len(pods[PodStage.UNWANTED])
+    _set_gauges(draft, active, len(pods.terminating) + leaving)
     if verdict:
         kind = "SuccessCriteriaMet" if verdict.success else "FailureTarget"
         draft.status = draft.status.with_condition(kind, verdict.reason, verdict.message, draft.now)
@@ -108,8 +112,8 @@ def _only_starts(draft: Draft) -> bool:
 
 def _store(draft: Draft) -> None:
     job, status = draft.job, draft.status
-    ledger = draft.ledger if draft.ledger is job.ledger else draft.ledger.capped()
-    if (status, ledger) != (job.status, job.ledger):
+    ledger = draft.ledger if draft.ledger is job.ledger else draft.as_kept(draft.ledger)
+    if (status, ledger) != (job.status, job.ledger) or draft.ledger_was_undone:
         draft.actions[:0] = [WriteStatus(job, status, ledger), *_events(draft)]
     elif draft.held_by:
         draft.actions[:0] = _events(draft)

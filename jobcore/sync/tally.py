@@ -1,13 +1,14 @@
 """A Job's counts, which are its status and its ledger together, and how to add to them."""
 
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from attrs import evolve
 
 from jobcore.job import Job
 from jobcore.model.indexes import NO_INDEXES, IndexSet
-from jobcore.model.ledger import MAX_INDEXES, NEW_INDEX, Ledger
+from jobcore.model.ledger import NEW_INDEX, Ledger
 from jobcore.model.pod import Pod
 from jobcore.model.spec import JobSpec
 from jobcore.model.status import JobStatus
@@ -26,9 +27,21 @@ class Tally(NamedTuple):
     def failures(self) -> int:
         return self.status.failed + len(self.status.uncounted_failed)
 
-    @property
-    def finished_indexes(self) -> IndexSet:
-        return self.status.completed_indexes | (self.status.failed_indexes or NO_INDEXES)
+    def is_finished(self, index: int) -> bool:
+        return index in self.status.completed_indexes or index in (self.status.failed_indexes or ())
+
+    def unfinished_indexes(self, count: int, started: Iterable[int | None]) -> Iterator[int]:
+        """Those below `count`, lowest first. `started` is a hint, of those that have pods."""
+        completed, failed = self.status.completed_indexes, self.status.failed_indexes
+        if not failed:
+            return completed.gaps(0, count)
+        # Both sets may be long. If the indexes in progress fill every gap, neither need be read.
+        stop = max(completed.stop, failed.stop)
+        known = (each for each in chain(started, self.ledger.indexes) if each is not None)
+        gaps = {each for each in known if each < stop and not self.is_finished(each)}
+        if len(gaps) + len(completed) + len(failed) == stop:
+            return chain(sorted(gaps), range(stop, count))
+        return (completed | failed).gaps(0, count)
 
 
 class TallyBuilder:
@@ -50,12 +63,17 @@ class TallyBuilder:
         self.records = dict(base.ledger.indexes)
         self.streak, self.failed_at = base.ledger.streak, base.ledger.failed_at
         self.last_failure = base.ledger.last_failure
+        self.notes = dict(base.ledger.notes)
+
+    def is_open(self, index: int) -> bool:
+        """Whether the index was in range and unfinished, before these changes."""
+        return index < (self.spec.completions or 0) and not self.base.is_finished(index)
 
     def use_up(self, index: int | None, ordinal: int) -> None:
         """No pod of this name is created or counted again."""
         if not self.spec.indexed:
             self.ordinals.append(ordinal)
-        elif index is not None:
+        elif index is not None and self.is_open(index):
             record = self.records.get(index, NEW_INDEX)
             self.records[index] = record._replace(attempts=max(record.attempts, ordinal + 1))
 
@@ -76,25 +94,23 @@ class TallyBuilder:
                 uncounted_succeeded=(*status.uncounted_succeeded, *self.succeeded),
                 uncounted_failed=(*status.uncounted_failed, *self.failed),
             )
-        finished = Tally(status, ledger).finished_indexes
-        completions = self.spec.completions or 0
-        indexes = {
-            index: record
-            for index, record in self.records.items()
-            if index < completions and index not in finished
-        }
-        # An ignored failure is not in the status. If its index will not fit in the ledger either,
-        # only its UID can show that it was recorded.
-        left_out = set(islice(indexes, MAX_INDEXES, None)) if self.ignored else set()
-        self.uids += [pod.uid for pod in self.ignored if pod.index in left_out]
+        for index in self.completed_indexes | self.failed_indexes:
+            self.records.pop(index, None)
+        if self.ignored and self.records:
+            # An ignored failure is not in the status. If its index is not stored either, only its
+            # UID can show that it was recorded.
+            stored = Ledger(indexes=self.records).capped().indexes
+            left_out = self.records.keys() - stored.keys()
+            self.uids += [pod.uid for pod in self.ignored if pod.index in left_out]
         ledger = Ledger(
-            used=ledger.used | IndexSet.of(self.ordinals),
+            used=ledger.used | IndexSet.of(self.ordinals) if self.ordinals else ledger.used,
             floor=ledger.floor,
-            indexes=indexes,
+            indexes=self.records,
             uids=(*ledger.uids, *self.uids),
             streak=self.streak,
             failed_at=self.failed_at,
             last_failure=self.last_failure,
+            notes=self.notes,
             extras=ledger.extras,
         )
         return Tally(status, ledger)

@@ -4,6 +4,7 @@ from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.ledger import NEW_INDEX, Ledger
 from jobcore.model.names import Slot, pod_name
+from jobcore.model.resources import BATCH_JOBS
 from jobcore.model.wire import Json
 from jobcore.sync.actions import CreatePod
 from jobcore.sync.rules import backoff_limit_per_index
@@ -12,7 +13,7 @@ _INDEX_VARIABLE = "JOB_COMPLETION_INDEX"
 # A template that was copied from a pod may carry these, and they would be taken at their word.
 _OURS_TO_SET = frozenset(
     {
-        *(keys.DISMISSED, keys.STOPPED_AT, keys.STOP_REASON),
+        *(keys.DISMISSED, keys.STOPPED_AT, keys.STOP_REASON, keys.STATUS_FIELD),
         *(keys.COMPLETION_INDEX, keys.INDEX_FAILURES, keys.INDEX_IGNORED_FAILURES),
     }
 )
@@ -36,10 +37,14 @@ def create_pod(job: Job, slot: Slot, ledger: Ledger) -> CreatePod:
                 spec[group] = [_with_index_variable(container) for container in spec[group]]
         record = ledger.indexes.get(slot.index, NEW_INDEX)
         annotations |= backoff_limit_per_index.pod_annotations(job.spec, record)
+    if job.kind.is_custom and job.kind.resource != BATCH_JOBS:
+        annotations[keys.STATUS_FIELD] = job.kind.status_field or ""
     name = pod_name(job.name, job.uid, *slot)
     metadata = {
         "namespace": job.namespace,
         "name": name,
+        # The server ignores this beside a name, but service meshes name a workload by it.
+        "generateName": f"{job.name}-" if slot.index is None else name[: name.rindex("-") + 1],
         "labels": labels,
         "annotations": annotations,
         "ownerReferences": [job.owner_reference],

@@ -121,7 +121,8 @@ async def test_a_dropped_ledger_is_rebuilt_from_the_pods(cluster, tap, births):
     async with Controller(tap):
         await cluster.submit(manifest(completions=60))
         await cluster.advance(50.5)
-        await cluster.patch("job", {"metadata": {"annotations": None}})
+    await cluster.patch("job", {"metadata": {"annotations": None}})
+    async with Controller(tap):
         job = await cluster.run_until_finished("job")
     assert (job["status"]["succeeded"], len(births)) == (60, 60)
     assert len(tap.times("create", PODS)) == 61

@@ -110,8 +110,6 @@ async def test_ignored_failures_are_released_when_the_ledger_is_full(
     cluster, monkeypatch, per_index
 ):
     monkeypatch.setattr("jobcore.model.ledger.MAX_INDEXES", 2)
-    for module in ("counting", "tally", "rules.backoff_limit_per_index"):
-        monkeypatch.setattr(f"jobcore.sync.{module}.MAX_INDEXES", 2)
     monkeypatch.setattr("jobcore.model.ledger.MAX_UIDS", 2)
     rule = {"action": "Ignore", "onExitCodes": {"operator": "In", "values": [1]}}
     cluster.script(1, attempt=1)

@@ -131,6 +131,7 @@ def test_the_first_and_the_latest_failed_pods_are_kept(keep, survivors):
     annotations = {"keep-failed-pods": keep, "backoff-base": "0s"}
     stage = started(manifest(backoffLimit=4, annotations=annotations))
     for turn in range(5):
+        stage.wait(1)
         stage.report(turn, 1)
         stage.settle()
     assert (stage.present(), stage.status.failed) == (survivors, 5)

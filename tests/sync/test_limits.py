@@ -4,8 +4,7 @@ import pytest
 
 from jobcore import CreatePod
 from jobcore.model import ledger
-from jobcore.sync import counting, tally
-from jobcore.sync.rules import backoff_limit_per_index
+from jobcore.sync import counting
 from tests.support.jobs import indexed, manifest
 from tests.support.stage import Stage
 
@@ -15,8 +14,6 @@ def small_caps(monkeypatch):
     monkeypatch.setattr(ledger, "MAX_RANGES", 2)
     monkeypatch.setattr(ledger, "MAX_UIDS", 2)
     monkeypatch.setattr(ledger, "MAX_INDEXES", 2)
-    for module in (counting, tally, backoff_limit_per_index):
-        monkeypatch.setattr(module, "MAX_INDEXES", 2)
     monkeypatch.setattr(counting, "MAX_UNCOUNTED", 3)
 
 

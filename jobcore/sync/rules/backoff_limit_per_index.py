@@ -1,7 +1,8 @@
 """spec.backoffLimitPerIndex and maxFailedIndexes: each index has its own failures and limit.
 
 An unfinished index's counts are in the ledger. Each of its pods also carries, as annotations, the
-counts from before it, so the pods can stand in for a ledger that is lost or full.
+counts from before it, so the pods can stand in for a ledger that is lost or full. If the pods
+are gone too, status.failed still bounds the failures of all indexes together.
 """
 
 from collections.abc import Sequence
@@ -10,11 +11,14 @@ from attrs import evolve
 
 from jobcore.model import keys
 from jobcore.model.indexes import NO_INDEXES
-from jobcore.model.ledger import MAX_INDEXES, NEW_INDEX, IndexRecord
+from jobcore.model.ledger import EMPTY_LEDGER, NEW_INDEX, IndexRecord, Ledger, count_in
 from jobcore.model.pod import Pod
 from jobcore.model.spec import JobSpec
 from jobcore.sync.draft import Draft, Verdict
 from jobcore.sync.tally import TallyBuilder
+
+# The failures in status.failed that no present index has to answer for.
+_WRITTEN_OFF = "writtenOff"
 
 
 def covers(draft: Draft, pod: Pod) -> bool:
@@ -38,6 +42,9 @@ def in_order_of_attempt(draft: Draft, pods: list[Pod]) -> list[Pod]:
 def count_failure(tally: TallyBuilder, pod: Pod, action: str, ended_at: int) -> bool:
     """Count it against its index. Returns whether it is now the best reason for the Job to fail."""
     index, limit = pod.index or 0, tally.spec.backoff_limit_per_index or 0
+    if not tally.is_open(index) or index in tally.failed_indexes:  # As an adopted pod can be.
+        tally.notes[_WRITTEN_OFF] = count_in(tally.notes, _WRITTEN_OFF) + (action != "Ignore")
+        return not tally.base.status.failed_indexes
     record = tally.records.get(index, NEW_INDEX)
     if pod.ordinal is not None:
         record = _at_least(record, pod.index_failures, pod.index_ignored_failures)
@@ -46,27 +53,46 @@ def count_failure(tally: TallyBuilder, pod: Pod, action: str, ended_at: int) -> 
         ignored_failures=record.ignored_failures + (action == "Ignore"),
         failed_at=ended_at,
     )
-    if action == "FailIndex" or record.failures > limit:
+    out_of_retries = action != "Ignore" and _all_retries_are_spent(tally)
+    if action == "FailIndex" or record.failures > limit or out_of_retries:
         tally.failed_indexes.add(index)
         return True
     # Once an index has failed, a failure that is retried is not what ends the Job.
     return not (tally.failed_indexes or tally.base.status.failed_indexes)
 
 
-def recover_counts(tally: TallyBuilder, pod: Pod, action: str) -> None:
+def _all_retries_are_spent(tally: TallyBuilder) -> bool:
+    """Whether one more failure must be past some index's limit, whatever the ledger says."""
+    failures = tally.base.failures + len(tally.failed) - count_in(tally.notes, _WRITTEN_OFF)
+    failed_indexes = len(tally.base.status.failed_indexes or ()) + len(tally.failed_indexes)
+    retries = (tally.spec.backoff_limit_per_index or 0) * (tally.spec.completions or 0)
+    return failures - failed_indexes >= retries
+
+
+def note_scale_down(tally: TallyBuilder) -> None:
+    """Nothing says how many of the failures so far were those of the indexes that have gone."""
+    if tally.spec.backoff_limit_per_index is not None:
+        tally.notes[_WRITTEN_OFF] = tally.base.failures
+
+
+def recover_counts(draft: Draft, tally: TallyBuilder, pod: Pod, action: str) -> None:
     """Learn an index's counts from a pod that was counted in a ledger which we no longer have."""
+    index = pod.index or 0
+    if _WRITTEN_OFF in tally.notes and not _overflows(draft, draft.job.ledger):
+        return  # The ledger has room but no entry, so the index was scaled away and starts afresh.
     failures, ignored = pod.index_failures, pod.index_ignored_failures
+    record = tally.records.get(index, NEW_INDEX)
     if not (pod.dismissed or pod.phase == "Succeeded"):
         failures, ignored = failures + (action != "Ignore"), ignored + (action == "Ignore")
-    index = pod.index or 0
-    tally.records[index] = _at_least(tally.records.get(index, NEW_INDEX), failures, ignored)
+        record = record._replace(failed_at=max(record.failed_at, int(pod.end_time(draft.now))))
+    tally.records[index] = _at_least(record, failures, ignored)
 
 
 def recordable_when_ledger_is_full(draft: Draft, pods: Sequence[Pod]) -> Sequence[Pod]:
     """A failed pod whose index does not fit keeps its finalizer until its replacement exists."""
-    wanted, stored = draft.seen.ledger.indexes, draft.job.ledger.indexes
-    if draft.spec.backoff_limit_per_index is None or len(wanted) <= MAX_INDEXES:
+    if draft.spec.backoff_limit_per_index is None or not _overflows(draft, draft.seen.ledger):
         return pods
+    wanted, stored = draft.seen.ledger.indexes, (draft.job.stored_ledger or EMPTY_LEDGER).indexes
     latest: dict[int | None, int] = {}
     for pod in draft.pods.own:
         latest[pod.index] = max(latest.get(pod.index, -1), pod.ordinal or 0)
@@ -96,6 +122,10 @@ def pod_annotations(spec: JobSpec, record: IndexRecord) -> dict[str, str]:
     if record.ignored_failures:
         annotations[keys.INDEX_IGNORED_FAILURES] = str(record.ignored_failures)
     return annotations
+
+
+def _overflows(draft: Draft, ledger: Ledger) -> bool:
+    return len(ledger.capped(draft.job.ledger_room).indexes) < len(ledger.indexes)
 
 
 def _at_least(record: IndexRecord, failures: int, ignored_failures: int) -> IndexRecord:

@@ -10,7 +10,8 @@ def delete_excess(draft: Draft) -> None:
     if keep is None:
         return
     failed = sorted(filter(is_candidate, draft.pods.own), key=order_of_failure)
-    excess = failed[1 : max(1, len(failed) - keep + 1)] if keep else failed
+    count = len(failed) + draft.failed_pods_left_out
+    excess = failed[1 : max(1, count - keep + 1)] if keep else failed
     draft.add(DeletePod(pod) for pod in excess if not pod.tracked)
 
 

@@ -12,7 +12,7 @@ def stop_overdue_pods(draft: Draft) -> None:
         return
     overdue = []
     for pod in draft.active:
-        if pod.phase != "Pending":
+        if pod.phase != "Pending" or pod.has_run:
             continue
         if pod.created_at + limit <= draft.now:
             overdue.append(pod)

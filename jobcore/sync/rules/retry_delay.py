@@ -8,17 +8,13 @@ from collections.abc import Iterable, Iterator
 
 from jobcore.model.ledger import NEW_INDEX, IndexRecord, Ledger
 from jobcore.model.names import Slot
-from jobcore.model.pod import Cause, Pod
+from jobcore.model.pod import Cause
 from jobcore.model.policy import Policy
 from jobcore.model.wire import format_time
 from jobcore.sync.draft import Draft
 from jobcore.sync.explain import plural
 from jobcore.sync.state import doubled
 from jobcore.sync.tally import TallyBuilder
-
-
-def start_of_delay(pod: Pod, now: float) -> int:
-    return int(max(0, min(pod.ended_at or now, now)))  # A node's clock may run ahead.
 
 
 def lengthen(tally: TallyBuilder, ended_at: int) -> None:

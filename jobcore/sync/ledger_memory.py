@@ -1,0 +1,109 @@
+"""The ledger as a controller remembers it, which covers for a stored one that is old or too small.
+
+A deployment tool may strip the annotation or apply an old copy, and a Job may have no room for all
+of it. The status is safe from both, so a memory is believed only if the status has not gone back.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from attrs import evolve, frozen
+
+from jobcore.job import Job
+from jobcore.model.ledger import EMPTY_LEDGER, NEW_INDEX, IndexRecord, Ledger
+from jobcore.model.spec import JobSpec
+from jobcore.model.status import JobStatus
+from jobcore.model.wire import Json
+from jobcore.sync.actions import WriteStatus
+from jobcore.sync.tally import Tally
+
+_NOT_STORED = False  # In place of a text: the Job has yet to be given this ledger again.
+
+
+class StatusMark(NamedTuple):
+    """How far a Job had got."""
+
+    successes: int
+    failures: int
+    failing: bool
+
+    @classmethod
+    def of(cls, spec: JobSpec, status: JobStatus) -> StatusMark:
+        tally, failing = Tally(status, EMPTY_LEDGER), status.condition("FailureTarget")
+        return cls(tally.successes(spec), tally.failures, failing is not None)
+
+
+@frozen
+class RememberedLedger:
+    whole: Ledger
+    text: object  # As much of it as the Job had room for.
+    mark: StatusMark
+
+    def is_stored_in(self, job: Job) -> bool:
+        return not job.unreadable and self.text == _text(job, job.source)
+
+
+def with_remembered_ledger(job: Job, remembered: RememberedLedger | None) -> tuple[Job, bool]:
+    """The Job with all that is known of its ledger, and whether that needs storing again."""
+    if remembered is None or job.unreadable or remembered.whole == job.ledger:
+        return job, False
+    mark = StatusMark.of(job.spec, job.status)
+    if any(now < then for now, then in zip(mark, remembered.mark, strict=True)):
+        return job, False  # Our copy is stale, the Job was scaled down, or etcd was restored.
+    if remembered.is_stored_in(job):
+        return evolve(job, ledger=remembered.whole), False
+    ledger = _merged(job, remembered.whole, others_have_counted=mark != remembered.mark)
+    was_undone = ledger.capped(job.ledger_room) != (job.stored_ledger or EMPTY_LEDGER)
+    return evolve(job, ledger=ledger), was_undone
+
+
+def after_write(write: WriteStatus, stored: Json) -> RememberedLedger:
+    mark = StatusMark.of(write.job.spec, write.status)
+    text = _text(write.job, stored) if "metadata" in stored else _NOT_STORED
+    return RememberedLedger(write.ledger, text, mark)
+
+
+def after_read(job: Job, remembered: RememberedLedger | None) -> RememberedLedger | None:
+    if job.unreadable:
+        return remembered
+    job, was_undone = with_remembered_ledger(job, remembered)
+    text = _NOT_STORED if was_undone else _text(job, job.source)
+    return RememberedLedger(job.ledger, text, StatusMark.of(job.spec, job.status))
+
+
+def _text(job: Job, obj: Json) -> object:
+    return job.kind.read_status(obj)[1]
+
+
+def _merged(job: Job, ours: Ledger, *, others_have_counted: bool) -> Ledger:
+    """Every name that either has used up, with the rest from whichever is the later."""
+    stored, tally = job.ledger, Tally(job.status, job.ledger)
+    floor = max(stored.floor, ours.floor)
+    used = ours.used | stored.used
+    stop = job.spec.completions or 0
+    rows = {
+        index: _later_row(stored.indexes.get(index, NEW_INDEX), ours.indexes.get(index, NEW_INDEX))
+        for index in (*stored.indexes, *ours.indexes)
+        if index < stop and not tally.is_finished(index)
+    }
+    has_new_names = used.between(floor, used.stop) != ours.used.between(floor, used.stop) or any(
+        row.attempts > ours.indexes.get(index, NEW_INDEX).attempts for index, row in rows.items()
+    )
+    stored_is_later = job.has_ledger and (has_new_names or others_have_counted)
+    later, earlier = (stored, ours) if stored_is_later else (ours, stored)
+    forgotten = (uid for uid in earlier.uids if uid not in later.uids)
+    return evolve(
+        later,
+        used=used.between(floor, used.stop),
+        floor=floor,
+        indexes=rows,
+        uids=(*forgotten, *later.uids),
+        notes={**earlier.notes, **later.notes},
+        extras={**ours.extras, **stored.extras},
+    ).trimmed()
+
+
+def _later_row(stored: IndexRecord, ours: IndexRecord) -> IndexRecord:
+    later = max(stored, ours, key=lambda row: row[:3])
+    return later._replace(later_columns=stored.later_columns or ours.later_columns)
