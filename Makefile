@@ -4,7 +4,7 @@ KUBERNETES := .tools/kubernetes-1.34.3/bin/kube-apiserver
 OLD_KUBERNETES := .tools/kubernetes-1.20.3/bin/kube-apiserver
 SEEDS ?= 20000
 
-.PHONY: demo docs test test-cluster lint simulation exhaustive bench
+.PHONY: record-validation demo docs test test-cluster lint simulation exhaustive bench
 
 demo: $(BIN)/jobcore
 	$(BIN)/jobcore simulate examples/jobs/retry.yaml --exit-codes 1,1,0
@@ -24,6 +24,9 @@ lint: .venv/installed
 
 docs: .venv/installed
 	$(BIN)/python -m tools.reference
+
+record-validation: .venv/installed $(KUBERNETES)
+	JOBCORE_RECORD=1 $(BIN)/pytest -m cluster tests/validation
 
 simulation: .venv/installed
 	$(BIN)/python -m tests.simulation --seeds $(SEEDS) --jobs 2

@@ -1,27 +1,79 @@
 """What the API server would do with a Job, done for a custom resource that is run as one."""
 
-from __future__ import annotations
+from itertools import islice
 
+from jobcore.model.resources import JOBS
 from jobcore.model.wire import Json
+from jobcore.validation.errors import FieldError
 from jobcore.validation.job_defaults import default_job_spec, with_generated_selector
 from jobcore.validation.job_spec import validate_job_spec
+from jobcore.validation.newer import is_newer_value, may_be_newer
+from jobcore.validation.schema import Shape, shape_of
+from jobcore.validation.schema.checking import unknown_fields
 from jobcore.validation.schema.pruning import decoded
-from jobcore.validation.schema.shapes import shape_named
+from jobcore.validation.schema.spelling import advice, misspelling_of
 
+_DEEPEST = 100
+_MOST_UNKNOWN_FIELDS = 100
 _MOST_ERRORS_SHOWN = 10
 
 
 def admit_job_spec(spec: Json, name: str, uid: str) -> Json:
-    """`spec` with its defaults, selector and labels. Raises ValueError naming the bad fields."""
-    spec = default_job_spec(spec)
-    if errors := validate_job_spec(spec, name):
-        raise ValueError("; ".join(map(str, errors[:_MOST_ERRORS_SHOWN])))
-    shape = shape_named("JobSpec")
-    spec, known = decoded(shape, spec, keep_unknown=True), shape.fields or {}
-    if unknown := sorted(spec.keys() - known.keys()):
-        raise ValueError(f"spec.{unknown[0]} is unknown; a Job has {', '.join(sorted(known))}")
-    return (
-        spec
-        if spec.get("manualSelector")
-        else with_generated_selector(spec, name, uid, overwrite=True)
-    )
+    """`spec` with its defaults, selector and labels. Raises ValueError naming the bad fields.
+
+    The pod template is left as it was given, so that the server's own defaults apply to the pods.
+    """
+    if problems := problems_with(spec, name):
+        raise ValueError("; ".join(problems[:_MOST_ERRORS_SHOWN]))
+    spec = default_job_spec(decoded(_shape(), spec, keep_unknown=True))
+    if spec["manualSelector"]:
+        return spec
+    return with_generated_selector(spec, name, uid, overwrite=True)
+
+
+def problems_with(spec: object, name: str) -> list[str]:
+    """Why a custom resource with this Job spec is not run. Each opens with a field's path."""
+    if (keys := _too_deep(spec, _DEEPEST)) is not None:
+        return [f"spec{''.join(keys[:6]):.200} is nested more than {_DEEPEST} levels deep"]
+    unknown = list(islice(unknown_fields(spec, _shape(), "spec"), _MOST_UNKNOWN_FIELDS + 1))
+    mistakes, newer = [], []
+    for path, owner, key in unknown:
+        if may_be_newer(path, owner, key):
+            newer.append(path)
+        else:
+            mistakes.append(_about_unknown(path, owner, key))
+    if len(unknown) > _MOST_UNKNOWN_FIELDS:
+        mistakes.append(f"spec has more than {_MOST_UNKNOWN_FIELDS} unknown fields")
+    errors = validate_job_spec(spec, name)
+    return [*mistakes, *(str(error) for error in errors if not _excused(error, newer))]
+
+
+def _shape() -> Shape:
+    return shape_of(JOBS).child("spec")
+
+
+def _too_deep(value: object, levels: int) -> list[str] | None:
+    """The steps to a value that lies deeper than `levels`."""
+    if not isinstance(value, dict | list):
+        return None
+    if levels == 0:
+        return []
+    for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+        if not isinstance(child, str) and (below := _too_deep(child, levels - 1)) is not None:
+            return [f".{key}" if isinstance(value, dict) else f"[{key}]", *below]
+    return None
+
+
+def _about_unknown(path: str, owner: Shape, key: str) -> str:
+    hint = advice(shape_of(JOBS), path, owner, key)
+    if not path.startswith("spec.template") and not misspelling_of(key, owner):
+        hint = f"jobcore implements the Job of Kubernetes 1.34; {hint}"
+    return f"{path}.{key:.100} is unknown; {hint}"
+
+
+def _excused(error: FieldError, newer: list[str]) -> bool:
+    """A struct that needs one of several fields, such as a probe's handler, may have a new one."""
+    lacks_choice = error.type in ("Required", "Invalid") and error.value in (..., "")
+    in_list = error.field.endswith(".envFrom")  # The server names the list, and not its item.
+    holders = [path.rpartition("[")[0] for path in newer] if in_list else newer
+    return is_newer_value(error) or (lacks_choice and error.field in holders)

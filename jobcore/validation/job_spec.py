@@ -11,7 +11,7 @@ from jobcore.validation.job_defaults import stored_job_spec
 from jobcore.validation.job_policies import check_failure_policy, check_success_policy
 from jobcore.validation.labels import check_annotations, check_labels, check_selector
 from jobcore.validation.names import dns_label, dns_subdomain, invalid, label_value
-from jobcore.validation.pod_spec import check_pod_spec
+from jobcore.validation.pod import check_pod_annotations, check_pod_spec
 from jobcore.validation.schema import check_types
 from jobcore.validation.schema.pruning import decoded
 from jobcore.validation.schema.shapes import shape_named
@@ -93,6 +93,7 @@ def _check_manager(manager: str) -> Errors:
 def _check_not_indexed(spec: Json) -> Errors:
     if (mode := spec["completionMode"]) != "NonIndexed":
         yield FieldError.unsupported("spec.completionMode", mode, ("NonIndexed", "Indexed"))
+        return
     for field in ("backoffLimitPerIndex", "maxFailedIndexes"):
         if field in spec:
             yield FieldError.invalid(
@@ -126,7 +127,11 @@ def _check_indexed(spec: Json) -> Errors:
 def _check_template(template: Json, *, has_failure_policy: bool) -> Errors:
     metadata, pod = template.get("metadata") or {}, template.get("spec") or {}
     yield from check_labels(metadata.get("labels") or {}, "spec.template.labels")
-    yield from check_annotations(metadata.get("annotations") or {}, "spec.template.annotations")
+    annotations = metadata.get("annotations", {})
+    yield from check_annotations(annotations, "spec.template.annotations")
+    yield from check_pod_annotations(
+        annotations, pod, "spec.template.annotations", "spec.template.spec"
+    )
     yield from check_pod_spec(pod, "spec.template.spec")
     path, policy = "spec.template.spec.restartPolicy", pod.get("restartPolicy") or "Always"
     if policy == "Always":

@@ -1,5 +1,6 @@
 """The grammars of names and label values. Each function gives the API server's complaints."""
 
+import ipaddress
 import re
 from functools import lru_cache
 from typing import TypeAlias
@@ -61,7 +62,7 @@ _name_part = _Grammar(
     "my.name",
     "123-abc",
 ).problems
-data_key = _Grammar(
+_data_key = _Grammar(
     _DATA_KEY,
     253,
     "a valid config key must consist of alphanumeric characters, '-', '_' or '.'",
@@ -69,6 +70,13 @@ data_key = _Grammar(
     "KEY_NAME",
     "key-name",
 ).problems
+
+
+def data_key(text: str) -> Problems:
+    """A key of a ConfigMap or a Secret, which may become a file's name."""
+    if text in (".", ".."):
+        return (f"must not be '{text}'",)
+    return (*_data_key(text), *(("must not start with '..'",) if text.startswith("..") else ()))
 
 
 def dns_label(text: str) -> Problems:
@@ -115,3 +123,33 @@ def port_name(text: str) -> Problems:
 
 def invalid(path: str, value: str, problems: Problems) -> Errors:
     return (FieldError.invalid(path, value, problem) for problem in problems)
+
+
+def no_backsteps(path: str) -> Problems:
+    return ("must not contain '..'",) if ".." in path.split("/") else ()
+
+
+def descending_path(path: str) -> Problems:
+    """A path that stays inside the folder that it is relative to."""
+    absolute = ("must be a relative path",) if path.startswith("/") else ()
+    return (*absolute, *no_backsteps(path))
+
+
+def projected_path(path: str) -> Problems:
+    """The kubelet keeps names that start with two dots for itself."""
+    reserved = path.startswith("..") and not path.startswith("../")
+    return (*descending_path(path), *(("must not start with '..'",) if reserved else ()))
+
+
+def name_prefix(text: str) -> Problems:
+    """A subdomain, or the start of one that ends in a dash."""
+    return dns_subdomain(text[:-2] + "a" if len(text) > 1 and text.endswith("-") else text)
+
+
+def ip_address(text: str) -> Problems:
+    """As old fields take it: IPv4 numbers may have leading zeros."""
+    try:
+        ipaddress.ip_address(re.sub(r"(?<![^.:])0+(?=[0-9]+(\.|$))", "", text).replace("%", "/"))
+    except ValueError:
+        return ("must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)",)
+    return ()

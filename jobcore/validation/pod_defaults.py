@@ -3,11 +3,10 @@
 import math
 from collections.abc import Callable, Collection
 from fractions import Fraction
-from functools import partial
 
 from jobcore.model.quantities import canonical_quantity, format_quantity, parse_quantity
 from jobcore.model.wire import Json
-from jobcore.validation.containers import PROBES
+from jobcore.validation.pod.probes import PROBES
 
 CONTAINER_LISTS = ("initContainers", "containers")
 
@@ -18,6 +17,11 @@ _SPEC = {
     "securityContext": {},
     "schedulerName": "default-scheduler",
 }
+# Strings for which the server tells empty from absent.
+_OPTIONAL_TEXTS = frozenset(
+    {"runtimeClassName", "preemptionPolicy", "mountPropagation", "recursiveReadOnly"}
+    | {"cachingMode", "kind", "initiatorName"}
+)
 _CONTAINER = {
     "name": "",
     "terminationMessagePath": "/dev/termination-log",
@@ -30,6 +34,15 @@ _VOLUME_SOURCES: dict[str, Json] = {
     "downwardAPI": {"defaultMode": 0o644},
     "projected": {"defaultMode": 0o644},
     "hostPath": {"type": ""},
+    "iscsi": {"iscsiInterface": "default"},
+    "rbd": {"user": "admin", "pool": "rbd", "keyring": "/etc/ceph/keyring"},
+    "scaleIO": {"fsType": "xfs", "storageMode": "ThinProvisioned"},
+    "azureDisk": {
+        "cachingMode": "ReadWrite",
+        "kind": "Shared",
+        "fsType": "ext4",
+        "readOnly": False,
+    },
 }
 _NODE_TROUBLES = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")
 
@@ -45,9 +58,13 @@ def omit_empty(fields: Json, *, also: Collection[str] = ()) -> Json:
 
 def default_template_spec(spec: Json) -> Json:
     """The defaults that a pod shares with a template of one."""
-    spec = _SPEC | omit_empty(spec, also=("nodeSelector", "hostNetwork", "hostPID", "hostIPC"))
+    spec = _SPEC | _omit_unset(spec, also=("nodeSelector", "hostNetwork", "hostPID", "hostIPC"))
+    if "resources" in spec:
+        spec["resources"] = _default_resources(spec["resources"])
+    if "overhead" in spec:
+        spec["overhead"] = default_amounts(spec["overhead"])
     for field in CONTAINER_LISTS:
-        _map(spec, field, partial(_default_container, is_init=field == "initContainers"))
+        _map(spec, field, _default_container)
     _map(spec, "volumes", _default_volume)
     _map(spec, "tolerations", omit_empty)
     if account := spec.get("serviceAccountName") or spec.get("serviceAccount"):
@@ -82,28 +99,25 @@ def default_amounts(amounts: Json) -> Json:
     }
 
 
+def _omit_unset(fields: Json, *, also: Collection[str] = ()) -> Json:
+    optional = {key: value for key, value in fields.items() if key in _OPTIONAL_TEXTS}
+    return omit_empty(fields, also=also) | optional
+
+
 def _map(owner: Json, field: str, default: Callable[[Json], Json]) -> None:
     if field in owner:
         owner[field] = [default(item) for item in owner[field]]
 
 
-def _default_container(container: Json, *, is_init: bool) -> Json:
+def _default_container(container: Json) -> Json:
     container = _CONTAINER | omit_empty(container, also=("stdin", "stdinOnce", "tty"))
-    # Other than for a sidecar, these are behind a feature gate that is off in 1.34.
-    container.pop("restartPolicyRules", None)
-    if not (is_init and container.get("restartPolicy") == "Always"):
-        container.pop("restartPolicy", None)
     container.setdefault("imagePullPolicy", _pull_policy(container.get("image", "")))
-    resources = omit_empty(container.get("resources", {}), also=("limits", "requests"))
-    container["resources"] = {
-        key: default_amounts(value) if key in ("limits", "requests") else value
-        for key, value in resources.items()
-    }
+    container["resources"] = _default_resources(container.get("resources", {}))
     _map(
         container, "ports", lambda port: {"protocol": "TCP"} | omit_empty(port, also=("hostPort",))
     )
     _map(container, "env", _default_variable)
-    _map(container, "volumeMounts", lambda mount: omit_empty(mount, also=("readOnly",)))
+    _map(container, "volumeMounts", lambda mount: _omit_unset(mount, also=("readOnly",)))
     for probe in PROBES:
         if probe in container:
             given = omit_empty(container[probe], also=(*_PROBE, "initialDelaySeconds"))
@@ -114,6 +128,13 @@ def _default_container(container: Json, *, is_init: bool) -> Json:
             for hook, handler in container["lifecycle"].items()
         }
     return container
+
+
+def _default_resources(resources: Json) -> Json:
+    return {
+        key: default_amounts(value) if key in ("limits", "requests") else value
+        for key, value in omit_empty(resources, also=("limits", "requests")).items()
+    }
 
 
 def _pull_policy(image: str) -> str:
@@ -156,13 +177,25 @@ def _default_volume(volume: Json) -> Json:
         volume["emptyDir"] = {}
     for source, defaults in _VOLUME_SOURCES.items():
         if source in volume:
-            volume[source] = defaults | omit_empty(volume[source])
+            volume[source] = defaults | _omit_unset(volume[source])
     if "downwardAPI" in volume:
         _map(volume["downwardAPI"], "items", _default_reference)
+    if "projected" in volume:
+        _map(volume["projected"], "sources", _default_projection)
     if "sizeLimit" in volume.get("emptyDir", ()):
         limit = canonical_quantity(volume["emptyDir"]["sizeLimit"])
         volume["emptyDir"] = volume["emptyDir"] | {"sizeLimit": limit}
     return volume
+
+
+def _default_projection(source: Json) -> Json:
+    source = dict(source)
+    if "downwardAPI" in source:
+        source["downwardAPI"] = dict(source["downwardAPI"])
+        _map(source["downwardAPI"], "items", _default_reference)
+    if "serviceAccountToken" in source:
+        source["serviceAccountToken"] = {"expirationSeconds": 3600} | source["serviceAccountToken"]
+    return source
 
 
 def _request_the_limits(container: Json) -> Json:

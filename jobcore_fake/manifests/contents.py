@@ -8,8 +8,14 @@ from attrs import frozen
 from jobcore import BATCH_JOBS, JOBS, Json, Resource
 from jobcore.model.keys import PREFIX
 from jobcore.validation import FieldError
-from jobcore.validation.schema import check_schema, prune
+from jobcore.validation.fields import check_grammar
+from jobcore.validation.names import dns_subdomain
+from jobcore.validation.newer import POD_SPEC
+from jobcore.validation.schema import check_schema, shape_of
+from jobcore.validation.schema.pruning import decoded
 from jobcore_fake.api import CONFIG_MAPS, SECRETS
+from jobcore_fake.api.kinds.cron_rules import check_cron_job
+from jobcore_fake.api.metadata import check_content
 from jobcore_fake.manifests.documents import read_documents
 from jobcore_fake.manifests.exports import without_generated_selector, without_history
 from jobcore_fake.manifests.limits import ManifestError
@@ -95,10 +101,15 @@ def _job(resource: Resource, obj: Json) -> ManifestObject:
     if resource != CRON_JOBS:
         strays = _strays(body, "spec.template.metadata")
         return ManifestObject(resource, without_generated_selector(body), title, "", strays)
-    template = body.get("spec", {}).get("jobTemplate")
-    if template is None:
-        raise _refusal(title, [str(FieldError.required("spec.jobTemplate"))])
-    own, inherited = body.get("metadata", {}), template.get("metadata", {})
+    own = body.get("metadata", {})
+    if errors := [
+        *check_grammar(own, "name", "metadata", dns_subdomain),
+        *check_content(own, {}, strict=True),
+        *check_cron_job(body),
+    ]:
+        raise _refusal(title, list(map(str, errors)))
+    template = body["spec"]["jobTemplate"]
+    inherited = template.get("metadata", {})
     metadata = {key: own[key] for key in ("name", "generateName", "namespace") if key in own}
     metadata |= {key: inherited[key] for key in ("labels", "annotations") if key in inherited}
     job = {"apiVersion": JOBS.api_version, "kind": JOBS.kind, "metadata": metadata}
@@ -120,9 +131,14 @@ def _at(obj: Json, path: str) -> Json:
 
 def _decoded(resource: Resource, obj: Json) -> Json:
     fresh = without_history(obj)
-    if errors := check_schema(resource, fresh):
+    errors = check_schema(resource, fresh)
+    if resource == BATCH_JOBS:  # Its pod may have newer fields. The controller's rule judges them.
+        errors = [
+            e for e in errors if e.type != "Unknown" or not e.field.startswith(POD_SPEC + ".")
+        ]
+    if errors:
         raise _refusal(_title(obj), list(map(str, errors)))
-    return prune(resource, fresh)
+    return dict(decoded(shape_of(resource), fresh, keep_unknown=True))
 
 
 def _title(obj: Json) -> str:

@@ -8,7 +8,8 @@ from attrs import frozen
 
 from jobcore import JOBS, ApiError, Json, Policy
 from jobcore.model.keys import BUILTIN_MANAGER, DEFAULT_MANAGER, PREFIX
-from jobcore.validation import default_job_spec, validate_job_spec
+from jobcore.validation import default_job_spec
+from jobcore.validation.custom import problems_with
 from jobcore_fake import FakeCluster
 from jobcore_fake.manifests import Manifest, ManifestError, ManifestObject
 from jobcore_fake.simulator.bounds import Bounds
@@ -77,8 +78,8 @@ async def _plan(
         stored = await _submit(cluster, job, namespace)
     spec = stored.get("spec", {})
     # No server checks the spec of a custom resource.
-    if job.resource != JOBS and (errors := validate_job_spec(spec, stored["metadata"]["name"])):
-        raise job.refusal(list(map(str, errors)))
+    if job.resource != JOBS and (problems := problems_with(spec, stored["metadata"]["name"])):
+        raise job.refusal(problems)
     try:
         policy = defaults.overridden_by(_annotations(stored))
     except ValueError as error:

@@ -1,10 +1,21 @@
 """What the author of an unknown field probably meant."""
 
+import re
 from collections import deque
 from collections.abc import Iterator
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
+from functools import lru_cache
 
 from jobcore.validation.schema.shapes import Shape
+
+# What Docker and Compose call a container's fields.
+_OTHER_WORDS = {
+    "arguments": "args",
+    "cmd": "command",
+    "entrypoint": "command",
+    "environment": "env",
+    "workdir": "workingDir",
+}
 
 
 def join(path: str, key: object) -> str:
@@ -13,15 +24,39 @@ def join(path: str, key: object) -> str:
 
 def advice(root: Shape, path: str, owner: Shape, key: str) -> str:
     """For the field `key` of the struct `owner`, which is at `path` in an object like `root`."""
-    known = owner.fields or {}
-    by_spelling = {name.lower(): name for name in known}
-    if key.lower() not in by_spelling and (homes := list(_homes(root, key))):
-        nearest = next((home for home in homes if home.startswith(path)), homes[0])
-        if not get_close_matches(key.lower(), by_spelling, cutoff=0.85):
-            return f'did you mean "{nearest}"? Check the indentation'
-    if close := get_close_matches(key.lower(), by_spelling, n=1, cutoff=0.7):
-        return f'did you mean "{by_spelling[close[0]]}"?'
-    return "allowed here: " + ", ".join(known)
+    if meant := misspelling_of(key, owner):
+        return f'did you mean "{meant}"?'
+    if home := proper_place(root, path, key):
+        return f'did you mean "{home}"? Check the indentation'
+    known = {name.lower(): name for name in owner.fields or ()}
+    if close := get_close_matches(key[:100].lower(), known, n=1, cutoff=0.7):
+        return f'did you mean "{known[close[0]]}"?'
+    return "allowed here: " + ", ".join(known.values())
+
+
+def misspelling_of(key: str, owner: Shape) -> str | None:
+    """The field that is within two letters of `key`, or one if it is short. Case is not counted."""
+    typed, known = key.lower().replace("_", "").replace("-", ""), owner.fields or {}
+    if (word := _OTHER_WORDS.get(typed)) in known:
+        return word
+    slips = {
+        name: _slips(typed, name.lower()) for name in known if abs(len(name) - len(typed)) <= 2
+    }
+    near = [name for name, count in slips.items() if count <= (2 if len(name) > 5 else 1)]
+    return min(near, key=slips.__getitem__, default=None)
+
+
+def _slips(one: str, other: str) -> int:
+    """How many letters were dropped, added, changed or moved."""
+    kept = sum(block.size for block in SequenceMatcher(None, one, other).get_matching_blocks())
+    return max(len(one), len(other)) - kept
+
+
+@lru_cache(maxsize=256)  # A Job with a newer field is read again at each of its changes.
+def proper_place(root: Shape, path: str, key: str) -> str | None:
+    """Where else a field of this name exists: below `path` if it can, and else near the top."""
+    homes, path = list(_homes(root, key)), re.sub(r"\[[0-9]+\]", "[]", path)
+    return next((home for home in homes if home.startswith(path)), homes[0] if homes else None)
 
 
 def _homes(root: Shape, key: str) -> Iterator[str]:

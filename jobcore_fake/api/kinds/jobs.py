@@ -6,6 +6,7 @@ from jobcore import JOBS, Json
 from jobcore.model.selector import Selector
 from jobcore.validation import FieldError
 from jobcore.validation.errors import Errors
+from jobcore.validation.gates import without_gated_fields
 from jobcore.validation.job_defaults import (
     generated_labels,
     stored_job_spec,
@@ -38,6 +39,8 @@ class BatchV1JobKind(Kind):
         meta = obj["metadata"]
         if old is None or obj.get("spec") is not old["spec"]:
             obj["spec"] = stored_job_spec(obj.get("spec", {}))
+            template = obj["spec"]["template"]
+            template["spec"] = without_gated_fields(template["spec"])
         spec = obj["spec"]
         labelled = "labels" in spec["template"]["metadata"]
         if old is None:

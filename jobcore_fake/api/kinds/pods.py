@@ -10,9 +10,10 @@ from jobcore import PODS, Json
 from jobcore.validation import FieldError, parse_quantity
 from jobcore.validation.errors import Errors
 from jobcore.validation.fields import check_grammar, check_present, entries
+from jobcore.validation.gates import without_gated_fields
 from jobcore.validation.names import dns_label
+from jobcore.validation.pod import check_pod_annotations, check_pod_deadline, check_pod_spec
 from jobcore.validation.pod_defaults import CONTAINER_LISTS, default_pod_spec
-from jobcore.validation.pod_spec import check_pod_deadline, check_pod_spec
 from jobcore.validation.schema import check_schema, prune
 from jobcore_fake.api.kinds.kind import Kind, check_unchanged, selectable
 from jobcore_fake.api.served import Served
@@ -64,7 +65,7 @@ def _is_well_formed(spec: Json) -> bool:
 
 @_once_per_template
 def _defaults(spec: Json) -> tuple[Json, str]:
-    spec = default_pod_spec(spec)
+    spec = without_gated_fields(default_pod_spec(spec))
     return spec, _qos_class(spec)
 
 
@@ -76,6 +77,9 @@ def _problems(spec: Json) -> tuple[FieldError, ...]:
             if (image := container.get("image", "")) != image.strip():
                 detail = "must not have leading or trailing whitespace"
                 problems.append(FieldError.invalid(f"{at}.image", image, detail))
+    if "nodeName" in spec and "schedulingGates" in spec:
+        detail = "cannot be set until all schedulingGates have been cleared"
+        problems.append(FieldError.forbidden("spec.nodeName", detail))
     return tuple(problems)
 
 
@@ -134,7 +138,12 @@ class PodKind(Kind):
     def check(self, obj: Json, old: Json | None) -> Iterable[FieldError]:
         spec = obj["spec"]
         if old is None:
-            return (*_problems(spec), *check_grammar(spec, "hostname", "spec", dns_label))
+            annotations = obj["metadata"].get("annotations", {})
+            return (
+                *_problems(spec),
+                *check_grammar(spec, "hostname", "spec", dns_label),
+                *check_pod_annotations(annotations, spec, "metadata.annotations", "spec"),
+            )
         return () if spec is old["spec"] else _check_spec_change(spec, old["spec"])
 
     def check_status(self, obj: Json, old: Json) -> Iterable[FieldError]:

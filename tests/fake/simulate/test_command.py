@@ -241,7 +241,8 @@ def test_nothing_runs_unless_every_job_is_valid(simulate, tmp_path):
         (batch_job() | {"spec": None}, "spec.template.spec.containers: Required value"),
         (job() | {"spec": None}, "spec.template.spec.containers: Required value"),
         (
-            job() | {"kind": "CronJob", "spec": {"jobTemplate": {"spec": {}}}},
+            job()
+            | {"kind": "CronJob", "spec": {"schedule": "@daily", "jobTemplate": {"spec": {}}}},
             "* spec.jobTemplate.spec.template.spec.containers: Required value",
         ),
         ({"apiVersion": "v1", "kind": "Pod"}, "no Job, CronJob or BatchJob to run; found Pod"),

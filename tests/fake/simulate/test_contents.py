@@ -81,7 +81,9 @@ def test_a_misspelt_field_in_an_export_is_still_reported():
 
 def test_a_cron_job_gives_its_name_to_its_template():
     template = {"metadata": {"name": "unused", "labels": {"a": "b"}}, "spec": {"backoffLimit": 1}}
-    source = document("batch/v1", "CronJob", spec={"suspend": True, "jobTemplate": template})
+    source = document(
+        "batch/v1", "CronJob", spec={"schedule": "@daily", "suspend": True, "jobTemplate": template}
+    )
     assert only_job(source) == {
         "apiVersion": "batch/v1",
         "kind": "Job",
