@@ -23,7 +23,6 @@ from jobcore_k8s.http.credentials import Credentials
 from jobcore_k8s.http.direct import DirectSender
 from jobcore_k8s.http.replies import LineSplitter, parse_event
 from jobcore_k8s.http.route import Route, Sender
-from jobcore_k8s.http.session import SessionSender, new_session
 from jobcore_k8s.http.transport import Throttle, Transport
 
 if TYPE_CHECKING:
@@ -59,6 +58,8 @@ class KubernetesBackend:
         timeout: float = _TIMEOUT,
         resend_throttled: bool = True,
     ) -> None:
+        from jobcore_k8s.http.session import SessionSender
+
         _require_positive(qps=qps, timeout=timeout)
         credentials = Credentials(ClientSource(api_client))
         sender = SessionSender(api_client.rest_client.pool_manager, timeout)
@@ -267,8 +268,14 @@ def _require_positive(**options: float | None) -> None:
 
 
 def _new_sender(route: Route, timeout: float, stack: AsyncExitStack) -> Sender:
-    proxy = route.access.proxy
-    sender = SessionSender(new_session(proxy), timeout) if proxy else DirectSender(timeout)
+    sender: Sender
+    if proxy := route.access.proxy:
+        # Only now, since importing aiohttp would slow every command's start-up.
+        from jobcore_k8s.http.session import SessionSender, new_session
+
+        sender = SessionSender(new_session(proxy), timeout)
+    else:
+        sender = DirectSender(timeout)
     stack.push_async_callback(sender.close)
     return sender
 

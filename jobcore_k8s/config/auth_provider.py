@@ -15,12 +15,12 @@ import orjson
 from yarl import URL
 
 from jobcore.model.wire import Json
+from jobcore_k8s.aiohttp_errors import NETWORK_ERRORS, transport_error
 from jobcore_k8s.config.access import basic_authorization, parse_url
 from jobcore_k8s.config.kubeconfig import Section, read_auth_provider, save_auth_provider
 from jobcore_k8s.config.proxy import proxy_from_environment
 from jobcore_k8s.config.tls import Pem, TlsSettings
 from jobcore_k8s.errors import ConfigError
-from jobcore_k8s.network_errors import NETWORK_ERRORS, cause_of
 
 logger = logging.getLogger(__name__)
 
@@ -90,7 +90,7 @@ async def _refresh_oidc(config: Json) -> Json:
         endpoint = await _token_endpoint(issuer, tls)
         tokens = await _redeem(config, endpoint, tls)
     except NETWORK_ERRORS as error:
-        raise ConfigError(f"oidc: cannot reach {issuer.host}: {cause_of(error)}") from None
+        raise ConfigError(f"oidc: {transport_error(error, str(issuer.origin()))}") from None
     if not isinstance(tokens.get("id_token"), str):
         raise ConfigError("oidc: the issuer gave no id_token; log in with the scope openid")
     refresh_token = tokens.get("refresh_token") or config["refresh-token"]

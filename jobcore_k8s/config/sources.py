@@ -24,7 +24,6 @@ from jobcore_k8s.config.access import (
     read_file,
     read_token,
 )
-from jobcore_k8s.config.auth_provider import AuthProvider
 from jobcore_k8s.config.exec_plugin import run_plugin
 from jobcore_k8s.config.kubeconfig import KubeContext, NoContext, read_context
 from jobcore_k8s.config.proxy import is_loopback, parse_proxy, proxy_from_environment
@@ -73,7 +72,11 @@ class KubeconfigSource:
         if self._user and self._server.scheme == "http" and not is_loopback(self._server):
             logger.warning("Sending no credentials to %s, which is not https", self._server.host)
             self._user = {}
-        self._provider = AuthProvider(context.user) if "auth-provider" in self._user else None
+        self._provider = None
+        if "auth-provider" in self._user:
+            from jobcore_k8s.config.auth_provider import AuthProvider  # It imports aiohttp.
+
+            self._provider = AuthProvider(context.user)
         self._tls = TlsCache()
 
     async def load(self) -> Access:

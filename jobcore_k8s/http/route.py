@@ -10,6 +10,7 @@ from yarl import URL
 
 from jobcore_k8s.config.access import Access
 
+JSON = "application/json"
 _COMMON_HEADERS = {
     "Accept": "application/json, */*",
     "Accept-Encoding": "identity",  # Compression costs both ends more CPU than it saves.
@@ -42,8 +43,15 @@ class HttpReply(NamedTuple):
         return next(values, b"").decode("latin-1").strip()
 
 
+class Stream(Protocol):
+    async def read(self) -> bytes:
+        """What has come of the body, or b"" at its end. Raises TransportError."""
+
+    async def close(self) -> None: ...
+
+
 class Sender(Protocol):
-    """A pool of connections."""
+    """What puts requests on the wire."""
 
     @property
     def closed(self) -> bool: ...
@@ -56,3 +64,13 @@ class Sender(Protocol):
         A write must be answered within the pool's timeout. A read may take any time as long as
         it keeps coming, since a list may be long and a link slow.
         """
+
+    async def open(
+        self, route: Route, path: str, silence: float | None, duration: float | None
+    ) -> Stream:
+        """GET on a connection outside the pool. Raises ApiError for a failed reply.
+
+        The stream fails after `silence` seconds without data, or `duration` seconds in all.
+        """
+
+    async def close(self) -> None: ...

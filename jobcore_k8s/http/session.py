@@ -1,20 +1,20 @@
-"""What goes through aiohttp: streams, requests by proxy, and those on the caller's ApiClient."""
+"""What goes through aiohttp: requests by proxy, and those on the caller's ApiClient."""
 
 from __future__ import annotations
 
 import asyncio
-import socket
+from contextlib import AsyncExitStack
 from typing import Any
 
 import aiohttp
+from attrs import frozen
 from yarl import URL
 
+from jobcore_k8s.aiohttp_errors import NETWORK_ERRORS, transport_error
+from jobcore_k8s.config.access import Access
 from jobcore_k8s.http import limits
 from jobcore_k8s.http.replies import refusal
-from jobcore_k8s.http.route import HttpReply, Route
-from jobcore_k8s.network_errors import NETWORK_ERRORS, transport_error
-
-_KEEPALIVE = {"TCP_KEEPIDLE": 15, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3}
+from jobcore_k8s.http.route import JSON, HttpReply, Route, Stream
 
 
 def new_session(proxy: URL | None) -> aiohttp.ClientSession:
@@ -29,8 +29,11 @@ def new_session(proxy: URL | None) -> aiohttp.ClientSession:
 
 
 class SessionSender:
+    """A Sender on an aiohttp session."""
+
     def __init__(self, session: aiohttp.ClientSession, timeout: float) -> None:
         self._session = session
+        self._timeout = timeout
         connect = limits.CONNECT_TIMEOUT
         self._write_limits = aiohttp.ClientTimeout(total=timeout, sock_connect=connect)
         self._read_limits = aiohttp.ClientTimeout(
@@ -62,25 +65,43 @@ class SessionSender:
         except _Dropped as dropped:
             raise transport_error(dropped.error, access.server, access.proxy) from dropped.error
 
+    async def open(
+        self, route: Route, path: str, silence: float | None, duration: float | None
+    ) -> Stream:
+        access = route.access
+        timeouts = aiohttp.ClientTimeout(
+            total=duration, sock_connect=limits.CONNECT_TIMEOUT, sock_read=silence
+        )
+        async with AsyncExitStack() as stack:
+            session = await stack.enter_async_context(new_session(access.proxy))
+            try:
+                async with asyncio.timeout(self._timeout):
+                    response = await session.get(timeout=timeouts, **_options(route, path, JSON))
+                    stack.callback(response.close)
+                    if response.status >= 300:
+                        raise refusal(await _read(response))
+            except NETWORK_ERRORS as error:
+                raise transport_error(error, access.server, access.proxy) from error
+            transport = response.connection and response.connection.transport
+            if transport and not transport.is_closing():
+                limits.probe_when_silent(transport.get_extra_info("socket"))
+            return _SessionStream(response, access, stack.pop_all())
 
-async def open_stream(
-    session: aiohttp.ClientSession,
-    path: str,
-    stream_limits: aiohttp.ClientTimeout,
-    timeout: float,
-    route: Route,
-) -> aiohttp.ClientResponse:
-    """A successful reply whose body is still to be read. `timeout` is for getting this far."""
-    try:
-        async with asyncio.timeout(timeout):
-            options = _options(route, path, "application/json")
-            response = await session.get(timeout=stream_limits, **options)
-            if response.status >= 300:
-                raise refusal(await _read(response))
-        _probe_when_silent(response)
-    except NETWORK_ERRORS as error:
-        raise transport_error(error, route.access.server, route.access.proxy) from error
-    return response
+
+@frozen
+class _SessionStream:
+    response: aiohttp.ClientResponse
+    access: Access
+    cleanup: AsyncExitStack
+
+    async def read(self) -> bytes:
+        try:
+            return await self.response.content.readany()
+        except NETWORK_ERRORS as error:
+            raise transport_error(error, self.access.server, self.access.proxy) from error
+
+    async def close(self) -> None:
+        await self.cleanup.aclose()
 
 
 def _options(route: Route, path: str, content_type: str) -> dict[str, Any]:
@@ -113,14 +134,3 @@ async def _send_once(
         return await send(request)
     except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError) as error:
         raise _Dropped(error) from error
-
-
-def _probe_when_silent(response: aiohttp.ClientResponse) -> None:
-    """Have the kernel notice, in half a minute, a peer that vanished without a word."""
-    transport = response.connection and response.connection.transport
-    if transport and not transport.is_closing():
-        sock = transport.get_extra_info("socket")
-        sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-        for name, value in _KEEPALIVE.items():
-            if hasattr(socket, name):
-                sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)

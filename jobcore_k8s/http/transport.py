@@ -6,24 +6,18 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from functools import partial
 from typing import TypeVar
 
-import aiohttp
 from attrs import frozen
 
 from jobcore.backend import ApiError, BackendError
 from jobcore.model.wire import Json
 from jobcore_k8s.errors import ConnectError
-from jobcore_k8s.http import limits
 from jobcore_k8s.http.credentials import Credentials
 from jobcore_k8s.http.replies import date_of, decode, refusal
 from jobcore_k8s.http.retry import RetryRule, retry
-from jobcore_k8s.http.route import Route, Sender
-from jobcore_k8s.http.session import new_session, open_stream
-from jobcore_k8s.network_errors import NETWORK_ERRORS, transport_error
+from jobcore_k8s.http.route import JSON, Route, Sender
 
 T = TypeVar("T")
 Throttle = Callable[[], Awaitable[None]]
-
-_JSON = "application/json"
 
 
 @frozen
@@ -37,7 +31,7 @@ class Transport:
     throttle: Throttle | None = None
 
     async def request(
-        self, method: str, path: str, body: bytes = b"", content_type: str = _JSON
+        self, method: str, path: str, body: bytes = b"", content_type: str = JSON
     ) -> Json:
         async def send(route: Route) -> Json:
             reply = await self.sender.send(route, method, path, body, content_type)
@@ -51,7 +45,7 @@ class Transport:
         """The Date header of the reply to a GET, in seconds since the epoch."""
 
         async def send(route: Route) -> float:
-            reply = await self.sender.send(route, "GET", path, b"", _JSON)
+            reply = await self.sender.send(route, "GET", path, b"", JSON)
             if reply.status >= 300:
                 raise refusal(reply)
             return date_of(reply)
@@ -65,22 +59,15 @@ class Transport:
 
         An endless one may fall silent, until its deadline if it has one.
         """
-        stream_limits = aiohttp.ClientTimeout(
-            total=deadline,
-            sock_connect=limits.CONNECT_TIMEOUT,
-            sock_read=None if endless else self.timeout,
+        silence = None if endless else self.timeout
+        stream = await self._send_with_retries(
+            lambda route: self.sender.open(route, path, silence, deadline), write=False
         )
-        access = (await self._route()).access
-        async with new_session(access.proxy) as session:
-            opening = partial(open_stream, session, path, stream_limits, self.timeout)
-            response = await self._send_with_retries(opening, write=False)
-            try:
-                while chunk := await response.content.readany():
-                    yield chunk
-            except NETWORK_ERRORS as error:
-                raise transport_error(error, access.server, access.proxy) from error
-            finally:
-                response.close()
+        try:
+            while chunk := await stream.read():
+                yield chunk
+        finally:
+            await stream.close()
 
     async def _send_with_retries(self, send: Callable[[Route], Awaitable[T]], *, write: bool) -> T:
         try:
@@ -95,15 +82,12 @@ class Transport:
     async def _attempt(self, send: Callable[[Route], Awaitable[T]]) -> T:
         if self.throttle:
             await self.throttle()
-        route = await self._route()
+        if self.sender.closed:
+            raise ConnectError("the client has been closed")
+        route = await self.credentials.route()
         try:
             return await send(route)
         except ApiError as error:
             if error.code != 401 or not (other := await self.credentials.replace(route)):
                 raise
         return await send(other)
-
-    def _route(self) -> Awaitable[Route]:
-        if self.sender.closed:
-            raise ConnectError("the client has been closed")
-        return self.credentials.route()

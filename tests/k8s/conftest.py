@@ -2,6 +2,7 @@ import ssl
 
 import pytest
 import trustme
+from kubernetes_asyncio.client import ApiClient, Configuration
 
 from jobcore_k8s import KubernetesBackend
 from tests.support.stub_server import stub_server, write_kubeconfig
@@ -25,10 +26,15 @@ def kubeconfig(server, tmp_path):
     return write_kubeconfig(tmp_path / "config", server.url, {"token": "s3cret"})
 
 
-@pytest.fixture
-async def backend(kubeconfig):
-    async with KubernetesBackend.connect(kubeconfig) as connected:
-        yield connected
+@pytest.fixture(params=["own pool", "caller's client"])
+async def backend(request, server, kubeconfig):
+    """Each test runs on both senders. The second is also the one that proxies use."""
+    if request.param == "own pool":
+        async with KubernetesBackend.connect(kubeconfig) as connected:
+            yield connected
+    else:
+        async with ApiClient(Configuration(server.url)) as client:
+            yield KubernetesBackend(client)
 
 
 @pytest.fixture
@@ -37,10 +43,15 @@ def authority():
 
 
 @pytest.fixture
-async def tls_server(authority):
+def tls(authority):
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     authority.issue_cert("127.0.0.1", "api.test").configure_cert(tls)
     authority.configure_trust(tls)
     tls.verify_mode = ssl.CERT_OPTIONAL
+    return tls
+
+
+@pytest.fixture
+async def tls_server(tls):
     async with stub_server(tls) as stub:
         yield stub

@@ -116,7 +116,7 @@ def test_a_port_in_use_is_one_line():
     assert line.startswith("jobcore run: cannot listen on 127.0.0.1:")
 
 
-def test_help_imports_no_http_client_and_connecting_no_generated_one(tmp_path):
+def test_connecting_imports_neither_aiohttp_nor_the_generated_client(tmp_path):
     script = """
 import asyncio, sys
 from jobcore.cli import build_parser
@@ -127,7 +127,7 @@ async def main():
     async with KubernetesBackend.connect(sys.argv[1]):
         pass
 asyncio.run(main())
-assert "kubernetes_asyncio" not in sys.modules
+assert not {"aiohttp", "kubernetes_asyncio"} & set(sys.modules)
 from kubernetes_asyncio import client, watch
 assert client.V1Pod is client.models.V1Pod
 """

@@ -2,13 +2,15 @@
 
 import asyncio
 import base64
+import random
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 import pytest
+import uvloop
 
 from jobcore import PODS, TransportError
 from jobcore_k8s import KubernetesBackend
-from tests.support.stub_server import reply, write_kubeconfig
+from tests.support.stub_server import reply, stream, stub_server, write_kubeconfig
 
 OK = b'HTTP/1.1 200 OK\r\nContent-Length: 8\r\n\r\n{"n": 1}'
 CLOSE = object()
@@ -143,7 +145,30 @@ async def test_only_a_read_may_trickle_past_the_timeout(scripted):
     assert str(written).endswith("timed out")
 
 
-async def test_256_writes_are_in_flight_at_once(server, backend):
+async def test_a_stream_that_states_no_length_ends_with_its_connection(scripted):
+    backend, _ = await scripted([b"HTTP/1.1 200 OK\r\n\r\none", 0.01, b"two", 0.01, CLOSE])
+    assert b"".join([chunk async for chunk in backend.logs("team", "p", "main")]) == b"onetwo"
+
+
+@pytest.mark.parametrize("new_loop", [asyncio.new_event_loop, uvloop.new_event_loop])
+def test_a_slow_reader_gets_all_of_a_stream_a_little_at_a_time(new_loop, tls, tmp_path):
+    log = random.Random(1).randbytes(12 * 2**20)
+
+    async def read_slowly():
+        async with stub_server(tls) as server:
+            server.replies = [stream(log)]
+            kubeconfig = write_kubeconfig(tmp_path / "c", server.url, insecure_skip_tls_verify=True)
+            async with KubernetesBackend.connect(kubeconfig) as backend:
+                logs = backend.logs("team", "p", "main")
+                return [await asyncio.sleep(0.02, chunk) async for chunk in logs]
+
+    with asyncio.Runner(loop_factory=new_loop) as runner:
+        chunks = runner.run(read_slowly())
+    assert b"".join(chunks) == log
+    assert max(map(len, chunks)) < 2 * 2**20
+
+
+async def test_256_writes_are_in_flight_at_once(server, kubeconfig):
     all_here = asyncio.Barrier(256)
 
     async def answer(request):
@@ -151,7 +176,7 @@ async def test_256_writes_are_in_flight_at_once(server, backend):
         return await reply({})(request)
 
     server.fallback = answer
-    async with asyncio.timeout(30):
+    async with asyncio.timeout(30), KubernetesBackend.connect(kubeconfig) as backend:
         await asyncio.gather(*(backend.create(PODS, "team", {}) for _ in range(256)))
 
 

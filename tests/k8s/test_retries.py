@@ -3,7 +3,6 @@
 from functools import partial
 
 import pytest
-from kubernetes_asyncio.client import ApiClient, Configuration
 from tenacity import AsyncRetrying
 
 from jobcore import PODS, ApiError, BackendError, TransportError
@@ -28,15 +27,6 @@ def pauses(monkeypatch):
 
     monkeypatch.setattr("jobcore_k8s.http.retry.AsyncRetrying", partial(AsyncRetrying, sleep=sleep))
     return taken
-
-
-@pytest.fixture(params=["own pool", "caller's client"])
-async def backend(request, server, backend):
-    if request.param == "own pool":
-        yield backend
-    else:
-        async with ApiClient(Configuration(server.url)) as client:
-            yield KubernetesBackend(client)
 
 
 def too_many(seconds):
