@@ -30,7 +30,7 @@ class Processes:
     def __init__(self, clock: Clock, write_account: WriteAccount) -> None:
         self.write_account = write_account
         self._tasks: set[asyncio.Task[None]] = set()
-        self._awaited: set[_Process] = set()
+        self._awaited: set[_SupervisedCommand] = set()
         self._throttle = _Throttle(clock)
         self._pods: Counter[str] = Counter()
         self._queue: dict[str, list[tuple[int, Callable[[], None]]]] = {}  # By pod UID.
@@ -55,7 +55,7 @@ class Processes:
         except OSError as error:
             execution.fail_to_start(f"cannot prepare the container's files: {error}")
             return
-        process = _Process(step, container, sandbox, execution, self._throttle)
+        process = _SupervisedCommand(step, container, sandbox, execution, self._throttle)
         pod_uid = container.pod["metadata"]["uid"]
 
         def terminate() -> None:
@@ -129,7 +129,7 @@ class _Throttle:
             self._paused.pop().resume_reading()
 
 
-class _Process(asyncio.SubprocessProtocol):
+class _SupervisedCommand(asyncio.SubprocessProtocol):
     def __init__(
         self,
         step: Exec,

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from jobcore_fake.node.container import Container
 
 FOREVER = math.inf
+"""A duration that never ends, for any step."""
 
 Logs: TypeAlias = str | bytes | Mapping[float, str | bytes]
 
