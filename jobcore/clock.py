@@ -9,7 +9,10 @@ from typing import Protocol
 
 
 class Timer(Protocol):
-    def cancel(self) -> None: ...
+    """A callback that `Clock.call_later` has scheduled."""
+
+    def cancel(self) -> None:
+        """Keep it from running, if it has not yet."""
 
 
 class Clock(ABC):

@@ -1,4 +1,4 @@
-"""The Job controller: its parts, how they are joined, and their lifetime."""
+"""The Job controller: its options, and how its pieces make one control loop of the runtime."""
 
 import asyncio
 from collections.abc import AsyncIterator, Collection
@@ -11,22 +11,22 @@ from jobcore.controller.hooks import BeforeCreate
 from jobcore.controller.observer import Metrics, Observer, OnFinished
 from jobcore.controller.server_time import ServerTime
 from jobcore.controller.syncer import JobSyncer
-from jobcore.controller.view import JobKey, View
+from jobcore.controller.view import JobKey, View, key_of
 from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.kind import JOB, JobKind
 from jobcore.model.policy import DEFAULT_POLICY, Policy
 from jobcore.runtime.limiters import ExponentialBackoff
+from jobcore.runtime.parts import ControlLoop, Part, RunningParts, Shared
 from jobcore.runtime.queue import WorkQueue
-from jobcore.runtime.service import Service, background
+from jobcore.runtime.service import Service
 
 RETRY_BASE, RETRY_MAX = 1, 60
 WRITES_AT_ONCE = 128
-SLOW_SYNC_SECONDS = 5
 
 
-class Controller(Service):
-    """Runs Jobs for the length of an `async with`.
+class Controller(Service, Part):
+    """Runs Jobs for the length of an `async with`, or as a part of a `jobcore.runtime.Manager`.
 
     It manages the Jobs whose spec.managedBy is `managed_by`, or is among them; None stands for
     Jobs that name no manager, which is safe only where no built-in controller runs. With a custom
@@ -37,7 +37,8 @@ class Controller(Service):
     be async.
 
     Entering waits for the caches to fill. It raises ApiError if the server refuses to list, and
-    waits out any other failure.
+    waits out any other failure. In a Manager it is not entered. It then writes only while that
+    holds its lease, and takes its `namespaces` and `metrics` from it unless given its own.
     """
 
     def __init__(
@@ -56,59 +57,70 @@ class Controller(Service):
     ) -> None:
         if workers < 1:
             raise ValueError(f"workers must be at least 1, not {workers}")
-        managers = [managed_by] if isinstance(managed_by, str | None) else managed_by
-        self._clock = backend.clock
-        self._workers = workers
-        self._processing: asyncio.Task[None] | None = None
-        self._queue: WorkQueue[JobKey] = WorkQueue(
-            ExponentialBackoff(RETRY_BASE, RETRY_MAX, Random(self._clock.now())),
-            clock=self._clock,
-            metrics=metrics.queue(kind.resource.kind.lower()) if metrics else None,
-        )
-        self._view = View(
-            backend, kind, managers, namespaces, selector, policy, self._job_changed, self._enqueue
-        )
-        self._observer = Observer(backend, metrics, on_finished)
-        turns = asyncio.Semaphore(WRITES_AT_ONCE)
-        wiring = Wiring(
-            backend, self._view, self._observer, ServerTime(backend), turns, before_create
-        )
-        self._syncer = JobSyncer(wiring, self._queue, metrics)
+        self._backend = backend
+        self._managers = [managed_by] if isinstance(managed_by, str | None) else managed_by
+        self._kind, self._namespaces, self._selector = kind, namespaces, selector
+        self._policy, self._workers, self._metrics = policy, workers, metrics
+        self._before_create, self._on_finished = before_create, on_finished
+        self._loop: ControlLoop[JobKey] | None = None
+        self._alone: RunningParts | None = None
 
     @property
     def ready(self) -> bool:
         """Whether its caches are filled and its workers are running."""
-        return self._processing is not None and not self._processing.done()
+        return self._loop is not None and self._loop.running
 
     async def run_forever(self) -> None:
         """Wait until cancelled, for a program that has nothing else to do inside the block."""
-        if self._processing is None:
+        if self._alone is None:
             raise RuntimeError("call run_forever() inside `async with Controller(...)`")
-        await asyncio.shield(self._processing)
+        await self._alone.until_failure()
 
     @asynccontextmanager
     async def _running(self) -> AsyncIterator[None]:
-        try:
-            # Jobs first: they decide which pods are worth keeping.
-            async with (
-                self._observer,
-                self._view.jobs,
-                self._view.pods,
-                background(self._process()) as tasks,
-            ):
-                self._processing = tasks[0]
-                self._syncer.caches_are_filled = True
-                yield
-        finally:
-            self._queue.shut_down()
+        async with RunningParts(Shared(self._backend), [self], wait_for_crds=False) as self._alone:
+            yield
 
-    async def _process(self) -> None:
-        await self._queue.process(
-            self._syncer.reconcile, workers=self._workers, patience=SLOW_SYNC_SECONDS
+    def _build_loop(self, shared: Shared) -> ControlLoop[JobKey]:
+        backend, metrics = shared.backend, self._metrics or _metrics_of(shared)
+        self._queue: WorkQueue[JobKey] = WorkQueue(
+            ExponentialBackoff(RETRY_BASE, RETRY_MAX, Random(backend.clock.now())),
+            clock=backend.clock,
+            metrics=metrics.queue(self._kind.resource.kind.lower()) if metrics else None,
         )
+        self._view = view = View(
+            backend,
+            self._kind,
+            self._managers,
+            self._namespaces or shared.namespaces,
+            self._selector,
+            self._policy,
+            self._job_changed,
+            self._enqueue,
+        )
+        observer = Observer(backend, metrics, self._on_finished)
+        turns = asyncio.Semaphore(WRITES_AT_ONCE)
+        wiring = Wiring(backend, view, observer, ServerTime(backend), turns, self._before_create)
+        self._syncer = JobSyncer(wiring, self._queue, metrics)
+        self._loop = ControlLoop(
+            self._queue, self._syncer.reconcile, self._workers, [view.jobs, view.pods], observer
+        )
+        return self._loop
 
     def _job_changed(self, old: Job | None, new: Job | None) -> None:
+        if old and new and int(new.resource_version) <= int(old.resource_version):
+            # The server was restored from a backup, which has undone the writes that we remember.
+            self._syncer.memory.pop(key_of(new), None)
+        self._syncer.caches_are_filled = self.ready
         self._syncer.job_changed(old, new)
 
     def _enqueue(self, key: JobKey) -> None:
         self._syncer.enqueue(key)
+
+
+def _metrics_of(shared: Shared) -> Metrics | None:
+    if shared.telemetry is None:
+        return None
+    from jobcore.metrics import PrometheusMetrics  # It needs an extra.
+
+    return shared.telemetry.once(PrometheusMetrics._beside)

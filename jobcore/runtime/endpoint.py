@@ -8,11 +8,9 @@ from aiohttp import web
 from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.exposition import choose_encoder
 
+from jobcore.runtime.service import ListenError
+
 logger = getLogger(__name__)
-
-
-class ListenError(OSError):
-    """The address is taken, or is not one of this machine's."""
 
 
 def process_registry() -> CollectorRegistry:

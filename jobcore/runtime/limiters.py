@@ -10,6 +10,8 @@ _LARGEST_EXPONENT = 200  # 2.0 ** 1024 overflows.
 
 
 class RateLimiter(Protocol):
+    """Decides how long a WorkQueue holds back a key that has failed."""
+
     def delay(self, key: Hashable) -> float:
         """Count one more failure of the key, and return the seconds that it must wait."""
 

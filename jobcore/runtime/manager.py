@@ -32,7 +32,9 @@ class Manager(Service):
     """Runs reconcilers and Job controllers, with one list and watch for each resource.
 
     A part is a Reconciler, a `jobcore.Controller` that has not been entered, or an async function
-    that takes the backend. Use `await manager.run()` in a program, and `async with` in a test.
+    that takes the backend and is called once the caches are filled.
+
+    Use `await manager.run()` in a program, and `async with` in a test.
     Entering waits for the lease and for the caches. If a part dies, the others are stopped, the
     block is cancelled, and the part's error is raised.
 
@@ -84,6 +86,8 @@ class Manager(Service):
             raise TypeError(
                 f"a part is a Reconciler(...), a Controller(...) or an async function, not {part!r}"
             )
+        if isinstance(part, Part) and getattr(part, "_backend", self._backend) is not self._backend:
+            raise ValueError(f"give the {type(part).__name__} the same backend as its Manager")
         names = [each.name for each in self._parts if isinstance(each, Reconciler)]
         if isinstance(part, Reconciler) and part.name in names:
             raise ValueError(f"two Reconcilers are named {part.name}: give one another name=")

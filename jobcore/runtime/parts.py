@@ -111,6 +111,7 @@ class RunningParts(Service):
             loop.running = False
 
     async def _call(self, function: Task) -> None:
+        await self._watches.answered()
         await function(self._backend)
         await asyncio.Future()  # Having finished is not having died.
 

@@ -8,6 +8,10 @@ from types import TracebackType
 from typing import Any, Self
 
 
+class ListenError(OSError):
+    """An endpoint's address is taken, or is not one of this machine's."""
+
+
 class Service(ABC):
     _context: AbstractAsyncContextManager[None] | None = None
 

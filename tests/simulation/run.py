@@ -190,7 +190,8 @@ def _memory_of(controller):
     }
     for name, informer in (("jobs", view.jobs), ("pods", view.pods)):
         (cache,) = informer._caches.values()
-        held |= {name: informer.values(), f"{name} index": informer._groups}
+        index = informer._unnamed_index
+        held |= {name: informer.values(), f"{name} index": index._groups | index._terms}
         held |= {f"{name} ahead": cache._ahead, f"{name} gone": cache._gone}
     return held
 
