@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import inspect
-import math
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, AsyncExitStack
 from functools import cached_property
@@ -22,16 +21,16 @@ from jobcore_fake.cluster.controllers import Controllers
 from jobcore_fake.cluster.diagnosis import Diagnosis
 from jobcore_fake.cluster.lookup import Lookup, Manifest, Reference, copied
 from jobcore_fake.cluster.options import ControllerOptions, MountOptions
+from jobcore_fake.cluster.waits import Waits
 from jobcore_fake.jobs import JobKinds, JobObject
 from jobcore_fake.node import Kubelet, Step
 from jobcore_fake.node.script import Selectors
 from jobcore_fake.system import start_system
 from jobcore_fake.time.clients import Pacer
 from jobcore_fake.time.cluster_clock import ClusterClock
-from jobcore_fake.time.driver import Driver, Goal
-from jobcore_fake.time.errors import SpinError, StuckError
+from jobcore_fake.time.driver import Driver
 from jobcore_fake.time.hot_loop import HotLoopDetector
-from jobcore_fake.time.limits import Impasse, WaitLimits
+from jobcore_fake.time.limits import WaitLimits
 from jobcore_fake.timeline import Timeline
 from jobcore_fake.timeline.recorder import TimelineRecorder
 
@@ -42,7 +41,10 @@ T = TypeVar("T")
 
 
 class FakeCluster:
-    """Use it with `async with`. Time stands still until a method, or a waiting client, moves it.
+    """A cluster in memory. Use it with `async with`.
+
+    Time stands still until a method, or a waiting client, moves it. `backend` is its
+    `jobcore.Backend`, `clock` its `VirtualClock`, and `timeline` what has happened.
 
     - `seed` decides UIDs and pod names.
     - `start` is the clock's first time, in seconds since the epoch. By default it is 2026-01-01,
@@ -81,15 +83,16 @@ class FakeCluster:
         self._controllers = Controllers(self.api, kinds, controller_options) if controller else None
         self._lookup = Lookup(self.api, kinds, self.timeline)
         self._recorder = TimelineRecorder(self.api, self.timeline, kinds)
-        self._diagnosis = Diagnosis(
-            self.api, self._controllers.managers if self._controllers else None
-        )
         limits = WaitLimits.from_patience(patience)
         self._driver = Driver(self.clock, limits, self._recorder, self._lookup.unfinished_jobs)
         self.clock.report_busy_spells_to(HotLoopDetector(self.api, kinds, limits))
         self._has_default_start, self._finish_on_poll = start is None, finish_on_poll
         self._kubelet = (
             Kubelet(self.api, nodes, self.timeline.note, self._write_account) if kubelet else None
+        )
+        diagnosis = Diagnosis(self.api, self._controllers.managers if self._controllers else None)
+        self._waits = Waits(
+            self._driver, self._lookup, kinds, diagnosis, self._kubelet, self._check
         )
         start_system(self.api)
         self.api.create(CRDS, None, batch_job.DEFINITION)
@@ -119,6 +122,7 @@ class FakeCluster:
 
     @property
     def loop(self) -> asyncio.AbstractEventLoop:
+        """The event loop that the cluster runs on."""
         if self._loop is None or self._closed:
             raise RuntimeError("the cluster is not running: use it inside its `with` block")
         return self._loop
@@ -195,37 +199,12 @@ class FakeCluster:
         self, job: Reference, namespace: str | None = None, *, timeout: float | None = None
     ) -> JobObject:
         """The Job once it is Complete or Failed. StuckError says why, if it never will be."""
-        latest = self._lookup.job(job, namespace)
-
-        async def finished() -> bool:
-            nonlocal latest
-            self._check()
-            latest = self._lookup.job(latest, None)
-            verdict = self._kinds.verdict(latest)
-            if not verdict and not self._lookup.exists(latest):
-                raise StuckError(f"Job {latest['metadata']['name']} was deleted before it finished")
-            return bool(verdict)
-
-        def as_job() -> Json:
-            return self._kinds.as_job(latest)
-
-        stall = self._driver.stall_of(as_job, self._runs_until_repeating)
-        goal = Goal(
-            finished,
-            stall,
-            lambda impasse: self._diagnosis.of_one_job(as_job(), impasse),
-            self._runs_functions,
-        )
-        await self._move(lambda: self._driver.run(goal, timeout))
-        return self._present(latest)
+        found = self._lookup.job(job, namespace)
+        return self._present(await self._waits.until_finished(found, timeout))
 
     async def run_until_idle(self, *, timeout: float | None = None) -> None:
         """Run until nothing more will happen by itself. Jobs may be left unfinished."""
-
-        async def idle() -> bool:
-            return self.clock.idle and not self.clock.held
-
-        await self._drive("the cluster does not become idle", idle, timeout)
+        await self._waits.until_idle(timeout)
 
     async def run_until(
         self, condition: Callable[[], T] | Awaitable[T], *, timeout: float | None = None
@@ -235,36 +214,18 @@ class FakeCluster:
         The function may be async. It is called whenever the cluster has settled.
         """
         if callable(condition):
-            results: list[Any] = []
-
-            async def holds() -> bool:
-                result = condition()
-                results[:] = [await result if inspect.isawaitable(result) else result]
-                return bool(results[0])
-
-            await self._drive("the condition is not met", holds, timeout)
-            return results[0]  # type: ignore[no-any-return]
+            return await self._waits.until_true(condition, timeout)
         if not inspect.isawaitable(condition):
             raise TypeError(f"give a function or an awaitable, not {condition!r}")
-        future = asyncio.ensure_future(condition)
-
-        async def done() -> bool:
-            return future.done()
-
-        try:
-            await self._drive("the awaitable does not finish", done, timeout, awaits_user_code=True)
-        finally:
-            if future is not condition and future.cancel():
-                await asyncio.wait([future])
-        return future.result()
+        return await self._waits.until_done(condition, timeout)
 
     async def advance(self, seconds: float) -> None:
         """Let this much time pass."""
-        await self._move(lambda: self._driver.advance(seconds))
+        await self._waits.advance(seconds)
 
     async def step(self) -> bool:
         """Move on to the next thing that happens. False if nothing will."""
-        return await self._move(self._driver.step)
+        return await self._waits.step()
 
     # Looking
 
@@ -357,46 +318,8 @@ class FakeCluster:
         await self.advance(0)
         return reply
 
-    async def _drive(
-        self,
-        failure: str,
-        reached: Callable[[], Awaitable[bool]],
-        timeout: float | None,
-        awaits_user_code: bool = False,
-    ) -> None:
-        async def checked() -> bool:
-            self._check()
-            return await reached()
-
-        def explain(impasse: Impasse) -> str:
-            return self._diagnosis.of_cluster(failure, self._lookup.unfinished_jobs(), impasse)
-
-        goal = Goal(
-            checked,
-            self._driver.stall(),
-            explain,
-            lambda: awaits_user_code or self._runs_functions(),
-        )
-        await self._move(lambda: self._driver.run(goal, timeout))
-
-    async def _move(self, move: Callable[[], Awaitable[T]]) -> T:
-        self._check()
-        try:
-            result = await move()
-        except SpinError:
-            self._check()  # A reconciler's own report says more.
-            raise
-        self._check()
-        return result
-
     def _runs_processes(self) -> bool:
         return bool(self._kubelet and self._kubelet.runs_processes)
-
-    def _runs_functions(self) -> bool:
-        return bool(self._kubelet and self._kubelet.runs_functions)
-
-    def _runs_until_repeating(self) -> float:
-        return self._kubelet.runs_to_settle if self._kubelet else math.inf
 
     def _check(self) -> None:
         if self.loop is not asyncio.get_running_loop():

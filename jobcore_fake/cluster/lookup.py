@@ -90,7 +90,7 @@ class Lookup:
         return [kinds.as_job(j) for j in self._all(self._job_resources) if not kinds.verdict(j)]
 
     def _is_foreign(self, obj: Json) -> bool:
-        """Whether the cluster acts on no such kind, and it is no slip for one that it acts on."""
+        """Whether its kind does nothing here. A wrong case or apiVersion must still be refused."""
         if self._kinds.is_job(obj) or obj["apiVersion"] == JOBS.api_version:
             return False
         acted_on = (each.resource for each in self._api.served() if not each.stored_only)

@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 
 class SyncFakeCluster:
-    """Use it with `with`. It takes FakeCluster's arguments, and has its methods without `await`.
+    """`FakeCluster` for plain code: the same arguments and methods, without `async` or `await`.
 
     The cluster runs on a thread of its own: reach `backend` and `clock` through `call`.
     """

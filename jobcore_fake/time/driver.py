@@ -12,7 +12,7 @@ from attrs import define, field, frozen
 from jobcore.model.wire import Json, format_duration
 from jobcore_fake.time.cluster_clock import ClusterClock
 from jobcore_fake.time.errors import StuckError
-from jobcore_fake.time.limits import Impasse, Stall, RunningTotals, WaitLimits
+from jobcore_fake.time.limits import Impasse, RunningTotals, Stall, WaitLimits
 
 _REAL_SLICE = 0.002
 _REAL_SLICES = 500  # About a second.

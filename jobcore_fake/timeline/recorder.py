@@ -22,7 +22,7 @@ _NOTHING: Json = {}
 
 
 class TimelineRecorder:
-    """It also counts successes and retries, by which a wait tells progress from a loop."""
+    """It also keeps the `RunningTotals` by which a wait tells progress from endless retries."""
 
     def __init__(self, api: ApiServer, timeline: Timeline, kinds: JobKinds) -> None:
         self._clock, self._add = api.clock, timeline._add

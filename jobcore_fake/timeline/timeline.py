@@ -36,7 +36,12 @@ _KEPT_ENTRIES = 100_000
 
 @frozen
 class Entry:
-    """One thing that happened, `time` seconds after the cluster started."""
+    """One thing that happened, `time` seconds after the cluster started.
+
+    `kind` is one of job-created, job-condition, job-finished, job-deleted, retry-delay, warning,
+    pod-created, pod-unschedulable, pod-disrupted, pod-deleted, pod-finished, container-waiting,
+    container-exited, container-restarted and note. `jobcore simulate` adds container-output.
+    """
 
     time: float
     kind: Kind
@@ -47,9 +52,11 @@ class Entry:
 
     @property
     def message(self) -> str:
+        """What happened, in words."""
         return _describe(self.kind, self.details)
 
     def to_json(self) -> Json:
+        """The fields and details in one object, with `message` as "text"."""
         about = {"namespace": self.namespace, "job": self.job, "pod": self.pod}
         return {
             "time": self.time,
@@ -65,7 +72,7 @@ class Entry:
 
 
 class Timeline:
-    """The latest 100,000 entries, oldest first. `dropped` counts those that were let go."""
+    """The latest 100,000 entries, oldest first."""
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
@@ -87,6 +94,7 @@ class Timeline:
 
     @property
     def dropped(self) -> int:
+        """How many of the earliest entries were let go."""
         return self._recorded - len(self._rows)
 
     def of(self, job: str, namespace: str | None = None) -> list[Entry]:
@@ -104,6 +112,7 @@ class Timeline:
         return [*lines, *map(str, first), gap, *map(str, last)]
 
     def to_json(self) -> list[Json]:
+        """Every entry, as JSON."""
         return [entry.to_json() for entry in self]
 
     def note(self, text: str) -> None:
@@ -115,6 +124,7 @@ class Timeline:
         self._listeners.append(listener)
 
     def clear(self) -> None:
+        """Forget the entries so far."""
         self._rows.clear()
         self._recorded = 0
 
