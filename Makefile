@@ -16,6 +16,17 @@ test: .venv/installed
 test-cluster: .venv/installed $(KUBERNETES) $(OLD_KUBERNETES)
 	JOBCORE_REQUIRE_CLUSTER=1 $(BIN)/pytest -m cluster
 
+.PHONY: test-orchestrators
+ORCHESTRATORS := tests/tools/orchestrators
+test-orchestrators: .venv/installed $(patsubst %,.tools/%/installed,airflow dagster luigi prefect)
+	$(BIN)/pytest $(ORCHESTRATORS)/test_recipes.py
+
+# Each has its own environment, to keep its many dependencies out of .venv.
+.tools/%/installed: $(ORCHESTRATORS)/requirements/%.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
+
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
