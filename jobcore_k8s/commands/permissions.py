@@ -13,9 +13,12 @@ class Rule:
 
 
 LEASE_RULE = Rule(LEASES, ("get", "create", "patch"))
+# For ttl-after-success and ttl-after-failure. Older installations lack it, and still start.
+JOB_EXPIRY_RULE = Rule(JOBS, ("delete",))
 
 
 def work_rules(resource: Resource) -> tuple[Rule, ...]:
+    """Without any of these, the controller refuses to start."""
     # Kubernetes honours ttlSecondsAfterFinished only on its own Jobs. We do it for the others.
     expiry = () if resource == JOBS else ("delete",)
     return (
@@ -26,6 +29,10 @@ def work_rules(resource: Resource) -> tuple[Rule, ...]:
     )
 
 
-def owner_rule(resource: Resource) -> Rule:
-    """Needed only under OwnerReferencesPermissionEnforcement, to set blockOwnerDeletion on pods."""
-    return Rule(resource, ("update",), "finalizers")
+def granted_rules(resource: Resource) -> tuple[Rule, ...]:
+    return (
+        *work_rules(resource),
+        *([JOB_EXPIRY_RULE] if resource == JOBS else []),
+        # Under OwnerReferencesPermissionEnforcement, to set blockOwnerDeletion on pods.
+        Rule(resource, ("update",), "finalizers"),
+    )

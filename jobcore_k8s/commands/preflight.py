@@ -17,7 +17,7 @@ from jobcore.backend import ApiError, BackendError
 from jobcore.cli import CommandError
 from jobcore.model.resources import BATCH_JOBS, JOBS, LEASES, Resource
 from jobcore.model.wire import Json
-from jobcore_k8s.commands.permissions import LEASE_RULE, Rule, work_rules
+from jobcore_k8s.commands.permissions import JOB_EXPIRY_RULE, LEASE_RULE, Rule, work_rules
 from jobcore_k8s.commands.shard import Lease, Shard
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ _REVIEWS = Resource(
     "authorization.k8s.io", "v1", "selfsubjectaccessreviews", "SelfSubjectAccessReview", False
 )
 _FIRST_ANSWER_TIMEOUT = 10.0
-_PATIENCE = 1.0
+_CHECK_TIMEOUT = 1.0
 # The minor versions in which the JobManagedBy gate appeared, came on by default, and was locked.
 _GATED_SINCE, _DEFAULT_SINCE, _ALWAYS_SINCE = 30, 32, 35
 _INSTALL_CRD = "`jobcore manifests --crd | kubectl apply -f -`"
@@ -62,7 +62,7 @@ async def check_cluster(backend: KubernetesBackend, shard: Shard, lease: Lease |
     rights = {right: asyncio.create_task(_may(backend, right)) for right in _rights(shard, lease)}
     tasks = [*checks, *rights.values(), *filter(None, [gate])]
     try:
-        await asyncio.wait(tasks, timeout=_PATIENCE + 2 * round_trip)
+        await asyncio.wait(tasks, timeout=_CHECK_TIMEOUT + 2 * round_trip)
     finally:
         for task in tasks:
             task.cancel()
@@ -70,8 +70,13 @@ async def check_cluster(backend: KubernetesBackend, shard: Shard, lease: Lease |
 
     for check in checks:
         _answer(check)
-    if denied := [right for right, task in rights.items() if _answer(task) is False]:
+    denied = [right for right, task in rights.items() if _answer(task) is False]
+    if any(right.rule != JOB_EXPIRY_RULE for right in denied):
         raise CommandError(_describe(denied))
+    if denied:
+        logger.warning(
+            "ttl-after-success and ttl-after-failure will not work: %s", _describe(denied)
+        )
     keeps = _answer(gate) if gate else True
     if keeps is False:
         raise CommandError(
@@ -167,8 +172,9 @@ def _probe_job(managed_by: str) -> Json:
 
 
 def _rights(shard: Shard, lease: Lease | None) -> Iterator[_Right]:
+    expiry = [JOB_EXPIRY_RULE] if shard.resource == JOBS else []
     for namespace in sorted(shard.namespaces) or [""]:
-        for rule in work_rules(shard.resource):
+        for rule in (*work_rules(shard.resource), *expiry):
             yield from (_Right(rule, verb, namespace) for verb in rule.verbs)
     if lease:
         for verb in LEASE_RULE.verbs:

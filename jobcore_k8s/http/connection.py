@@ -10,7 +10,7 @@ from typing import cast
 from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
 
 from jobcore_k8s.http import limits
-from jobcore_k8s.http.route import HttpReply, Route
+from jobcore_k8s.http.route import RawReply, Route
 from jobcore_k8s.network_errors import NotHttp, broken_error
 
 _MOST_UNREAD = 2**20
@@ -31,7 +31,7 @@ class Connection(asyncio.BufferedProtocol):
         self._buffer = buffer
         self._on_close = on_close
         self._loop = asyncio.get_running_loop()
-        self._reply: asyncio.Future[HttpReply] | None = None
+        self._reply: asyncio.Future[RawReply] | None = None
         self._headers: dict[bytes, bytes] = {}
         self._chunks: list[bytes] = []
         self.on_header = self._headers.__setitem__
@@ -43,7 +43,7 @@ class Connection(asyncio.BufferedProtocol):
 
     def send(
         self, request: bytes, timeout: float, *, may_trickle: bool = False
-    ) -> asyncio.Future[HttpReply]:
+    ) -> asyncio.Future[RawReply]:
         """The reply, or an OSError. With `may_trickle`, each read starts the timeout afresh."""
         self._reply = self._loop.create_future()
         self._silence_allowed = timeout if may_trickle else None
@@ -91,7 +91,7 @@ class Connection(asyncio.BufferedProtocol):
 
     def on_message_complete(self) -> None:
         status = self._parser.get_status_code()
-        reply = HttpReply(status, self._headers.copy(), b"".join(self._chunks))
+        reply = RawReply(status, self._headers.copy(), b"".join(self._chunks))
         self._headers.clear()
         self._chunks.clear()
         if status < 200:  # An interim reply: the real one follows.
@@ -171,7 +171,7 @@ class StreamConnection(Connection):
         if 200 <= status < 300 and self._reply and not self._reply.done():
             self._streaming = True
             self._expire_in(math.inf)
-            self._reply.set_result(HttpReply(status, self._headers, b""))
+            self._reply.set_result(RawReply(status, self._headers, b""))
 
     def on_message_complete(self) -> None:
         if self._streaming:

@@ -19,7 +19,7 @@ from jobcore_k8s.errors import ConnectError
 from jobcore_k8s.http import limits
 from jobcore_k8s.http.connection import Connection, StreamConnection
 from jobcore_k8s.http.replies import refusal
-from jobcore_k8s.http.route import JSON, HttpReply, Route, Stream
+from jobcore_k8s.http.route import JSON, RawReply, Route, Stream
 from jobcore_k8s.network_errors import broken_error, connect_error
 
 C = TypeVar("C", bound=Connection)
@@ -38,7 +38,7 @@ class DirectSender:
 
     async def send(
         self, route: Route, method: str, path: str, body: bytes, content_type: str
-    ) -> HttpReply:
+    ) -> RawReply:
         request = _head(route, method, path, content_type, len(body)) + body
         if self._slots.locked():
             await self._wait_for_slot(route)
@@ -72,7 +72,7 @@ class DirectSender:
 
     async def _exchange(
         self, connection: Connection, request: bytes, *, may_trickle: bool = False
-    ) -> HttpReply:
+    ) -> RawReply:
         try:
             return await connection.send(request, self._timeout, may_trickle=may_trickle)
         except OSError as error:

@@ -9,7 +9,7 @@ import orjson
 from jobcore.backend import ApiError, TransportError, WatchEvent
 from jobcore.model.wire import Json
 from jobcore_k8s.http import deep_json
-from jobcore_k8s.http.route import HttpReply
+from jobcore_k8s.http.route import RawReply
 
 # etcd stores at most 1.5 MiB by default, and JSON spells a character such as < in six bytes.
 LONGEST_EVENT = 64 * 2**20
@@ -28,7 +28,7 @@ def decode(body: bytes) -> Json:
     return decoded
 
 
-def date_of(reply: HttpReply) -> float:
+def date_of(reply: RawReply) -> float:
     try:
         moment = parsedate_to_datetime(reply.header(b"date"))
     except (ValueError, OverflowError):
@@ -36,7 +36,7 @@ def date_of(reply: HttpReply) -> float:
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-def refusal(reply: HttpReply) -> ApiError:
+def refusal(reply: RawReply) -> ApiError:
     """The error in a failed reply, which is a Status only if it came from the API's handlers."""
     code, body, retry_after = reply.status, reply.body, reply.header(b"retry-after")
     try:

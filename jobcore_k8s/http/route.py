@@ -32,7 +32,7 @@ class Route:
         self.header_lines = "".join(f"{name}: {value}\r\n" for name, value in lines)
 
 
-class HttpReply(NamedTuple):
+class RawReply(NamedTuple):
     status: int
     headers: Mapping[bytes, bytes]
     body: bytes
@@ -58,7 +58,7 @@ class Sender(Protocol):
 
     async def send(
         self, route: Route, method: str, path: str, body: bytes, content_type: str
-    ) -> HttpReply:
+    ) -> RawReply:
         """Send a request once. Raises TransportError, or ConnectError if nothing was sent.
 
         A write must be answered within the pool's timeout. A read may take any time as long as

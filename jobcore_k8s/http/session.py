@@ -14,7 +14,7 @@ from jobcore_k8s.aiohttp_errors import NETWORK_ERRORS, transport_error
 from jobcore_k8s.config.access import Access
 from jobcore_k8s.http import limits
 from jobcore_k8s.http.replies import refusal
-from jobcore_k8s.http.route import JSON, HttpReply, Route, Stream
+from jobcore_k8s.http.route import JSON, RawReply, Route, Stream
 
 
 def new_session(proxy: URL | None) -> aiohttp.ClientSession:
@@ -49,7 +49,7 @@ class SessionSender:
 
     async def send(
         self, route: Route, method: str, path: str, body: bytes, content_type: str
-    ) -> HttpReply:
+    ) -> RawReply:
         access = route.access
         try:
             response = await self._session.request(
@@ -117,8 +117,8 @@ def _options(route: Route, path: str, content_type: str) -> dict[str, Any]:
     }
 
 
-async def _read(response: aiohttp.ClientResponse) -> HttpReply:
-    return HttpReply(response.status, dict(response.raw_headers), await response.read())
+async def _read(response: aiohttp.ClientResponse) -> RawReply:
+    return RawReply(response.status, dict(response.raw_headers), await response.read())
 
 
 class _Dropped(Exception):

@@ -22,11 +22,11 @@ STRICT_OWNERS = "--enable-admission-plugins=OwnerReferencesPermissionEnforcement
 class Installation:
     """The printed objects, and a kubeconfig with no more rights than the printed account has."""
 
-    def __init__(self, plane, resource):
+    def __init__(self, plane, resource, *words):
         self._plane = plane
         self._name = controller_name(resource)
         self._secret = None
-        install(plane, f"--resource={resource}")
+        install(plane, f"--resource={resource}", *words)
         self.rotate_token()
         self.kubeconfig = plane.write_kubeconfig("account", {"tokenFile": "account.token"})
         path = "--output=jsonpath={.spec.template.spec.containers[0].args}"
@@ -163,7 +163,9 @@ async def test_a_batch_job_lets_nine_shards_finish_and_keeps_them(
 
 def test_on_the_oldest_server_a_plain_run_points_to_batch_jobs(start_control_plane):
     plane = start_control_plane(OLDEST)
-    done = jobcore("run", "--kubeconfig", Installation(plane, JOBS).kubeconfig)
+    done = jobcore(
+        "run", "--kubeconfig", Installation(plane, JOBS, "--flow-schema=v1beta1").kubeconfig
+    )
     (line,) = done.stderr.splitlines()
     assert "Kubernetes 1.20 drops a Job's spec.managedBy" in line
     assert "--resource batchjobs.jobcore.dev" in line

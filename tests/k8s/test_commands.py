@@ -9,8 +9,9 @@ import sys
 import pytest
 import yaml
 
-from jobcore import BATCH_JOBS
+from jobcore import BATCH_JOBS, Policy
 from jobcore.cli import build_parser, main
+from jobcore.policy_flags import policy_from
 from jobcore_k8s.commands import flags
 from jobcore_k8s.commands.log_format import JsonFormatter, TextFormatter
 from jobcore_k8s.commands.shard import Shard
@@ -162,3 +163,46 @@ def test_only_what_belongs_to_jobcore_is_printed(manifests):
     assert list(manifests("--crd")) == ["CustomResourceDefinition"]
     assert set(manifests()) - set(manifests("--namespace=mine")) == {"Namespace"}
     assert set(manifests("--resource=batchjobs")) - set(manifests()) == {"CustomResourceDefinition"}
+
+
+def test_policy_flags_reach_the_deployment(manifests):
+    printed = manifests("--on-failure=Finish", "--backoff-base=2s")
+    (container,) = printed["Deployment"]["spec"]["template"]["spec"]["containers"]
+    policy = policy_from(build_parser().parse_args(container["args"]))
+    assert policy == Policy(on_failure="Finish", backoff_base=2)
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        ("--backoff-base=10", "--backoff-base is"),
+        ("--admission-policy --resource=batchjobs", "--admission-policy is for jobs.batch"),
+    ],
+)
+def test_bad_flags_print_no_manifest(capsys, words, complaint):
+    assert main(["manifests", *words.split()]) == 2
+    printed = capsys.readouterr()
+    assert complaint in printed.err
+    assert not printed.out
+
+
+def test_the_rbac_lets_jobs_expire_and_reaches_no_further(manifests):
+    granted = {}
+    for rule in manifests()["ClusterRole"]["rules"]:
+        granted.setdefault(*rule["resources"], set()).update(rule["verbs"])
+    assert granted == {
+        "jobs": {"get", "list", "watch", "delete"},
+        "jobs/status": {"update"},
+        "jobs/finalizers": {"update"},
+        "pods": {"get", "list", "watch", "create", "patch", "delete"},
+        "events": {"create", "patch"},
+    }
+
+
+def test_what_an_older_server_lacks_is_printed_on_request(manifests):
+    policies = {"MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding"}
+    assert set(manifests("--admission-policy")) - set(manifests()) == policies
+    assert set(manifests()) - set(manifests("--flow-schema=none")) == {"FlowSchema"}
+    assert "FlowSchema" not in manifests("--resource=batchjobs")
+    schema = manifests("--resource=batchjobs", "--flow-schema=v1beta2")["FlowSchema"]
+    assert schema["apiVersion"] == "flowcontrol.apiserver.k8s.io/v1beta2"

@@ -4,11 +4,18 @@ import pytest
 
 from jobcore import BATCH_JOBS, ApiError
 from jobcore.cli import CommandError
+from jobcore_k8s import KubernetesBackend
 from jobcore_k8s.commands.preflight import check_cluster
 from jobcore_k8s.commands.shard import Lease, Shard
 from tests.support.stub_server import failure, hang, hang_up, reply
 
 LEASE = Lease("system", "jobcore")
+
+
+@pytest.fixture
+async def backend(kubeconfig):
+    async with KubernetesBackend.connect(kubeconfig) as connected:
+        yield connected
 
 
 def cluster(minor="34", *, denied=(), jobs=(), keeps_managed_by=True, on_post=None):
@@ -47,6 +54,14 @@ async def test_all_missing_rights_are_named_together(server, backend):
         "permission denied: cannot update jobs.batch/status in a, b; patch, delete pods in a, b; "
         "patch leases.coordination.k8s.io in system."
     )
+
+
+async def test_an_installation_that_cannot_delete_jobs_starts_with_a_warning(
+    server, backend, caplog
+):
+    server.fallback = cluster(denied={"delete jobs"})
+    await check_cluster(backend, Shard(), LEASE)
+    assert "ttl-after-success and ttl-after-failure will not work" in caplog.text
 
 
 @pytest.mark.parametrize(
