@@ -60,7 +60,7 @@ def read_scripts(source: str | bytes) -> list[Script]:
         raise ScriptError(f"line {line}: {problem}") from None
     except (yaml.YAMLError, UnicodeError) as error:
         raise ScriptError(f"not valid YAML: {str(error).splitlines()[0]}") from None
-    reader = _Reader()
+    reader = _ScriptReader()
     scripts = [script for each in documents if each.value for script in reader.document(each)]
     if not scripts:
         raise ScriptError("line 1: it has no steps; write some, such as [1, 1, 0]")
@@ -90,7 +90,7 @@ def _check_depth(text: str) -> None:
             _refuse(event, f"nested past the limit of {_DEEPEST} levels")
 
 
-class _Reader:
+class _ScriptReader:
     """It works on YAML's nodes, which know their lines and leave every scalar as text."""
 
     def __init__(self) -> None:

@@ -15,8 +15,8 @@ from attrs import evolve
 from jobcore.backend import ApiError, TransportError
 from jobcore_fake.server.chaos import HttpChaos
 from jobcore_fake.server.handler import Handler
-from jobcore_fake.server.messages import HttpReply, HttpRequest
-from jobcore_fake.server.stream import Stream
+from jobcore_fake.server.messages import HttpRequest, HttpResponse
+from jobcore_fake.server.stream import StreamedBody
 
 if TYPE_CHECKING:
     from jobcore_fake import FakeCluster, SyncFakeCluster
@@ -26,7 +26,7 @@ _T = TypeVar("_T")
 PICKUP_TIMEOUT = 4.0
 """Real seconds for the cluster's loop to take up a request. Below httpx's default timeout."""
 
-_STOPPED = HttpReply.failure(ApiError(503, "ServiceUnavailable", "the fake cluster has stopped"))
+_STOPPED = HttpResponse.failure(ApiError(503, "ServiceUnavailable", "the fake cluster has stopped"))
 
 
 class BlockedError(RuntimeError):
@@ -53,7 +53,7 @@ class Bridge:
         self._handler: Handler | None = None
         self._closed = False
 
-    async def call(self, request: HttpRequest, timeout: float | None = None) -> HttpReply:
+    async def call(self, request: HttpRequest, timeout: float | None = None) -> HttpResponse:
         """Raises TransportError for a connection that is to break, and TimeoutError."""
         turn = threading.Lock()
         if (pending := self._submit(self._handle(request, turn))) is None:
@@ -68,7 +68,7 @@ class Bridge:
         finally:
             reply.cancel()
 
-    def call_blocking(self, request: HttpRequest, timeout: float | None = None) -> HttpReply:
+    def call_blocking(self, request: HttpRequest, timeout: float | None = None) -> HttpResponse:
         self._refuse_own_thread()
         turn = threading.Lock()
         if (pending := self._submit(self._handle(request, turn))) is None:
@@ -82,16 +82,16 @@ class Bridge:
         finally:
             pending.cancel()
 
-    def finish(self, request: HttpRequest, reply: HttpReply) -> HttpReply:
+    def finish(self, request: HttpRequest, reply: HttpResponse) -> HttpResponse:
         """Log a reply and date it. `call` does this for those that come from the cluster."""
         self._log(request, reply.code, reply.error.message if reply.error else "")
         return evolve(reply, date=self._cluster.clock.now())
 
-    async def read(self, stream: Stream) -> bytes:
+    async def read(self, stream: StreamedBody) -> bytes:
         pending = self._submit(stream.read())
         return await asyncio.wrap_future(pending) if pending else b""
 
-    def read_blocking(self, stream: Stream, timeout: float | None) -> bytes:
+    def read_blocking(self, stream: StreamedBody, timeout: float | None) -> bytes:
         self._refuse_own_thread()
         if (pending := self._submit(stream.read())) is None:
             return b""
@@ -102,7 +102,7 @@ class Bridge:
         finally:
             pending.cancel()
 
-    def release(self, stream: Stream) -> None:
+    def release(self, stream: StreamedBody) -> None:
         self._soon(stream.close)
 
     def close(self) -> None:
@@ -115,7 +115,7 @@ class Bridge:
         if asyncio.get_running_loop() is self._loop and (tasks := self._cancel()):
             await asyncio.wait(tasks)
 
-    async def _handle(self, request: HttpRequest, turn: threading.Lock) -> HttpReply:
+    async def _handle(self, request: HttpRequest, turn: threading.Lock) -> HttpResponse:
         # Either side may take the turn, so a request that was given up on is never carried out.
         if not turn.acquire(blocking=False) or self._closed:
             return _STOPPED

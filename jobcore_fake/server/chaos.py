@@ -14,7 +14,7 @@ from jobcore_fake.faults.injector import Injector
 from jobcore_fake.faults.refusals import refusal, timed_out
 from jobcore_fake.faults.values import HTTP_FAULTS_OF, Faults, Injection, Verb
 from jobcore_fake.faults.watches import WatchFaults
-from jobcore_fake.server.messages import HttpReply
+from jobcore_fake.server.messages import HttpResponse
 
 if TYPE_CHECKING:
     from jobcore_fake import FakeCluster, SyncFakeCluster
@@ -80,13 +80,13 @@ class FaultyPath:
         verb: Verb,
         resource: Resource,
         name: str,
-        answer: Callable[[], Awaitable[HttpReply]],
-    ) -> HttpReply:
+        answer: Callable[[], Awaitable[HttpResponse]],
+    ) -> HttpResponse:
         fault = self._strike(client, verb, resource, name)
         try:
             reply = await answer()
         except ApiError as error:
-            reply = HttpReply.failure(error)
+            reply = HttpResponse.failure(error)
         if fault and fault.fault == "slow_read":
             await self._clock.sleep(fault.seconds)
         return reply
@@ -97,8 +97,8 @@ class FaultyPath:
         verb: Verb,
         resource: Resource,
         name: str,
-        answer: Callable[[], HttpReply],
-    ) -> HttpReply:
+        answer: Callable[[], HttpResponse],
+    ) -> HttpResponse:
         def land() -> None:
             with suppress(ApiError):
                 answer()

@@ -10,7 +10,7 @@ from jobcore.model.wire import Json
 from jobcore_fake.api import ApiServer, Served
 from jobcore_fake.api.errors import not_served
 from jobcore_fake.server import openapi
-from jobcore_fake.server.messages import HttpReply
+from jobcore_fake.server.messages import HttpResponse
 from jobcore_fake.server.reviews import REVIEWS
 
 _VERSION = {
@@ -28,7 +28,7 @@ _VERBS = ["create", "delete", "deletecollection", "get", "list", "patch", "updat
 _KUBERNETES_VERSION = re.compile(r"v([0-9]{1,9})(?:(beta|alpha)([0-9]{1,9}))?")
 
 
-def describe(api: ApiServer, parts: list[str], host: str) -> HttpReply:
+def describe(api: ApiServer, parts: list[str], host: str) -> HttpResponse:
     """The answer to a GET of a path that names no collection."""
     by_path: dict[str, list[Served]] = {}
     everything = [*api.served(), *(Served(each, each.kind.lower()) for each in REVIEWS)]
@@ -37,32 +37,32 @@ def describe(api: ApiServer, parts: list[str], host: str) -> HttpReply:
     groups = _groups(everything)
     match parts:
         case [""]:
-            return HttpReply.of({"paths": sorted(f"/{path}" for path in [*by_path, "version"])})
+            return HttpResponse.of({"paths": sorted(f"/{path}" for path in [*by_path, "version"])})
         case ["version"]:
-            return HttpReply.of(_VERSION)
+            return HttpResponse.of(_VERSION)
         case ["healthz" | "livez" | "readyz"]:
-            return HttpReply(200, b"ok", "text/plain")
+            return HttpResponse(200, b"ok", "text/plain")
         case ["api"]:
             addresses = [{"clientCIDR": "0.0.0.0/0", "serverAddress": host}]
             versions = {"versions": ["v1"], "serverAddressByClientCIDRs": addresses}
-            return HttpReply.of({"kind": "APIVersions", **versions})
+            return HttpResponse.of({"kind": "APIVersions", **versions})
         case ["apis"]:
-            return HttpReply.of(
+            return HttpResponse.of(
                 {"kind": "APIGroupList", "apiVersion": "v1", "groups": [*groups.values()]}
             )
         case ["apis", group] if group in groups:
-            return HttpReply.of({"kind": "APIGroup", "apiVersion": "v1", **groups[group]})
+            return HttpResponse.of({"kind": "APIGroup", "apiVersion": "v1", **groups[group]})
         case ["openapi", "v2"]:
             # An empty protobuf message: kubectl falls back to the types that it was built with.
-            return HttpReply(200, b"", "application/octet-stream")
+            return HttpResponse(200, b"", "application/octet-stream")
         case ["openapi", "v3"]:
-            return HttpReply.of(
+            return HttpResponse.of(
                 {"paths": {each[0]: openapi.link(*each) for each in by_path.items()}}
             )
         case ["openapi", "v3", *rest] if (path := "/".join(rest)) in by_path:
-            return HttpReply.of(openapi.document(path, by_path[path], _VERSION["gitVersion"]))
+            return HttpResponse.of(openapi.document(path, by_path[path], _VERSION["gitVersion"]))
         case _ if members := by_path.get("/".join(parts)):
-            return HttpReply.of(
+            return HttpResponse.of(
                 {
                     "kind": "APIResourceList",
                     "apiVersion": "v1",

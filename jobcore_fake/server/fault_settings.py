@@ -14,7 +14,7 @@ from jobcore_fake.faults.injector import require_among
 from jobcore_fake.faults.values import HTTP_FAULTS, Faults
 from jobcore_fake.server.bodies import read_object
 from jobcore_fake.server.chaos import HttpChaos
-from jobcore_fake.server.messages import HttpReply, HttpRequest
+from jobcore_fake.server.messages import HttpRequest, HttpResponse
 
 PATH = ["jobcore", "faults"]
 
@@ -33,7 +33,7 @@ _SETTINGS: dict[str, Any] = {
 }
 
 
-def answer_settings(api: ApiServer, chaos: HttpChaos, request: HttpRequest) -> HttpReply:
+def answer_settings(api: ApiServer, chaos: HttpChaos, request: HttpRequest) -> HttpResponse:
     """PUT or POST replaces the settings, DELETE stops the faults, and all show what then holds."""
     if request.method in ("PUT", "POST"):
         try:
@@ -45,7 +45,7 @@ def answer_settings(api: ApiServer, chaos: HttpChaos, request: HttpRequest) -> H
     elif request.method != "GET":
         raise not_allowed()
     chances = {name: chance for name in HTTP_FAULTS if (chance := getattr(chaos.faults, name))}
-    return HttpReply.of(
+    return HttpResponse.of(
         {
             "faults": chances | {"longest": chaos.faults.longest},
             "seed": chaos.seed,

@@ -16,7 +16,7 @@ from jobcore_fake.server.bodies import APPLY, read_object
 from jobcore_fake.server.chaos import FaultyPath, HttpChaos
 from jobcore_fake.server.discovery import describe
 from jobcore_fake.server.formats import ReplyFormat
-from jobcore_fake.server.messages import MAX_BODY, HttpReply, HttpRequest, too_large
+from jobcore_fake.server.messages import MAX_BODY, HttpRequest, HttpResponse, too_large
 from jobcore_fake.server.paths import RequestTarget, find_target, split_path
 from jobcore_fake.server.query import Query
 from jobcore_fake.server.reads import Reader, is_watch
@@ -45,18 +45,18 @@ class Handler:
         self._faults = FaultyPath(cluster, chaos)
         self._reader = Reader(cluster.api, cluster.clock, self._pacer, self._faults)
 
-    async def handle(self, request: HttpRequest) -> HttpReply:
+    async def handle(self, request: HttpRequest) -> HttpResponse:
         """Raises TransportError if a fault is to break the connection."""
         try:
             return await self._route(request)
         except TransportError:
             raise
         except ApiError as error:
-            return HttpReply.failure(error)
+            return HttpResponse.failure(error)
         except Exception as error:
             _log.exception("the fake API server failed on %s %r", request.method, request.target)
             message = f"Internal error occurred: {error!r}"
-            return HttpReply.failure(ApiError(500, "InternalError", message))
+            return HttpResponse.failure(ApiError(500, "InternalError", message))
 
     def stop(self) -> list[asyncio.Task[None]]:
         """Returns the tasks that it has cancelled."""
@@ -66,7 +66,7 @@ class Handler:
             task.cancel()
         return tasks
 
-    async def _route(self, request: HttpRequest) -> HttpReply:
+    async def _route(self, request: HttpRequest) -> HttpResponse:
         if len(request.body) > MAX_BODY:
             raise too_large()
         if any(name.startswith("impersonate-") for name in request.headers):
@@ -78,7 +78,7 @@ class Handler:
         if review := find_review(parts):
             if request.method != "POST":
                 raise not_allowed()
-            return HttpReply.of(answer_review(review, read_object(request, review.kind)), 201)
+            return HttpResponse.of(answer_review(review, read_object(request, review.kind)), 201)
         target = find_target(self._api, parts)
         if target is None:
             reply = describe(self._api, parts, request.headers.get("host", ""))

@@ -20,8 +20,8 @@ from attrs import evolve
 
 from jobcore.backend import ApiError, TransportError
 from jobcore_fake.server.bridge import BlockedError, Bridge
-from jobcore_fake.server.messages import MAX_BODY, HttpReply, HttpRequest, too_large
-from jobcore_fake.server.stream import Stream
+from jobcore_fake.server.messages import MAX_BODY, HttpRequest, HttpResponse, too_large
+from jobcore_fake.server.stream import StreamedBody
 
 _HOST = "127.0.0.1"
 _LONGEST_LINE = 256 * 1024  # A selector may list many values.
@@ -89,18 +89,18 @@ class HttpsListener:
             raise asyncio.CancelledError from None  # How aiohttp ends a handler with no reply.
         return response
 
-    async def _reply_to(self, request: web.BaseRequest) -> HttpReply:
+    async def _reply_to(self, request: web.BaseRequest) -> HttpResponse:
         headers = {name.lower(): ",".join(request.headers.getall(name)) for name in request.headers}
         head = HttpRequest(request.method, request.raw_path, headers)
         try:
             self._authenticate(request)
             return await self._bridge.call(evolve(head, body=await _read_body(request)))
         except ApiError as error:
-            return self._bridge.finish(head, HttpReply.failure(error))
+            return self._bridge.finish(head, HttpResponse.failure(error))
         except BlockedError as error:
             _log.error("%s", error)  # Not every client shows the message of a Status.
             unavailable = ApiError(503, "ServiceUnavailable", str(error))
-            return self._bridge.finish(head, HttpReply.failure(unavailable))
+            return self._bridge.finish(head, HttpResponse.failure(unavailable))
 
     def _authenticate(self, request: web.BaseRequest) -> None:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
@@ -109,7 +109,7 @@ class HttpsListener:
             raise ApiError(401, "Unauthorized", "Unauthorized")
 
     async def _relay(
-        self, stream: Stream, request: web.BaseRequest, response: web.StreamResponse
+        self, stream: StreamedBody, request: web.BaseRequest, response: web.StreamResponse
     ) -> None:
         try:
             with suppress(ConnectionError):

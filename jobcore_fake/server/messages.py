@@ -14,7 +14,7 @@ from jobcore.backend import ApiError
 from jobcore.model.wire import Json
 
 if TYPE_CHECKING:
-    from jobcore_fake.server.stream import Stream
+    from jobcore_fake.server.stream import StreamedBody
 
 JSON = "application/json"
 MAX_BODY = 3 * 1024 * 1024  # As kube-apiserver's.
@@ -40,9 +40,9 @@ class HttpRequest:
 
 
 @frozen
-class HttpReply:
+class HttpResponse:
     code: int
-    body: bytes | Stream
+    body: bytes | StreamedBody
     content_type: str = JSON
     warnings: Iterable[str] = field(default=(), converter=tuple[str, ...])
     error: ApiError | None = None
@@ -50,11 +50,11 @@ class HttpReply:
     """The cluster's time, by which a client can tell how far its own clock is off."""
 
     @classmethod
-    def of(cls, value: Json, code: int = 200, warnings: Iterable[str] = ()) -> HttpReply:
+    def of(cls, value: Json, code: int = 200, warnings: Iterable[str] = ()) -> HttpResponse:
         return cls(code, encode(value), JSON, warnings)
 
     @classmethod
-    def failure(cls, error: ApiError) -> HttpReply:
+    def failure(cls, error: ApiError) -> HttpResponse:
         return cls(error.code, encode(status_of(error)), error=error)
 
     @property

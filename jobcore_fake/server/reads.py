@@ -17,10 +17,10 @@ from jobcore_fake.api.errors import bad_request, not_allowed
 from jobcore_fake.jobs import ObjectKey
 from jobcore_fake.server.chaos import FaultyPath
 from jobcore_fake.server.formats import ReplyFormat
-from jobcore_fake.server.messages import HttpReply, HttpRequest, encode, status_of
+from jobcore_fake.server.messages import HttpRequest, HttpResponse, encode, status_of
 from jobcore_fake.server.paths import RequestTarget
 from jobcore_fake.server.query import Query, check_list_options, log_options
-from jobcore_fake.server.stream import Stream
+from jobcore_fake.server.stream import StreamedBody
 from jobcore_fake.time.clients import Pacer
 from jobcore_fake.time.deadlines import Waiter
 from jobcore_fake.time.polls import Read
@@ -38,7 +38,7 @@ class Reader:
 
     async def read(
         self, request: HttpRequest, target: RequestTarget, query: Query, form: ReplyFormat
-    ) -> HttpReply:
+    ) -> HttpResponse:
         if target.subresource not in ("", "status"):
             raise not_allowed()
         if is_watch(target, query):
@@ -46,23 +46,23 @@ class Reader:
         if not query.text("continue"):
             await self._pacer.before_read(self._as_read(request, target, query))
         if target.name:
-            return HttpReply.of(
+            return HttpResponse.of(
                 form.one(self._api.get(target.resource, target.namespace, target.name))
             )
-        return HttpReply.of(form.many(self._list(target, query)))
+        return HttpResponse.of(form.many(self._list(target, query)))
 
-    async def logs(self, request: HttpRequest, target: RequestTarget, query: Query) -> HttpReply:
+    async def logs(self, request: HttpRequest, target: RequestTarget, query: Query) -> HttpResponse:
         await self._pacer.before_read(self._as_read(request, target, query))
         options = log_options(query, target.name, self._clock.now())
         source = self._api.logs(
             target.namespace or "", target.name, query.text("container"), options
         )
         if "nodeName" not in self._api.get(target.resource, target.namespace, target.name)["spec"]:
-            return HttpReply(204, b"", "text/plain")
+            return HttpResponse(204, b"", "text/plain")
         if options.follow:
-            return HttpReply(200, self._stream(source, target, query), "text/plain")
+            return HttpResponse(200, self._stream(source, target, query), "text/plain")
         async with aclosing(source):
-            return HttpReply(200, b"".join([chunk async for chunk in source]), "text/plain")
+            return HttpResponse(200, b"".join([chunk async for chunk in source]), "text/plain")
 
     def _as_read(self, request: HttpRequest, target: RequestTarget, query: Query) -> Read:
         def objects() -> list[Json]:
@@ -97,7 +97,7 @@ class Reader:
 
     def _watch(
         self, client: str, target: RequestTarget, query: Query, form: ReplyFormat
-    ) -> HttpReply:
+    ) -> HttpResponse:
         check_list_options(query, watch=True)
         timeout = query.integer("timeoutSeconds") or None
         if "/" in target.name or "," in target.name:
@@ -144,7 +144,7 @@ class Reader:
 
         stream = self._stream(lines(), target, query, timeout)
         stream.task.add_done_callback(lambda _: watch.close())
-        return HttpReply(200, stream)
+        return HttpResponse(200, stream)
 
     def _stream(
         self,
@@ -152,11 +152,13 @@ class Reader:
         target: RequestTarget,
         query: Query,
         timeout: int | None = None,
-    ) -> Stream:
+    ) -> StreamedBody:
         key = _key(target, query)
         waiting = partial(self._pacer.watching, Waiter(key, time.monotonic()))
         awaits_work = target.resource == EVENTS or self._pacer.awaits_work(key)
-        stream = Stream(source, timeout=timeout, waiting=waiting if awaits_work else nullcontext)
+        stream = StreamedBody(
+            source, timeout=timeout, waiting=waiting if awaits_work else nullcontext
+        )
         self.tasks.add(stream.task)
         stream.task.add_done_callback(self.tasks.discard)
         return stream

@@ -15,8 +15,8 @@ from respx.models import AllMockedAssertionError
 
 from jobcore.backend import TransportError
 from jobcore_fake.server.bridge import Bridge
-from jobcore_fake.server.messages import HttpReply, HttpRequest
-from jobcore_fake.server.stream import Stream
+from jobcore_fake.server.messages import HttpRequest, HttpResponse
+from jobcore_fake.server.stream import StreamedBody
 
 _TRANSPORTS = [name for name in ("httpcore", "httpcore2") if find_spec(name)]
 
@@ -85,7 +85,7 @@ class _ClusterRouter(respx.MockRouter):
     def _is_for_cluster(self, request: httpx.Request) -> bool:
         return request.url.netloc == self._url.netloc
 
-    def _respond(self, request: httpx.Request, reply: HttpReply) -> httpx.Response:
+    def _respond(self, request: httpx.Request, reply: HttpResponse) -> httpx.Response:
         if isinstance(reply.body, bytes):
             response = httpx.Response(reply.code, headers=reply.headers, content=reply.body)
         else:
@@ -98,7 +98,7 @@ class _ClusterRouter(respx.MockRouter):
 class _StreamedBody(httpx.SyncByteStream, httpx.AsyncByteStream):
     """Honours the client's read timeout, as a socket would."""
 
-    def __init__(self, bridge: Bridge, stream: Stream, request: httpx.Request) -> None:
+    def __init__(self, bridge: Bridge, stream: StreamedBody, request: httpx.Request) -> None:
         self._bridge = bridge
         self._stream = stream
         self._timeout = _read_timeout(request)

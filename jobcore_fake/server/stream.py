@@ -13,7 +13,7 @@ _BUFFER = 1024 * 1024
 _log = logging.getLogger(__name__)
 
 
-class Stream:
+class StreamedBody:
     """Chunks from a source, gathered so that a reader on another thread gets many at a time.
 
     `timeout` is in real seconds. `waiting` is entered whenever the reader has caught up and

@@ -10,7 +10,7 @@ from jobcore_fake.api import ApiServer
 from jobcore_fake.api.errors import bad_request, not_allowed
 from jobcore_fake.server.bodies import APPLY, read_object, read_patch
 from jobcore_fake.server.formats import ReplyFormat
-from jobcore_fake.server.messages import HttpReply, HttpRequest
+from jobcore_fake.server.messages import HttpRequest, HttpResponse
 from jobcore_fake.server.paths import RequestTarget
 from jobcore_fake.server.query import Query, delete_options, write_options
 
@@ -24,7 +24,7 @@ _ORPHANING = (
 
 def write(
     api: ApiServer, request: HttpRequest, target: RequestTarget, query: Query, form: ReplyFormat
-) -> HttpReply:
+) -> HttpResponse:
     if target.watch or (target.resource.namespaced and target.namespace is None):
         raise not_allowed()
     match request.method, bool(target.name), target.subresource:
@@ -32,7 +32,7 @@ def write(
             return _store(api, request, target, query, form)
         case "POST", True, "eviction" | "binding":
             _act_on_pod(api, request, target, query)
-            return HttpReply.of(_CREATED, 201)
+            return HttpResponse.of(_CREATED, 201)
         case "DELETE", True, "":
             return _delete(api, request, target, query, form)
         case "DELETE", False, "" if target.resource != NAMESPACES:
@@ -43,13 +43,13 @@ def write(
                 label_selector=query.text("labelSelector"),
                 field_selector=query.text("fieldSelector"),
             )
-            return HttpReply.of(form.many(deleted))
+            return HttpResponse.of(form.many(deleted))
     raise not_allowed()
 
 
 def _store(
     api: ApiServer, request: HttpRequest, target: RequestTarget, query: Query, form: ReplyFormat
-) -> HttpReply:
+) -> HttpResponse:
     applying = request.method == "PATCH" and request.content_type == APPLY
     options = write_options(query, _OPTIONS[request.method], apply=applying)
     warnings: list[str] = []
@@ -73,17 +73,17 @@ def _store(
     else:
         patch_type, patch = read_patch(request)
         obj = api.patch(*where, patch, patch_type=patch_type, subresource=part, **how)
-    return HttpReply.of(form.one(obj), 201 if created else 200, warnings)
+    return HttpResponse.of(form.one(obj), 201 if created else 200, warnings)
 
 
 def _delete(
     api: ApiServer, request: HttpRequest, target: RequestTarget, query: Query, form: ReplyFormat
-) -> HttpReply:
+) -> HttpResponse:
     options = _delete_options(request, query)
     result = api.delete(target.resource, target.namespace, target.name, options)
     chose = any(options.get(key) is not None for key in ("propagationPolicy", "orphanDependents"))
     warnings = [_ORPHANING] if target.resource == JOBS and not chose else []
-    return HttpReply.of(form.one(result), 200, warnings)
+    return HttpResponse.of(form.one(result), 200, warnings)
 
 
 def _delete_options(request: HttpRequest, query: Query) -> Json:

@@ -7,38 +7,35 @@ from typing import Any
 
 import orjson
 
-from jobcore.model.resources import (
-    EVENTS as EVENTS,
-    JOBS as JOBS,
-    LEASES as LEASES,
-    NAMESPACES as NAMESPACES,
-    PODS as PODS,
-)
+from jobcore.model.resources import EVENTS as EVENTS
+from jobcore.model.resources import JOBS as JOBS
+from jobcore.model.resources import LEASES as LEASES
+from jobcore.model.resources import NAMESPACES as NAMESPACES
+from jobcore.model.resources import PODS as PODS
 from jobcore.model.selector import Selector as Selector
-from jobcore.model.wire import Json, parse_time as parse_time
-from jobcore_fake.api import (
-    CLAIMS as CLAIMS,
-    CONFIG_MAPS as CONFIG_MAPS,
-    CRON_JOBS as CRON_JOBS,
-    NODES as NODES,
-    QUOTAS as QUOTAS,
-    SECRETS as SECRETS,
-    SERVICES as SERVICES,
-    Served,
-)
+from jobcore.model.wire import Json
+from jobcore.model.wire import parse_time as parse_time
+from jobcore_fake.api import CLAIMS as CLAIMS
+from jobcore_fake.api import CONFIG_MAPS as CONFIG_MAPS
+from jobcore_fake.api import CRON_JOBS as CRON_JOBS
+from jobcore_fake.api import NODES as NODES
+from jobcore_fake.api import QUOTAS as QUOTAS
+from jobcore_fake.api import SECRETS as SECRETS
+from jobcore_fake.api import SERVICES as SERVICES
+from jobcore_fake.api import Served
 from jobcore_fake.server.tables.ages import age
 from jobcore_fake.server.tables.built_in import BUILT_IN
+from jobcore_fake.server.tables.columns import AGE as AGE
 from jobcore_fake.server.tables.columns import (
-    AGE as AGE,
     CREATED,
     NAME,
-    WIDE as WIDE,
-    Cell as Cell,
     Column,
-    age_of as age_of,
-    size_of as size_of,
     value_at,
 )
+from jobcore_fake.server.tables.columns import WIDE as WIDE
+from jobcore_fake.server.tables.columns import Cell as Cell
+from jobcore_fake.server.tables.columns import age_of as age_of
+from jobcore_fake.server.tables.columns import size_of as size_of
 from jobcore_fake.server.tables.jsonpath import first_match
 from jobcore_fake.server.tables.stored import STORED
 
