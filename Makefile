@@ -5,6 +5,7 @@ OLD_KUBERNETES := .tools/kubernetes-1.20.3/bin/kube-apiserver
 SEEDS ?= 20000
 
 .PHONY: record-validation demo docs test test-cluster lint simulation exhaustive bench
+.PHONY: test-operator bench-operators
 
 demo: $(BIN)/jobcore
 	$(BIN)/jobcore simulate examples/jobs/retry.yaml --exit-codes 1,1,0
@@ -48,6 +49,14 @@ exhaustive: .venv/installed
 bench: .venv/installed $(KUBERNETES)
 	$(BIN)/pip install --quiet --editable ".[bench]"
 	$(BIN)/python -m benchmarks $(BENCH)
+
+# The pipeline example through SIGKILLs and many more faults, and a restore of a real etcd.
+test-operator: .venv/installed $(KUBERNETES)
+	SLOW_TESTS=1 PIPELINE_SEEDS=20 $(BIN)/pytest tests/runtime/test_pipeline_example.py \
+		tests/runtime/test_real_server.py
+
+bench-operators: .venv/installed $(KUBERNETES)
+	$(BIN)/python -m tools.with_control_plane $(BIN)/python benchmarks/operators.py
 
 # The library and its three dependencies, which is all that the demo needs.
 $(BIN)/jobcore:

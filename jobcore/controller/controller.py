@@ -11,7 +11,7 @@ from jobcore.controller.hooks import BeforeCreate
 from jobcore.controller.observer import Metrics, Observer, OnFinished
 from jobcore.controller.server_time import ServerTime
 from jobcore.controller.syncer import JobSyncer
-from jobcore.controller.view import JobKey, View, key_of
+from jobcore.controller.view import JobKey, View
 from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.kind import JOB, JobKind
@@ -108,9 +108,6 @@ class Controller(Service, Part):
         return self._loop
 
     def _job_changed(self, old: Job | None, new: Job | None) -> None:
-        if old and new and int(new.resource_version) <= int(old.resource_version):
-            # The server was restored from a backup, which has undone the writes that we remember.
-            self._syncer.memory.pop(key_of(new), None)
         self._syncer.caches_are_filled = self.ready
         self._syncer.job_changed(old, new)
 

@@ -53,6 +53,9 @@ class JobSyncer:
 
     def job_changed(self, old: Job | None, new: Job | None) -> None:
         if old and new and old.uid == new.uid:
+            if int(new.resource_version) <= int(old.resource_version):
+                # The server was restored from a backup, which undid the writes that we remember.
+                self._forget(key_of(new))
             self._wiring.observer.job_changed(old, new)
             self.enqueue(key_of(new))
             return

@@ -15,8 +15,8 @@ from jobcore.model.resources import LEASES
 from jobcore.runtime.leader import LeaderElector, LeadershipLost
 from jobcore.runtime.parts import Part, RunningParts, Shared, Task
 from jobcore.runtime.reconciler import Reconciler
-from jobcore.runtime.service import Service, background
-from jobcore.runtime.signals import StopSignal
+from jobcore.runtime.service import Service, supervised
+from jobcore.runtime.signals import stopped_by
 
 if TYPE_CHECKING:
     from prometheus_client import CollectorRegistry
@@ -103,46 +103,27 @@ class Manager(Service):
 
     async def run(self) -> None:
         """Work until SIGTERM or SIGINT. Then stop the parts, hand the lease over, and return."""
-        stop = StopSignal(signal.SIGTERM, signal.SIGINT)
-        with stop.handled():
+        with stopped_by(signal.SIGTERM, signal.SIGINT, before=self._stop_cleanly):
             async with self:
-                with stop.absorbed():
-                    await asyncio.Future()
+                await asyncio.Future()
         logger.info("Stopped")
+
+    def _stop_cleanly(self) -> None:
+        self._stopping_cleanly = True
 
     @asynccontextmanager
     async def _running(self) -> AsyncIterator[None]:
         if not self._parts:
             raise ValueError("this Manager has nothing to run: give it a Reconciler or Controller")
-        failures: list[Exception] = []
-
-        async def serve() -> None:
-            try:
-                await (self._lead(*self._lease) if self._lease else self._work(self._backend))
-            except Exception as error:
-                failures.append(error)
-                if in_block:
-                    block.reschedule(0)
-
         async with AsyncExitStack() as stack:
             await self._serve_metrics(stack)
             if self._preflight:
                 await self._preflight()
-            in_block = True
-            # An expired timeout is asyncio's way to cancel a block and learn that one did.
-            try:
-                async with asyncio.timeout(None) as block, background(serve()):
-                    try:
-                        await self._started.wait()
-                        yield
-                        self._stopping_cleanly = True
-                    finally:
-                        in_block = False
-            except TimeoutError:
-                if not failures:
-                    raise
-        if failures:
-            raise failures[0]
+            work = self._lead(*self._lease) if self._lease else self._work(self._backend)
+            async with supervised(work):
+                await self._started.wait()
+                yield
+                self._stop_cleanly()
 
     async def _serve_metrics(self, stack: AsyncExitStack) -> None:
         if not self._listen and self._registry is None:

@@ -54,6 +54,28 @@ async def background(*work: Coroutine[Any, Any, None]) -> AsyncIterator[list[asy
             raise outcome
 
 
+@asynccontextmanager
+async def supervised(work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
+    """Like `background`, but if the task fails, cancel the block at once and raise its error."""
+    in_block = True
+
+    def interrupt(task: asyncio.Task[None]) -> None:
+        if in_block and not task.cancelled() and task.exception():
+            block.reschedule(0)
+
+    # A timeout that expires is asyncio's way to cancel a block and to know that one did.
+    async with background(work) as (task,):
+        try:
+            async with asyncio.timeout(None) as block:
+                task.add_done_callback(interrupt)
+                yield
+        except TimeoutError:
+            if not block.expired():
+                raise
+        finally:
+            in_block = False
+
+
 def is_cancellation(error: BaseException) -> bool:
     """Whether this task is being cancelled, and did not merely await something that was."""
     task = asyncio.current_task()

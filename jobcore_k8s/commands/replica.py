@@ -10,7 +10,7 @@ from jobcore import BATCH_JOB, JOB, JOBS, Backend, Controller, Policy
 from jobcore.cli import CommandError
 from jobcore.runtime import LeadershipLost, Manager
 from jobcore.runtime.service import ListenError
-from jobcore.runtime.signals import StopSignal
+from jobcore.runtime.signals import stopped_by
 from jobcore_k8s.commands.connection import connect
 from jobcore_k8s.commands.preflight import check_cluster
 from jobcore_k8s.commands.shard import Lease, Shard
@@ -28,7 +28,7 @@ class Replica:
 
     async def run_until_terminated(self) -> None:
         # Not Manager.run: SIGTERM must also stop a slow login, and Ctrl-C has its own exit status.
-        with StopSignal(signal.SIGTERM).handled():
+        with stopped_by(signal.SIGTERM):
             await self._run()
         logger.info("Stopped")
 

@@ -1,8 +1,12 @@
+import asyncio
+
 import pytest
 
 from jobcore import ApiError, TransportError
 from jobcore.runtime import Informer
+from jobcore.runtime.listing import list_pages
 from jobcore_fake.api import CONFIG_MAPS as MAPS
+from jobcore_fake.api import ApiServer
 from tests.support.tap import failing
 
 
@@ -172,3 +176,112 @@ async def test_refresh_takes_in_an_object_that_parse_declined_before(api, tap):
         wanted.append(True)
         await informer.refresh("default", "m")
         assert len(informer.values()) == 1
+
+
+async def test_each_handler_and_each_read_gets_its_own_copy(api, tap, clock):
+    seen = []
+
+    def scribble(old, new):
+        new["data"]["value"] = "scribbled"
+        raise RuntimeError
+
+    put(api, "early", "a")
+    async with Informer(tap, MAPS, on_change=scribble) as informer:
+        informer.add_handler(lambda old, new: seen.append(new["data"]["value"]))
+        put(api, "late", "b")
+        await clock.settle()
+        informer.get("default", "late")["data"].clear()
+        informer.values()[1]["data"].clear()
+        assert (seen, informer.get("default", "late")["data"]) == (["a", "b"], {"value": "b"})
+
+
+async def test_named_indexes_file_a_value_under_many_keys(api, tap, clock):
+    put(api, "m", "ab")
+    put(api, "n", "bc")
+    options = {"parse": lambda obj: obj["data"]["value"], "indexes": {"letter": list}}
+    async with Informer(tap, MAPS, **options) as informer:
+        informer.add_index("whole", lambda value: value)
+        informer.add_index("chokes", lambda value: [value[2]])
+        assert (informer.by_index("letter", "b"), informer.by_index("whole", "ab")) == (
+            ["ab", "bc"],
+            ["ab"],
+        )
+        put(api, "m", "ccd")
+        api.delete(MAPS, "default", "n")
+        await clock.settle()
+        assert [informer.by_index("letter", key) for key in "abcd"] == [[], [], ["ccd"], ["ccd"]]
+        assert informer.by_index("chokes", "d") == ["ccd"]
+        with pytest.raises(LookupError, match=r"no index 'size' \(it has 'letter', .*add_index"):
+            informer.by_index("size", 1)
+
+
+def expire_every_token(verb, resource, options):
+    if verb == "list" and options["continue_token"]:
+        raise ApiError(410, "Expired", "the continue token is too old")
+
+
+async def test_a_list_whose_tokens_expire_is_read_unpaged(api, tap, informer):
+    for number in range(501):
+        put(api, f"m{number}", "a")
+    tap.before = expire_every_token
+    async with informer:
+        assert (len(informer.values()), tap.times("list", MAPS)) == (501, [0, 0, 0])
+    assert [len(page["items"]) async for page in list_pages(tap, MAPS, None)] == [500, 1]
+
+
+@pytest.mark.parametrize(("verb", "code"), [("list", 429), ("watch", 429), ("watch", 503)])
+async def test_retry_after_is_heeded(api, tap, clock, informer, verb, code):
+    tap.before = failing(verb, MAPS, ApiError(code, "", "", {"retryAfterSeconds": 40}), times=1)
+
+    async def run():
+        async with informer:
+            await clock.sleep(50)
+
+    running = asyncio.create_task(run())
+    await clock.advance(100)
+    await running
+    assert {at for at, *_ in tap.requests} == {0, 40}
+
+
+class Refused(TransportError):
+    may_have_applied = False
+
+
+@pytest.mark.parametrize(
+    ("writes_since", "outage"),
+    [(0, None), (0, "silent"), (9, Refused("")), (9, TransportError(""))],
+)
+async def test_a_restore_is_noticed_and_undoes_the_future(
+    api, tap, clock, informer, writes_since, outage
+):
+    def down(*_):
+        raise outage
+
+    backup = ApiServer(clock)
+    for server in (api, backup):
+        put(server, "changed", "old")
+        put(server, "deleted", "kept")
+    async with informer:
+        put(api, "changed", "future")
+        await clock.advance(5)
+        tap.hold_watch(MAPS)
+        informer.discard(
+            "default", "deleted", api.get(MAPS, "default", "deleted")["metadata"]["uid"]
+        )
+        for number in range(20):
+            informer.observe(put(api, "created", f"future {number}"))
+        tap.api = backup
+        if outage != "silent":
+            tap.before = outage and down
+            api.close_watches()
+            tap.resume_watch(MAPS)
+            await clock.advance(0)
+        # The server's versions pass the watch's again, and one is used for other contents.
+        for number in range(writes_since):
+            put(backup, "other" if number else "changed", "new" * (number + 1))
+        tap.before = None
+        await clock.advance(200)
+        tap.resume_watch(MAPS)
+        put(backup, "created", "again")
+        await clock.settle()
+        assert sorted(informer.values()) == sorted(m["data"]["value"] for m in backup.objects(MAPS))
