@@ -31,9 +31,9 @@ class JobKinds:
 
     def owner_key(self, pod: Json) -> ObjectKey | None:
         """The Job that a pod belongs to, if any."""
-        for owner in filter(self.is_job, pod["metadata"].get("ownerReferences") or ()):
-            resource = self._by_type[owner["apiVersion"], owner["kind"]].resource
-            return resource, pod["metadata"].get("namespace"), owner["name"]
+        for owner in pod["metadata"].get("ownerReferences") or ():
+            if kind := self._by_type.get((owner["apiVersion"], owner["kind"])):
+                return kind.resource, pod["metadata"].get("namespace"), owner["name"]
         return None
 
     def has_ended(self, resource: Resource, obj: Json) -> bool:
@@ -45,6 +45,10 @@ class JobKinds:
     def as_job(self, obj: Json) -> Json:
         """The object with a Job's spec and status in the usual places, even if they are empty."""
         kind = self._by_type.get((obj["apiVersion"], obj["kind"]), JOB)
+        if (
+            obj["apiVersion"] == "batch/v1" and kind is JOB and "status" in obj
+        ):  # The server has checked it.
+            return obj
         spec, status = _object(lambda: kind.spec(obj)), _object(lambda: kind.read_status(obj)[0])
         return {**obj, "spec": spec, "status": status}
 

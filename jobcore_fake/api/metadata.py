@@ -17,6 +17,8 @@ _SET_BY_SERVER = ("generation", "creationTimestamp", "deletionTimestamp")
 
 def without_empty(metadata: Json) -> Json:
     """A copy that the caller may change, less the fields that a server would leave out."""
+    if all(metadata.values()) and metadata.keys().isdisjoint(_NOT_STORED):
+        return metadata.copy()
     return {
         key: value
         for key, value in metadata.items()

@@ -37,6 +37,8 @@ class Writer:
         self._clock = clock
         self._random = Random(seed)
         self._namespaces = store.table(NAMESPACES)
+        # Objects that are created in a row tend to repeat labels, owners and finalizers.
+        self._last_valid: dict[Kind, Json] = {}
 
     def create(self, kind: Kind, namespace: str, body: object, options: WriteOptions) -> Json:
         if kind.resource.namespaced and not namespace:
@@ -49,8 +51,8 @@ class Writer:
         kind.admit()
         if "name" not in meta and "generateName" in meta:
             meta["name"] = self._free_name(kind, namespace, meta["generateName"])
-        for key in ("deletionTimestamp", "deletionGracePeriodSeconds"):
-            meta.pop(key, None)
+        meta.pop("deletionTimestamp", None)
+        meta.pop("deletionGracePeriodSeconds", None)
         meta["uid"] = self._new_uid()
         meta["creationTimestamp"] = format_time(self._clock.now())
         if kind.counts_generations:
@@ -60,10 +62,13 @@ class Writer:
         kind.prepare(obj, None)
         if problems := [
             *metadata.check_name(meta, kind.check_name),
-            *metadata.check_content(meta, {}, strict=kind.standard_finalizers_only),
+            *metadata.check_content(
+                meta, self._last_valid.get(kind, {}), strict=kind.standard_finalizers_only
+            ),
             *kind.check(obj, None),
         ]:
             raise errors.invalid(kind.resource, meta.get("name", ""), problems)
+        self._last_valid[kind] = meta
         for admit in self.admission:
             admit(kind.resource, obj)
         if "resourceVersion" in meta:

@@ -23,7 +23,9 @@ read_annotation = lru_cache(maxsize=256)(read_scripts)
 def refuse_bad_script(resource: Resource, obj: Json) -> None:
     """An admission check, so that whoever creates the Job hears of the mistake."""
     path = _POD_TEMPLATES.get(resource.kind)
-    if path is None:
+    if path is None or (
+        not path and SCRIPT_ANNOTATION not in obj["metadata"].get("annotations", ())
+    ):
         return
     if path and _annotation_at(obj, ()) is not None:
         problem = f"belongs on the pod template, in {'.'.join(path)}.metadata.annotations"

@@ -20,6 +20,7 @@ from jobcore_fake.node.status import pod_status, rejected_status
 from jobcore_fake.node.steps import FOREVER, Rejected, Unschedulable
 
 _TERMINAL = ("Succeeded", "Failed")
+_GRACE = "deletionGracePeriodSeconds"
 _SHORTEST_GRACE = 2  # The kubelet allows this much even when asked for none.
 _PAST_DEADLINE = {
     "reason": "DeadlineExceeded",
@@ -45,7 +46,7 @@ class PodWorker:
         """Take a newer version of the pod, and say whether it calls for a sync."""
         state = self.state
         old, state.pod = state.pod, pod
-        if _grace(pod) != _grace(old):
+        if pod["metadata"].get(_GRACE) != old["metadata"].get(_GRACE):
             return True
         return not state.over and (
             pod["status"].get("phase") in _TERMINAL
@@ -153,7 +154,7 @@ class PodWorker:
             self._stop_within(spec.get("terminationGracePeriodSeconds", 30))
         if state.kill_at is None:
             self._runner.start_next()
-        else:
+        elif state.any_running():
             self._runner.terminate_next()
 
     def _watch_deadline(self) -> None:
@@ -181,14 +182,14 @@ class PodWorker:
             return
         state.kill_at = self._clock.now() + grace
         self._cancel_timers()
-        if any(container.running for container in state.containers):
+        if state.any_running():
             self.set_timer("grace", grace, self._runner.kill)
 
     def _report(self) -> None:
         state = self.state
         if state.over:
             return
-        if state.kill_at is not None and not any(c.running for c in state.containers):
+        if state.kill_at is not None and not state.any_running():
             self._end()
             for container in state.containers:
                 container.give_up()
@@ -225,5 +226,5 @@ class PodWorker:
 
 
 def _grace(pod: Json) -> int | None:
-    seconds: int | None = pod["metadata"].get("deletionGracePeriodSeconds")
+    seconds: int | None = pod["metadata"].get(_GRACE)
     return seconds

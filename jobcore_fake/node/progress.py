@@ -83,16 +83,22 @@ class Scripts:
         self._jobs.pop(job_uid, None)
 
     def matching(
-        self, annotated: Sequence[Script], container: Container, sidecar: bool
+        self, annotated: Sequence[Script], describe: Callable[[], Container], sidecar: bool
     ) -> Iterator[Script]:
+        """The container is described only if a selector asks about it."""
+        container = None
         for script in (*annotated, *self._added):
-            try:
-                matches = script.matches(container, sidecar)
-            except Exception as error:  # From the user's `where`.
-                self._report(error)
-            else:
-                if matches:
-                    yield script
+            if sidecar and not script.covers_sidecars:
+                continue
+            if not script.selectors or self._matches(script, container := container or describe()):
+                yield script
+
+    def _matches(self, script: Script, container: Container) -> bool:
+        try:
+            return script.matches(container)
+        except Exception as error:  # From the user's `where`.
+            self._report(error)
+            return False
 
 
 class PodScripts:
@@ -110,20 +116,22 @@ class PodScripts:
         self._scripts, self._annotated, self._positions = scripts, annotated, positions
         self.number = number
 
-    def take(self, container: Container, sidecar: bool, *, pulled: bool) -> Behaviour:
+    def take(self, describe: Callable[[], Container], sidecar: bool, *, pulled: bool) -> Behaviour:
         """The next step of a container on its node. One that comes too late is left for a pod."""
         too_late = (Unschedulable, Rejected, ImageError) if pulled else (Unschedulable, Rejected)
-        for script in self._scripts.matching(self._annotated, container, sidecar):
+        for script in self._scripts.matching(self._annotated, describe, sidecar):
             if not isinstance(step := self._next(script), too_late):
                 self._advance(script)
                 if not isinstance(step, Default):
                     return step
         return _UNSCRIPTED_SIDECAR if sidecar else _UNSCRIPTED
 
-    def take_if(self, kind: type[PodStep], container: Container, sidecar: bool) -> PodStep | None:
+    def take_if(
+        self, kind: type[PodStep], describe: Callable[[], Container], sidecar: bool
+    ) -> PodStep | None:
         """The container's next step, only if it is of this kind."""
         passed = []
-        for script in self._scripts.matching(self._annotated, container, sidecar):
+        for script in self._scripts.matching(self._annotated, describe, sidecar):
             passed.append(script)
             if isinstance(step := self._next(script), kind):
                 for each in passed:

@@ -73,7 +73,7 @@ class ContainerRunner:
         if kind in self._host.scripts.kinds_of_step:
             for container in self._state.containers:
                 if step := self._scripts.take_if(
-                    kind, self.next_run(container), container.role == "sidecar"
+                    kind, partial(self.next_run, container), container.role == "sidecar"
                 ):
                     return step
         return None
@@ -83,7 +83,7 @@ class ContainerRunner:
     def _begin(self, container: ContainerState, *, pulled: bool = False) -> None:
         container.begun = True
         sidecar = container.role == "sidecar"
-        step = self._scripts.take(self.next_run(container), sidecar, pulled=pulled)
+        step = self._scripts.take(partial(self.next_run, container), sidecar, pulled=pulled)
         if isinstance(step, ImageError):
             self._wait_for_image(container, step)
         else:
@@ -118,6 +118,7 @@ class ContainerRunner:
             partial(self._exited, container),
         )
         container.earlier, container.latest, container.waiting = container.latest, execution, None
+        container.running = True
         return execution
 
     def _can_start(self, container: ContainerState, step: Behaviour) -> bool:
@@ -146,7 +147,7 @@ class ContainerRunner:
     # Restarting
 
     def _exited(self, container: ContainerState) -> None:
-        state = self._state
+        state, container.running = self._state, False
         policy = state.pod["spec"].get("restartPolicy") or "Always"
         restarts = (
             container.role == "sidecar"

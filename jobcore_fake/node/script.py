@@ -59,11 +59,9 @@ class Script:
             isinstance(step, Exec) for step in self.steps
         )
 
-    def matches(self, container: Container, sidecar: bool) -> bool:
+    def matches(self, container: Container) -> bool:
         wanted, metadata = self.selectors, container.pod["metadata"]
-        if sidecar and not self.covers_sidecars:
-            return False
-        return not wanted or (
+        return (
             ("job" not in wanted or wanted["job"] == container.job)
             and ("namespace" not in wanted or wanted["namespace"] == metadata["namespace"])
             and ("index" not in wanted or wanted["index"] == container.index)

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import attrs
 import yaml
@@ -16,6 +16,8 @@ from jobcore_fake.manifests.hints import likely_cause
 from jobcore_fake.node import steps
 from jobcore_fake.node.script import Script
 from jobcore_fake.node.steps import FOREVER, Run, Step
+
+T = TypeVar("T")
 
 LARGEST_SCRIPT = 256 * 1024  # As much as an annotation can hold.
 _MOST_VALUES = 100_000
@@ -248,7 +250,7 @@ def _seconds(name: str, node: yaml.Node) -> float:
         )
 
 
-def _built(node: yaml.Node, build: Callable[[], Any]) -> Any:
+def _built(node: yaml.Node, build: Callable[[], T]) -> T:
     try:
         return build()
     except ScriptError:

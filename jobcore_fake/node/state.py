@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from operator import attrgetter
 from typing import Literal, TypeAlias
 
 from jobcore.model.wire import Json
@@ -10,6 +11,7 @@ from jobcore_fake.node.node import Node
 
 Role: TypeAlias = Literal["init", "sidecar", "main"]
 
+_is_running = attrgetter("running")
 _CREATING = {"reason": "ContainerCreating"}
 _INITIALIZING = {"reason": "PodInitializing"}
 
@@ -25,6 +27,7 @@ class ContainerState:
         "name",
         "restarts",
         "role",
+        "running",
         "spec",
         "waiting",
     )
@@ -37,12 +40,9 @@ class ContainerState:
         self.begun = False  # Its turn to start has come, though it may still be waiting.
         self.latest: Execution | None = None
         self.earlier: Execution | None = None
+        self.running = False
         self.restarts = 0
         self.backoff = 0.0
-
-    @property
-    def running(self) -> bool:
-        return self.latest is not None and self.latest.exit_code is None
 
     @property
     def succeeded(self) -> bool:
@@ -64,6 +64,11 @@ class ContainerState:
         """The pod is over, so the container waits for nothing any more."""
         if self.latest or (self.waiting and self.waiting["reason"] != "PodInitializing"):
             self.waiting = None
+
+
+def _init_container(spec: Json) -> ContainerState:
+    role: Role = "sidecar" if spec.get("restartPolicy") == "Always" else "init"
+    return ContainerState(spec, role, _INITIALIZING)
 
 
 class PodState:
@@ -89,16 +94,16 @@ class PodState:
         inits = pod["spec"].get("initContainers") or ()
         waiting = _INITIALIZING if inits else _CREATING
         self.mains = [ContainerState(spec, "main", waiting) for spec in pod["spec"]["containers"]]
-        self.inits = [
-            ContainerState(s, "sidecar" if s.get("restartPolicy") == "Always" else "init", waiting)
-            for s in inits
-        ]
+        self.inits = [*map(_init_container, inits)]
         self.containers = self.inits + self.mains
         self.placement: Json = {}  # Its addresses and start time. Empty until a node has it.
         self.failure: Json | None = None  # The reason and message, if the kubelet fails the pod.
         self.kill_at: float | None = None  # The end of the grace period, once it is stopping.
         self.removed = False  # The API server no longer has it.
         self.over = False  # Its containers have stopped for good.
+
+    def any_running(self) -> bool:
+        return any(map(_is_running, self.containers))
 
     @property
     def waiting_to_start(self) -> Json:

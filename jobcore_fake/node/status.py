@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from typing import TypeAlias
 
 from jobcore.model.wire import Json, format_time
 from jobcore_fake.node.execution import SIGKILL_EXIT, Execution
 from jobcore_fake.node.state import ContainerState, PodState
+
+_Wanted: TypeAlias = tuple[str, bool, str, str]  # A condition's type, status, reason and message.
 
 _OWN_CONDITIONS = frozenset(
     {"PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled"}
@@ -31,11 +34,11 @@ def pod_status(state: PodState, pod: Json) -> Json:
         **pod["status"],
         "observedGeneration": pod["metadata"].get("generation", 1),
         "phase": phase,
-        "conditions": _conditions(pod, state.containers, outcome, state.over, state.node.now()),
-        "containerStatuses": [_container_status(c) for c in state.mains],
+        "conditions": _conditions(state, pod, outcome),
+        "containerStatuses": [*map(_container_status, state.mains)],
     }
     if state.inits:
-        status["initContainerStatuses"] = [_container_status(c) for c in state.inits]
+        status["initContainerStatuses"] = [*map(_container_status, state.inits)]
     if state.over and state.failure:
         status |= state.failure
     return status
@@ -91,47 +94,61 @@ def _terminated(execution: Execution) -> Json:
     return state
 
 
-def _conditions(
-    pod: Json, containers: list[ContainerState], outcome: str, over: bool, now: float
-) -> list[Json]:
+def _conditions(state: PodState, pod: Json, outcome: str) -> list[Json]:
     """`outcome` is PodCompleted or PodFailed once a run, or the kubelet, has decided it."""
-    stored = pod["status"].get("conditions") or ()
-    before = {condition.get("type"): condition for condition in stored}
-    generation = pod["metadata"].get("generation", 1)
+    wanted = (
+        ("PodReadyToStartContainers", not state.over, "", ""),
+        ("Initialized", *_initialized(state, outcome)),
+        ("Ready", *(ready := _ready(state, outcome))),
+        ("ContainersReady", *ready),
+        ("PodScheduled", True, "", ""),
+    )
+    generation, now = pod["metadata"].get("generation", 1), _timestamp(state.node.now())
+    stored = pod["status"].get("conditions")
+    if not stored:
+        return _first_conditions(wanted, generation, now)
+    conditions = [other for other in stored if other.get("type") not in _OWN_CONDITIONS]
+    since = {(c.get("type"), c.get("status")): c.get("lastTransitionTime") for c in stored}
+    for each in wanted:
+        conditions.append(_condition(each, generation, since.get((each[0], str(each[1]))) or now))
+    return conditions
 
-    def condition(kind: str, holds: bool, reason: str = "", message: str = "") -> Json:
-        status, old = "True" if holds else "False", before.get(kind)
-        since = old.get("lastTransitionTime") if old and old.get("status") == status else None
-        new = {
-            "type": kind,
-            "observedGeneration": generation,
-            "status": status,
-            "lastProbeTime": None,
-            "lastTransitionTime": since or _timestamp(now),
-        }
-        if reason:
-            new["reason"] = reason
-        if message:
-            new["message"] = message
-        return new
 
-    if containers[-1].begun:
-        initialized = condition("Initialized", True, outcome if outcome == "PodCompleted" else "")
-    else:
-        names = " ".join(c.name for c in containers if c.role != "main" and not c.ready)
-        message = f"containers with incomplete status: [{names}]"
-        initialized = condition("Initialized", False, "ContainersNotInitialized", message)
-    ready: tuple[bool, str, str] = (not outcome, outcome, "")
-    if not outcome and (
-        unready := [c.name for c in containers if c.role != "init" and not c.ready]
-    ):
-        message = f"containers with unready status: [{' '.join(unready)}]"
-        ready = (False, "ContainersNotReady", message)
-    return [
-        *(other for other in stored if other.get("type") not in _OWN_CONDITIONS),
-        condition("PodReadyToStartContainers", not over),
-        initialized,
-        condition("Ready", *ready),
-        condition("ContainersReady", *ready),
-        condition("PodScheduled", True),
-    ]
+def _initialized(state: PodState, outcome: str) -> tuple[bool, str, str]:
+    if state.containers[-1].begun:
+        return True, outcome if outcome == "PodCompleted" else "", ""
+    names = " ".join(c.name for c in state.inits if not c.ready)
+    return False, "ContainersNotInitialized", f"containers with incomplete status: [{names}]"
+
+
+def _ready(state: PodState, outcome: str) -> tuple[bool, str, str]:
+    if outcome:
+        return False, outcome, ""
+    if names := [c.name for c in state.containers if c.role != "init" and not c.ready]:
+        return False, "ContainersNotReady", f"containers with unready status: [{' '.join(names)}]"
+    return True, "", ""
+
+
+# Stored objects are never changed, so the pods of one instant share their conditions.
+
+
+@lru_cache(maxsize=64)
+def _first_conditions(wanted: tuple[_Wanted, ...], generation: int, now: str) -> list[Json]:
+    return [_condition(each, generation, now) for each in wanted]
+
+
+@lru_cache(maxsize=256)
+def _condition(wanted: _Wanted, generation: int, since: str) -> Json:
+    kind, holds, reason, message = wanted
+    condition = {
+        "type": kind,
+        "observedGeneration": generation,
+        "status": str(holds),
+        "lastProbeTime": None,
+        "lastTransitionTime": since,
+    }
+    if reason:
+        condition["reason"] = reason
+    if message:
+        condition["message"] = message
+    return condition

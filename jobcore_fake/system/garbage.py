@@ -10,6 +10,8 @@ from jobcore_fake.api import ApiServer
 from jobcore_fake.api.metadata import FOREGROUND, ORPHAN
 from jobcore_fake.api.store import edited
 
+_NO_OWNERS: list[Json] = []
+
 
 class _Place(NamedTuple):
     resource: Resource
@@ -34,8 +36,8 @@ class GarbageCollector:
         api.subscribe(None, self._on_write)
 
     def _on_write(self, _: str, resource: Resource, old: Json | None, new: Json | None) -> None:
-        before = old["metadata"].get("ownerReferences", []) if old else []
-        after = new["metadata"].get("ownerReferences", []) if new else []
+        before = old["metadata"].get("ownerReferences", _NO_OWNERS) if old else _NO_OWNERS
+        after = new["metadata"].get("ownerReferences", _NO_OWNERS) if new else _NO_OWNERS
         meta = (new or old or {})["metadata"]
         if old is None and resource in self._stored_only:
             self._once_stored.add(meta["uid"])
@@ -45,13 +47,17 @@ class GarbageCollector:
         self._living.discard((uid, place.namespace))
         if before != after:
             self._index(uid, place, before, after)
-            if not all((owner["uid"], place.namespace) in self._living for owner in after):
-                self._collect(uid, place)
+            for owner in after:
+                if (owner["uid"], place.namespace) not in self._living:
+                    self._collect(uid, place)
+                    break
             for owner in before:
                 self._release_if_unblocked(owner["uid"])
         if new is None:
             self._waiting.pop(uid, None)
             self._collect_dependents(uid)
+        elif "deletionTimestamp" not in meta:
+            return
         elif _is_finalizing(new, ORPHAN):
             self._orphan_dependents(uid, place)
         elif _is_finalizing(new, FOREGROUND) and uid not in self._waiting:

@@ -11,6 +11,7 @@ from attrs import define, field, frozen
 
 from jobcore.model.wire import Json, format_duration
 from jobcore_fake.time.cluster_clock import ClusterClock
+from jobcore_fake.time.collector import collecting_less_often
 from jobcore_fake.time.errors import StuckError
 from jobcore_fake.time.limits import Impasse, RunningTotals, Stall, WaitLimits
 
@@ -55,6 +56,10 @@ class Driver:
         """Go from timer to timer until the goal is reached. Raises StuckError or TimeoutError."""
         if timeout is not None and not timeout >= 0:
             raise ValueError(f"timeout must be seconds, from 0, not {timeout!r}")
+        with collecting_less_often():
+            await self._run(goal, timeout)
+
+    async def _run(self, goal: Goal, timeout: float | None) -> None:
         clock, real_slices = self.clock, 0
         deadline = clock.monotonic() + (math.inf if timeout is None else timeout)
         while True:
@@ -84,7 +89,8 @@ class Driver:
                 await (self.advance(left) if due > left else self.step())
 
     async def advance(self, seconds: float) -> None:
-        await self.clock.advance(seconds)
+        with collecting_less_often():
+            await self.clock.advance(seconds)
 
     async def step(self) -> bool:
         """Move to the next timer or, while a real process runs, by a slice of real time."""

@@ -65,6 +65,8 @@ class TimelineRecorder:
         status = new["status"]
         if status.get("failedIndexes") != old["status"].get("failedIndexes"):
             self.progress += 1
+        if status.get("conditions") == old["status"].get("conditions"):
+            return
         before = [(c.get("type"), c.get("status"), c.get("reason")) for c in conditions_of(old)]
         for condition in conditions_of(new):
             kind, holds, reason = (condition.get(key) for key in ("type", "status", "reason"))
@@ -152,11 +154,11 @@ class TimelineRecorder:
             delay = round(now - self._exits.get(uid, _NOTHING).get(name, now), 6)
             details = {"restartCount": new["restartCount"], "seconds": delay}
             self._say("container-restarted", pod, container | details)
-        if (end := _end_of(new)) and (restarted or not _end_of(old)):
+        waiting = _state(new, "waiting")
+        if (end := _end_of(new)) and (restarted or not old or not _end_of(old)):
             self._exits.setdefault(uid, {})[name] = now
             details = {"exitCode": end.get("exitCode", 0), "reason": "", **_cause(end)}
             self._say("container-exited", pod, _container(pod, key, name) | details)
-        waiting = _state(new, "waiting")
         if (
             waiting
             and waiting.get("reason") not in _SAID_BY_OTHER_ENTRIES
@@ -193,7 +195,11 @@ def _has_pods_left(status: Json) -> bool:
 
 
 def _cause(source: Json) -> Json:
-    return {key: source[key] for key in ("reason", "message") if source.get(key)}
+    cause = {}
+    for key in ("reason", "message"):
+        if text := source.get(key):
+            cause[key] = text
+    return cause
 
 
 def _state(status: Json, name: str, key: str = "state") -> Json | None:

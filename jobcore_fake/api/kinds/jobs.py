@@ -1,8 +1,12 @@
 """Jobs: the generated selector, and what may change after creation."""
 
 from collections.abc import Iterable
+from functools import lru_cache
+
+import orjson
 
 from jobcore import JOBS, Json
+from jobcore.model.keys import CONTROLLER_UID
 from jobcore.model.selector import Selector
 from jobcore.validation import FieldError
 from jobcore.validation.errors import Errors
@@ -14,7 +18,8 @@ from jobcore.validation.job_defaults import (
 )
 from jobcore.validation.job_spec import check_stored_job_spec
 from jobcore.validation.labels import check_selector
-from jobcore.validation.names import label_value
+from jobcore.validation.names import dns_label, label_value
+from jobcore.validation.schema import prune
 from jobcore_fake.api.kinds.job_status import check_job_status, stored_status
 from jobcore_fake.api.kinds.kind import Kind, check_unchanged, selectable
 from jobcore_fake.api.served import Served
@@ -35,12 +40,19 @@ class BatchV1JobKind(Kind):
     default_propagation = "Orphan"
     field_labels = {**selectable(), "status.successful": ("status.succeeded", "0")}  # noqa: RUF012
 
+    def is_known_good(self, body: Json, old: Json | None) -> bool:
+        if old is not None:
+            return super().is_known_good(body, old)
+        try:
+            spec = orjson.dumps(body["spec"])
+        except (KeyError, orjson.JSONEncodeError):
+            return False
+        return _is_well_formed(spec) and not _needs_decoding(body | {"spec": {}})
+
     def prepare(self, obj: Json, old: Json | None) -> None:
         meta = obj["metadata"]
         if old is None or obj.get("spec") is not old["spec"]:
-            obj["spec"] = stored_job_spec(obj.get("spec", {}))
-            template = obj["spec"]["template"]
-            template["spec"] = without_gated_fields(template["spec"])
+            obj["spec"] = _stored_spec(orjson.dumps(obj.get("spec", {})))
         spec = obj["spec"]
         labelled = "labels" in spec["template"]["metadata"]
         if old is None:
@@ -59,6 +71,8 @@ class BatchV1JobKind(Kind):
 
     def check(self, obj: Json, old: Json | None) -> Errors:
         meta, spec = obj["metadata"], obj["spec"]
+        if old is None and _is_valid_like_its_twins(spec, meta):
+            return
         if "selector" in spec and not spec["manualSelector"]:
             yield from _check_generated(spec, meta)
         if old is None or spec != old["spec"]:
@@ -70,6 +84,45 @@ class BatchV1JobKind(Kind):
 
     def check_status(self, obj: Json, old: Json) -> Iterable[FieldError]:
         return check_job_status(obj["spec"], obj["status"], old["status"])
+
+
+# Tests create many Jobs that differ only in name, so the work on a spec is done once.
+
+
+def _needs_decoding(job: Json) -> bool:
+    return prune(JOBS, job) is not job
+
+
+@lru_cache(maxsize=64)
+def _is_well_formed(spec: bytes) -> bool:
+    return not _needs_decoding({"spec": orjson.loads(spec)})
+
+
+@lru_cache(maxsize=64)
+def _stored_spec(given: bytes) -> Json:
+    spec = stored_job_spec(orjson.loads(given))
+    spec["template"]["spec"] = without_gated_fields(spec["template"]["spec"])
+    return spec
+
+
+def _is_valid_like_its_twins(spec: Json, meta: Json) -> bool:
+    """For a Job with the generated selector and labels. Of its name, only the length matters."""
+    name, template = meta.get("name", ""), spec["template"]
+    if spec["manualSelector"] or dns_label(name):
+        return False
+    generated, labels = generated_labels(name, meta["uid"]), template["metadata"]["labels"]
+    selector = {"matchLabels": {CONTROLLER_UID: meta["uid"]}}
+    if spec["selector"] != selector or not generated.items() <= labels.items():
+        return False
+    own = {key: value for key, value in labels.items() if key not in generated}
+    template = template | {"metadata": template["metadata"] | {"labels": own}}
+    return _is_valid(orjson.dumps(spec | {"selector": {}, "template": template}), len(name))
+
+
+@lru_cache(maxsize=64)
+def _is_valid(spec: bytes, name_length: int) -> bool:
+    name = "a" * name_length
+    return not check_stored_job_spec(with_generated_selector(orjson.loads(spec), name, "uid"), name)
 
 
 def _check_generated(spec: Json, meta: Json) -> Errors:

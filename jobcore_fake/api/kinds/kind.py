@@ -75,7 +75,8 @@ class Kind:
 
     def decode(self, body: Json) -> tuple[Json, list[FieldError]]:
         """The body without unknown and null fields; the unknown fields and the wrong types."""
-        return prune(self.resource, body), check_schema(self.resource, body)
+        pruned = prune(self.resource, body)
+        return pruned, [] if pruned is body else check_schema(self.resource, body)
 
     def admit(self) -> None:
         """Raises ApiError if no object of this kind may be created now."""

@@ -198,3 +198,21 @@ async def test_no_write_changes_an_earlier_object(api):
     await backend.delete(JOBS, "default", "a")
     assert len(kept) == 8
     assert all(obj == copy for obj, copy in kept)
+
+
+@pytest.mark.parametrize(
+    ("name", "metadata"),
+    [
+        ("a" * 63, {}),
+        ("a.b", {}),
+        ("two", {"labels": {"a b": "c"}}),
+        ("two", {"annotations": {"a b": "c"}}),
+    ],
+)
+def test_a_valid_job_does_not_vouch_for_its_invalid_twin(api, name, metadata):
+    pod = {"restartPolicy": "Never", "containers": [{"name": "main", "image": "app"}]}
+    spec = {"completionMode": "Indexed", "completions": 2, "template": {"spec": pod}}
+    api.create(JOBS, "default", {"metadata": {"name": "one"}, "spec": spec})
+    for _ in range(2):
+        with pytest.raises(ApiError, match="is invalid"):
+            api.create(JOBS, "default", {"metadata": {"name": name, **metadata}, "spec": spec})

@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import sys
 
 import pytest
@@ -175,3 +176,11 @@ async def test_the_waiting_message_blames_a_pull_only_if_there_was_one(node, rea
     assert words in message
     assert ("pull" in message) == (reason == "ErrImagePull")
     assert [event["message"] for event in node.events()] == ([message] if words else [])
+
+
+async def test_the_garbage_collector_is_left_as_it_was(node):
+    before, during = gc.get_threshold(), []
+    node.script(lambda _: during.append(gc.get_threshold()))
+    await node.submit(pod())
+    await node.run_until_idle()
+    assert (gc.get_threshold(), during[0][0] > before[0]) == (before, True)
