@@ -4,6 +4,7 @@ COPY pyproject.toml README.md ./
 COPY jobcore jobcore
 COPY jobcore_k8s jobcore_k8s
 COPY jobcore_fake jobcore_fake
+COPY jobcore_bench jobcore_bench
 RUN python -m venv /opt/jobcore && /opt/jobcore/bin/pip install --no-cache-dir '.[k8s]'
 
 FROM python:3.13-slim

@@ -14,7 +14,7 @@ from importlib.metadata import entry_points, version
 from typing import NoReturn
 
 BAD_INPUT = 2
-_EXTRAS = {"jobcore_k8s": "k8s", "jobcore_fake": "server"}
+_EXTRAS = {"jobcore_bench": "k8s", "jobcore_k8s": "k8s", "jobcore_fake": "server"}
 
 
 class CommandError(Exception):

@@ -22,6 +22,7 @@ PUBLIC_MODULES = {
     "jobcore_fake.server": "`server` or `respx`",
     "jobcore_fake.faults": "",
     "jobcore_fake.contract": "",
+    "jobcore_bench": "",
 }
 
 

@@ -1,5 +1,7 @@
 """One visit to one Job: read the caches, call sync_job, apply its actions, and learn from them."""
 
+from collections.abc import Callable
+from contextvars import ContextVar
 from operator import attrgetter
 
 from attrs import Factory, define
@@ -12,7 +14,7 @@ from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.pod import Pod
 from jobcore.runtime.queue import WorkQueue
-from jobcore.sync.actions import AdoptPod, RecordEvent
+from jobcore.sync.actions import Action, AdoptPod, RecordEvent
 from jobcore.sync.job import sync_job
 from jobcore.sync.learning import learn
 from jobcore.sync.pods import is_adoptable
@@ -21,6 +23,8 @@ from jobcore.sync.state import JobState, WriteMemory
 BACKLOG = 8  # With so many Jobs waiting for a worker, the controller is busy.
 FOREIGN_RECHECK_SECONDS = 30
 QUOTA_RETRY_SECONDS = 4
+# `jobcore bench` sets this, to measure another function in the place of sync_job.
+STAND_IN: ContextVar[Callable[[JobState], tuple[Action, ...]]] = ContextVar("stand_in")
 
 
 @define
@@ -96,7 +100,7 @@ class JobSyncer:
             job = self._view.job(key) or job
         started = self._clock.monotonic()
         state = self._state_of(job, memory, uncached)
-        batch = Batch(self._wiring, state, sync_job(state))
+        batch = Batch(self._wiring, state, STAND_IN.get(sync_job)(state))
 
         if len(self._queue) >= BACKLOG and (delay := memory.pace.postponement(batch, started)) > 0:
             self._queue.add_after(key, delay)
@@ -161,7 +165,7 @@ class JobSyncer:
             builtin = live.get("apiVersion") == "batch/v1" and manager == keys.BUILTIN_MANAGER
             pods = [pod for pod in pods if builtin and pod.ordinal is None]
         state = JobState(None, pods, self._clock.now())
-        batch = Batch(self._wiring, state, sync_job(state))
+        batch = Batch(self._wiring, state, STAND_IN.get(sync_job)(state))
         await batch.apply()
         return batch
 

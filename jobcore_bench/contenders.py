@@ -1,0 +1,107 @@
+"""The controller under test: jobcore's, or the user's in one of its three forms."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import TYPE_CHECKING, TypeAlias, cast
+
+from attrs import frozen
+
+from jobcore import JOBS, PODS, Action, Backend, Controller, JobState, Resource
+from jobcore.controller.syncer import STAND_IN
+from jobcore.model.keys import DEFAULT_MANAGER
+from jobcore.runtime import Reconciler
+from jobcore.runtime.parts import RunningParts, Shared
+from jobcore.runtime.runner import Reconcile
+from jobcore_bench.meters import MeteredBackend, QueueTimes
+
+if TYPE_CHECKING:
+    from jobcore.runtime.telemetry import Telemetry
+
+SyncFunction: TypeAlias = Callable[[JobState], Iterable[Action]]
+UsersController: TypeAlias = SyncFunction | Reconcile | Reconciler
+
+MANAGER = "jobcore.dev/benchmark"  # So that a jobcore which is installed there stays out of it.
+_FORMS = "a function sync(state), an async function reconcile(job, client), or a Reconciler"
+
+
+@frozen
+class Contender:
+    name: str
+    sync: SyncFunction | None = None
+    reconciler: Reconciler | None = None
+
+    @classmethod
+    def of(cls, controller: object) -> Contender:
+        if isinstance(controller, Reconciler):
+            return cls(controller.name, reconciler=controller)
+        if not callable(controller) or isinstance(controller, type):
+            raise ValueError(f"a controller is {_FORMS}, not {controller!r:.80}")
+        name = getattr(controller, "__name__", type(controller).__name__)
+        is_async = inspect.iscoroutinefunction(controller)
+        try:
+            inspect.signature(controller).bind(*range(2 if is_async else 1))
+        except (TypeError, ValueError):
+            raise ValueError(f"{name} has the wrong parameters: a controller is {_FORMS}") from None
+        if is_async:
+            return cls(name, reconciler=Reconciler(JOBS, controller, owns=[PODS]))
+        return cls(name, sync=controller)
+
+    @property
+    def resource(self) -> Resource:
+        """What it reconciles."""
+        return self.reconciler._resource if self.reconciler else JOBS
+
+    @property
+    def replaces_jobcore(self) -> bool:
+        owns = [each.resource for each in self.reconciler._owns] if self.reconciler else []
+        return self.resource == JOBS and PODS in owns
+
+    @asynccontextmanager
+    async def running(
+        self, metered: MeteredBackend, namespace: str, times: QueueTimes
+    ) -> AsyncIterator[None]:
+        backend = cast(Backend, metered)
+        async with AsyncExitStack() as stack:
+            if self.sync:
+                token = STAND_IN.set(_reporting(self.sync, metered.report_bug))
+                stack.callback(STAND_IN.reset, token)
+            if not self.replaces_jobcore:
+                controller = Controller(
+                    backend,
+                    managed_by=MANAGER
+                    if self.resource == JOBS
+                    else [MANAGER, None, DEFAULT_MANAGER],
+                    namespaces=[namespace],
+                    metrics=None if self.reconciler else times,
+                )
+                await stack.enter_async_context(controller)
+            if self.reconciler:
+                shared = Shared(backend, [namespace], cast("Telemetry", times))
+                parts = RunningParts(shared, [self.reconciler], wait_for_crds=False)
+                await stack.enter_async_context(parts)
+            yield
+
+
+JOBCORE = Contender("jobcore")
+
+
+def _reporting(
+    sync: SyncFunction, report: Callable[[Exception], None]
+) -> Callable[[JobState], tuple[Action, ...]]:
+    """The controller would only log an error, and try again."""
+
+    def call(state: JobState) -> tuple[Action, ...]:
+        try:
+            returned = sync(state)
+            actions = tuple(returned) if isinstance(returned, Iterable) else (returned,)
+            if strays := [each for each in actions if not isinstance(each, Action)]:
+                raise TypeError(f"a sync function returns actions, not {strays[0]!r:.80}")
+        except Exception as error:
+            report(error)
+            return ()
+        return actions
+
+    return call

@@ -1,0 +1,153 @@
+"""The instruments: on the controller's queue, on its requests, and on the CPU."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+import types
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Hashable, Sequence
+from contextlib import aclosing
+from typing import Any, TypeVar
+
+from jobcore import Action, Backend, Job, WatchEvent
+from jobcore.backend import forward_capabilities
+
+T = TypeVar("T")
+
+_WRITES = ("create", "patch", "update_status", "delete", "apply", "replace")
+
+
+class QueueTimes:
+    """How long each key waited, and how long each reconcile took. It serves as `Metrics`."""
+
+    def __init__(self, now: Callable[[], float]) -> None:
+        self.waits: list[float] = []
+        self.reconciles: list[float] = []
+        self._now = now
+        self._added: dict[Hashable, float] = {}
+        self._started: dict[Hashable, float] = {}
+
+    @property
+    def under_way(self) -> int:
+        return len(self._started)
+
+    def queue(self, name: str) -> QueueTimes:
+        return self
+
+    def added(self, key: Hashable) -> None:
+        self._added.setdefault(key, self._now())
+
+    def started(self, key: Hashable) -> None:
+        now = self._started[key] = self._now()
+        self.waits.append(now - self._added.pop(key, now))
+
+    def finished(self, key: Hashable) -> None:
+        self.reconciles.append(self._now() - self._started.pop(key))
+
+    def retried(self, key: Hashable) -> None: ...
+    def synced(self, job: Job, actions: Sequence[Action], seconds: float, ok: bool) -> None: ...
+    def job_changed(self, old: Job, new: Job) -> None: ...
+    def pod_created(self, job: Job, ok: bool) -> None: ...
+
+
+class CpuMeter:
+    """The CPU time of some coroutines, among the others on their event loop."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+
+    async def timed(self, work: Coroutine[Any, Any, T]) -> T:
+        return await self._stepped(work)
+
+    @types.coroutine
+    def _stepped(self, work: Coroutine[Any, Any, T]) -> Generator[Any, None, T]:
+        """What `await work` does, with the clock read around each stretch that it runs."""
+        error: BaseException | None = None
+        while True:
+            start = time.thread_time()
+            try:
+                awaited = work.throw(error) if error else work.send(None)
+            except StopIteration as stop:
+                return stop.value  # type: ignore[no-any-return]
+            finally:
+                self.seconds += time.thread_time() - start
+            try:
+                error = yield awaited
+            except BaseException as thrown:
+                error = thrown
+
+
+class MeteredBackend:
+    """The controller's Backend. It counts writes, and adds `latency` to each round trip.
+
+    With a `meter`, the CPU time that `inner` takes is counted there.
+    """
+
+    def __init__(
+        self,
+        inner: Backend,
+        latency: float,
+        meter: CpuMeter | None,
+        report_bug: Callable[[Exception], None],
+    ) -> None:
+        self.writes = 0
+        self.under_way = 0  # Requests that wait out the latency.
+        self.clock, self.logs = inner.clock, inner.logs
+        self._inner, self._one_way, self._meter = inner, latency / 2, meter
+        forward_capabilities(inner, self)
+        self.report_bug = report_bug
+        for name in ("list", "get", *_WRITES):
+            if hasattr(inner, name):
+                setattr(self, name, self._request(getattr(inner, name), name in _WRITES))
+
+    def _request(
+        self, send: Callable[..., Coroutine[Any, Any, T]], is_write: bool
+    ) -> Callable[..., Coroutine[Any, Any, T]]:
+        async def request(*arguments: object, **options: object) -> T:
+            self.writes += is_write
+            if not self._one_way:
+                return await self._timed(send(*arguments, **options))
+            await self._travel()
+            reply = await self._timed(send(*arguments, **options))
+            await self._travel()
+            return reply
+
+        return request
+
+    async def _travel(self) -> None:
+        self.under_way += 1
+        try:
+            await self.clock.sleep(self._one_way)
+        finally:
+            self.under_way -= 1
+
+    def _timed(self, work: Coroutine[Any, Any, T]) -> Coroutine[Any, Any, T]:
+        return self._meter.timed(work) if self._meter else work
+
+    def watch(self, *arguments: Any, **options: Any) -> AsyncGenerator[WatchEvent, None]:
+        events = self._inner.watch(*arguments, **options)
+        return self._relayed(events) if self._meter or self._one_way else events
+
+    async def _relayed(
+        self, events: AsyncGenerator[WatchEvent, None]
+    ) -> AsyncGenerator[WatchEvent, None]:
+        """A task of its own reads ahead, so that events are delayed together and not in turn."""
+        under_way: asyncio.Queue[tuple[float, WatchEvent] | None] = asyncio.Queue()
+
+        async def read() -> None:
+            async with aclosing(events):
+                async for event in events:
+                    under_way.put_nowait((self.clock.monotonic() + self._one_way, event))
+
+        reader = asyncio.create_task(self._timed(reading := read()))
+        reader.add_done_callback(lambda _: under_way.put_nowait(None))
+        try:
+            while sent := await under_way.get():
+                if self._one_way and (delay := sent[0] - self.clock.monotonic()) > 0:
+                    await self.clock.sleep(delay)
+                yield sent[1]
+            await reader
+        finally:
+            reader.cancel()
+            await asyncio.gather(reader, return_exceptions=True)
+            reading.close()

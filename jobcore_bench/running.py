@@ -1,0 +1,184 @@
+"""A benchmark from start to end: some runs of each contender, in turn."""
+
+from __future__ import annotations
+
+import asyncio
+import cProfile
+import gc
+import sys
+import time
+import traceback
+from collections.abc import Callable, Coroutine
+from contextlib import AsyncExitStack
+from os import PathLike
+from typing import Any
+
+from attrs import frozen
+
+from jobcore import JOBS, ApiError
+from jobcore_bench.contenders import JOBCORE, MANAGER, Contender, UsersController
+from jobcore_bench.judge import BadRun
+from jobcore_bench.meters import MeteredBackend, QueueTimes
+from jobcore_bench.report import BenchReport, Figures, percentile
+from jobcore_bench.stage import Stage, prepared
+from jobcore_bench.venues import FakeVenue, RealCluster, Submissions, Venue
+from jobcore_bench.workloads import DEFAULT, Workload
+
+_LONGEST_LATENCY = 10
+
+
+def bench(
+    workload: Workload | str = DEFAULT,
+    *,
+    controller: UsersController | None = None,
+    runs: int = 5,
+    latency: float = 0,
+    context: str | None = None,
+    kubeconfig: str | PathLike[str] | None = None,
+    profile: str | PathLike[str] | None = None,
+    progress: Callable[[str], object] | None = None,
+) -> BenchReport:
+    """Measure jobcore's controller on a workload and, beside it, `controller`.
+
+    That is a function in the place of `sync_job`, an async `reconcile(job, client)` that runs Jobs
+    by itself, or a `jobcore.runtime.Reconciler`. `latency` is the seconds added to each round trip.
+
+    It runs on the fake, unless `context` names a real cluster's in the kubeconfig. `profile` is a
+    file for the cProfile data of one more run. `progress` is given a line for each step.
+
+    It has its own event loop: from async code, call it through `asyncio.to_thread`. Raises BadRun
+    if the Jobs do not end correctly, and ValueError for a bad argument.
+    """
+    if runs < 1:
+        raise ValueError(f"runs must be at least 1, not {runs}")
+    if not 0 <= latency <= _LONGEST_LATENCY:
+        raise ValueError(f"the latency must be from 0 to {_LONGEST_LATENCY} s, not {latency} s")
+    if kubeconfig is not None and not context:
+        raise ValueError("a real cluster is used only by name: give its context too")
+    say = progress or (lambda _: None)
+    session = _Session(
+        Workload.parse(workload) if isinstance(workload, str) else workload,
+        JOBCORE if controller is None else Contender.of(controller),
+        latency,
+        RealCluster(kubeconfig, context, say) if context else None,
+        say,
+    )
+    *baseline, measured = asyncio.run(session.run_all(runs, profile))
+    setup = {
+        "workload": session.workload.name,
+        "failure_rate": session.workload.failure_rate,
+        "pod_seconds": list(session.workload.pod_seconds),
+        "latency_ms": 1000 * latency,
+        "cluster": context or "fake",
+    }
+    return BenchReport(setup, session.subject.name, measured, baseline[0] if baseline else [])
+
+
+@frozen
+class _Session:
+    workload: Workload
+    subject: Contender
+    latency: float
+    cluster: RealCluster | None
+    say: Callable[[str], object]
+
+    async def run_all(self, runs: int, profile: str | PathLike[str] | None) -> list[list[Figures]]:
+        """The figures of each run, for jobcore if it is there to compare with, then the subject."""
+        self._check()
+        compared = self.subject is not JOBCORE and self.subject.resource == JOBS
+        contenders = [JOBCORE, self.subject] if compared else [self.subject]
+        results: list[list[Figures]] = [[] for _ in contenders]
+        async with AsyncExitStack() as stack:
+            if self.cluster:
+                await stack.enter_async_context(self.cluster.opened())
+            # In turn, so that a slow spell of the machine hits both alike.
+            for number in range(1, runs + 1):
+                for contender, figures in zip(contenders, results, strict=True):
+                    self.say(f"Run {number} of {runs}: {contender.name} on {self.workload.name}")
+                    figures.append(await self._run(contender))
+            if profile is not None:
+                self.say(f"One more run, for the profile in {profile}")
+                with cProfile.Profile() as profiler:
+                    await self._run(self.subject)
+                profiler.dump_stats(profile)
+        return results
+
+    def _check(self) -> None:
+        resource = self.subject.resource
+        if not self._submissions(self.subject):
+            raise ValueError(f"{self.workload.name} has no {resource.kind} to submit")
+        if resource != JOBS and self.cluster:
+            raise ValueError(
+                f"a reconciler of {resource} is measured only on the fake: on a real cluster, the "
+                "pods of the Jobs that it creates would really run"
+            )
+
+    def _submissions(self, contender: Contender) -> Submissions:
+        if (resource := contender.resource) == JOBS:
+            return [(JOBS, prepared(job, MANAGER)) for job in self.workload.jobs]
+        return [(resource, each) for each in self.workload.objects if each["kind"] == resource.kind]
+
+    async def _run(self, contender: Contender) -> Figures:
+        gc.collect()  # So that this run does not pay for the last one's garbage.
+        try:
+            if self.cluster:
+                return await self._measure(contender, await self.cluster.new_venue())
+            return await self._measure(contender, FakeVenue(self.workload))
+        except BadRun as error:
+            raise BadRun(f"{contender.name}: {error}") from error.__cause__
+        except ApiError as error:
+            if self.cluster and error.code not in (400, 409, 422):
+                raise
+            hint = ". Is its CRD in the manifest?" if error.code == 404 else ""
+            raise ValueError(f"{self.workload.name} is refused: {error}{hint}") from None
+
+    async def _measure(self, contender: Contender, venue: Venue) -> Figures:
+        bugs: asyncio.Queue[Exception] = asyncio.Queue()
+        backend = MeteredBackend(venue.backend, self.latency, venue.meter, bugs.put_nowait)
+        times = QueueTimes(venue.now)
+        ticking = venue.ticking(lambda: times.under_way > 0 and backend.under_way == 0)
+        async with ticking, contender.running(backend, venue.namespace, times):
+            cpu, fakes_cpu = time.thread_time(), venue.fakes_cpu
+            stage = await _unless_bug(venue.play(self.workload, self._submissions(contender)), bugs)
+            fakes_cpu = venue.fakes_cpu - fakes_cpu
+            cpu = time.thread_time() - cpu - fakes_cpu
+        if not (stage.pods and times.reconciles):
+            raise BadRun("no pod was run, or nothing was reconciled")
+        return {
+            "seconds": stage.seconds,
+            "reconciles_per_second": len(times.reconciles) / stage.seconds,
+            "pods_per_second": stage.pods / stage.seconds,
+            "jobs_per_second": stage.jobs / stage.seconds,
+            "sync_p50_ms": 1000 * percentile(times.reconciles, 50),
+            "sync_p99_ms": 1000 * percentile(times.reconciles, 99),
+            "queue_delay_p50_ms": 1000 * percentile(times.waits, 50),
+            "queue_delay_p99_ms": 1000 * percentile(times.waits, 99),
+            "writes_per_pod": backend.writes / stage.pods,
+            "cpu_ms_per_pod": 1000 * cpu / stage.pods,
+            **({"fake_cpu_ms_per_pod": 1000 * fakes_cpu / stage.pods} if venue.meter else {}),
+            **_peak_memory(),
+        }
+
+
+async def _unless_bug(play: Coroutine[Any, Any, Stage], bugs: asyncio.Queue[Exception]) -> Stage:
+    playing, bug = tasks = asyncio.create_task(play), asyncio.create_task(bugs.get())
+    try:
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        if bug.done():
+            frames = traceback.extract_tb(bug.result().__traceback__)[1:]
+            place = f" at {frames[-1].filename}:{frames[-1].lineno}" if frames else ""
+            raise BadRun(f"it raised {bug.result()!r}{place}") from bug.result()
+        return playing.result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def _peak_memory() -> Figures:
+    if sys.platform == "win32":
+        return {}
+    from resource import RUSAGE_SELF, getrusage
+
+    unit = 1 if sys.platform == "darwin" else 1024
+    return {"peak_memory_mib": getrusage(RUSAGE_SELF).ru_maxrss * unit / 2**20}

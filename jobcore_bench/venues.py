@@ -1,0 +1,170 @@
+"""Where a run takes place: on a new fake, or in a new namespace of a real cluster."""
+
+from __future__ import annotations
+
+import asyncio
+import secrets
+import sys
+import time
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from os import PathLike
+
+from jobcore import JOBS, NAMESPACES, PODS, ApiError, Backend, BackendError, Json, Resource
+from jobcore.runtime.listing import list_pages
+from jobcore.runtime.service import background
+from jobcore_bench.meters import CpuMeter
+from jobcore_bench.stage import Stage
+from jobcore_bench.workloads import Workload
+from jobcore_fake import FakeBackend, VirtualClock
+from jobcore_fake.api import CRDS, ApiServer
+from jobcore_fake.system import start_system
+
+Submissions = Sequence[tuple[Resource, Json]]
+
+_REAL_TICK = 0.001
+
+
+class Venue(ABC):
+    """For one run. `meter` has the CPU time on the controller's thread that is not its own."""
+
+    backend: Backend
+    namespace: str
+    meter: CpuMeter | None = None
+
+    def now(self) -> float:
+        return time.perf_counter()
+
+    @property
+    def fakes_cpu(self) -> float:
+        return self.meter.seconds if self.meter else 0
+
+    def ticking(
+        self, is_waiting_outside: Callable[[], bool]
+    ) -> AbstractAsyncContextManager[object]:
+        """Time passes in this block. It must not jump while a reconcile waits for a socket."""
+        return nullcontext()
+
+    @abstractmethod
+    async def play(self, workload: Workload, objects: Submissions) -> Stage: ...
+
+
+class FakeVenue(Venue):
+    """Waits take no real time here, and are counted as if they had."""
+
+    meter: CpuMeter
+
+    def __init__(self, workload: Workload) -> None:
+        self._waited = 0.0  # The virtual seconds that passed in real time too.
+        self._clock = VirtualClock(max_turns=sys.maxsize)  # The stage notices a stall.
+        start_system(api := ApiServer(self._clock))
+        self.backend, self.namespace, self.meter = FakeBackend(api), "default", CpuMeter()
+        for each in workload.objects:
+            if each["kind"] == CRDS.kind:
+                api.create(CRDS, None, each)
+
+    def now(self) -> float:
+        return time.perf_counter() + self._clock.monotonic() - self._waited
+
+    def ticking(
+        self, is_waiting_outside: Callable[[], bool]
+    ) -> AbstractAsyncContextManager[object]:
+        return background(self.meter.timed(self._keep_time(is_waiting_outside)))
+
+    async def play(self, workload: Workload, objects: Submissions) -> Stage:
+        stage = Stage(self.backend, self.namespace, workload, self.now, self.meter.timed)
+        await stage.play(objects)
+        return stage
+
+    async def _keep_time(self, is_waiting_outside: Callable[[], bool]) -> None:
+        while True:
+            await self._clock.settle()
+            if is_waiting_outside() or not await self._clock.step():
+                await asyncio.sleep(_REAL_TICK)
+                self._waited += _REAL_TICK
+                await self._clock.advance(_REAL_TICK)
+
+
+class ClusterVenue(Venue):
+    """The stage has its own thread and connections, to keep its CPU time apart."""
+
+    def __init__(self, cluster: RealCluster, namespace: str) -> None:
+        self.backend, self.namespace, self._cluster = cluster.backend, namespace, cluster
+
+    async def play(self, workload: Workload, objects: Submissions) -> Stage:
+        async def play() -> Stage:
+            async with self._cluster.connect() as backend:
+                stage = Stage(backend, self.namespace, workload, self.now)
+                await stage.play(objects)
+                return stage
+
+        loop = asyncio.new_event_loop()
+        task = loop.create_task(play())
+        thread = asyncio.create_task(asyncio.to_thread(loop.run_until_complete, task))
+        try:
+            return await asyncio.shield(thread)
+        finally:
+            loop.call_soon_threadsafe(task.cancel)
+            await asyncio.gather(thread, return_exceptions=True)
+            loop.close()
+
+
+class RealCluster:
+    """The namespaces are removed together at the end, so that no run is timed beside a removal."""
+
+    backend: Backend
+
+    def __init__(
+        self, kubeconfig: str | PathLike[str] | None, context: str, say: Callable[[str], object]
+    ) -> None:
+        self._kubeconfig, self._context, self._say = kubeconfig, context, say
+        self._namespaces: list[str] = []
+
+    @asynccontextmanager
+    async def connect(self) -> AsyncIterator[Backend]:
+        from jobcore_k8s import KubernetesBackend
+
+        async with KubernetesBackend.connect(self._kubeconfig, self._context) as backend:
+            yield backend
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        async with self.connect() as self.backend:
+            try:
+                yield
+            finally:
+                for namespace in self._namespaces:
+                    await self._remove(namespace)
+
+    async def new_venue(self) -> ClusterVenue:
+        name = f"jobcore-bench-{secrets.token_hex(6)}"
+        self._namespaces.append(name)  # First, since an interrupted create may still land.
+        try:
+            await self.backend.create(NAMESPACES, None, {"metadata": {"name": name}})
+        except BackendError as error:
+            if not error.may_have_applied:
+                self._namespaces.pop()
+            raise
+        return ClusterVenue(self, name)
+
+    async def _remove(self, namespace: str) -> None:
+        self._say(f"Removing the namespace {namespace}")
+        try:
+            await self.backend.delete(NAMESPACES, None, namespace)
+            # No controller is left to take its finalizers off, and they would hold the namespace.
+            for resource in (JOBS, PODS):
+                async for page in list_pages(self.backend, resource, namespace):
+                    held = [each for each in page["items"] if each["metadata"].get("finalizers")]
+                    await asyncio.gather(*(self._release(resource, each) for each in held))
+        except BackendError as error:
+            if not (isinstance(error, ApiError) and error.code == 404):
+                self._say(f"The namespace {namespace} may be left, for you to delete: {error}")
+
+    async def _release(self, resource: Resource, obj: Json) -> None:
+        namespace, name = obj["metadata"]["namespace"], obj["metadata"]["name"]
+        try:
+            await self.backend.patch(resource, namespace, name, {"metadata": {"finalizers": None}})
+        except ApiError as error:
+            if error.code != 404:
+                raise

@@ -1,0 +1,167 @@
+"""`jobcore bench` on the fake. Counts and simulated time are asserted, and never real time."""
+
+import argparse
+import json
+import pstats
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+from jobcore.cli import CommandError
+from jobcore.model.batch_job import DEFINITION
+from jobcore_bench import BenchReport, bench, command
+from tests.bench.controllers import BUILDS
+
+JOBS = Path(__file__).parents[2] / "examples" / "jobs"
+MINE = "tests.bench.controllers"
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*words):
+        command.configure(parser := argparse.ArgumentParser())
+        message = ""
+        try:
+            status = command.run(parser.parse_args(["--runs=1", *map(str, words)]))
+        except CommandError as error:
+            status, message = error.status, str(error)
+        except SystemExit as error:
+            status = error.code
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err + message)
+
+    return run
+
+
+@pytest.fixture
+def figures(run):
+    def figures(*words):
+        result = run("-o", "json", *words)
+        assert result.status == 0, result.err
+        return json.loads(result.out)
+
+    return figures
+
+
+def pods_run(result):
+    return round(result["pods_per_second"] * result["seconds"])
+
+
+def test_progress_and_then_a_table(run):
+    result = run("--workload=2x3x2", "--runs=2")
+    assert result.err.splitlines() == [f"Run {n} of 2: jobcore on 2x3x2" for n in (1, 2)]
+    assert result.out.startswith("2x3x2 on the fake: median of 2 runs")
+    assert "Fake's CPU per pod" in result.out
+
+
+def test_the_json_has_every_figure(figures):
+    result = figures("--workload=2x3x2")
+    assert pods_run(result) == 6
+    assert result["writes_per_pod"] > 2  # A create and a release, and the Jobs' statuses.
+    assert 0 < result["sync_p50_ms"] <= result["sync_p99_ms"]
+    for name in ("reconciles_per_second", "cpu_ms_per_pod", "fake_cpu_ms_per_pod"):
+        assert result["spread"][name] == [result[name]] * 2
+        assert result[name] > 0
+    assert {"queue_delay_p50_ms", "queue_delay_p99_ms", "peak_memory_mib"} <= result.keys()
+
+
+def test_durations_latency_and_failures_count_as_time(figures):
+    assert figures("--workload=1x3x1", "--pod-duration=10m")["seconds"] >= 1800
+    assert figures("--workload=1x3x1", "--latency=5s")["seconds"] >= 3 * 5
+    assert pods_run(figures("--workload=1x10x5", "--failure-rate=50%")) > 10
+
+
+@pytest.mark.parametrize("manifest", sorted(JOBS.glob("*.yaml")), ids=lambda path: path.name)
+@pytest.mark.parametrize("rate", [0, 0.9])
+def test_a_manifest(figures, manifest, rate):
+    assert pods_run(figures("--manifest", manifest, f"--failure-rate={rate}")) >= 1
+
+
+@pytest.mark.parametrize("name", ["chatty", "one_at_a_time", "marker"])
+def test_a_controller_is_measured_beside_jobcore(figures, name):
+    result = figures("--workload=2x2x1", f"--controller={MINE}:{name}")
+    assert (result["controller"], pods_run(result), pods_run(result["jobcore"])) == (name, 4, 4)
+
+
+def test_an_operator_is_measured_on_its_own_resource(figures, tmp_path):
+    spec = {"group": BUILDS.group, "names": {"kind": BUILDS.kind, "plural": BUILDS.plural}}
+    definition = DEFINITION | {"metadata": {"name": str(BUILDS)}, "spec": DEFINITION["spec"] | spec}
+    builds = [
+        {"apiVersion": BUILDS.api_version, "kind": BUILDS.kind, "metadata": {"name": name}}
+        for name in "abc"
+    ]
+    (manifest := tmp_path / "builds.yaml").write_text(yaml.safe_dump_all([definition, *builds]))
+    assert pods_run(figures("--manifest", manifest, f"--controller={MINE}:builder")) == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("idle", "1 of 1 Jobs did not end"),
+        ("never_releases", "never_releases: "),
+        ("raises", "ZeroDivisionError('division by zero') at "),
+        ("returns_nothing", "returns actions, not None"),
+        ("claims_success", "is Complete, but 0 of its pods succeeded"),
+        ("runs_away", "and needs at most 3"),
+    ],
+)
+def test_a_wrong_run_gives_no_figure(run, name, words):
+    result = run("--workload=1x2x1", f"--controller={MINE}:{name}")
+    assert (result.status, result.out) == (1, "")
+    assert words in result.err
+
+
+def test_comparing_with_a_saved_result(run, tmp_path):
+    saved = tmp_path / "saved.json"
+    assert run("--workload=1x2x1", "--save", saved).status == 0
+    assert run("--workload=1x2x1", "--compare", saved, "--threshold=10000000").status == 0
+    assert "its workload is '1x2x1'" in run("--workload=1x3x1", "--compare", saved).err
+    saved.write_text(json.dumps({"writes_per_pod": 1}), encoding="utf-16")
+    result = run("--workload=1x2x1", "--compare", saved)
+    assert result.status == 1
+    assert "writes_per_pod went from 1 to " in result.err
+
+
+def test_one_slow_run_is_no_regression():
+    def regressions(*speeds):
+        runs = [{"pods_per_second": speed} for speed in speeds]
+        return BenchReport({}, "jobcore", runs).regressions({"pods_per_second": 100})
+
+    assert regressions(50, 60, 81) == regressions(500) == []
+    assert regressions(50, 60, 79) == ["pods_per_second went from 100 to 60 (-40%)"]
+
+
+def test_a_profile(tmp_path):
+    bench("1x2x1", runs=1, profile=tmp_path / "profile")
+    assert "sync_job" in {name for _, _, name in pstats.Stats(str(tmp_path / "profile")).stats}
+
+
+@pytest.mark.parametrize(
+    ("argument", "words"),
+    [
+        ("--workload=0x1x1", "is not a workload: give mixed,"),
+        ("--workload=999999999x9x1", "limit of 1,000,000 pods"),
+        ("--failure-rate=1", "a share below 1"),
+        ("--failure-rate=nan", "a share below 1"),
+        ("--latency=20", "with its unit"),
+        ("--latency=5m", "from 0 to 10 s"),
+        ("--pod-duration=8s-1s", "the lower end first"),
+        ("--runs=0", "at least 1"),
+        ("--manifest=absent.yaml", "No such file"),
+        (f"--manifest={JOBS.parent / 'suite.yaml'}", "has no Job to submit"),
+        ("--controller=mine.py", "give MODULE:NAME"),
+        ("--controller=absent_module:f", "No module named 'absent_module'"),
+        (f"--controller={MINE}:NOON", "a controller is a function"),
+        (f"--controller={MINE}:add_pod", "has the wrong parameters"),
+        (f"--compare={__file__}", "--compare "),
+        ("--threshold=5", "needs --compare"),
+        ("--save=absent/result.json", "cannot write"),
+        ("--kubeconfig=config", "only by name"),
+    ],
+)
+def test_a_bad_argument(run, argument, words):
+    result = run(argument)
+    assert (result.status, result.out) == (2, "")
+    assert words in result.err
