@@ -2,25 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from attrs import field, frozen
 
 from jobcore.model import keys
 from jobcore.model.kind import JOB, JobKind
 from jobcore.model.ledger import EMPTY_LEDGER, MAX_BYTES, Ledger, NewerLedger
 from jobcore.model.pod import Cause, Pod
-from jobcore.model.policy import DEFAULT_POLICY, Policy
+from jobcore.model.policy import DEFAULT_POLICY, Policy, read_annotations
 from jobcore.model.spec import JobSpec
 from jobcore.model.status import JobStatus
 from jobcore.model.wire import Json
 from jobcore.validation.custom import admit_job_spec
 
+INVALID_ANNOTATION = "InvalidAnnotation"
 INVALID_STATUS = "InvalidStatus"
 _NO_SPEC = JobSpec.from_json({})
 
 
 @frozen
 class Job:
-    """Read one with `Job.from_json`."""
+    """A stored Job. Read one with `Job.from_json`.
+
+    It has the object's `namespace`, `name` and `uid`, its `spec` and `status`, the `policy` that
+    its annotations give, and its JSON as `source`, which is not to be changed.
+    """
 
     kind: JobKind = field(repr=False)
     namespace: str
@@ -43,6 +50,11 @@ class Job:
     def explains(self) -> bool:
         """Whether its status may say more than the built-in controller's would."""
         return self.kind.is_custom or self.spec.managed_by not in (None, keys.BUILTIN_MANAGER)
+
+    @property
+    def annotations(self) -> Mapping[str, str]:
+        """Those of the object's metadata."""
+        return self.source["metadata"].get("annotations") or {}
 
     @property
     def has_ledger(self) -> bool:
@@ -73,7 +85,7 @@ class Job:
         meta = obj.get("metadata") or {}
         if not (meta.get("name") and meta.get("uid")):
             raise ValueError("a Job needs metadata.name and metadata.uid, as a stored one has")
-        spec, ledger, bad_annotations, unreadable = _NO_SPEC, EMPTY_LEDGER, None, None
+        spec, ledger, unreadable = _NO_SPEC, EMPTY_LEDGER, None
         try:
             fields, ledger_text = kind.read_status(obj)
             status = JobStatus.from_json(fields)
@@ -90,10 +102,7 @@ class Job:
             unreadable = unreadable or Cause("InvalidSpec", str(error))
         except Exception as error:  # The mappings are the user's code.
             unreadable = unreadable or Cause("InvalidSpec", f"Mapping it to a Job raised {error!r}")
-        try:
-            policy = policy.overridden_by(meta.get("annotations") or {})
-        except ValueError as error:
-            bad_annotations = Cause("InvalidAnnotation", str(error))
+        policy, faults = read_annotations(policy, meta.get("annotations") or {})
         return cls(
             kind=kind,
             namespace=meta.get("namespace") or "default",
@@ -105,7 +114,7 @@ class Job:
             status=status,
             policy=policy,
             ledger=ledger,
-            bad_annotations=bad_annotations,
+            bad_annotations=Cause(INVALID_ANNOTATION, faults) if faults else None,
             unreadable=unreadable,
             # managedFields is half of a Job's size, and the server keeps its own if none are sent.
             source={**obj, "metadata": {k: v for k, v in meta.items() if k != "managedFields"}},

@@ -37,7 +37,7 @@ from jobcore.sync.actions import (
     Write,
     WriteStatus,
 )
-from jobcore.sync.learning import Reply, learn, namespace_is_terminating
+from jobcore.sync.learning import Reply, concerns_one_index, learn, namespace_is_terminating
 from jobcore.sync.requests import to_request
 from jobcore.sync.state import JobState
 
@@ -117,7 +117,7 @@ class Batch:
                 elif isinstance(action, WriteStatus):
                     await self._write_status(action)
                 elif isinstance(action, DeleteJob):
-                    await self._change(self._view.jobs, action.job, action)
+                    await self._delete_job(action)
                 else:
                     await self._write_pod(action)
             except Exception as error:
@@ -196,6 +196,14 @@ class Batch:
         if stored and self._job and isinstance(action, DeletePod):
             self._wiring.observer.deleted(self._job, action.pod)
 
+    async def _delete_job(self, action: DeleteJob) -> None:
+        try:
+            await self._change(self._view.jobs, action.job, action)
+        except BackendError as error:
+            if _is_lasting(error):
+                self._warn("FailedDelete", f"Cannot delete the Job after its TTL: {error}")
+            raise
+
     async def _may_adopt(self) -> bool:
         assert self._job
         try:
@@ -241,7 +249,7 @@ class Batch:
             if not name_in_use:
                 self._wiring.observer.created(job, action.name)
             return
-        self._create_failed = True
+        self._create_failed |= not concerns_one_index(reply)
         if not namespace_is_terminating(reply):
             self._wiring.observer.create_failed(job, error)
 

@@ -115,7 +115,7 @@ class JobSyncer:
         memory.needs_failed_pods &= batch.status_refused
         memory.needs_uncached_pods = _needs_uncached_pods(job, batch, memory.needs_uncached_pods)
 
-        if memory.writes.refusal and any(reply.code == 403 for reply in batch.replies):
+        if batch.creates and any(reply.code == 403 for reply in batch.replies):
             self._refused.setdefault(key.namespace, set()).add(key)
         if batch.was_stale or _changes_next_sync(state.writes, memory.writes):
             self.enqueue(key)
@@ -172,7 +172,9 @@ class JobSyncer:
 
 def _changes_next_sync(before: WriteMemory, after: WriteMemory) -> bool:
     """Whether a failed write taught us something. One that succeeds changes a cache anyway."""
-    lessons = attrgetter("in_doubt", "taken", "refusal", "creates_work", "strict_start_time")
+    lessons = attrgetter(
+        "in_doubt", "taken", "refusal", "refused_indexes", "creates_work", "strict_start_time"
+    )
     return bool(lessons(before) != lessons(after))
 
 

@@ -8,11 +8,14 @@ WAITING = PREFIX + "Waiting"
 
 # On a Job
 LEDGER = PREFIX + "ledger"
+CANCEL = PREFIX + "cancel"
+COMPLETED_INDEXES = PREFIX + "completed-indexes"
 
 # On a pod
 ORDINAL = PREFIX + "ordinal"
 DISMISSED = PREFIX + "dismissed"
 STOPPED_AT = PREFIX + "stopped-at"
+STOPPED_FOR = PREFIX + "stopped-for"
 STATUS_FIELD = PREFIX + "status-field"
 STOP_REASON = PREFIX + "stop-reason"
 

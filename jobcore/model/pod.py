@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 
 from attrs import frozen
 
-from jobcore.model import keys
+from jobcore.model import keys, pod_ending
 from jobcore.model.names import pod_name
 from jobcore.model.wire import Json, parse_time
 
 _ORDINARY_START_UP = ("ContainerCreating", "PodInitializing")
 _NOTHING: Mapping[str, Any] = {}
-CLOCK_TOLERANCE = 2  # Timestamps are in whole seconds, so clocks that agree can seem this far out.
 
 
 class Owner(NamedTuple):
@@ -43,7 +42,11 @@ class Cause(NamedTuple):
 
 @frozen(weakref_slot=False)
 class Pod:
-    """Read one with `Pod.from_json`. Times are seconds since the epoch."""
+    """A pod, cut down to what the Job rules read. Read one with `Pod.from_json`.
+
+    It is `live` until it has finished or been deleted, stopped or dismissed, and `tracked` while it
+    has jobcore's finalizer. Times are seconds since the epoch.
+    """
 
     namespace: str
     name: str
@@ -75,11 +78,17 @@ class Pod:
     node_lead: float = 0  # How far its node's clock seems to be ahead. Known once it has ended.
     tracked_by_builtin: bool = False
     status_field: str | None = None  # Of the JobKind that made it.
+    node: str | None = None
+    # Only of a pod that is neither live nor succeeded:
+    reasons: tuple[str, ...] = ()  # Such as Evicted or OOMKilled, the most telling first.
+    memory_limits: tuple[tuple[str, str], ...] = ()  # Container and quantity.
+    grace_ends_at: float | None = None
+    force_deleted: bool = False
 
     def end_time(self, now: float) -> float:
         """`ended_at`, put right if its node's clock has been caught running ahead."""
         ended_at = self.ended_at or now
-        if ended_at > now + CLOCK_TOLERANCE:
+        if ended_at > now + pod_ending.CLOCK_TOLERANCE:
             ended_at -= max(0, self.node_lead)
         return min(ended_at, now)
 
@@ -111,13 +120,24 @@ class Pod:
             *(status.get("initContainerStatuses") or ()),
         ]
         restarts, exits, last_crash, obstacle = _read_containers(containers)
-        scheduled = bool(obj.get("spec", _NOTHING).get("nodeName"))
+        spec = obj.get("spec") or _NOTHING
+        node = spec.get("nodeName")
+        scheduled = bool(node)
+        if len(exits) > 1:
+            exits = _sidecars_last(exits, spec)
         created = meta.get("creationTimestamp")
         created_at = parse_time(created) if created else 0.0
         ended_at, node_lead = None, 0.0
         if not live:
-            node_lead = _node_lead(created_at, status, conditions, containers)
-            ended_at = _end_time(meta, phase, conditions, containers, node_lead) or created_at
+            node_lead = pod_ending.lead_of_node(created_at, status, conditions, containers)
+            ended_at = pod_ending.end_time(meta, phase, conditions, containers, node_lead)
+            ended_at = ended_at or created_at
+        reasons: tuple[str, ...] = ()
+        failing = not live and phase != "Succeeded"
+        if failing and stop_reason:  # What its kubelet says of it follows from the stop.
+            reasons = tuple(filter(None, [annotations.get(keys.STOPPED_FOR)]))
+        elif failing:
+            reasons = pod_ending.reasons(status, conditions, [each.reason for each in exits])
         finalizers = meta.get("finalizers") or ()
         labels = meta.get("labels") or _NOTHING
         return cls(
@@ -146,15 +166,20 @@ class Pod:
             conditions=_shared_conditions(
                 *[(kind, each["status"]) for kind, each in conditions.items()]
             ),
-            exits=_sidecars_last(exits, obj["spec"]) if len(exits) > 1 else exits,
+            exits=exits,
             last_crash=last_crash,
             obstacle=obstacle if scheduled else _scheduling_obstacle(conditions),
-            disruption=None if live else _disruption(status, conditions),
+            disruption=None if live else pod_ending.disruption(status, conditions),
             has_run=phase == "Pending"
             and any(map(_has_run, status.get("containerStatuses") or ())),
             node_lead=node_lead,
             tracked_by_builtin=keys.BUILTIN_FINALIZER in finalizers,
             status_field=annotations.get(keys.STATUS_FIELD),
+            node=intern(node) if node else None,
+            reasons=reasons,
+            memory_limits=pod_ending.memory_limits(spec) if failing else (),
+            grace_ends_at=pod_ending.end_of_grace(meta, spec) if failing else None,
+            force_deleted=meta.get("deletionGracePeriodSeconds") == 0,
         )
 
 
@@ -223,58 +248,7 @@ def _shared_conditions(*conditions: tuple[str, str]) -> tuple[tuple[str, str], .
     return conditions
 
 
-def _sidecars_last(exits: tuple[Exit, ...], spec: Json) -> tuple[Exit, ...]:
+def _sidecars_last(exits: tuple[Exit, ...], spec: Mapping[str, Any]) -> tuple[Exit, ...]:
     """A sidecar's exit follows from the end of its pod, and is seldom the cause."""
     sidecars = [c["name"] for c in spec.get("initContainers") or () if c.get("restartPolicy")]
     return tuple(sorted(exits, key=lambda each: each.container in sidecars))
-
-
-def _disruption(status: Mapping[str, Any], conditions: Mapping[str, Json]) -> str | None:
-    source = status if status.get("reason") else conditions.get("DisruptionTarget", _NOTHING)
-    return ": ".join(filter(None, (source.get("reason"), source.get("message")))) or None
-
-
-def _node_lead(
-    created_at: float,
-    status: Mapping[str, Any],
-    conditions: Mapping[str, Json],
-    containers: Sequence[Json],
-) -> float:
-    """A node takes a pod up just after the API server has bound it, and each notes the time."""
-    first_stamp = status.get("startTime")
-    if not first_stamp:
-        ends = [
-            (each.get("state") or _NOTHING).get("terminated") or _NOTHING for each in containers
-        ]
-        stamps = (end.get("startedAt") or end.get("finishedAt") for end in ends)
-        first_stamp = min(filter(None, stamps), default=None)
-    if not first_stamp:
-        return 0
-    bound = conditions.get("PodScheduled", _NOTHING).get("lastTransitionTime")
-    return parse_time(first_stamp) - max(created_at, parse_time(bound) if bound else 0)
-
-
-def _end_time(
-    meta: Json,
-    phase: str,
-    conditions: Mapping[str, Json],
-    containers: Sequence[Json],
-    node_lead: float,
-) -> float | None:
-    """The best evidence of when a pod ended, or began to, by the API server's clock."""
-    # A lead may be only a slow start. A lag can be nothing but a wrong clock.
-    lag = -node_lead if node_lead < -CLOCK_TOLERANCE else 0
-    ends = [(each.get("state") or _NOTHING).get("terminated") for each in containers]
-    times = [end["finishedAt"] for end in ends if end and end.get("finishedAt")]
-    if times and (phase == "Failed" or all(ends)):
-        return max(map(parse_time, times)) + lag
-    try:
-        return parse_time(meta["annotations"][keys.STOPPED_AT])
-    except (KeyError, TypeError, ValueError):
-        pass
-    ready = conditions.get("Ready", _NOTHING)
-    if ready.get("status") == "False" and ready.get("lastTransitionTime"):
-        return parse_time(ready["lastTransitionTime"]) + lag
-    if deadline := meta.get("deletionTimestamp"):
-        return parse_time(deadline) - int(meta.get("deletionGracePeriodSeconds") or 0)
-    return None

@@ -7,12 +7,15 @@ in the manual are all derived from that field. The settings themselves are in po
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from attrs import Attribute, field, fields, frozen
 
 from jobcore.model import keys
+from jobcore.model.indexes import IndexSet
+from jobcore.model.quantities import parse_quantity
 from jobcore.model.wire import format_duration, parse_duration
 
 
@@ -55,12 +58,18 @@ class Setting:
             raise ValueError(f"must be {self.type.requirement}")
         return value
 
+    def complaint(self, text: str, problem: object) -> str:
+        return f"Annotation {self.annotation} is {text[:60]!r}, but it {problem}"
+
 
 def setting(type: ValueType, meaning: str, *, default: Any = None, unset: str = "none") -> Any:
     """Declare a field as a setting. `unset` says in a word what a default of None means."""
 
     def from_text(value: Any) -> Any:
-        return type.parse(value) if isinstance(value, str) else value
+        try:
+            return type.parse(value.strip()) if isinstance(value, str) else value
+        except ValueError as error:
+            raise ValueError(f"{value[:60]!r} {error}") from None
 
     def check(_: object, attribute: Attribute[Any], value: Any) -> None:
         if value is not default and (value is None or not type.is_valid(value)):
@@ -88,7 +97,56 @@ def _parse_count(text: str) -> int:
     return int(text)
 
 
+def _parse_switch(text: str) -> bool:
+    if text not in ("true", "false"):
+        raise ValueError("must be true or false")
+    return text == "true"
+
+
+def _parse_factor(text: str) -> float:
+    if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,18})?", text):
+        raise ValueError("must be a number above 1, such as 2 or 1.5")
+    return float(text)
+
+
+def _parse_indexes(text: str) -> IndexSet:
+    try:
+        return IndexSet.parse(text)
+    except ValueError as error:
+        raise ValueError(f"must be written like 0-2,4: {error}") from None
+
+
+def _parse_reason_rules(text: str) -> tuple[tuple[str, str], ...]:
+    pairs = (rule.partition("=") for rule in text.split(","))
+    return tuple((reason.strip(), action.strip()) for reason, _, action in pairs)
+
+
+def _are_reason_rules(rules: object) -> bool:
+    def is_rule(rule: object) -> bool:
+        match rule:
+            case (str(reason), "Ignore" | "Count" | "FailJob" | "FailIndex"):
+                return re.fullmatch(r"[^\s*=]+\*?|\*", reason) is not None
+        return False
+
+    return isinstance(rules, tuple | list) and all(map(is_rule, rules))
+
+
+TEXT = ValueType("TEXT", str)
+SWITCH = ValueType(
+    "true|false",
+    _parse_switch,
+    lambda on: type(on) is bool,
+    "true or false",
+    lambda on: str(on).lower(),
+)
 COUNT = ValueType("N", _parse_count, lambda count: count >= 0, "a whole number, 0 or more")
+FACTOR = ValueType("FACTOR", _parse_factor, lambda factor: 1 < factor < math.inf, "above 1")
+BYTES = ValueType(
+    "QUANTITY",
+    lambda text: math.floor(parse_quantity(text)),
+    lambda size: size > 0,
+    "1 byte or more",
+)
 DURATION = ValueType(
     "DURATION",
     parse_duration,
@@ -98,4 +156,12 @@ DURATION = ValueType(
 )
 TIMEOUT = ValueType(
     "DURATION", parse_duration, lambda seconds: seconds > 0, "longer than 0s", format_duration
+)
+INDEXES = ValueType("INDEXES", _parse_indexes)
+REASON_RULES = ValueType(
+    "REASON=ACTION,...",
+    _parse_reason_rules,
+    _are_reason_rules,
+    "REASON=ACTION,... where a reason may end in *, and an action is Ignore, Count, FailJob or "
+    "FailIndex",
 )

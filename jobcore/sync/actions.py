@@ -23,13 +23,16 @@ class CreatePod:
     name: str
     slot: Slot
     manifest: Json = field(repr=False)
+    # It is larger than the Job's other pods, so its refusal says nothing of theirs.
+    enlarged: bool = field(default=False, repr=False)
 
 
 @frozen
 class DeletePod:
-    """Delete the pod, if it is still as it was seen."""
+    """Delete the pod, if it is still as it was seen. `force` gives it no grace period."""
 
     pod: Pod = field(repr=_name_of)
+    force: bool = False
 
 
 @frozen
@@ -39,6 +42,7 @@ class StopPod:
     pod: Pod = field(repr=_name_of)
     reason: str
     at: float
+    stopped_for: str = ""  # The reason as one word, such as PendingTimeout.
 
 
 @frozen
@@ -85,7 +89,7 @@ class WriteStatus:
 
 @frozen
 class DeleteJob:
-    """ttlSecondsAfterFinished has passed for a custom resource, which no TTL controller serves."""
+    """Delete a finished Job, with its pods, since its time to live has passed."""
 
     job: Job
 
@@ -106,9 +110,9 @@ class WakeAfter:
     seconds: float
 
 
-def stop_or_delete(pod: Pod, reason: str, now: float) -> StopPod | DeletePod:
+def stop_or_delete(pod: Pod, reason: str, at: float, stopped_for: str) -> StopPod | DeletePod:
     """Only a kubelet can stop a pod, and an unscheduled one has none."""
-    return StopPod(pod, reason, now) if pod.scheduled else DeletePod(pod)
+    return StopPod(pod, reason, at, stopped_for) if pod.scheduled else DeletePod(pod)
 
 
 PodWrite: TypeAlias = DeletePod | StopPod | ReleasePod | DismissPod | AdoptPod | DisownPod

@@ -15,11 +15,15 @@ from jobcore.sync.draft import Draft
 from jobcore.sync.explain import describe_failure
 from jobcore.sync.pods import PodStage
 from jobcore.sync.rules import (
+    avoid_failed_nodes,
     backoff_limit_per_index,
     clock_skew,
+    max_ignored_failures,
+    oom_memory,
     pod_failure_policy,
     pod_replacement,
     retry_delay,
+    terminating_timeout,
 )
 from jobcore.sync.tally import Tally, TallyBuilder
 
@@ -78,7 +82,8 @@ def _count_success(tally: TallyBuilder, pod: Pod) -> None:
 
 
 def _count_failure(draft: Draft, tally: TallyBuilder, pod: Pod) -> None:
-    action = pod_failure_policy.match(draft, pod).action
+    action = max_ignored_failures.apply(tally, pod_failure_policy.match(draft, pod).action)
+    _note_for_next_pods(tally, pod)
     ended_at = int(pod.end_time(draft.now))
     if backoff_limit_per_index.covers(draft, pod):
         is_culprit = backoff_limit_per_index.count_failure(tally, pod, action, ended_at)
@@ -90,7 +95,12 @@ def _count_failure(draft: Draft, tally: TallyBuilder, pod: Pod) -> None:
         return
     tally.failed.append(pod.uid)
     if is_culprit:
-        tally.last_failure = describe_failure(pod)
+        tally.last_failure = describe_failure(pod, lost=terminating_timeout.is_lost(draft, pod))
+
+
+def _note_for_next_pods(tally: TallyBuilder, pod: Pod) -> None:
+    oom_memory.note_failure(tally, pod)
+    avoid_failed_nodes.note_failure(tally, pod)
 
 
 def record_results(draft: Draft) -> None:
@@ -122,7 +132,9 @@ def record_cut_short(draft: Draft, pods: Sequence[Pod]) -> None:
     tally = TallyBuilder(draft.job, Tally(draft.status, draft.ledger))
     for pod in pods:
         tally.use_up_name_of(pod)
-        if pod_failure_policy.match(draft, pod).action == "Ignore":
+        # It has no reason of its own for failure-rules to match.
+        found = pod_failure_policy.match_in_spec(draft, pod)
+        if found and max_ignored_failures.apply(tally, found.action) == "Ignore":
             tally.ignored.append(pod)
         elif pod.tracked:
             tally.failed.append(pod.uid)
@@ -167,6 +179,10 @@ def _with_ledger_caught_up(draft: Draft) -> Tally:
         if backoff_limit_per_index.covers(draft, pod):
             action = pod_failure_policy.match(draft, pod).action
             backoff_limit_per_index.recover_counts(draft, tally, pod, action)
+        if pod.phase == "Failed" and not pod.dismissed:
+            _note_for_next_pods(tally, pod)
+    if pods.missing_from_ledger:
+        max_ignored_failures.recover_count(draft, tally)
     return tally.build()
 
 

@@ -7,9 +7,11 @@ from jobcore.model.pod import Cause, Pod
 _LONGEST_MESSAGE = 1024
 
 
-def describe_failure(pod: Pod) -> str:
+def describe_failure(pod: Pod, *, lost: bool = False) -> str:
     if pod.stop_reason:
         return f"pod {pod.name} was stopped: {pod.stop_reason}"
+    if lost:
+        return f"pod {pod.name} was lost: node {pod.node} did not report its end"
     because = f" ({pod.disruption})" if pod.disruption else ""
     if crash := (pod.exits[0] if pod.exits else pod.last_crash):
         reason = f" ({crash.reason})" if crash.reason not in ("", "Error") else ""

@@ -1,14 +1,20 @@
 """sync_job: the stages of a Job's life."""
 
+from jobcore.model.pod import Cause
 from jobcore.sync import counting, judging, ownership, scaling, status
 from jobcore.sync.actions import Action
 from jobcore.sync.draft import Draft
 from jobcore.sync.rules import (
     builtin_controller,
+    cancel,
+    completed_indexes,
+    failure_rules,
     keep_failed_pods,
     on_failure,
     pending_timeout,
+    pod_replacement,
     suspend,
+    terminating_timeout,
     ttl,
 )
 from jobcore.sync.state import JobState
@@ -34,8 +40,8 @@ def sync_job(state: JobState) -> tuple[Action, ...]:
     else:
         _take_stock(draft)
         # The one place that holds a Job. Its results are counted, but no pod starts or ends.
-        if job.bad_annotations:
-            draft.held_by = job.bad_annotations
+        if (fault := _bad_annotation(draft)) and not cancel.is_under_way(draft):
+            draft.held_by = fault
         elif job.status.outcome:
             _clean_up(draft)
         elif draft.verdict:
@@ -51,6 +57,8 @@ def _take_stock(draft: Draft) -> None:
     ownership.disown_unselected(draft)
     if not draft.job.status.outcome:
         ownership.adopt(draft)
+        completed_indexes.enter(draft)
+        terminating_timeout.watch_pods(draft)
         counting.count_results(draft)
         draft.verdict = judging.judge(draft)
         counting.record_results(draft)
@@ -58,31 +66,41 @@ def _take_stock(draft: Draft) -> None:
     ownership.release_recorded(draft)
 
 
+def _bad_annotation(draft: Draft) -> Cause | None:
+    job = draft.job
+    return job.bad_annotations or failure_rules.fault(job) or completed_indexes.fault(job)
+
+
 def _run(draft: Draft) -> None:
-    scaling.remove_unwanted(draft)
-    keep_failed_pods.delete_excess(draft)
+    _remove_pods(draft)
     suspend.update_condition(draft)
     scaling.scale_down(draft)
     pending_timeout.stop_overdue_pods(draft)
     scaling.scale_up(draft)
+    terminating_timeout.name_stuck_pod(draft, pod_replacement.holds_up_job(draft))
 
 
 def _wind_down(draft: Draft) -> None:
     """The Job has a verdict. It gets its outcome once its last pod has ended."""
-    scaling.remove_unwanted(draft)
-    keep_failed_pods.delete_excess(draft)
+    _remove_pods(draft)
     if draft.verdict and draft.verdict.success:
         scaling.dismiss_the_rest(draft)
     else:
         counting.record_cut_short(draft, on_failure.pods_to_cut_short(draft))
     pending_timeout.stop_overdue_pods(draft)
+    terminating_timeout.name_stuck_pod(draft, holds_up_job=True)
 
 
 def _clean_up(draft: Draft) -> None:
     """A finished Job's status is final, so a pod that turns up now is removed uncounted."""
+    _remove_pods(draft)
+    ttl.delete_when_expired(draft)
+
+
+def _remove_pods(draft: Draft) -> None:
     scaling.remove_unwanted(draft)
     keep_failed_pods.delete_excess(draft)
-    ttl.delete_when_expired(draft)
+    terminating_timeout.delete_lost_pods(draft)
 
 
 def _step_aside(draft: Draft) -> None:

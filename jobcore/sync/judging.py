@@ -7,6 +7,7 @@ from jobcore.sync.rules import (
     active_deadline,
     backoff_limit,
     backoff_limit_per_index,
+    cancel,
     completions,
     pod_failure_policy,
     success_policy,
@@ -23,6 +24,7 @@ def judge(draft: Draft) -> Verdict | None:
         or _deadline_verdict(draft)
         or backoff_limit_per_index.verdict(draft)
         or _success(draft, draft.seen, running=bool(draft.active) and not draft.spec.suspend)
+        or cancel.verdict(draft)
     )
 
 

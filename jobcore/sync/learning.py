@@ -4,15 +4,14 @@ from collections.abc import Iterable
 
 from attrs import evolve, field, frozen
 
-from jobcore.job import Job
 from jobcore.model.names import Slot
 from jobcore.model.pod import Pod
 from jobcore.model.wire import Json
 from jobcore.sync import ledger_memory
 from jobcore.sync.actions import CreatePod, ReleasePod, Write, WriteStatus
 from jobcore.sync.pods import is_adoptable
-from jobcore.sync.rules import builtin_controller, replacement_rate
-from jobcore.sync.state import JobState, WriteMemory
+from jobcore.sync.rules import builtin_controller, oom_memory, replacement_rate
+from jobcore.sync.state import JobState, Refusal, WriteMemory
 
 
 @frozen
@@ -45,24 +44,41 @@ def learn(state: JobState, replies: Iterable[Reply], now: float) -> WriteMemory:
         return WriteMemory()
     writes, remembered = state.writes.pruned(job, state.pods), None
     created: list[Slot] = []
+    refused_indexes = oom_memory.refusals_that_stand(job, writes)
+    a_pod_ended = False
     for reply in replies:
-        action = reply.action
-        if isinstance(action, CreatePod):
-            writes = writes.created() if reply.ok else _failed(writes, state, job, reply, now)
-            if reply.ok or (reply.holder and reply.code != 409):
-                created.append(action.slot)
-        elif isinstance(action, ReleasePod):
-            writes = writes.pod_ended(now)
-        elif isinstance(action, WriteStatus) and reply.ok:
-            remembered = ledger_memory.after_write(action, reply.body)
-        elif isinstance(action, WriteStatus) and reply.code == 422 and _tests_start_time(action):
-            writes = writes.start_time_refused()
-    return evolve(
+        match reply.action:
+            case CreatePod(slot=Slot(index=int(index))) if concerns_one_index(reply):
+                earlier = refused_indexes.get(index)
+                refused_indexes[index] = Refusal.following(earlier, _message(reply), now)
+            case CreatePod(slot=slot) as create:
+                writes = (
+                    writes.created() if reply.ok else _failed(writes, state, create, reply, now)
+                )
+                if reply.ok or (reply.holder and reply.code != 409):
+                    created.append(slot)
+                    if slot.index is not None:
+                        refused_indexes.pop(slot.index, None)
+            case ReleasePod():
+                a_pod_ended = True
+            case WriteStatus() as write if reply.ok:
+                remembered = ledger_memory.after_write(write, reply.body)
+            case WriteStatus() as write if reply.code == 422 and _tests_start_time(write):
+                writes = writes.start_time_refused()
+    writes = evolve(
         writes,
         ledger=remembered or ledger_memory.after_read(job, writes.ledger),
         recent_pods=replacement_rate.recent_pods(state, job, created, now),
         builtin_runs_job=writes.builtin_runs_job or builtin_controller.has_pods(job, state.pods),
+        refused_indexes=tuple(refused_indexes.items()),
     )
+    return writes.pod_ended(now) if a_pod_ended else writes
+
+
+def concerns_one_index(reply: Reply) -> bool:
+    """Whether a create was refused that was larger than the Job's others, which may still pass."""
+    is_enlarged = isinstance(reply.action, CreatePod) and reply.action.enlarged
+    return is_enlarged and reply.code in (400, 403, 422) and not namespace_is_terminating(reply)
 
 
 def namespace_is_terminating(reply: Reply) -> bool:
@@ -71,23 +87,28 @@ def namespace_is_terminating(reply: Reply) -> bool:
 
 
 def _failed(
-    writes: WriteMemory, state: JobState, job: Job, reply: Reply, now: float
+    writes: WriteMemory, state: JobState, create: CreatePod, reply: Reply, now: float
 ) -> WriteMemory:
-    create, code = reply.action, reply.code
-    assert isinstance(create, CreatePod)
+    job, code = state.job, reply.code
+    assert job
     name_in_use = code == 409 and reply.body.get("reason") == "AlreadyExists"
     may_exist = name_in_use or code is None or code == 408 or code >= 500
     holder = reply.holder or next((pod for pod in state.pods if pod.name == create.name), None)
     if not (may_exist and holder):
-        message = reply.body.get("message") or "no answer"
         retry = not namespace_is_terminating(reply)
-        return writes.create_failed(create.slot, message, now, in_doubt=may_exist, retry=retry)
+        return writes.create_failed(
+            create.slot, _message(reply), now, in_doubt=may_exist, retry=retry
+        )
     if is_adoptable(job, holder):
         return writes  # It will be adopted, and keep its name.
     is_own = job.owns(holder) and job.spec.selector.matches(holder.labels)
     if is_own and not holder.settled and (holder.index, holder.ordinal) == create.slot:
         return writes.created()
     return writes.name_taken(create.slot)
+
+
+def _message(reply: Reply) -> str:
+    return str(reply.body.get("message") or "no answer")
 
 
 def _tests_start_time(write: WriteStatus) -> bool:

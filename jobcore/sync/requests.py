@@ -73,12 +73,13 @@ def to_request(action: Write) -> Request:
         case WriteStatus(job, status, ledger):
             body = job.kind.write_status(job.source, status, _ledger_text(job, ledger))
             return Request("update_status", job.kind.resource, job.namespace, job.name, body)
-        case DeletePod(pod):
-            return _delete(PODS, pod)
+        case DeletePod(pod, force):
+            return _delete(PODS, pod, gracePeriodSeconds=0) if force else _delete(PODS, pod)
         case DismissPod(pod):
             return _patch(pod, {**unhold, "annotations": {keys.DISMISSED: "true"}}, as_seen=True)
-        case StopPod(pod, reason, at):
+        case StopPod(pod, reason, at, stopped_for):
             marks = {keys.STOP_REASON: reason, keys.STOPPED_AT: format_time(at)}
+            marks |= {keys.STOPPED_FOR: stopped_for} if stopped_for else {}
             return _patch(
                 pod, {"annotations": marks}, as_seen=True, spec={"activeDeadlineSeconds": 1}
             )
@@ -109,7 +110,7 @@ def _patch(pod: Pod, metadata: Json, *, as_seen: bool, **rest: Json) -> Request:
     return Request("patch", PODS, pod.namespace, pod.name, body)
 
 
-def _delete(resource: Resource, seen: Pod | Job, **options: str) -> Request:
+def _delete(resource: Resource, seen: Pod | Job, **options: object) -> Request:
     preconditions = {"uid": seen.uid, "resourceVersion": seen.resource_version}
     body = {"preconditions": preconditions, **options}
     return Request("delete", resource, seen.namespace, seen.name, body)

@@ -14,6 +14,7 @@ from jobcore.sync.pods import PodStage
 from jobcore.sync.rules import (
     completions,
     on_failure,
+    oom_memory,
     pod_replacement,
     replacement_rate,
     retry_delay,
@@ -27,7 +28,7 @@ def remove_unwanted(draft: Draft) -> None:
     """End the live pods from which the stored Job expects no result, and delete dismissed ones."""
     stored, pods = draft.job.status, draft.pods
     if pods.terminating:
-        draft.add(DeletePod(pod) for pod in pods.terminating if pod.dismissed and not pod.deleting)
+        draft.add(DeletePod(pod) for pod in pods.terminating if _awaits_deletion(pod))
     unwanted = pods[PodStage.UNWANTED]
     if stored.conditions and stored.outcome:
         unwanted = pods[PodStage.ACTIVE] + unwanted
@@ -73,13 +74,20 @@ def scale_up(draft: Draft) -> None:
     slots: list[Slot] = []
     if not retry_delay.delays_job(draft):
         free = _free_indexes(draft, holders) if draft.spec.indexed else _free_ordinals(draft)
+        if draft.writes.refused_indexes:
+            free = oom_memory.slots_not_refused(draft, free)
         due = retry_delay.slots_due(draft, islice(free, missing))
         slots = [*islice(replacement_rate.slots_not_held(draft, due), MAX_PER_SYNC)]
     if slots or draft.delayed_by:
-        draft.blocked_by = _standing_refusal(draft) or draft.blocked_by
+        draft.blocked_by = draft.blocked_by or _standing_refusal(draft)
     # A pod that is about to be adopted will fill a slot.
     if not (draft.awaits_write or draft.pods[PodStage.ADOPTABLE]):
         draft.actions += [create_pod(draft.job, slot, draft.seen.ledger) for slot in slots]
+
+
+def _awaits_deletion(pod: Pod) -> bool:
+    has_no_kubelet_to_stop_it = pod.stop_reason is not None and not pod.scheduled
+    return (pod.dismissed or has_no_kubelet_to_stop_it) and not pod.deleting
 
 
 def _advancement(pod: Pod) -> tuple[object, ...]:

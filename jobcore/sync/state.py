@@ -31,6 +31,18 @@ class Refusal:
     retry_at: float
     count: int
 
+    @classmethod
+    def following(cls, earlier: Refusal | None, message: str, now: float) -> Refusal:
+        count = earlier.count + 1 if earlier else 1
+        return cls(message, now + doubled(_CREATE_RETRY_BASE, _CREATE_RETRY_MAX, count), count)
+
+    def brought_forward(self, now: float, within: float) -> Refusal:
+        if self.retry_at == math.inf:
+            return self
+        # A quota may take a moment to notice, so the delay starts again from about there.
+        count = min(self.count, math.ceil(within))
+        return Refusal(self.message, min(self.retry_at, now + within), count)
+
 
 class RecentPod(NamedTuple):
     """A pod that we created moments ago. rules/replacement_rate.py says what it is for."""
@@ -57,6 +69,7 @@ class WriteMemory:
     ledger: RememberedLedger | None = field(default=None, repr=False)
     recent_pods: tuple[RecentPod, ...] = ()
     builtin_runs_job: bool = False
+    refused_indexes: tuple[tuple[int, Refusal], ...] = ()  # Whose enlarged pods were refused.
 
     def created(self) -> WriteMemory:
         """A create succeeded."""
@@ -70,19 +83,22 @@ class WriteMemory:
         earlier = self.refusal
         if earlier and now < earlier.retry_at:  # One of the same batch: it is no new retry.
             return evolve(self, in_doubt=doubts)
-        count = earlier.count + 1 if earlier else 1
-        delay = doubled(_CREATE_RETRY_BASE, _CREATE_RETRY_MAX, count) if retry else math.inf
-        refusal = Refusal(message, now + delay, count)
+        refusal = Refusal.following(earlier, message, now)
+        if not retry:
+            refusal = evolve(refusal, retry_at=math.inf)
         return evolve(self, in_doubt=doubts, refusal=refusal, creates_work=False)
 
     def pod_ended(self, now: float, within: float = _CREATE_RETRY_BASE) -> WriteMemory:
         """A pod in the Job's namespace has ended. If a quota refused creates, it has room now."""
-        if self.refusal is None or self.refusal.retry_at == math.inf:
+        if not (self.refusal or self.refused_indexes):
             return self
-        retry_at = min(self.refusal.retry_at, now + within)
-        # The quota may take a moment to notice, so the delay starts again from about there.
-        count = min(self.refusal.count, math.ceil(within))
-        return evolve(self, refusal=Refusal(self.refusal.message, retry_at, count))
+        return evolve(
+            self,
+            refusal=self.refusal and self.refusal.brought_forward(now, within),
+            refused_indexes=tuple(
+                (index, each.brought_forward(now, within)) for index, each in self.refused_indexes
+            ),
+        )
 
     def name_taken(self, slot: Slot) -> WriteMemory:
         """A create met a pod that will never be among the Job's pods: a settled or foreign one."""

@@ -7,13 +7,13 @@ from jobcore.model.names import Slot, pod_name
 from jobcore.model.resources import BATCH_JOBS
 from jobcore.model.wire import Json
 from jobcore.sync.actions import CreatePod
-from jobcore.sync.rules import backoff_limit_per_index
+from jobcore.sync.rules import avoid_failed_nodes, backoff_limit_per_index, oom_memory
 
 _INDEX_VARIABLE = "JOB_COMPLETION_INDEX"
 # A template that was copied from a pod may carry these, and they would be taken at their word.
 _OURS_TO_SET = frozenset(
     {
-        *(keys.DISMISSED, keys.STOPPED_AT, keys.STOP_REASON, keys.STATUS_FIELD),
+        *(keys.DISMISSED, keys.STOPPED_AT, keys.STOP_REASON, keys.STOPPED_FOR, keys.STATUS_FIELD),
         *(keys.COMPLETION_INDEX, keys.INDEX_FAILURES, keys.INDEX_IGNORED_FAILURES),
     }
 )
@@ -39,6 +39,8 @@ def create_pod(job: Job, slot: Slot, ledger: Ledger) -> CreatePod:
         annotations |= backoff_limit_per_index.pod_annotations(job.spec, record)
     if job.kind.is_custom and job.kind.resource != BATCH_JOBS:
         annotations[keys.STATUS_FIELD] = job.kind.status_field or ""
+    larger = oom_memory.enlarged(job, ledger, slot, spec)
+    spec = avoid_failed_nodes.with_preference(job, ledger, larger or spec)
     name = pod_name(job.name, job.uid, *slot)
     metadata = {
         "namespace": job.namespace,
@@ -51,7 +53,7 @@ def create_pod(job: Job, slot: Slot, ledger: Ledger) -> CreatePod:
         "finalizers": list(dict.fromkeys([*(given.get("finalizers") or ()), keys.FINALIZER])),
     }
     manifest = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
-    return CreatePod(name, slot, manifest)
+    return CreatePod(name, slot, manifest, enlarged=bool(larger) and slot.index is not None)
 
 
 def _with_index_variable(container: Json) -> Json:

@@ -1,7 +1,7 @@
 """Job manifests, and pod statuses as a kubelet would write them."""
 
 from jobcore import PODS
-from jobcore.model.wire import format_time
+from jobcore.model.wire import format_time, parse_time
 
 MANAGER = "jobcore.dev/controller"
 
@@ -29,15 +29,27 @@ def conditions(job):
     return {each["type"]: each["reason"] for each in found if each["status"] == "True"}
 
 
-def report(api, pod, code=None, *, restarts=0, init=False, waiting=None, disrupted=False):
+def report(
+    api,
+    pod,
+    code=None,
+    *,
+    restarts=0,
+    init=False,
+    waiting=None,
+    disrupted=False,
+    reason=None,
+    skew=0,
+):
     """Write that a pod's container is waiting, is running (no code), or has exited."""
-    meta, now = pod["metadata"], format_time(api.clock.now())
+    meta, now = pod["metadata"], format_time(api.clock.now() + skew)
     current = api.peek(PODS, meta["namespace"], meta["name"])
     if current is None or current["metadata"]["uid"] != meta["uid"]:
         return
     if code is not None:
         phase = "Failed" if code else "Succeeded"
         state = {"terminated": {"exitCode": code, "finishedAt": now}}
+        state["terminated"] |= {"reason": reason} if reason else {}
     elif waiting:
         phase, state = "Pending", {"waiting": {"reason": waiting}}
     else:
@@ -46,6 +58,7 @@ def report(api, pod, code=None, *, restarts=0, init=False, waiting=None, disrupt
     container = {"name": "setup" if init else "main", "state": state, "restartCount": restarts}
     status = {
         "phase": phase,
+        "startTime": format_time(parse_time(meta["creationTimestamp"]) + skew),
         "conditions": [
             {"type": kind, "status": str(value), "lastTransitionTime": now}
             for kind, value in states.items()

@@ -53,7 +53,8 @@ class Stage:
 
     @property
     def job(self):
-        return Job.from_json(self.stored)
+        """None once it has been deleted."""
+        return Job.from_json(self.stored) if self.api.peek(JOBS, "default", self.name) else None
 
     @property
     def status(self):
@@ -121,6 +122,13 @@ class Stage:
 
     def remove(self, turn):
         remove(self.api, self.created[turn])
+
+    def add_builtin_pods(self, count):
+        template = self.stored["spec"]["template"]
+        meta = {"generateName": "job-", "finalizers": ["batch.kubernetes.io/job-tracking"]}
+        meta |= {"ownerReferences": [self.job.owner_reference], **template["metadata"]}
+        for _ in range(count):
+            self.api.create(PODS, "default", {"metadata": meta, "spec": template["spec"]})
 
     def edit(self, **spec):
         self.api.patch(JOBS, "default", self.name, {"spec": spec})

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from jobcore import RecordEvent, WakeAfter, WriteStatus
+from jobcore import CreatePod, DeleteJob, DeletePod, RecordEvent, WakeAfter, WriteStatus
 from tests.support.jobs import manifest
 from tests.support.stage import Stage
 
@@ -32,13 +32,24 @@ def describe(action):
                 "streak": ledger.streak,
             }
             words = [f"{key}={value}" for key, value in counts.items() if value]
+            words += [f"{key}={value}" for key, value in ledger.notes.items()]
             words += [f"{each.type}({each.reason})" for each in status.conditions]
             return " ".join(["WriteStatus", *words])
         case RecordEvent(kind, reason, message):
             return f"RecordEvent {kind} {reason}: {message}"
         case WakeAfter(seconds):
             return f"WakeAfter {seconds:g}s"
-    return f"{type(action).__name__} {getattr(action, 'pod', action).name}"
+        case CreatePod(name, _, {"spec": spec}):
+            sizes = (spec["containers"][0].get("resources") or {}).items()
+            words = [f"{kind}={size['memory']}" for kind, size in sorted(sizes)]
+            for terms in spec.get("affinity", {}).get("nodeAffinity", {}).values():
+                words += [f"avoids={f['values'][0]}" for f in terms[0]["preference"]["matchFields"]]
+            return " ".join(["CreatePod", name, *words])
+        case DeletePod(pod, force=True):
+            return f"DeletePod {pod.name} by force"
+        case DeleteJob():
+            return "DeleteJob"
+    return f"{type(action).__name__} {action.pod.name}"
 
 
 def syncs(stage):
@@ -70,3 +81,11 @@ def test_the_transcript_is_as_written(story):
     if os.environ.get("JOBCORE_REWRITE_STORIES"):
         story.write_text(told)
     assert told == story.read_text()
+
+
+def test_each_rule_has_a_story_and_a_line_in_the_manual():
+    root = Path(__file__).parents[2]
+    rules = {path.stem for path in (root / "jobcore/sync/rules").glob("[a-z]*.py")}
+    assert rules == {story.stem for story in STORIES} - {"bad_annotation"}
+    page = (root / "docs/rules.md").read_text()
+    assert {rule for rule in rules if f"rules/{rule}.py" not in page} == set()

@@ -8,13 +8,13 @@ from jobcore.model.pod import Pod
 from jobcore.sync.actions import DeletePod, stop_or_delete
 from jobcore.sync.draft import Draft
 from jobcore.sync.pods import PodStage
-from jobcore.sync.rules import active_deadline, pod_replacement
+from jobcore.sync.rules import active_deadline, cancel, pod_replacement
 
 
 def pods_to_cut_short(draft: Draft) -> list[Pod]:
     """The pods that the failed Job does not wait for."""
-    out_of_time = draft.spec.suspend or active_deadline.has_passed(draft)
-    if draft.policy.on_failure == "Finish" and not out_of_time:
+    must_end = draft.spec.suspend or active_deadline.has_passed(draft) or cancel.is_cancelled(draft)
+    if draft.policy.on_failure == "Finish" and not must_end:
         # A pod that restarts in place may never end by itself.
         return [pod for pod in draft.active if draft.spec.restarts_in_place and pod.restarts]
     ended = draft.pods[PodStage.ENDED]
@@ -22,7 +22,9 @@ def pods_to_cut_short(draft: Draft) -> list[Pod]:
 
 
 def end_pods(draft: Draft, pods: list[Pod]) -> None:
-    if draft.policy.on_failure == "Delete":
+    if cancel.is_cancelled(draft):
+        cancel.stop_pods(draft, pods)
+    elif draft.policy.on_failure == "Delete":
         draft.add(map(DeletePod, pods))
     else:
-        draft.add(stop_or_delete(pod, "the Job failed", draft.now) for pod in pods)
+        draft.add(stop_or_delete(pod, "the Job failed", draft.now, "JobFailed") for pod in pods)

@@ -6,6 +6,7 @@ from jobcore.model.pod import Pod
 from jobcore.model.spec import FailureRule
 from jobcore.sync.draft import Draft, Verdict
 from jobcore.sync.explain import describe_failure
+from jobcore.sync.rules import failure_rules, terminating_timeout
 
 
 class RuleMatch(NamedTuple):
@@ -18,21 +19,31 @@ _NO_MATCH = RuleMatch("Count")
 
 
 def match(draft: Draft, pod: Pod) -> RuleMatch:
-    """The first rule that the failed pod meets. A pod that meets none counts."""
+    """The first rule that the failed pod meets, the spec's before the annotation's."""
+    if found := match_in_spec(draft, pod):
+        return found
+    by_reason = failure_rules.match(draft, pod)
+    return RuleMatch(*by_reason) if by_reason else _NO_MATCH
+
+
+def match_in_spec(draft: Draft, pod: Pod) -> RuleMatch | None:
     # The exit code of a pod that we stopped says nothing of its work.
     for position, rule in enumerate(() if pod.stop_reason else draft.spec.failure_rules):
         if evidence := _evidence(rule, pod):
             message = f"{evidence} matching {rule.action} rule at index {position}"
             return RuleMatch(rule.action, message, names_exit_code=bool(rule.operator))
-    return _NO_MATCH
+    return None
 
 
 def verdict(draft: Draft) -> Verdict | None:
+    if not (draft.spec.failure_rules or draft.policy.failure_rules):
+        return None
     failed = [pod for pod in draft.results if pod.phase != "Succeeded"]
     for pod in sorted(failed, key=lambda pod: (pod.ended_at, pod.name)):
         found = match(draft, pod)
         if found.action == "FailJob":
-            culprit = "" if found.names_exit_code else describe_failure(pod)
+            lost = terminating_timeout.is_lost(draft, pod)
+            culprit = "" if found.names_exit_code else describe_failure(pod, lost=lost)
             return draft.failure("PodFailurePolicy", found.message, culprit)
     return None
 

@@ -1,15 +1,21 @@
-"""spec.ttlSecondsAfterFinished, for a custom resource. The cluster itself does this for a Job."""
+"""jobcore.dev/ttl-after-success and ttl-after-failure: a finished Job is deleted, with its pods.
+
+So is a custom resource after spec.ttlSecondsAfterFinished. For a Job, the cluster does that itself.
+"""
 
 from jobcore.sync.actions import DeleteJob
 from jobcore.sync.draft import Draft
 
 
 def delete_when_expired(draft: Draft) -> None:
-    job, ttl = draft.job, draft.spec.ttl_after_finished
-    ending = job.status.condition(job.status.outcome or "")
-    if ttl is None or not (job.kind.is_custom and ending and ending.changed_at):
+    job, policy, outcome = draft.job, draft.policy, draft.job.status.outcome
+    by_outcome = policy.ttl_after_success if outcome == "Complete" else policy.ttl_after_failure
+    by_spec = job.spec.ttl_after_finished if job.kind.is_custom else None
+    ttls = [ttl for ttl in (by_outcome, by_spec) if ttl is not None]
+    ending = job.status.condition(outcome or "")
+    if not (ttls and ending and ending.changed_at):
         return
-    if ending.changed_at + ttl <= draft.now:
+    if (expiry := ending.changed_at + min(ttls)) <= draft.now:
         draft.actions.append(DeleteJob(job))
     else:
-        draft.wake_at(ending.changed_at + ttl)
+        draft.wake_at(expiry)

@@ -1,0 +1,57 @@
+"""jobcore.dev/terminating-timeout: giving up on a pod whose node never reports its end.
+
+So long after its grace period, such a pod is *lost*. It is counted like any pod that has failed,
+and once released it is deleted by force. With no timeout, the Job can only say what it waits for.
+"""
+
+import math
+
+from jobcore.model.pod import Cause, Pod
+from jobcore.model.wire import format_time
+from jobcore.sync.actions import DeletePod
+from jobcore.sync.draft import Draft
+
+_NAMED_AFTER = 30
+
+
+def is_lost(draft: Draft, pod: Pod) -> bool:
+    return _lost_at(draft, pod) <= draft.now
+
+
+def watch_pods(draft: Draft) -> None:
+    pods = draft.pods
+    if draft.policy.terminating_timeout is None:
+        return
+    # Somebody else's finalizer may keep a pod in sight, though there is no more that we can do.
+    pods.terminating = [pod for pod in pods.terminating if pod.tracked or not pod.force_deleted]
+    for pod in pods.terminating:
+        if not is_lost(draft, pod):
+            draft.wake_at(_lost_at(draft, pod))
+
+
+def delete_lost_pods(draft: Draft) -> None:
+    if draft.policy.terminating_timeout is not None:
+        left = (pod for pod in draft.pods.terminating if not (pod.tracked or pod.force_deleted))
+        draft.add(DeletePod(pod, force=True) for pod in left if is_lost(draft, pod))
+
+
+def name_stuck_pod(draft: Draft, holds_up_job: bool) -> None:
+    if not (holds_up_job and draft.pods.terminating and draft.job.explains):
+        return
+    waited_for = (pod for pod in draft.pods.terminating if pod.node and not is_lost(draft, pod))
+    ends = [(pod.grace_ends_at, pod.name, pod.node) for pod in waited_for if pod.grace_ends_at]
+    if not ends:
+        return
+    end, name, node = min(ends)
+    if draft.now < end + _NAMED_AFTER:
+        draft.wake_at(end + _NAMED_AFTER)
+        return
+    message = f"Pod {name} should have ended by {format_time(end)}, but node {node} has not said so"
+    draft.blocked_by = draft.blocked_by or Cause("PodNotTerminating", message)
+
+
+def _lost_at(draft: Draft, pod: Pod) -> float:
+    timeout = draft.policy.terminating_timeout
+    if timeout is None or pod.finished or pod.grace_ends_at is None:
+        return math.inf
+    return pod.grace_ends_at + timeout
