@@ -16,6 +16,7 @@ PUBLIC_MODULES = {
     "jobcore": "",
     "jobcore.runtime": "",
     "jobcore.waiting": "",
+    "jobcore.operations": "",
     "jobcore.metrics": "`k8s`",
     "jobcore_k8s": "`k8s`",
     "jobcore_fake": "",

@@ -11,7 +11,6 @@ from typing import Literal, NoReturn
 from jobcore.backend import ApiError, Backend, BackendError
 from jobcore.clock import Clock
 from jobcore.job import Job
-from jobcore.model import keys
 from jobcore.model.pod import Cause
 from jobcore.model.resources import PODS
 from jobcore.model.wire import Json
@@ -21,9 +20,9 @@ from jobcore.waiting.job_summary import concluded_by, summarize
 from jobcore.waiting.logs.copier import Connections
 from jobcore.waiting.logs.files import LogFolder
 from jobcore.waiting.logs.saver import LogSaver
-from jobcore.waiting.lookup import list_all, list_events, pod_selector
+from jobcore.waiting.lookup import list_all, list_events, pod_selector, server_lead
 from jobcore.waiting.seen_pod import SeenPod
-from jobcore.waiting.stalls import find_stall, lacks_pods
+from jobcore.waiting.stalls import find_stall, needs_events
 from jobcore.waiting.summaries import Progress, WaitResult
 
 MAX_STREAMS = 200
@@ -74,6 +73,7 @@ class Follower:
         self._events: list[Json] | None = None
         self._may_list_events = True
         self._pods_known = False
+        self._server_lead = 0.0
         self._pods: dict[str, SeenPod] = {}
         self._outcome: _Outcome = "Timeout"
         self._over = asyncio.Event()
@@ -115,6 +115,8 @@ class Follower:
                         )
                     await informers.enter_async_context(self._pod_informer)
                     self._pods_known = True
+                    if not self._over.is_set():
+                        self._server_lead = await server_lead(self._backend)
                 async with deadline.limit(), background(self._keep_explaining()):
                     await self._over.wait()
                 async with deadline.limit(at_least=READ_TIME):
@@ -122,7 +124,9 @@ class Follower:
                     if self._saver and not self._crash:
                         await self._saver.drain()
             if not self._over.is_set() and self._pods_known:
-                if self._events is None and lacks_pods(self._job):  # A short timeout left no time.
+                if self._events is None and needs_events(
+                    self._job
+                ):  # A short timeout left no time.
                     await self._read_events()
                 self._explain()
         if self._crash:
@@ -151,14 +155,15 @@ class Follower:
     async def _keep_explaining(self) -> NoReturn:
         # At intervals, since a stall is the absence of changes.
         while True:
-            if lacks_pods(self._job) and not self._job.status.condition(keys.WAITING):
+            if needs_events(self._job):
                 await self._read_events()
             self._explain()
             await self._backend.clock.sleep(_STALL_CHECK_INTERVAL, background=True)
 
     def _explain(self) -> None:
         pods = [seen.pod for seen in self._pods.values() if not seen.gone]
-        self._stall = find_stall(self._job, pods, self._events or (), self._backend.clock.now())
+        now = self._backend.clock.now() + self._server_lead
+        self._stall = find_stall(self._job, pods, self._events or (), now)
         self._summarize()
 
     async def _read_events(self) -> None:

@@ -6,6 +6,7 @@ from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.pod import Cause
 from jobcore.model.wire import Json
+from jobcore.waiting.job_facts import has_spec
 from jobcore.waiting.summaries import JobSummary
 
 _STATES = ("Complete", "Failed", "FailureTarget", "SuccessCriteriaMet", "Suspended")
@@ -17,11 +18,6 @@ _FAILURE_EVENTS = (
     "MaxFailedIndexesExceeded",
     "PodFailurePolicy",
 )
-
-
-def has_spec(job: Job) -> bool:
-    """False for a custom resource whose spec is invalid, or whose mapping we were not given."""
-    return bool(job.spec.template)
 
 
 def summarize(job: Job, stall: Cause | None = None) -> JobSummary:
@@ -44,6 +40,7 @@ def summarize(job: Job, stall: Cause | None = None) -> JobSummary:
         failed=status.failed,
         completed_indexes=str(status.completed_indexes),
         failed_indexes=str(status.failed_indexes or ""),
+        waiting_reason=waiting.reason if waiting else "",
     )
 
 
@@ -61,4 +58,5 @@ def concluded_by(event: Json, job: JobSummary) -> JobSummary:
     if reason != "Completed" and reason not in _FAILURE_EVENTS:
         return job
     state = "Complete" if reason == "Completed" else "Failed"
-    return evolve(job, state=state, reason=reason, message=event.get("message") or "", waiting="")
+    message = event.get("message") or ""
+    return evolve(job, state=state, reason=reason, message=message, waiting="", waiting_reason="")

@@ -4,16 +4,18 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-from jobcore.backend import ApiError, Backend
+from jobcore.backend import ApiError, Backend, BackendError
 from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.batch_job import BATCH_JOB
 from jobcore.model.kind import JOB, JobKind
+from jobcore.model.pod import Pod
+from jobcore.model.pod_ending import CLOCK_TOLERANCE
 from jobcore.model.policy import DEFAULT_POLICY, Policy
-from jobcore.model.resources import EVENTS, Resource
+from jobcore.model.resources import EVENTS, PODS, Resource
 from jobcore.model.wire import Json
 from jobcore.runtime.listing import list_pages
-from jobcore.waiting.job_summary import has_spec
+from jobcore.waiting.job_facts import has_spec
 
 _NAME = re.compile(r"[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?")
 
@@ -58,12 +60,27 @@ def pod_selector(job: Job) -> str:
     return ""
 
 
+async def server_lead(backend: Backend) -> float:
+    """How far the clock that stamps objects is ahead of ours. It is 0 if that cannot be told."""
+    if ask := getattr(backend, "server_time", None):
+        with suppress(BackendError):
+            lead: float = await ask() - backend.clock.now()
+            return lead if abs(lead) > CLOCK_TOLERANCE else 0
+    return 0
+
+
 async def list_all(
     backend: Backend, resource: Resource, namespace: str | None, **selectors: str
 ) -> AsyncIterator[Json]:
     async for page in list_pages(backend, resource, namespace, **selectors):
         for item in page["items"]:
             yield item
+
+
+async def list_pods(backend: Backend, job: Job) -> list[Pod]:
+    found = list_all(backend, PODS, job.namespace, label_selector=pod_selector(job))
+    pods = [Pod.from_json(each) async for each in found]
+    return [pod for pod in pods if pod.owner and pod.owner.uid == job.uid]
 
 
 async def list_events(backend: Backend, job: Job) -> list[Json]:

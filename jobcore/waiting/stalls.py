@@ -10,9 +10,10 @@ from jobcore.job import INVALID_STATUS, Job
 from jobcore.model import keys
 from jobcore.model.pod import Cause, Pod
 from jobcore.model.status import JobStatus
-from jobcore.model.wire import Json, parse_time
+from jobcore.model.wire import Json, format_time, parse_time
 from jobcore.sync.explain import stuck_pods
-from jobcore.waiting.job_summary import has_spec
+from jobcore.waiting.job_facts import lacks_pods
+from jobcore.waiting.retries import next_retry
 
 # How long a busy controller may take before we doubt that there is one.
 _SECONDS_TO_START = 10
@@ -20,31 +21,33 @@ _SECONDS_TO_COUNT = 60
 
 
 def find_stall(job: Job, pods: Collection[Pod], events: Iterable[Json], now: float) -> Cause | None:
-    """`pods` are those of the Job that still exist. `events` matter only if `lacks_pods(job)`."""
+    """`pods` are those of the Job that still exist. `events` matter if `needs_events(job)`."""
     if job.status.outcome:
         return None
     if job.unreadable and job.unreadable.reason == INVALID_STATUS:
         return job.unreadable
     return (
-        _uncounted_pod(job, pods, now)
+        _status_elsewhere(job, pods)
+        or _uncounted_pod(job, pods, now)
         or (_standing_warning(pods, events) if lacks_pods(job) else None)
         or stuck_pods([pod for pod in pods if pod.live])
+        or _backoff(job, pods, now)
         or _never_started(job, pods, now)
     )
 
 
-def lacks_pods(job: Job) -> bool:
-    """Whether it is running with fewer pods than its spec asks for."""
-    spec, status = job.spec, job.status
-    decided = status.condition("FailureTarget") or status.condition("SuccessCriteriaMet")
-    if status.outcome or decided or spec.suspend:
-        return False
-    if not has_spec(job):
-        return not status.active
-    if spec.completions is None:
-        return not status.succeeded and status.active < spec.parallelism
-    left = spec.completions - status.succeeded - len(status.failed_indexes or ())
-    return status.active < min(spec.parallelism, left)
+def needs_events(job: Job) -> bool:
+    return lacks_pods(job) and not job.status.condition(keys.WAITING)
+
+
+def _status_elsewhere(job: Job, pods: Collection[Pod]) -> Cause | None:
+    """It only seems stuck, because we were given another status_field than its controller has."""
+    for pod in pods:
+        if pod.status_field and pod.status_field != job.kind.status_field:
+            return Cause(
+                "StatusNotFound", f"Its pods say that its status field is {pod.status_field}"
+            )
+    return None
 
 
 def _standing_warning(pods: Collection[Pod], events: Iterable[Json]) -> Cause | None:
@@ -59,6 +62,12 @@ def _standing_warning(pods: Collection[Pod], events: Iterable[Json]) -> Cause | 
 def _last_seen(event: Json) -> float:
     repeated = (event.get("series") or {}).get("lastObservedTime") or event.get("lastTimestamp")
     return parse_time(repeated or event.get("eventTime") or event["metadata"]["creationTimestamp"])
+
+
+def _backoff(job: Job, pods: Collection[Pod], now: float) -> Cause | None:
+    if (retry_at := next_retry(job, pods, now)) is None:
+        return None
+    return Cause("Backoff", f"A pod failed: the next is expected at {format_time(retry_at)}")
 
 
 def _never_started(job: Job, pods: Collection[Pod], now: float) -> Cause | None:

@@ -14,7 +14,7 @@ class JobSummary:
 
     `state` is Running, Suspended, SuccessCriteriaMet, FailureTarget, Complete or Failed, with that
     condition's `reason` and `message`. `waiting` is "Reason: message" while something holds the
-    Job up. Indexes are written as in a Job's status: "1,3-5".
+    Job up, and `waiting_reason` is that reason alone. Indexes are written as "1,3-5".
     """
 
     kind: str
@@ -31,6 +31,7 @@ class JobSummary:
     failed: int = 0
     completed_indexes: str = ""
     failed_indexes: str = ""
+    waiting_reason: str = ""
 
 
 @frozen(kw_only=True)

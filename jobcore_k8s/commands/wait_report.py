@@ -66,6 +66,7 @@ def job_json(job: JobSummary) -> Json:
         "reason": job.reason,
         "message": job.message,
         "waiting": job.waiting,
+        "waitingReason": job.waiting_reason,
         "completions": job.completions,
         "active": job.active,
         "succeeded": job.succeeded,

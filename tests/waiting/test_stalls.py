@@ -4,7 +4,17 @@ import pytest
 
 from jobcore import EVENTS, ApiError, Controller
 from jobcore_fake import FOREVER, ImageError, Run, Unschedulable
-from tests.waiting.support import Wrapped, batch_job, job, quota, start_waiting, wait
+from tests.waiting.support import (
+    PIPELINE,
+    PIPELINES,
+    Wrapped,
+    batch_job,
+    job,
+    pipeline,
+    quota,
+    start_waiting,
+    wait,
+)
 
 
 @pytest.fixture
@@ -36,7 +46,7 @@ async def test_a_refusal_that_is_over_is_withdrawn(cluster):
     await cluster.delete(limit)
     # The Job lacks a pod again, but because one has failed.
     result = await cluster.run_until(waiting)
-    assert (result.job.failed, result.job.active, result.job.waiting) == (1, 0, "")
+    assert (result.job.failed, result.job.active, result.job.waiting_reason) == (1, 0, "Backoff")
 
 
 @pytest.mark.parametrize("step", [ImageError(), Unschedulable()])
@@ -72,6 +82,25 @@ async def test_a_controller_that_has_stopped(cluster):
         await cluster.advance(5)
     assert (await wait(cluster, timeout=60)).job.waiting == ""
     assert (await wait(cluster, timeout=60)).job.waiting.startswith("NoController: Pods have ended")
+
+
+@pytest.mark.jobcore(kind=PIPELINE)
+async def test_a_status_field_that_was_not_given(cluster):
+    await cluster.submit(PIPELINES)
+    await cluster.run(pipeline())
+    result = await wait(cluster, resource=PIPELINE.resource, timeout=1)
+    assert result.job.waiting == "StatusNotFound: Its pods say that its status field is job"
+
+
+@pytest.mark.jobcore(controller=False)
+async def test_ages_go_by_the_servers_clock(cluster):
+    class ServerAhead(Wrapped):
+        async def server_time(self):
+            return self.clock.now() + 600
+
+    await cluster.submit(job())
+    result = await wait(cluster, ServerAhead(cluster.backend), timeout=1)
+    assert result.job.waiting_reason == "NoController"
 
 
 class CountedEvents(Wrapped):

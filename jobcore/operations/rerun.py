@@ -1,0 +1,157 @@
+"""Running a finished Job again, or only the indexes that did not succeed."""
+
+from contextlib import suppress
+
+from attrs import field, frozen
+
+from jobcore.backend import ApiError, Backend
+from jobcore.job import Job
+from jobcore.model import keys
+from jobcore.model.indexes import NO_INDEXES, IndexSet
+from jobcore.model.kind import JobKind
+from jobcore.model.wire import Json
+from jobcore.operations.copying import copy_of, longest_name, rerun_names
+from jobcore.operations.errors import OperationRefused
+from jobcore.operations.manager import is_run_by_jobcore, other_manager
+from jobcore.waiting.job_summary import summarize
+from jobcore.waiting.lookup import check_name, find_job
+
+_ROOM_FOR_ANNOTATIONS = 256 * 1024  # The API server's limit for all of an object's.
+
+
+@frozen(kw_only=True)
+class Rerun:
+    """A new Job: its `name`, the `manifest` that makes it, and the `skipped` indexes."""
+
+    name: str
+    manifest: Json = field(repr=False)
+    skipped: IndexSet = NO_INDEXES
+
+
+async def rerun_job(
+    backend: Backend,
+    name: str,
+    namespace: str = "default",
+    *,
+    kind: JobKind | None = None,
+    new_name: str | None = None,
+    all_indexes: bool = False,
+    managed_by: str | None = None,
+    dry_run: bool = False,
+) -> Rerun:
+    """Create a new Job from a finished one, which is left as it is. `dry_run` creates nothing.
+
+    An Indexed Job runs only the indexes that did not succeed, under their true numbers, unless
+    `all_indexes` is set. Only jobcore can do that. To hand it another controller's Job, give the
+    name that jobcore runs under as `managed_by`.
+
+    Raises ApiError 404 for no such Job, and OperationRefused if the Job or an earlier rerun of it
+    is unfinished, if no index is left to run, or if the new Job's controller would run them all.
+    """
+    job = await find_job(backend, name, namespace, kind)
+    if not job.status.outcome:
+        raise OperationRefused(f"{_title(job)} is still running: wait for its end, or cancel it")
+    if managed_by is not None and job.kind.is_custom:
+        raise ValueError(f"only a batch/v1 Job can be given a manager, not {_title(job)}")
+    skipped = NO_INDEXES if all_indexes else _succeeded_indexes(job)
+    if skipped:
+        _check_something_is_left(job, skipped)
+        await _check_controller_can_skip(backend, job, managed_by)
+    new_name = await _free_name(backend, job) if new_name is None else _checked(new_name, job)
+
+    manifest = copy_of(job, new_name)
+    if managed_by is not None:
+        manifest["spec"]["managedBy"] = managed_by
+    if skipped:
+        _skip(manifest, skipped)
+    if not dry_run:
+        created = await backend.create(job.kind.resource, namespace, manifest)
+        if skipped and not job.kind.is_custom:
+            await _undo_if_manager_was_dropped(backend, job.kind, manifest, created)
+    return Rerun(name=new_name, manifest=manifest, skipped=skipped)
+
+
+def _title(job: Job) -> str:
+    return f"{summarize(job).kind} {job.name}"
+
+
+def _succeeded_indexes(job: Job) -> IndexSet:
+    """With those that it was itself told to skip: it may have ended before it stored them."""
+    succeeded = job.status.completed_indexes
+    annotations = job.source["metadata"].get("annotations") or {}
+    if job.spec.indexed:
+        with suppress(ValueError):
+            inherited = IndexSet.parse(annotations.get(keys.COMPLETED_INDEXES, "").strip())
+            if inherited.stop <= (job.spec.completions or 0):
+                succeeded |= inherited
+    return succeeded
+
+
+def _check_something_is_left(job: Job, skipped: IndexSet) -> None:
+    # The indexes that met a successPolicy would meet the new Job's at once, before it ran any.
+    if job.status.outcome == "Complete" or len(skipped) == summarize(job).completions:
+        what = "It" if job.status.outcome == "Complete" else "Every index"
+        raise OperationRefused(
+            f"{_title(job)} has nothing left to run. {what} succeeded: rerun all (--all)"
+        )
+
+
+async def _check_controller_can_skip(backend: Backend, job: Job, managed_by: str | None) -> None:
+    if managed_by == keys.BUILTIN_MANAGER:
+        raise OperationRefused("the built-in controller cannot skip indexes: rerun all (--all)")
+    if managed_by is None and not await is_run_by_jobcore(backend, job):
+        manager = other_manager(job) or "the built-in controller"
+        raise OperationRefused(
+            f"{_title(job)} was run by {manager}, which cannot skip the indexes that "
+            "succeeded. Rerun all (--all), or give the rerun to jobcore "
+            f"(--managed-by {keys.DEFAULT_MANAGER})"
+        )
+
+
+async def _free_name(backend: Backend, job: Job) -> str:
+    """An unfinished rerun is not passed over: asking twice must not do the work twice at once."""
+    names = rerun_names(job)
+    while True:
+        name = next(names)
+        try:
+            earlier = await find_job(backend, name, job.namespace, job.kind)
+        except ApiError as error:
+            if error.code == 404:
+                return name
+            raise
+        if not earlier.status.outcome:
+            raise OperationRefused(
+                f"{_title(earlier)} is still running. To run another beside it, name it (--name)"
+            )
+
+
+def _checked(name: str, job: Job) -> str:
+    check_name("Job name", name)
+    if len(name) > longest_name(job):
+        raise ValueError(f"the name has {len(name)} characters, and may have {longest_name(job)}")
+    return name
+
+
+def _skip(manifest: Json, indexes: IndexSet) -> None:
+    annotations = manifest["metadata"].setdefault("annotations", {})
+    annotations[keys.COMPLETED_INDEXES] = str(indexes)
+    size = sum(len(f"{key}{value}".encode()) for key, value in annotations.items())
+    if size > _ROOM_FOR_ANNOTATIONS:
+        raise OperationRefused(
+            f"with the indexes that succeeded, the annotations would take {size:,} bytes, and "
+            f"Kubernetes allows {_ROOM_FOR_ANNOTATIONS:,}: rerun all (--all)"
+        )
+
+
+async def _undo_if_manager_was_dropped(
+    backend: Backend, kind: JobKind, manifest: Json, created: Json
+) -> None:
+    """A server that lacks spec.managedBy drops it, and its own controller would run every index."""
+    if manifest["spec"].get("managedBy") and not created["spec"].get("managedBy"):
+        meta = created["metadata"]
+        options = {"preconditions": {"uid": meta["uid"]}, "propagationPolicy": "Background"}
+        await backend.delete(kind.resource, meta["namespace"], meta["name"], options)
+        raise OperationRefused(
+            f"this cluster has no spec.managedBy, so Job {meta['name']} would have run every "
+            "index, and was deleted again. Rerun all (--all)"
+        )

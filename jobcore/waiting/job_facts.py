@@ -1,0 +1,40 @@
+"""What a bystander can tell about a Job. Nothing here does I/O."""
+
+from collections.abc import Collection
+
+from jobcore.job import Job
+from jobcore.model import keys
+from jobcore.model.pod import Pod
+
+
+def has_spec(job: Job) -> bool:
+    """False for a custom resource whose spec is invalid, or whose mapping we were not given."""
+    return bool(job.spec.template)
+
+
+def lacks_pods(job: Job) -> bool:
+    """Whether it is running with fewer pods than its spec asks for."""
+    spec, status = job.spec, job.status
+    decided = status.condition("FailureTarget") or status.condition("SuccessCriteriaMet")
+    if status.outcome or decided or spec.suspend:
+        return False
+    if not has_spec(job):
+        return not status.active
+    if spec.completions is None:
+        return not status.succeeded and status.active < spec.parallelism
+    left = spec.completions - status.succeeded - len(status.failed_indexes or ())
+    return status.active < min(spec.parallelism, left)
+
+
+def is_jobcores(job: Job, pods: Collection[Pod]) -> bool:
+    """jobcore can run under any spec.managedBy, or none. Then only its traces tell."""
+    if names_jobcore(job):
+        return True
+    if newest := max(pods, key=lambda pod: pod.created_at, default=None):
+        return newest.tracked or newest.ordinal is not None
+    return job.has_ledger
+
+
+def names_jobcore(job: Job) -> bool:
+    """Whether the Job itself says that jobcore runs it."""
+    return job.kind.is_custom or job.spec.managed_by == keys.DEFAULT_MANAGER

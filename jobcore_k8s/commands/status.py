@@ -1,0 +1,63 @@
+"""Show how Jobs are doing, and why they are waiting.
+
+With no JOB it is a table of the Jobs and BatchJobs in a namespace. It works whichever controller
+runs them.
+
+Exit status: 0 shown, 2 bad input or no such Job.
+"""
+
+import argparse
+import sys
+
+from jobcore.cli import CommandError
+from jobcore.operations import JobReport, describe_job, describe_jobs
+from jobcore.policy_flags import add_policy_flags, policy_from
+from jobcore_k8s.commands.connection import run_async
+from jobcore_k8s.commands.status_report import as_json, as_table, in_detail
+from jobcore_k8s.commands.tables import tolerate_any_text
+from jobcore_k8s.commands.target import Target, add_target_flags
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_target_flags(parser, optional=True)
+    parser.add_argument("-A", "--all-namespaces", action="store_true", help="look in all of them")
+    parser.add_argument("-l", "--selector", default="", help="only Jobs with these labels")
+    parser.add_argument(
+        "-o", "--output", choices=["table", "json"], default="table", help="json has every detail"
+    )
+    add_policy_flags(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    named = arguments.job is not None
+    if named and (arguments.all_namespaces or arguments.selector):
+        raise CommandError("give a JOB, or --all-namespaces or --selector, but not both")
+    tolerate_any_text()
+    reports, namespace = run_async(_describe(arguments))
+    if arguments.output == "json":
+        print(as_json(reports[0] if named else reports))
+    elif named:
+        print(in_detail(reports[0]))
+    elif reports:
+        print(as_table(reports, namespaces=arguments.all_namespaces))
+    else:
+        print(f"No Jobs found{f' in namespace {namespace}' if namespace else ''}.", file=sys.stderr)
+    for warning in dict.fromkeys(each for report in reports for each in report.warnings):
+        print(f"jobcore status: {warning}", file=sys.stderr)
+    return 0
+
+
+async def _describe(arguments: argparse.Namespace) -> tuple[list[JobReport], str | None]:
+    """The reports, and the namespace that was searched."""
+    target, policy = Target.of(arguments), policy_from(arguments)
+    async with target.connect() as (backend, namespace):
+        scope = None if arguments.all_namespaces else namespace
+        if arguments.job is None:
+            reports = await describe_jobs(
+                backend, scope, kind=target.kind, selector=arguments.selector, policy=policy
+            )
+        else:
+            reports = [
+                await describe_job(backend, target.name, namespace, kind=target.kind, policy=policy)
+            ]
+        return reports, scope
