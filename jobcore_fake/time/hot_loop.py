@@ -1,7 +1,7 @@
 """Finds code that never rests, such as a reconciler that is woken by its own writes.
 
 Virtual time cannot move until every task is blocked, so no timeout would end such a loop. A large
-Job keeps the cluster busy too, and is told apart by its pods being written.
+Job keeps the cluster busy too, and is told apart by its pods moving through their lives.
 """
 
 from __future__ import annotations
@@ -25,6 +25,7 @@ from jobcore_fake.time.settling import busy_tasks
 
 _REWRITES = 100  # So many writes to one object mark it as the cause, and end the wait sooner.
 _SOONER = 5
+_WRITES_IN_A_PODS_LIFE = 20
 _LONGEST_TURN = 0.25  # Seconds. One slow call is not a loop, so it is charged no more.
 _ASYNCIO = os.path.dirname(asyncio.__file__)
 _FAKE = os.path.dirname(os.path.dirname(__file__))
@@ -39,9 +40,13 @@ class HotLoopDetector:
         self._limits = limits
         self._unsubscribe: Callable[[], None] | None = None
         self._checked_at = self._seconds = 0.0
-        self._writes: Counter[ObjectKey] = Counter()
+        # Since the loop was last at rest
+        self._pod_writes: Counter[ObjectKey] = Counter()
         self._job_edits: Counter[ObjectKey] = Counter()
-        self._jobs_churn = False
+        self._job_keeps_changing = False
+        self._job_creator = ""
+        # Since a Job's pod last moved on
+        self._writes: Counter[ObjectKey] = Counter()
         self._culprit: ObjectKey | None = None
         self._writer = ""
 
@@ -51,13 +56,19 @@ class HotLoopDetector:
             self._unsubscribe, self._checked_at = self._api.subscribe(None, self._on_write), now
         self._seconds += min(now - self._checked_at, _LONGEST_TURN)
         self._checked_at = now
+        if len(self._job_edits) > self._limits.jobs_at_once:
+            return self._error(f"written {len(self._job_edits):,} Jobs", self._job_creator)
         limit = self._limits.busy_seconds / (_SOONER if self._culprit else 1)
-        return self._error(limit) if self._seconds > limit else None
+        if self._seconds <= limit:
+            return None
+        busy = f"kept the cluster busy for {limit:g} s of CPU time"
+        return self._error(busy, self._writer, self._cause())
 
     def reset(self) -> None:
         if self._unsubscribe:
             self._unsubscribe()
-        self._unsubscribe, self._jobs_churn = None, False
+        self._unsubscribe, self._job_keeps_changing = None, False
+        self._pod_writes.clear()
         self._job_edits.clear()
         self._excuse()
 
@@ -67,28 +78,29 @@ class HotLoopDetector:
 
     def _on_write(self, _: str, resource: Resource, old: Json | None, new: Json | None) -> None:
         obj = new or old or {}
-        if resource == PODS and not self._jobs_churn and self._kinds.owner_key(obj):
-            self._excuse()
-            return
         key = key_of(resource, obj)
+        if resource == PODS and not self._job_keeps_changing and self._kinds.owner_key(obj):
+            self._pod_writes[key] += 1
+            if self._pod_writes[key] <= _WRITES_IN_A_PODS_LIFE:
+                self._excuse()
+                return
         if resource in self._kinds.by_resource and _generation(old) != _generation(new):
-            # Pods are no excuse when a loop keeps making or changing the Jobs that they are for.
+            # Pods are no excuse when a loop keeps changing the Job that they are for.
             self._job_edits[key] += 1
-            edited_often = self._job_edits[key] > _REWRITES
-            self._jobs_churn |= edited_often or len(self._job_edits) > self._limits.new_jobs
+            self._job_keeps_changing |= self._job_edits[key] > _REWRITES
+            if len(self._job_edits) == self._limits.jobs_at_once:
+                self._job_creator = _callers()
         self._writes[key] += 1
         if self._writes[key] == _REWRITES and not self._culprit:
             self._culprit, self._writer = key, _callers()
         elif len(self._writes) == _REWRITES and not self._writer:
             self._writer = _callers()
 
-    def _error(self, seconds: float) -> SpinError:
-        error = SpinError(
-            f"a hot loop has kept the cluster busy for {seconds:g} s of CPU time at one virtual "
-            f"instant: {printable(self._cause())}"
-        )
-        if self._writer:
-            error.add_note(f"One of the writes came from:\n{self._writer}")
+    def _error(self, what: str, writer: str, cause: str = "") -> SpinError:
+        heading = f"a hot loop has {what} at one virtual instant"
+        error = SpinError(printable(f"{heading}: {cause}" if cause else heading))
+        if writer:
+            error.add_note(f"One of the writes came from:\n{writer}")
         error.add_note(self._limits.hint)
         return error
 

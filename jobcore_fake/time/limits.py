@@ -25,6 +25,8 @@ class WaitLimits:
     refused_minutes: int
     timers: int
     new_jobs: int
+    jobs_at_once: int
+    """Created or changed at one virtual instant."""
     busy_seconds: float
     """Of CPU time at one virtual instant."""
 
@@ -37,6 +39,7 @@ class WaitLimits:
             refused_minutes=patience,  # The controller retries a refused pod once a minute.
             timers=20 * patience,
             new_jobs=20 * patience,
+            jobs_at_once=max(1000, 20 * patience),
             busy_seconds=max(10, patience / 100),
         )
 

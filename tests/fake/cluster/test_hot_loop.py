@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from jobcore import JOBS, Resource
+from jobcore import JOBS, PODS, Resource
 from jobcore_fake import Run, SpinError
 from jobcore_fake.time import hot_loop
 from tests.fake.node.specs import job
@@ -43,6 +43,12 @@ async def only_read(backend, n):
     await backend.list(MAPS)
 
 
+async def annotate_pod(backend, n):
+    (pod,) = (await backend.list(PODS))["items"]
+    patch = {"metadata": {"annotations": {"visits": str(n)}}}
+    await backend.patch(PODS, "default", pod["metadata"]["name"], patch)
+
+
 async def remake_job(backend, n):
     await backend.create(JOBS, "default", job())
     for _ in range(10):  # Time for its pod to be created.
@@ -57,6 +63,7 @@ async def remake_job(backend, n):
         (recreate, r"(?s)ConfigMap default/a was written.*in recreate"),
         (create_more, r"(?s)objects of kind ConfigMap were written.*in create_more"),
         (only_read, "operator keeps running"),
+        (annotate_pod, r"(?s)Pod default/first-\w+ was written.*in annotate_pod"),
         (remake_job, r"(?s)Job default/job was written"),
     ],
 )
@@ -66,6 +73,7 @@ async def test_a_hot_loop_is_named(cluster, cpu, visit, why):
             await visit(cluster.backend, n)
 
     cpu.per_turn = 0.01
+    await cluster.submit(job("first"))
     await cluster.backend.create(MAPS, "default", {"metadata": {"name": "a"}})
     task = asyncio.create_task(operator())
     with pytest.raises(SpinError, match=why):
@@ -73,6 +81,16 @@ async def test_a_hot_loop_is_named(cluster, cpu, visit, why):
     task.cancel()
     await asyncio.wait([task])
     assert (await cluster.run(job("next"))).outcome == "Complete"
+
+
+@pytest.mark.jobcore(patience=1, controller=False)
+async def test_a_loop_that_creates_jobs(cluster):
+    async def create_jobs():
+        for n in count():
+            await cluster.backend.create(JOBS, "default", job(f"job-{n}"))
+
+    with pytest.raises(SpinError, match=r"(?s)written 1,001 Jobs.*in create_jobs"):
+        await cluster.run_until(create_jobs())
 
 
 async def test_a_large_job_is_no_hot_loop(cluster, cpu):
