@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 from jobcore.model import batch_job
 from jobcore.model.kind import JobKind
+from jobcore.model.policy import Policy
 from jobcore.model.resources import EVENTS, PODS
 from jobcore.model.wire import Json
 from jobcore_fake.api import CRDS, ApiServer
@@ -90,7 +91,8 @@ class FakeCluster:
         self._kubelet = (
             Kubelet(self.api, nodes, self.timeline.note, self._write_account) if kubelet else None
         )
-        diagnosis = Diagnosis(self.api, self._controllers.managers if self._controllers else None)
+        managers = self._controllers.managers if self._controllers else None
+        diagnosis = Diagnosis(self.api, managers, controller_options.get("policy") or Policy())
         self._waits = Waits(
             self._driver, self._lookup, kinds, diagnosis, self._kubelet, self._check
         )

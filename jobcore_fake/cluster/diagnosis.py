@@ -8,6 +8,7 @@ from attrs import frozen
 
 from jobcore.cli import printable
 from jobcore.model.keys import WAITING
+from jobcore.model.policy import Policy, read_annotations
 from jobcore.model.resources import EVENTS, PODS
 from jobcore.model.wire import Json
 from jobcore_fake.api import ApiServer
@@ -27,6 +28,10 @@ class Diagnosis:
 
     api: ApiServer
     managers: Collection[str | None] | None
+    default_policy: Policy
+
+    def policy_of(self, job: Json) -> Policy:
+        return read_annotations(self.default_policy, job["metadata"].get("annotations") or {})[0]
 
     def of_one_job(self, job: Json, impasse: Impasse) -> str:
         """Why a wait for this Job has ended without it."""
@@ -44,7 +49,7 @@ class Diagnosis:
 
     def _of_job(self, job: Json, impasse: Impasse) -> str:
         if impasse.retrying:
-            return _why_retries_go_on(job)
+            return _why_retries_go_on(job, self.policy_of(job))
         return "; ".join(dict.fromkeys(self._causes(job))) or "no controller acts on it"
 
     def _causes(self, job: Json) -> Iterator[str]:
@@ -94,10 +99,13 @@ def _name(job: Json) -> str:
     return f"{job['metadata'].get('namespace')}/{job['metadata']['name']}"
 
 
-def _why_retries_go_on(job: Json) -> str:
+def _why_retries_go_on(job: Json, policy: Policy) -> str:
     spec = job["spec"]
     rules = (spec.get("podFailurePolicy") or {}).get("rules") or ()
-    if any(rule.get("action") == "Ignore" for rule in rules):
+    actions = [rule.get("action") for rule in rules]
+    if "Ignore" in (*actions, *(action for _, action in policy.failure_rules or ())):
+        if policy.max_ignored_failures is not None:
+            return f"its Ignore rule excuses up to {policy.max_ignored_failures} failures"
         return "failures that match its Ignore rule are never counted"
     limit = "backoffLimitPerIndex" if "backoffLimitPerIndex" in spec else "backoffLimit"
     return f"its {limit} is {spec.get(limit, 6)}"

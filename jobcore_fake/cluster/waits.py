@@ -51,7 +51,10 @@ class Waits:
         def explain(impasse: Impasse) -> str:
             return self._diagnosis.of_one_job(self._kinds.as_job(job), impasse)
 
-        stall = self._driver.stall_of(lambda: self._kinds.as_job(job), self._runs_until_repeating)
+        ignored = self._diagnosis.policy_of(job).max_ignored_failures or 0
+        stall = self._driver.stall_of(
+            lambda: self._kinds.as_job(job), lambda: ignored + self._runs_until_repeating()
+        )
         goal = Goal(finished, stall, explain, self._runs_functions)
         await self._checked(lambda: self._driver.run(goal, timeout))
         return job

@@ -144,11 +144,15 @@ def _note(text: str) -> None:
 
 
 class _TextReport:
+    def __init__(self) -> None:
+        self._job_deleted = False
+
     def add(self, entry: Entry) -> None:
+        self._job_deleted |= entry.kind == "job-deleted"
         print(entry)
 
     def close(self, result: Result) -> None:
-        job, count = result.job, len(result.pods)
+        job, count = result.job, 0 if self._job_deleted else len(result.pods)
         took = format_duration(round(result.seconds, 1))
         left = "1 pod remains" if count == 1 else f"{count or 'no'} pods remain"
         verdict = f"{job['kind']} {job['metadata']['name']} is {job.outcome} after {took}"

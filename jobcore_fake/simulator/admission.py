@@ -6,7 +6,19 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from jobcore import JOBS, ApiError, Json, Policy
+from jobcore import (
+    BATCH_JOB,
+    JOB,
+    JOBS,
+    ApiError,
+    Job,
+    JobState,
+    Json,
+    Policy,
+    RecordEvent,
+    sync_job,
+)
+from jobcore.job import INVALID_ANNOTATION
 from jobcore.model.keys import BUILTIN_MANAGER, DEFAULT_MANAGER, PREFIX
 from jobcore.validation import default_job_spec
 from jobcore.validation.custom import problems_with
@@ -87,7 +99,19 @@ async def _plan(
     bounds = Bounds(default_job_spec(spec), policy, max_pods)
     if errors := bounds.excess():
         raise job.refusal(list(map(str, errors)), verdict="is too large")
+    if faults := _annotations_unfit_for_spec(job, stored, defaults):
+        raise job.refusal(faults)
     return AdmittedJob(job, namespace, tuple(configuration), bounds)
+
+
+def _annotations_unfit_for_spec(job: ManifestObject, stored: Json, defaults: Policy) -> list[str]:
+    """Such as an index out of range. The controller's first sync would report them."""
+    read = Job.from_json(stored, kind=JOB if job.resource == JOBS else BATCH_JOB, policy=defaults)
+    return [
+        action.message
+        for action in sync_job(JobState(read, pods=(), now=0))
+        if isinstance(action, RecordEvent) and action.reason == INVALID_ANNOTATION
+    ]
 
 
 async def _submit(cluster: FakeCluster, obj: ManifestObject, namespace: str) -> Json:

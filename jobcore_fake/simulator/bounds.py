@@ -44,9 +44,10 @@ class Bounds:
     def retries_to_end(self) -> int:
         """How many retries in a row it may take to reach a limit or deadline that is in reach."""
         spec, policy = self.spec, self.policy
-        counts = [spec["backoffLimit"] + self.width]
+        ignored = policy.max_ignored_failures or 0
+        counts = [spec["backoffLimit"] + self.width + ignored]
         if "backoffLimitPerIndex" in spec:
-            counts.append(spec["completions"] * spec["backoffLimitPerIndex"])
+            counts.append(spec["completions"] * spec["backoffLimitPerIndex"] + ignored)
         if "activeDeadlineSeconds" in spec:
             delay = min(policy.backoff_max, _LONGEST_RESTART_DELAY) if policy.backoff_base else 0
             rounds = spec["activeDeadlineSeconds"] / (delay + 1)

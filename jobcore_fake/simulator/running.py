@@ -9,12 +9,13 @@ from functools import partial
 
 from attrs import frozen
 
-from jobcore import Json, Policy
+from jobcore import PODS, Json, Policy, Resource
+from jobcore.model.keys import CANCEL
 from jobcore_fake import Container, Entry, FakeCluster, JobObject, StuckError
 from jobcore_fake.simulator.admission import AdmittedJob
 from jobcore_fake.simulator.bounds import LONGEST_RUN
+from jobcore_fake.simulator.pod_notes import PodNotes
 
-_CANCEL = "jobcore.dev/cancel"
 _LONGEST_LINE = 16 * 1024
 _LINE = re.compile(rb"([^\n]{0,%d}?)\r?\n|([^\n]{%d})" % (_LONGEST_LINE, _LONGEST_LINE))
 
@@ -51,6 +52,8 @@ class Simulation:
         self._entries: asyncio.Queue[Entry | None] = asyncio.Queue()
         self._partial_lines: dict[tuple[str | None, str], tuple[Container, bytes]] = {}
         self.cluster.timeline.subscribe(self._on_entry)
+        self._pod_notes = PodNotes(several_nodes=nodes > 1)
+        self.cluster.api.subscribe(PODS, self._on_pod)
         self.cluster.kubelet.play_every_scheduler()
 
     async def run(self, show: Callable[[Entry], object]) -> Result:
@@ -63,12 +66,13 @@ class Simulation:
             finally:
                 wait.cancel()
                 await asyncio.wait([wait])
-            while not self._entries.empty():
-                if entry := self._entries.get_nowait():
-                    show(entry)
+            self._show_the_rest(show)
             job = cluster.job(self._job_name, self._plan.namespace)
             why = "" if job.outcome else why
-            return Result(job, cluster.pods(job), cluster.clock.monotonic(), why)
+            result = Result(job, cluster.pods(job), cluster.clock.monotonic(), why)
+            await self._let_ttl_pass(job)
+            self._show_the_rest(show)
+            return result
 
     def echo(self, container: Container, data: bytes) -> None:
         """Take output from a real process, which may end in the middle of a line."""
@@ -90,9 +94,23 @@ class Simulation:
             return str(error)
         return ""
 
+    async def _let_ttl_pass(self, job: JobObject) -> None:
+        """Go on after the Job's end, to show its deletion, if its policy asks for that."""
+        policy = self._plan.bounds.policy
+        ttls = {"Complete": policy.ttl_after_success, "Failed": policy.ttl_after_failure}
+        if job.outcome and (ttl := ttls[job.outcome]) is not None:
+            await self.cluster.advance(min(ttl, LONGEST_RUN))
+
+    def _show_the_rest(self, show: Callable[[Entry], object]) -> None:
+        while not self._entries.empty():
+            if entry := self._entries.get_nowait():
+                show(entry)
+
     def _cancel(self, job: Json) -> None:
+        if self.cluster.job(job).outcome:
+            return
         self.cluster.timeline.note("cancelling, as --cancel-at asks")
-        name, change = job["metadata"]["name"], {"annotations": {_CANCEL: "--cancel-at"}}
+        name, change = job["metadata"]["name"], {"annotations": {CANCEL: "--cancel-at"}}
         self.cluster.api.patch(
             self._plan.job.resource, self._plan.namespace, name, {"metadata": change}
         )
@@ -108,6 +126,12 @@ class Simulation:
                     f"{limit:,} pods and restarts; see --max-pods"
                 )
         return ""
+
+    def _on_pod(self, _: str, __: Resource, old: Json | None, new: Json | None) -> None:
+        metadata, now = (new or old or {})["metadata"], self.cluster.clock.monotonic()
+        about = metadata["namespace"], self._job_name, metadata["name"]
+        for text in self._pod_notes.on_write(old, new):
+            self._entries.put_nowait(Entry(now, "note", *about, {"message": text}))
 
     def _on_entry(self, entry: Entry) -> None:
         if entry.kind == "job-created" and entry.job:
