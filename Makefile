@@ -2,9 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 KUBERNETES := .tools/kubernetes-1.34.3/bin/kube-apiserver
 OLD_KUBERNETES := .tools/kubernetes-1.20.3/bin/kube-apiserver
+MINIMUMS := .tools/minimums
 SEEDS ?= 20000
 
-.PHONY: record-validation demo docs test test-cluster lint simulation exhaustive bench
+.PHONY: record-validation demo docs test test-cluster test-minimums lint simulation exhaustive bench
 .PHONY: test-operator bench-operators
 
 demo: $(BIN)/jobcore
@@ -27,6 +28,13 @@ test-orchestrators: .venv/installed $(patsubst %,.tools/%/installed,airflow dags
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet --disable-pip-version-check --requirement $<
 	touch $@
+
+# The tests that lean on a dependency, with each at the lowest version that we declare.
+test-minimums: $(MINIMUMS)/installed
+	$(MINIMUMS)/bin/python -m pytest --quiet -m "not cluster" --ignore tests/k8s/test_commands.py \
+		--ignore tests/k8s/test_preflight.py tests/k8s tests/waiting/test_command.py \
+		tests/controller/test_embedding.py tests/fake/server/test_mount.py \
+		tests/fake/server/test_server.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -66,6 +74,13 @@ $(BIN)/jobcore:
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	touch $@
+
+$(MINIMUMS)/installed: pyproject.toml
+	$(PYTHON) -m venv $(MINIMUMS)
+	$(PYTHON) tools/minimums.py > $(MINIMUMS)/pins.txt
+	$(MINIMUMS)/bin/pip install --quiet --disable-pip-version-check --no-compile --editable . \
+		--requirement $(MINIMUMS)/pins.txt pytest pytest-asyncio httpx2 kr8s kubernetes
 	touch $@
 
 .tools/kubernetes-%/bin/kube-apiserver:
