@@ -45,6 +45,17 @@ class KubernetesBackend:
     are exempt. `timeout` is the seconds that a request waits for the server. A write that gets a
     429 is resent after a short Retry-After; with `resend_throttled=False` the 429 is raised at
     once, for a caller that slows down by itself.
+
+    A request is tried at most three times, all within 2.5 s, with jitter. A longer Retry-After
+    is left to the caller, in the error's `retry_after`. A write is resent only if it cannot have
+    applied: after a 401, a 429 or a failed connect.
+
+    Connecting may take 5 s. Requests share up to 320 connections, or your client's pool; each
+    watch and log has its own, with TCP keep-alive. A watch is given up 5 s after the server should
+    have ended it. An event may be 64 MiB, and a kubeconfig 16 MiB. In a reply nested over 255
+    deep, what lies below level 100 is `bytes` of JSON, which a write sends back unchanged.
+
+    Your own client's token changes when its `refresh_api_key_hook` changes it.
     """
 
     default_namespace: str

@@ -61,7 +61,10 @@ def configure(parser: ArgumentParser) -> None:
         "--workers", type=flags.workers, default=32, metavar="N", help="Jobs synced at once (32)"
     )
     group.add_argument(
-        "--qps", type=flags.rate, metavar="N", help="most requests a second (no limit)"
+        "--qps",
+        type=flags.rate,
+        metavar="N",
+        help="most requests a second, apart from leases and watches (no limit)",
     )
     group.add_argument(
         "--listen",
@@ -69,8 +72,18 @@ def configure(parser: ArgumentParser) -> None:
         metavar="[HOST:]PORT",
         help="serve /metrics, /healthz and /readyz; PORT alone is loopback, :PORT is everywhere",
     )
-    group.add_argument("--log-format", choices=("text", "json"), default="text")
-    group.add_argument("--log-level", choices=("debug", "info", "warning", "error"), default="info")
+    group.add_argument(
+        "--log-format",
+        choices=("text", "json"),
+        default="text",
+        help="json has the keys time, level, logger, message and exception (text)",
+    )
+    group.add_argument(
+        "--log-level",
+        choices=("debug", "info", "warning", "error"),
+        default="info",
+        help="the least that is logged (info)",
+    )
 
 
 def run(arguments: Namespace) -> int:

@@ -110,9 +110,11 @@ def test_an_unreachable_cluster_is_one_line(tmp_path, command):
     assert done.returncode == 2
 
 
-def test_a_port_in_use_is_one_line():
+def test_a_port_in_use_is_one_line(tmp_path):
+    kubeconfig = write_kubeconfig(tmp_path / "config", f"http://127.0.0.1:{free_ports(1)[0]}")
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        done = python("-m", "jobcore", "run", f"--listen={taken.getsockname()[1]}")
+        listen = f"--listen={taken.getsockname()[1]}"
+        done = python("-m", "jobcore", "run", listen, f"--kubeconfig={kubeconfig}")
     (line,) = done.stderr.splitlines()
     assert line.startswith("jobcore run: cannot listen on 127.0.0.1:")
 
