@@ -39,8 +39,9 @@ def inherit(metadata: Json, old: Json) -> None:
         metadata.setdefault("deletionGracePeriodSeconds", old["deletionGracePeriodSeconds"])
 
 
-def check_name(metadata: Json, grammar: Callable[[str], Problems]) -> Errors:
-    if prefix := metadata.get("generateName"):
+def check_name(metadata: Json, checked: Json, grammar: Callable[[str], Problems]) -> Errors:
+    """`checked` is other metadata of the same kind that has passed."""
+    if (prefix := metadata.get("generateName")) and prefix != checked.get("generateName"):
         # A prefix may end in a dash, which the random suffix will follow.
         masked = prefix[:-2] + "a" if len(prefix) > 1 and prefix.endswith("-") else prefix
         yield from invalid("metadata.generateName", prefix, grammar(masked))

@@ -60,11 +60,10 @@ class Writer:
         if kind.served.has_status and not kind.status_on_create:
             obj.pop("status", None)
         kind.prepare(obj, None)
+        checked = self._last_valid.get(kind, {})
         if problems := [
-            *metadata.check_name(meta, kind.check_name),
-            *metadata.check_content(
-                meta, self._last_valid.get(kind, {}), strict=kind.standard_finalizers_only
-            ),
+            *metadata.check_name(meta, checked, kind.check_name),
+            *metadata.check_content(meta, checked, strict=kind.standard_finalizers_only),
             *kind.check(obj, None),
         ]:
             raise errors.invalid(kind.resource, meta.get("name", ""), problems)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from hashlib import sha256
+from hashlib import blake2s
 from typing import Protocol
 
 from jobcore.model.wire import format_duration
@@ -114,7 +114,7 @@ class ContainerRunner:
         execution = Execution(
             self._state.node,
             container.spec,
-            "containerd://" + sha256(identity.encode()).hexdigest(),
+            "containerd://" + blake2s(identity.encode()).hexdigest(),
             partial(self._exited, container),
         )
         container.earlier, container.latest, container.waiting = container.latest, execution, None

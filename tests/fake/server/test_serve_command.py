@@ -64,6 +64,19 @@ def test_exec_runs_real_commands_and_sigterm_ends_them(tmp_path):
         assert not child.is_running()
 
 
+def test_a_script_several_nodes_and_a_service_account(tmp_path):
+    (tmp_path / "script.yaml").write_text("- {job: work, steps: [{logs: scripted}]}")
+    flags = "--script", str(tmp_path / "script.yaml"), "--exec", "--nodes", "2"
+    account = tmp_path / "account"
+    with serving(tmp_path / "config", *flags, "--service-account-out", str(account)) as (_, http):
+        http.post(JOBS, json=running("work", "echo real"))
+        http.post(JOBS, json=running("other", "echo $KUBERNETES_SERVICE_PORT"))
+        assert eventually(lambda: first_log(http, "work")) == "scripted\n"
+        assert eventually(lambda: first_log(http, "other")) == f"{http.base_url.port}\n"
+        token = {"Authorization": f"Bearer {(account / 'token').read_text()}"}
+        assert len(http.get("/api/v1/nodes", headers=token).json()["items"]) == 2
+
+
 @pytest.mark.parametrize(
     ("name", "words"),
     [("mine", "add --overwrite"), ("no/such", "No such file or directory"), (".", "a plain file")],
