@@ -38,6 +38,8 @@ async def cancel_job(
     """
     if len(reason) > _LONGEST_REASON:
         raise ValueError(f"the reason has {len(reason)} characters, and may have {_LONGEST_REASON}")
+    if reason != reason.encode(errors="replace").decode():
+        raise ValueError("the reason is not valid text: give it in UTF-8")
     deadline = Deadline(backend.clock, timeout)
     job = await find_job(backend, name, namespace, kind)
     _refuse_if_too_late(summarize(job))

@@ -12,7 +12,7 @@ from jobcore.operations import JobEnded, OperationRefused, cancel_job
 from jobcore.waiting import JobSummary
 from jobcore_k8s.commands.connection import run_async
 from jobcore_k8s.commands.tables import tolerate_any_text
-from jobcore_k8s.commands.target import TIMED_OUT, Target, add_target_flags, timeout_from
+from jobcore_k8s.commands.target import TIMED_OUT, Target, add_target_flags, duration_from
 from jobcore_k8s.commands.wait_report import job_line
 
 TOO_LATE = 1
@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 async def _cancel(arguments: argparse.Namespace, waits: bool) -> JobSummary:
-    target, timeout = Target.of(arguments), timeout_from(arguments)
+    target, timeout = Target.of(arguments), duration_from(arguments, "timeout")
     async with target.connect() as (backend, namespace):
         try:
             return await cancel_job(

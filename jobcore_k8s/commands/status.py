@@ -8,14 +8,15 @@ Exit status: 0 shown, 2 bad input or no such Job.
 
 import argparse
 import sys
+from typing import Any
 
 from jobcore.cli import CommandError
+from jobcore.model.policy import Policy
 from jobcore.operations import JobReport, describe_job, describe_jobs
-from jobcore.policy_flags import add_policy_flags, policy_from
 from jobcore_k8s.commands.connection import run_async
 from jobcore_k8s.commands.status_report import as_json, as_table, in_detail
 from jobcore_k8s.commands.tables import tolerate_any_text
-from jobcore_k8s.commands.target import Target, add_target_flags
+from jobcore_k8s.commands.target import Target, add_target_flags, duration_from
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +26,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", choices=["table", "json"], default="table", help="json has every detail"
     )
-    add_policy_flags(parser)
+    for flag in ("--backoff-base", "--backoff-max"):
+        parser.add_argument(
+            flag, metavar="D", help="the controller's own, if it has one, to time the next retry"
+        )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -47,9 +51,15 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _policy(arguments: argparse.Namespace) -> Policy:
+    given = {field: duration_from(arguments, field) for field in ("backoff_base", "backoff_max")}
+    values: dict[str, Any] = {field: value for field, value in given.items() if value is not None}
+    return Policy(**values)
+
+
 async def _describe(arguments: argparse.Namespace) -> tuple[list[JobReport], str | None]:
     """The reports, and the namespace that was searched."""
-    target, policy = Target.of(arguments), policy_from(arguments)
+    target, policy = Target.of(arguments), _policy(arguments)
     async with target.connect() as (backend, namespace):
         scope = None if arguments.all_namespaces else namespace
         if arguments.job is None:

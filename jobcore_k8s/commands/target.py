@@ -107,8 +107,10 @@ def _kind(word: str) -> JobKind:
     return JobKind(Resource(group, version, plural, kind=plural))
 
 
-def timeout_from(arguments: argparse.Namespace) -> float | None:
+def duration_from(arguments: argparse.Namespace, name: str) -> float | None:
+    """The seconds that a flag was given, by its name in `arguments`."""
+    text = getattr(arguments, name)
     try:
-        return None if arguments.timeout is None else parse_duration(arguments.timeout)
+        return None if text is None else parse_duration(text)
     except ValueError as error:
-        raise CommandError(f"--timeout {error}, not {arguments.timeout!r}") from error
+        raise CommandError(f"--{name.replace('_', '-')} {error}, not {text!r}") from error

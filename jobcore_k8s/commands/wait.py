@@ -16,7 +16,7 @@ from jobcore.cli import BAD_INPUT, CommandError
 from jobcore.model.wire import format_duration
 from jobcore_k8s.commands.connection import run_async
 from jobcore_k8s.commands.tables import tolerate_any_text
-from jobcore_k8s.commands.target import TIMED_OUT, Target, add_target_flags, timeout_from
+from jobcore_k8s.commands.target import TIMED_OUT, Target, add_target_flags, duration_from
 
 if TYPE_CHECKING:
     from jobcore.waiting import WaitResult
@@ -42,7 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from jobcore_k8s.commands.wait_report import as_json, as_table
 
-    target, timeout = Target.of(arguments), timeout_from(arguments)
+    target, timeout = Target.of(arguments), duration_from(arguments, "timeout")
     if arguments.logs == "":
         raise CommandError("--logs must name a folder")
     tolerate_any_text()

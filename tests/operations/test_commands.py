@@ -107,6 +107,8 @@ def test_a_resource_of_ones_own(cluster, jobcore):
         (["cancel", "other"], 2, "no Job named other in namespace default"),
         (["rerun", "work", "--name", "A\x1b"], 2, r"'A\x1b' is no Job name"),
         (["status", "work", "-A"], 2, "but not both"),
+        (["status", "--backoff-max", "5"], 2, "--backoff-max must be a duration"),
+        (["cancel", "work", "--reason", "\udcff"], 2, "the reason is not valid text"),
         (["status", "-l", "a b"], 2, "unable to parse"),
         (["status", "-n", "../x"], 2, "is no namespace"),
     ],
