@@ -26,6 +26,7 @@ def _free_form(description: str) -> Json:
 
 
 BATCH_JOB = JobKind(BATCH_JOBS, status=_summary)
+"""The kind of BatchJobs: a Job as a custom resource, for servers without spec.managedBy."""
 
 _SCHEMA = {
     "type": "object",

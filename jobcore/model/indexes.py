@@ -21,7 +21,7 @@ _LONG_TEXT, _TEXTS_REMEMBERED = 100, 32
 class IndexSet:
     """An immutable set of whole numbers, whose cost follows its number of ranges, not its size.
 
-    `str()` gives the form of status.completedIndexes.
+    It has `in`, `len`, iteration and `|`. `str()` gives the form of status.completedIndexes.
     """
 
     # Start, stop, start, stop...: a number is a member if an odd count of edges is at or below it.

@@ -89,3 +89,4 @@ class JobKind:
 
 
 JOB = JobKind(JOBS)
+"""The kind of batch/v1 Jobs."""

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
 Json: TypeAlias = dict[str, Any]
+"""An object as the API server sends it: `dict[str, Any]`."""
 PatchType: TypeAlias = Literal["merge", "strategic", "json"]
 
 _UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}

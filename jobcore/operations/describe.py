@@ -17,7 +17,7 @@ from jobcore.model.resources import EVENTS, PODS
 from jobcore.model.wire import Json, parse_time
 from jobcore.operations.manager import other_manager
 from jobcore.sync.explain import describe_failure
-from jobcore.waiting.job_facts import is_jobcores
+from jobcore.waiting.job_facts import is_jobcores, is_pod_of
 from jobcore.waiting.job_summary import summarize
 from jobcore.waiting.lookup import check_name, find_job, list_all, pod_selector, server_lead
 from jobcore.waiting.retries import next_retry
@@ -128,7 +128,7 @@ async def _pods_by_job(
     async for obj in list_all(backend, PODS, namespace, label_selector=_pod_selector(jobs)):
         if (pod := Pod.from_json(obj)).owner and pod.owner.uid in pods:
             pods[pod.owner.uid].append(pod)
-    return pods
+    return {job.uid: [pod for pod in pods[job.uid] if is_pod_of(job, pod)] for job in jobs}
 
 
 async def _warnings_by_job(

@@ -16,6 +16,7 @@ from jobcore.model.resources import PODS
 from jobcore.model.wire import Json
 from jobcore.runtime import Informer
 from jobcore.runtime.service import background
+from jobcore.waiting.job_facts import is_pod_of
 from jobcore.waiting.job_summary import concluded_by, summarize
 from jobcore.waiting.logs.copier import Connections
 from jobcore.waiting.logs.files import LogFolder
@@ -186,7 +187,7 @@ class Follower:
         # A pod that the Job once owned stays of interest: deleting a Job can orphan its pods.
         if new and (known := self._pods.get(new.summary.uid)):
             self._record(new.after(known))
-        elif new and new.pod.owner and new.pod.owner.uid == self._job.uid:
+        elif new and is_pod_of(self._job, new.pod):
             self._record(new)
 
     def _record(self, pod: SeenPod) -> None:

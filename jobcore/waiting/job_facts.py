@@ -5,11 +5,23 @@ from collections.abc import Collection
 from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.pod import Pod
+from jobcore.model.status import JobStatus
 
 
 def has_spec(job: Job) -> bool:
     """False for a custom resource whose spec is invalid, or whose mapping we were not given."""
     return bool(job.spec.template)
+
+
+def may_lack_status_field(job: Job) -> bool:
+    """Whether its status could be in a field that we were not told of."""
+    return job.kind.is_custom and not job.kind.status_field and job.status == JobStatus()
+
+
+def is_pod_of(job: Job, pod: Pod) -> bool:
+    """If we may be looking in the wrong field, all of the object's pods count: they name it."""
+    same_object = pod.owner is not None and pod.owner.uid == job.uid
+    return job.owns(pod) or (same_object and may_lack_status_field(job))
 
 
 def lacks_pods(job: Job) -> bool:

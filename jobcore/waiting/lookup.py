@@ -15,7 +15,7 @@ from jobcore.model.policy import DEFAULT_POLICY, Policy
 from jobcore.model.resources import EVENTS, PODS, Resource
 from jobcore.model.wire import Json
 from jobcore.runtime.listing import list_pages
-from jobcore.waiting.job_facts import has_spec
+from jobcore.waiting.job_facts import has_spec, is_pod_of
 
 _NAME = re.compile(r"[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?")
 
@@ -80,7 +80,7 @@ async def list_all(
 async def list_pods(backend: Backend, job: Job) -> list[Pod]:
     found = list_all(backend, PODS, job.namespace, label_selector=pod_selector(job))
     pods = [Pod.from_json(each) async for each in found]
-    return [pod for pod in pods if pod.owner and pod.owner.uid == job.uid]
+    return [pod for pod in pods if is_pod_of(job, pod)]
 
 
 async def list_events(backend: Backend, job: Job) -> list[Json]:

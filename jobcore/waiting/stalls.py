@@ -12,7 +12,7 @@ from jobcore.model.pod import Cause, Pod
 from jobcore.model.status import JobStatus
 from jobcore.model.wire import Json, format_time, parse_time
 from jobcore.sync.explain import stuck_pods
-from jobcore.waiting.job_facts import lacks_pods
+from jobcore.waiting.job_facts import lacks_pods, may_lack_status_field
 from jobcore.waiting.retries import next_retry
 
 # How long a busy controller may take before we doubt that there is one.
@@ -41,12 +41,10 @@ def needs_events(job: Job) -> bool:
 
 
 def _status_elsewhere(job: Job, pods: Collection[Pod]) -> Cause | None:
-    """It only seems stuck, because we were given another status_field than its controller has."""
-    for pod in pods:
-        if pod.status_field and pod.status_field != job.kind.status_field:
-            return Cause(
-                "StatusNotFound", f"Its pods say that its status field is {pod.status_field}"
-            )
+    """It only seems stuck, because we were not given the status_field that its controller has."""
+    fields = (pod.status_field for pod in pods) if may_lack_status_field(job) else ()
+    if field := next(filter(None, fields), None):
+        return Cause("StatusNotFound", f"Its pods say that its status field is {field}")
     return None
 
 

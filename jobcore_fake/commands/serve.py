@@ -3,6 +3,8 @@
 It listens on loopback, behind TLS and a random token. The kubeconfig appears once the server is
 ready, and is removed when SIGTERM or Ctrl-C stops it. Jobs run in virtual time, which skips ahead
 while a client polls or watches. Each refused request is logged on stderr.
+
+Exit status: 0 stopped, 2 could not start.
 """
 
 from __future__ import annotations

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from jobcore.backend import ApiError, TransportError
+from jobcore import ApiError, Controller, JobKind, TransportError
 from jobcore.model.resources import BATCH_JOBS, EVENTS, JOBS
 from jobcore.waiting import wait_for_job
 from jobcore_fake import FOREVER, ImageError, OutOfMemory, Run
@@ -187,3 +187,16 @@ async def test_a_kind_that_keeps_its_spec_and_status_elsewhere(cluster):
     assert exits(result) == [[1], [0], [0]]
     with pytest.raises(ValueError, match=r"but resource is jobs\.batch"):
         await wait(cluster, kind=PIPELINE, resource=JOBS)
+
+
+@pytest.mark.jobcore(kind=PIPELINE)
+async def test_kinds_that_share_an_object_are_followed_apart(cluster):
+    second = JobKind(PIPELINE.resource, spec=lambda _: job(completions=2)["spec"], status_field="b")
+    await cluster.submit(PIPELINES)
+    async with Controller(cluster.backend, kind=second):
+        await cluster.submit(pipeline())
+        results = [await wait(cluster, kind=kind) for kind in (second, PIPELINE)]
+    assert [(each.outcome, len(each.pods)) for each in results] == [
+        ("Complete", 2),
+        ("Complete", 1),
+    ]
