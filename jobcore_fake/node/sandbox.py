@@ -52,6 +52,7 @@ class Sandbox:
             "argv": [self._redirected(word) for word in container.command],
             "env": variables,
             "cwd": directory if os.path.isdir(directory) else None,
+            "sandbox": str(self._root),
             "serviceAccount": str(self._root / "serviceaccount") if mounts_account else None,
         }
 

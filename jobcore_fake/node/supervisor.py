@@ -94,6 +94,7 @@ def main() -> int:
         cause = getattr(error, "strerror", None) or str(error)
         print(f"exec: {json.dumps(request['argv'][0])}: {cause.lower()}", file=sys.stderr)
         return 128
+    abandoned = False
     try:
         if early_sigterm:
             command.terminate()
@@ -102,11 +103,15 @@ def main() -> int:
             if woken in readable and set(os.read(woken, 512)) != {signal.SIGCHLD}:
                 break
             if 0 in readable:
-                if not os.read(0, 512):
+                if abandoned := not os.read(0, 512):
                     break
                 command.terminate()
     finally:
         _kill_descendants(command)
+    if abandoned:  # If jobcore has been killed, nobody else will remove the command's files.
+        import shutil
+
+        shutil.rmtree(request["sandbox"], ignore_errors=True)
     return command.returncode if command.returncode >= 0 else 128 - command.returncode
 
 

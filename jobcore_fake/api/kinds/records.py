@@ -119,7 +119,7 @@ class EventKind(Kind):
     }
 
     def is_known_good(self, body: Json, old: Json | None) -> bool:
-        return old is None and isinstance(body.get("metadata"), dict)
+        return isinstance(body.get("metadata"), dict)
 
     def prepare(self, obj: Json, old: Json | None) -> None:
         _drop_empty(obj, "reason", "message", "count", "type", "action")

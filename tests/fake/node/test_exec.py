@@ -175,7 +175,8 @@ async def test_no_descendant_outlives_its_container_or_the_cluster(then):
 
 
 @linux_only
-def test_no_descendant_outlives_a_killed_jobcore():
+def test_no_descendant_outlives_a_killed_jobcore(tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     program = f"""
 from jobcore_fake import Exec, SyncFakeCluster
 with SyncFakeCluster(controller=False) as cluster:
@@ -190,6 +191,9 @@ with SyncFakeCluster(controller=False) as cluster:
     while any(member.is_running() for member in family) and time.monotonic() < give_up:
         time.sleep(0.01)
     assert [member.is_running() for member in family] == [False, False]
+    while any(tmp_path.glob("jobcore-pod-*")) and time.monotonic() < give_up:
+        time.sleep(0.01)
+    assert list(tmp_path.glob("jobcore-pod-*")) == []
 
 
 async def test_a_cluster_can_close_while_a_process_is_starting():

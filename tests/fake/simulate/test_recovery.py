@@ -67,7 +67,7 @@ def test_many_ignored_failures_are_not_taken_for_endless_ones(simulate):
 
 
 def test_endless_retries_are_blamed_on_the_rule_that_ignores(simulate):
-    result = simulate(example("avoid-failed-nodes", failure_rules="Error=Ignore"))
+    result = simulate(example("ttl-by-outcome", failure_rules="Error=Ignore"), "--exit-codes", "1")
     assert (result.status, "Ignore rule" in result.err) == (3, True)
 
 
