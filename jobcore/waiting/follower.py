@@ -125,9 +125,8 @@ class Follower:
                     if self._saver and not self._crash:
                         await self._saver.drain()
             if not self._over.is_set() and self._pods_known:
-                if self._events is None and needs_events(
-                    self._job
-                ):  # A short timeout left no time.
+                # A short timeout may have left no time to read the events.
+                if self._events is None and needs_events(self._job):
                     await self._read_events()
                 self._explain()
         if self._crash:

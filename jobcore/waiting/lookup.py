@@ -18,6 +18,7 @@ from jobcore.runtime.listing import list_pages
 from jobcore.waiting.job_facts import has_spec, is_pod_of
 
 _NAME = re.compile(r"[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?")
+_SECONDS_TO_READ_CLOCK = 2
 
 
 def check_name(what: str, text: str) -> None:
@@ -63,8 +64,9 @@ def pod_selector(job: Job) -> str:
 async def server_lead(backend: Backend) -> float:
     """How far the clock that stamps objects is ahead of ours. It is 0 if that cannot be told."""
     if ask := getattr(backend, "server_time", None):
-        with suppress(BackendError):
-            lead: float = await ask() - backend.clock.now()
+        with suppress(BackendError, TimeoutError):
+            async with backend.clock.timeout(_SECONDS_TO_READ_CLOCK):
+                lead: float = await ask() - backend.clock.now()
             return lead if abs(lead) > CLOCK_TOLERANCE else 0
     return 0
 
