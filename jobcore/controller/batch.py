@@ -16,9 +16,9 @@ from jobcore.controller.hooks import (
     run_before_create,
 )
 from jobcore.controller.observer import Observer
-from jobcore.controller.sending import send_request
 from jobcore.controller.server_time import ServerTime
 from jobcore.controller.view import View, key_of
+from jobcore.controller.window import WriteWindow
 from jobcore.job import Job
 from jobcore.model.ledger import EMPTY_LEDGER
 from jobcore.model.pod import Pod
@@ -41,8 +41,6 @@ from jobcore.sync.learning import Reply, concerns_one_index, learn, namespace_is
 from jobcore.sync.requests import to_request
 from jobcore.sync.state import JobState
 
-WRITES_PER_JOB = 16
-
 
 @frozen
 class Wiring:
@@ -52,7 +50,7 @@ class Wiring:
     view: View
     observer: Observer
     time: ServerTime
-    turns: asyncio.Semaphore  # First come, first served, so no Job can take them all.
+    window: WriteWindow
     before_create: BeforeCreate | None
 
 
@@ -82,6 +80,7 @@ class Batch:
         self.errors: list[Exception] = []
         self.was_stale = False  # A write showed that the caches were behind, and mended them.
         self.status_refused = False
+        self.retry_after = 0.0  # The seconds for which the server has asked to be left alone.
         self._wiring = wiring
         self._view = wiring.view
         self._state = state
@@ -96,7 +95,8 @@ class Batch:
         # One pod goes ahead alone, so that a template which is refused costs one request.
         ahead = len(self.creates) if self._state.writes.creates_work else 1
         await self._run(deque([*status, *self.creates[:ahead], *changes]))
-        await self._run(deque(self.creates[ahead:]))
+        if self.creates[ahead:]:
+            await self._run(deque(self.creates[ahead:]))
         if self._job and not self.status_refused:
             for event in self.events:
                 self._wiring.observer.announce(self._job, event)
@@ -105,7 +105,7 @@ class Batch:
         if len(pending) <= 1:
             await self._work_through(pending)
         else:
-            at_once = min(WRITES_PER_JOB, len(pending))
+            at_once = min(self._wiring.window.per_job, len(pending))
             await asyncio.gather(*(self._work_through(pending) for _ in range(at_once)))
 
     async def _work_through(self, pending: deque[Write]) -> None:
@@ -126,9 +126,11 @@ class Batch:
                     pending.clear()  # The rest would only add to the server's trouble.
 
     async def _send(self, action: Write) -> Json:
-        request = to_request(action)
-        async with self._wiring.turns:
-            return await send_request(self._wiring.backend, request)
+        try:
+            return await self._wiring.window.send(to_request(action))
+        except BackendError as error:
+            self.retry_after = max(self.retry_after, error.retry_after)
+            raise
 
     async def _change(self, cache: Informer[Any], seen: Job | Pod, action: Write) -> Json | None:
         """The server's reply, or None if the write failed only because the object had moved on."""
@@ -241,9 +243,8 @@ class Batch:
         if name_in_use or error.may_have_applied:
             with suppress(BackendError):
                 found = await self._view.pods.refresh(job.namespace, action.name)
-        self.replies.append(
-            reply := _failure(action, error, Pod.from_json(found) if found else None)
-        )
+        reply = _failure(action, error, Pod.from_json(found) if found else None)
+        self.replies.append(reply)
         if found:
             self.was_stale = True
             if not name_in_use:

@@ -3,7 +3,6 @@
 import asyncio
 
 from jobcore.backend import ApiError, Backend, BackendError
-from jobcore.controller.batch import WRITES_PER_JOB
 from jobcore.controller.sending import send_request
 from jobcore.model import keys
 from jobcore.model.pod import Pod
@@ -12,6 +11,7 @@ from jobcore.runtime.listing import list_pages
 from jobcore.sync.actions import ReleasePod
 from jobcore.sync.requests import to_request
 
+_WRITES_AT_ONCE = 16
 _RETRY_DELAYS = (0.2, 1, 3)
 
 
@@ -42,7 +42,7 @@ async def _release_once(backend: Backend, namespace: str | None) -> tuple[int, l
     count = len(held)
     errors: list[BackendError] = []
 
-    async def lane() -> None:
+    async def work_through() -> None:
         while held:
             try:
                 await send_request(backend, to_request(ReleasePod(held.pop())))
@@ -50,5 +50,5 @@ async def _release_once(backend: Backend, namespace: str | None) -> tuple[int, l
                 if not (isinstance(error, ApiError) and error.code == 404):
                     errors.append(error)
 
-    await asyncio.gather(*(lane() for _ in range(WRITES_PER_JOB)))
+    await asyncio.gather(*(work_through() for _ in range(_WRITES_AT_ONCE)))
     return count - len(errors), errors

@@ -1,6 +1,5 @@
 """The Job controller: its options, and how its pieces make one control loop of the runtime."""
 
-import asyncio
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from random import Random
@@ -12,6 +11,7 @@ from jobcore.controller.observer import Metrics, Observer, OnFinished
 from jobcore.controller.server_time import ServerTime
 from jobcore.controller.syncer import JobSyncer
 from jobcore.controller.view import JobKey, View
+from jobcore.controller.window import WriteWindow
 from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.kind import JOB, JobKind
@@ -22,7 +22,6 @@ from jobcore.runtime.queue import WorkQueue
 from jobcore.runtime.service import Service
 
 RETRY_BASE, RETRY_MAX = 1, 60
-WRITES_AT_ONCE = 128
 
 
 class Controller(Service, Part):
@@ -99,11 +98,15 @@ class Controller(Service, Part):
             self._enqueue,
         )
         observer = Observer(backend, metrics, self._on_finished)
-        turns = asyncio.Semaphore(WRITES_AT_ONCE)
-        wiring = Wiring(backend, view, observer, ServerTime(backend), turns, self._before_create)
+        time, window = ServerTime(backend), WriteWindow(backend)
+        wiring = Wiring(backend, view, observer, time, window, self._before_create)
         self._syncer = JobSyncer(wiring, self._queue, metrics)
         self._loop = ControlLoop(
-            self._queue, self._syncer.reconcile, self._workers, [view.jobs, view.pods], observer
+            self._queue,
+            self._syncer.reconcile,
+            self._workers,
+            [view.jobs, view.pods],
+            self._syncer.serving(),
         )
         return self._loop
 

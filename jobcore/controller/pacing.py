@@ -1,4 +1,7 @@
-"""When a Job's status writes may wait for each other, so that each one carries more."""
+"""When a Job's status writes may wait for each other, so that each one carries more.
+
+A failure, a new condition and the Job's end are never held back, and nothing waits over a second.
+"""
 
 from attrs import define, evolve
 
@@ -9,6 +12,8 @@ from jobcore.model.status import JobStatus
 
 QUIET_PODS = 20
 REST_PER_POD, LONGEST_REST = 0.0002, 1
+# A wide Job's progress is written at once so many times, and from then on at intervals.
+PROMPT_WRITES, PROGRESS_INTERVAL = 4, 0.4
 
 
 @define
@@ -17,35 +22,40 @@ class Pace:
 
     rests_until: float = 0  # A change does not start a sync before this time. A wake-up does.
     _postponed_until: float | None = None
+    _paid_until: float = 0  # Each status write adds an interval to this.
     _last_stored: tuple[JobStatus, Ledger] | None = None
 
-    def postponement(self, batch: Batch, now: float) -> float:
-        """How long a busy controller may sit on this batch, hoping for more to say.
-
-        Only a write of the numbers of live pods can wait. A short pod has ended by then.
-        """
-        if not _only_gauges(batch):
-            return 0
-        if self._postponed_until is None:
-            self._postponed_until = now + LONGEST_REST
-        return self._postponed_until - now
+    def write_delay(self, batch: Batch, now: float, *, backlogged: bool) -> float:
+        """How long the batch's status write should wait, in the hope of more to say."""
+        if backlogged and _only_gauges(batch):  # A short pod will have ended by then.
+            if self._postponed_until is None:
+                self._postponed_until = now + LONGEST_REST
+            return self._postponed_until - now
+        write = batch.status_write
+        if write and write.can_wait and write.job.spec.parallelism > QUIET_PODS:
+            return round(self._paid_until - (PROMPT_WRITES - 1) * PROGRESS_INTERVAL - now, 3)
+        return 0
 
     def started(self, job: Job, batch: Batch, now: float) -> None:
         """Set the rest that follows a sync."""
-        self._postponed_until = None
-        write = batch.status_write
+        if write := batch.status_write:
+            self._postponed_until = None
+            owed = min(self._paid_until - now, (PROMPT_WRITES - 1) * PROGRESS_INTERVAL)
+            self._paid_until = now + max(0, owed) + PROGRESS_INTERVAL
         if write and self._last_stored == (write.status, write.ledger):
-            # A rival with another view has undone our write. Do not fight it at full speed.
+            # A rival has undone our write. Do not fight it at full speed.
             self.rests_until = now + LONGEST_REST
         elif (size := job.status.active + len(job.ledger.indexes)) > QUIET_PODS:
-            # Each status write of a busy Job should carry many changes.
+            # A sync reads every live pod, so a large Job's syncs should each see many changes.
             self.rests_until = now + min(LONGEST_REST, size * REST_PER_POD)
         else:
             self.rests_until = 0
 
-    def finished(self, batch: Batch) -> None:
+    def finished(self, batch: Batch, now: float) -> None:
         if (write := batch.status_write) and not batch.status_refused:
             self._last_stored = write.status, write.ledger
+        if batch.retry_after:
+            self.rests_until = max(self.rests_until, now + batch.retry_after)
 
 
 def _only_gauges(batch: Batch) -> bool:

@@ -1,6 +1,8 @@
 """One visit to one Job: read the caches, call sync_job, apply its actions, and learn from them."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from contextvars import ContextVar
 from operator import attrgetter
 
@@ -14,7 +16,7 @@ from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.pod import Pod
 from jobcore.runtime.queue import WorkQueue
-from jobcore.sync.actions import Action, AdoptPod, RecordEvent
+from jobcore.sync.actions import Action, AdoptPod, RecordEvent, ReleasePod
 from jobcore.sync.job import sync_job
 from jobcore.sync.learning import learn
 from jobcore.sync.pods import is_adoptable
@@ -23,6 +25,7 @@ from jobcore.sync.state import JobState, WriteMemory
 BACKLOG = 8  # With so many Jobs waiting for a worker, the controller is busy.
 FOREIGN_RECHECK_SECONDS = 30
 QUOTA_RETRY_SECONDS = 4
+LAST_RELEASES_SECONDS = 5
 # `jobcore bench` sets this, to measure another function in the place of sync_job.
 STAND_IN: ContextVar[Callable[[JobState], tuple[Action, ...]]] = ContextVar("stand_in")
 
@@ -54,6 +57,17 @@ class JobSyncer:
         self._refused: dict[str, set[JobKey]] = {}  # By namespace: Jobs that a quota may hold up.
         self._view.on_pod_ended = self._pod_ended_in
         self._metrics = metrics
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        """Around the workers' lifetime."""
+        async with self._wiring.observer:
+            yield
+            # A Job is Complete before its last pods are released, and a program may stop as soon
+            # as it sees that. Real seconds: nobody advances a virtual clock while leaving a block.
+            with suppress(TimeoutError):
+                async with asyncio.timeout(LAST_RELEASES_SECONDS):
+                    await self._release_pods_of_finished_jobs()
 
     def job_changed(self, old: Job | None, new: Job | None) -> None:
         if old and new and old.uid == new.uid:
@@ -102,17 +116,18 @@ class JobSyncer:
         state = self._state_of(job, memory, uncached)
         batch = Batch(self._wiring, state, STAND_IN.get(sync_job)(state))
 
-        if len(self._queue) >= BACKLOG and (delay := memory.pace.postponement(batch, started)) > 0:
+        delay = memory.pace.write_delay(batch, started, backlogged=len(self._queue) >= BACKLOG)
+        if delay > 0:  # Dropping an action is always safe, and the others need not wait for it.
+            batch.status_write = None
             self._queue.add_after(key, delay)
-            return None
         memory.pace.started(job, batch, started)
         if batch.wake_up:
             self._queue.add_after(key, batch.wake_up.seconds)
         if batch.actions:
             await batch.apply()
-        memory.pace.finished(batch)
+        memory.pace.finished(batch, self._clock.monotonic())
         memory.writes = learn(state, batch.replies, self._time.now())
-        memory.needs_failed_pods &= batch.status_refused
+        memory.needs_failed_pods &= batch.status_refused or delay > 0
         memory.needs_uncached_pods = _needs_uncached_pods(job, batch, memory.needs_uncached_pods)
 
         if batch.creates and any(reply.code == 403 for reply in batch.replies):
@@ -145,6 +160,13 @@ class JobSyncer:
             if memory := self.memory.get(key):
                 memory.writes = memory.writes.pod_ended(self._time.now(), QUOTA_RETRY_SECONDS)
                 self.enqueue(key)
+
+    async def _release_pods_of_finished_jobs(self) -> None:
+        for job in self._view.jobs.values():
+            if job.status.outcome:
+                pods = [pod for pod in self._view.tracked_pods(key_of(job)) if pod.finished]
+                releases = [ReleasePod(pod) for pod in pods if job.owns(pod)]
+                await Batch(self._wiring, JobState(job, pods, self._time.now()), releases).apply()
 
     async def _release_orphans(self, key: JobKey) -> Batch | None:
         """Sync a key that names no Job of ours."""

@@ -119,6 +119,7 @@ def read_annotations(base: Policy, annotations: Mapping[str, str]) -> tuple[Poli
     try:
         policy = evolve(base, **values) if values else base
     except ValueError as error:  # One of a pair is missing, or is among the faults.
-        policy = evolve(base, **values | {"oom_memory_factor": None, "oom_memory_max": None})
+        values |= {"oom_memory_factor": None, "oom_memory_max": None}
+        policy = evolve(base, **values)
         faults = faults or [f"Annotations {keys.PREFIX}{error}"]
     return policy, ". ".join(faults[:_MOST_FAULTS_SHOWN])

@@ -80,11 +80,15 @@ class DisownPod:
 
 @frozen
 class WriteStatus:
-    """On a conflict, sync again from a newer Job. Never resend it with a newer version."""
+    """On a conflict, sync again from a newer Job. Never resend it with a newer version.
+
+    `can_wait` says that it holds only progress, which a busy controller may gather for a moment.
+    """
 
     job: Job
     status: JobStatus
     ledger: Ledger = field(repr=False)
+    can_wait: bool = field(default=False, repr=False)
 
 
 @frozen

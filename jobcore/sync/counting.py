@@ -2,7 +2,8 @@
 
 A pod's result takes three syncs: it is recorded in the Job, its finalizer is released, and its
 UID moves from status.uncountedTerminatedPods into a counter. A success of an Indexed Job is
-recorded in completedIndexes instead, where a repeat does no harm.
+recorded in completedIndexes instead, where a repeat does no harm. The write that completes a Job
+counts its last pods directly, and they are released afterwards.
 """
 
 from collections.abc import Sequence
@@ -42,13 +43,14 @@ def count_results(draft: Draft) -> None:
 
 def count_released(draft: Draft) -> None:
     """Move the pods that have lost our finalizer from the uncounted lists into the counters."""
-    status = draft.status
-    if not (status.uncounted_succeeded or status.uncounted_failed):
-        return
-    tracked = {pod.uid for pod in draft.pods.own if pod.tracked}
+    if draft.status.uncounted_succeeded or draft.status.uncounted_failed:
+        draft.status = _counted(draft.status, {pod.uid for pod in draft.pods.own if pod.tracked})
+
+
+def _counted(status: JobStatus, tracked: set[str]) -> JobStatus:
     succeeded = tuple(uid for uid in status.uncounted_succeeded if uid in tracked)
     failed = tuple(uid for uid in status.uncounted_failed if uid in tracked)
-    draft.status = evolve(
+    return evolve(
         status,
         succeeded=status.succeeded + len(status.uncounted_succeeded) - len(succeeded),
         failed=status.failed + len(status.uncounted_failed) - len(failed),
@@ -105,6 +107,9 @@ def _note_for_next_pods(tally: TallyBuilder, pod: Pod) -> None:
 
 def record_results(draft: Draft) -> None:
     """Put as many results into this sync's status as one write has room for."""
+    if draft.verdict and draft.verdict.success and _all_pods_have_finished(draft):
+        _count_directly(draft)
+        return
     pods, known = draft.results, draft.known
     if pods and draft.verdict is None:
         pods = backoff_limit_per_index.recordable_when_ledger_is_full(draft, pods)
@@ -122,6 +127,18 @@ def record_results(draft: Draft) -> None:
     stored = draft.job.ledger
     uses_up_names = known.ledger is not stored and draft.as_kept(known.ledger) != stored
     draft.awaits_write = uses_up_names or (bool(pods) and any(pod.deleting for pod in pods))
+
+
+def _all_pods_have_finished(draft: Draft) -> bool:
+    pods = draft.pods
+    live = pods[PodStage.ACTIVE] or pods[PodStage.UNWANTED] or pods[PodStage.ADOPTABLE]
+    return not (live or pods.terminating)
+
+
+def _count_directly(draft: Draft) -> None:
+    """Safe only in the write that completes the Job, since a finished Job counts nothing more."""
+    draft.status, draft.ledger = _counted(draft.seen.status, tracked=set()), draft.seen.ledger
+    draft.counts_are_final = True
 
 
 def record_cut_short(draft: Draft, pods: Sequence[Pod]) -> None:

@@ -45,6 +45,7 @@ class Draft:
         self.known = Tally(job.status, job.ledger)  # Without those results.
         self.seen = self.known  # With all of them.
         self.awaits_write = False  # No pod may be created until this sync's status is stored.
+        self.counts_are_final = False  # This sync's status completes the Job.
 
         # What this sync will store and ask for.
         self.status = job.status

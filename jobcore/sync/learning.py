@@ -97,7 +97,12 @@ def _failed(
     if not (may_exist and holder):
         retry = not namespace_is_terminating(reply)
         return writes.create_failed(
-            create.slot, _message(reply), now, in_doubt=may_exist, retry=retry
+            create.slot,
+            _message(reply),
+            now,
+            in_doubt=may_exist,
+            retry=retry,
+            at_least=_retry_after(reply),
         )
     if is_adoptable(job, holder):
         return writes  # It will be adopted, and keep its name.
@@ -105,6 +110,12 @@ def _failed(
     if is_own and not holder.settled and (holder.index, holder.ordinal) == create.slot:
         return writes.created()
     return writes.name_taken(create.slot)
+
+
+def _retry_after(reply: Reply) -> float:
+    """A 409 for a pod with a generateName has the field too, but says nothing of load."""
+    seconds = (reply.body.get("details") or {}).get("retryAfterSeconds")
+    return seconds if isinstance(seconds, int) and reply.code != 409 else 0
 
 
 def _message(reply: Reply) -> str:

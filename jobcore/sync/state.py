@@ -76,16 +76,26 @@ class WriteMemory:
         return self if self.creates_work else evolve(self, refusal=None, creates_work=True)
 
     def create_failed(
-        self, slot: Slot, message: str, now: float, *, in_doubt: bool, retry: bool = True
+        self,
+        slot: Slot,
+        message: str,
+        now: float,
+        *,
+        in_doubt: bool,
+        retry: bool = True,
+        at_least: float = 0,
     ) -> WriteMemory:
-        """A create failed. `in_doubt` says that the pod may exist all the same, now or later."""
+        """A create failed. `in_doubt` says that the pod may exist all the same, now or later.
+
+        The next try waits `at_least` so many seconds, and with `retry` false it never comes.
+        """
         doubts = self.in_doubt | {slot} if in_doubt else self.in_doubt
         earlier = self.refusal
         if earlier and now < earlier.retry_at:  # One of the same batch: it is no new retry.
             return evolve(self, in_doubt=doubts)
         refusal = Refusal.following(earlier, message, now)
-        if not retry:
-            refusal = evolve(refusal, retry_at=math.inf)
+        earliest = now + at_least if retry else math.inf
+        refusal = evolve(refusal, retry_at=max(refusal.retry_at, earliest))
         return evolve(self, in_doubt=doubts, refusal=refusal, creates_work=False)
 
     def pod_ended(self, now: float, within: float = _CREATE_RETRY_BASE) -> WriteMemory:

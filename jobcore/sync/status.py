@@ -15,6 +15,7 @@ from jobcore.sync.explain import shortened, stuck_pods
 from jobcore.sync.pods import PodStage
 
 _STAGES_TO_WAIT_FOR = (PodStage.ADOPTABLE, PodStage.ENDED, PodStage.OUT_OF_RANGE, PodStage.RECORDED)
+_MANY = 250  # Half of what one write can record.
 
 
 def start(draft: Draft) -> None:
@@ -70,6 +71,8 @@ def _set_gauges(draft: Draft, active: Sequence[Pod], terminating: int) -> None:
 
 def _all_pods_are_settled(draft: Draft) -> bool:
     status = draft.status
+    if draft.counts_are_final:
+        return True
     if status.active or status.terminating or status.uncounted_failed or status.uncounted_succeeded:
         return False
     return not any(draft.pods[stage] for stage in _STAGES_TO_WAIT_FOR)
@@ -114,9 +117,22 @@ def _store(draft: Draft) -> None:
     job, status = draft.job, draft.status
     ledger = draft.ledger if draft.ledger is job.ledger else draft.as_kept(draft.ledger)
     if (status, ledger) != (job.status, job.ledger) or draft.ledger_was_undone:
-        draft.actions[:0] = [WriteStatus(job, status, ledger), *_events(draft)]
+        draft.actions[:0] = [
+            WriteStatus(job, status, ledger, _is_only_progress(draft)),
+            *_events(draft),
+        ]
     elif draft.held_by:
         draft.actions[:0] = _events(draft)
+
+
+def _is_only_progress(draft: Draft) -> bool:
+    """Whether the status adds only live pods and a few successes, and nothing waits for it."""
+    stored, status, results = draft.job.status, draft.status, draft.results
+    if draft.awaits_write or draft.ledger_was_undone or draft.verdict or len(results) >= _MANY:
+        return False
+    before = stored.conditions, stored.start_time, stored.failed, stored.terminating
+    after = status.conditions, status.start_time, status.failed, status.terminating
+    return before == after and all(pod.phase == "Succeeded" for pod in results)
 
 
 def _events(draft: Draft) -> list[RecordEvent]:

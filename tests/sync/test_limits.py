@@ -30,17 +30,26 @@ def test_one_sync_creates_at_most_500_pods():
 
 
 def test_more_results_than_one_write_holds_are_all_counted():
-    stage = Stage(manifest(completions=10, parallelism=10))
+    stage = Stage(manifest(completions=11, parallelism=10))
     stage.settle()
     end_live_pods(stage, 0)
     stage.sync()
     assert len(stage.status.uncounted_succeeded) == 3
     stage.settle()
-    assert (stage.status.outcome, stage.status.succeeded, len(stage.created)) == (
-        "Complete",
-        10,
-        10,
-    )
+    end_live_pods(stage, 0)
+    stage.settle()
+    assert (stage.status.outcome, stage.status.succeeded) == ("Complete", 11)
+    assert len(stage.created) == 11
+
+
+def test_the_write_that_completes_a_job_counts_any_number_of_pods():
+    stage = Stage(manifest(completions=10, parallelism=10))
+    stage.settle()
+    end_live_pods(stage, 0)
+    stage.sync()
+    assert (stage.status.outcome, stage.status.succeeded) == ("Complete", 10)
+    stage.settle()
+    assert not any(pod.tracked for pod in stage.pods)
 
 
 def test_more_casualties_than_one_write_holds_are_all_counted():

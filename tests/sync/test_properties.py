@@ -40,6 +40,11 @@ class Referee:
         before, after = (job["status"].get("uncountedTerminatedPods", {}) for job in (old, new))
         for result, uids in self.recorded.items():
             uids.update(set(after.get(result, ())) - set(before.get(result, ())))
+        if "completionTime" in new["status"] and "completionTime" not in old["status"]:
+            # This write counts the last pods with no stop in the lists.
+            last = {pod.uid for pod in self.stage.pods if pod.tracked and pod.phase == "Failed"}
+            counted = new["status"].get("failed", 0) - len(self.recorded["failed"])
+            self.recorded["failed"].update(sorted(last - set(self.recorded["failed"]))[:counted])
         assert max(sum(self.recorded.values(), Counter()).values(), default=1) == 1
 
     def on_pod(self, _, __, old, new):

@@ -39,7 +39,7 @@ def note_failure(tally: TallyBuilder, pod: Pod) -> None:
         # A pod that failed otherwise still shows the size reached, should the ledger have lost it.
         size = parse_quantity(limit) * (Fraction(str(factor)) if name in killed else 1)
         size_in_bytes = min(math.ceil(size), int(most))
-        if name in in_template and size_in_bytes > max(in_template[name], known.get(name, 0)):
+        if in_template.get(name, math.inf) < size_in_bytes > known.get(name, 0):
             larger[name] = size_in_bytes
     if larger and index is None:
         tally.notes[_NOTE] = known | larger
