@@ -33,7 +33,9 @@ class Replica:
         logger.info("Stopped")
 
     async def _run(self) -> None:
-        async with connect(self._arguments, qps=self._arguments.qps) as cluster:
+        # The controller narrows its window of writes on a 429, so it must see each one.
+        connecting = connect(self._arguments, qps=self._arguments.qps, resend_throttled=False)
+        async with connecting as cluster:
             lease = self._lease(cluster.default_namespace)
 
             async def preflight() -> None:
