@@ -6,7 +6,7 @@ MINIMUMS := .tools/minimums
 SEEDS ?= 20000
 
 .PHONY: record-validation demo docs test test-cluster test-minimums lint simulation exhaustive bench
-.PHONY: test-operator bench-operators
+.PHONY: record-parity test-operator bench-operators
 
 demo: $(BIN)/jobcore
 	$(BIN)/jobcore simulate examples/jobs/retry.yaml --exit-codes 1,1,0
@@ -44,6 +44,9 @@ lint: .venv/installed
 
 docs: .venv/installed
 	$(BIN)/python -m tools.reference
+
+record-parity: .venv/installed $(KUBERNETES)
+	$(BIN)/python -m tests.parity.record
 
 record-validation: .venv/installed $(KUBERNETES)
 	JOBCORE_RECORD=1 $(BIN)/pytest -m cluster tests/validation
