@@ -171,7 +171,7 @@ class Player:
 
 
 def _index(pod):
-    text = pod["metadata"]["annotations"].get("batch.kubernetes.io/job-completion-index")
+    text = pod["metadata"].get("annotations", {}).get("batch.kubernetes.io/job-completion-index")
     return text and int(text)
 
 
@@ -186,7 +186,7 @@ def _shape(pod):
         }
         for part, pairs in (
             ("labels", meta["labels"]),
-            ("annotations", meta["annotations"]),
+            ("annotations", meta.get("annotations", {})),
             ("owner", owner),
         )
     }
