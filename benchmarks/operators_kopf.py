@@ -26,7 +26,7 @@ async def start(settings, memo, **_):
     # In annotations, kopf's own state would cost a third write.
     settings.persistence.progress_storage = kopf.StatusProgressStorage()
     settings.persistence.diffbase_storage = kopf.StatusDiffBaseStorage()
-    login = kopf.login_with_kubeconfig()
+    login = kopf.login_with_kubeconfig(settings=settings)
     memo.http = aiohttp.ClientSession(
         login.server,
         connector=aiohttp.TCPConnector(ssl=ssl.create_default_context(cafile=login.ca_path)),

@@ -55,12 +55,12 @@ class Informer(Service, Generic[T]):
         self._encoded = parse is None
         self._parse: Callable[[Json], Any] = parse or _encode
         self._handlers = [on_change] if on_change else []
-        self._indexes: dict[Hashable, tuple[Index[Any], Callable[[T], tuple[Hashable, ...]]]] = {}
+        self._indexes: dict[str, tuple[Index[Any], Callable[[T], tuple[Hashable, ...]]]] = {}
         scopes: Collection[str | None] = (resource.namespaced and namespaces) or [None]
         self._caches = {scope: Cache(self._parse_or_skip, self._changed) for scope in scopes}
-        self._unnamed_index: Index[Any] = Index()
-        if index:
-            self._indexes[None] = self._unnamed_index, lambda value: (index(value),)
+        # Kept apart from the named indexes, which cost more: they remember each value's keys.
+        self._group_of = (lambda kept: index(orjson.loads(kept))) if index and not parse else index
+        self._groups: dict[Hashable, dict[Key, Any]] = {}
         for name, indexer in (indexes or {}).items():
             self.add_index(name, indexer)
 
@@ -74,7 +74,7 @@ class Informer(Service, Generic[T]):
             raise TypeError("a handler cannot be async: let it add a key to a WorkQueue")
         self._handlers.append(handler)
         for key, kept in self._items():
-            self._tell(handler, key, None, kept)
+            self._tell([handler], key, None, kept)
 
     def add_index(self, name: str, indexer: Indexer[T]) -> None:
         """Let `by_index(name, key)` find each value under every key in `indexer(value)`."""
@@ -87,7 +87,7 @@ class Informer(Service, Generic[T]):
 
         self._indexes[name] = Index(), terms
         for key, kept in self._items():
-            self._file(*self._indexes[name], key, kept)
+            self._file(name, key, kept)
 
     def get(self, namespace: str | None, name: str) -> T | None:
         """The cached value, or None."""
@@ -102,12 +102,13 @@ class Informer(Service, Generic[T]):
 
     def indexed(self, key: Hashable) -> list[T]:
         """The values for which `index` gave this key."""
-        return self._hand_out(self._unnamed_index.find(key))
+        group = self._groups.get(key)
+        return self._hand_out(group.values()) if group else []
 
     def by_index(self, name: str, key: Hashable) -> list[T]:
         """The values that the named index has under this key."""
         if name not in self._indexes:
-            declared = ", ".join(repr(each) for each in self._indexes if each) or "none"
+            declared = ", ".join(map(repr, self._indexes)) or "none"
             raise LookupError(
                 f"{self._selection.resource} has no index {name!r} (it has {declared}): "
                 "declare it with indexes= or add_index()"
@@ -190,30 +191,47 @@ class Informer(Service, Generic[T]):
             return None
 
     def _changed(self, key: Key, old: Any, new: Any) -> None:
-        for index, terms in self._indexes.values():
-            if new is None:
+        if self._group_of:
+            try:
+                self._regroup(self._group_of, key, old, new)
+            except Exception:
+                logger.exception("Cannot index %s %r", self._selection.resource.kind, key[1])
+        for name in self._indexes:
+            self._file(name, key, new)
+        self._tell(self._handlers, key, old, new)
+
+    def _regroup(self, group_of: Callable[[Any], Hashable], key: Key, old: Any, new: Any) -> None:
+        if new is not None:
+            joined = group_of(new)
+            self._groups.setdefault(joined, {})[key] = new
+        if old is None:
+            return
+        left = group_of(old)
+        if new is None or left != joined:
+            del self._groups[left][key]
+            if not self._groups[left]:
+                del self._groups[left]
+
+    def _file(self, name: str, key: Key, kept: Any) -> None:
+        index, terms = self._indexes[name]
+        try:
+            if kept is None:
                 index.remove(key)
             else:
-                self._file(index, terms, key, new)
-        for handler in self._handlers:
-            self._tell(handler, key, old, new)
-
-    def _file(
-        self, index: Index[Any], terms: Callable[[T], tuple[Hashable, ...]], key: Key, kept: Any
-    ) -> None:
-        try:
-            index.file(key, kept, terms(orjson.loads(kept) if self._encoded else kept))
+                index.file(key, kept, terms(orjson.loads(kept) if self._encoded else kept))
         except Exception:
             index.remove(key)
             logger.exception("Cannot index %s %r", self._selection.resource.kind, key[1])
 
-    def _tell(self, handler: Handler[T], key: Key, old: Any, new: Any) -> None:
-        if self._encoded:
-            old, new = old and orjson.loads(old), new and orjson.loads(new)
-        try:
-            handler(old, new)
-        except Exception:
-            logger.exception("A handler failed on %s %r", self._selection.resource.kind, key[1])
+    def _tell(self, handlers: list[Handler[T]], key: Key, old: Any, new: Any) -> None:
+        for handler in handlers:
+            try:
+                if self._encoded:
+                    handler(old and orjson.loads(old), new and orjson.loads(new))
+                else:
+                    handler(old, new)
+            except Exception:
+                logger.exception("A handler failed on %s %r", self._selection.resource.kind, key[1])
 
 
 _SELECTOR_ESCAPES = str.maketrans({each: f"\\{each}" for each in "\\,="})

@@ -67,6 +67,7 @@ class LeaderElector(Service):
 
     @property
     def is_leader(self) -> bool:
+        """Whether the lease is certainly still ours."""
         return self._clock.monotonic() < self._leads_until
 
     def _require_leadership(self) -> None:
@@ -122,7 +123,7 @@ class LeaderElector(Service):
                 logger.warning("Cannot claim the lease: %s", str(error) or "no answer in time")
             self._version = None
             return False
-        # Counted from before the request, since rivals count from some time after it.
+        # Counted from before the request, so that our term ends before a rival's wait does.
         self._leads_until = started + self._renew_deadline if claimed else -math.inf
         return claimed
 

@@ -76,6 +76,7 @@ class RunningParts(Service):
         informers = dict.fromkeys(each for loop in self._loops for each in loop.informers)
         self._reflectors = {each: each._share(self._watches) for each in informers}
         self._tasks: list[asyncio.Task[None]] = []
+        self._left = False
 
     @property
     def ready(self) -> bool:
@@ -84,8 +85,9 @@ class RunningParts(Service):
     async def until_failure(self) -> NoReturn:
         """Wait for a watch or a part to die, and raise what killed it."""
         await asyncio.wait(self._tasks, return_when=asyncio.FIRST_COMPLETED)
-        self._raise_failure()
-        raise AssertionError("a task has ended")
+        if not self._left:
+            self._raise_failure()
+        raise asyncio.CancelledError  # Another task has left the block, so this wait is void.
 
     @asynccontextmanager
     async def _running(self) -> AsyncIterator[None]:
@@ -98,7 +100,10 @@ class RunningParts(Service):
             async with background(self._watches.answered()) as answered:
                 await asyncio.wait([*answered, *self._tasks], return_when=asyncio.FIRST_COMPLETED)
             self._raise_failure()
-            yield
+            try:
+                yield
+            finally:
+                self._left = True
 
     async def _work(self, loop: ControlLoop[Any]) -> None:
         for informer in loop.informers:

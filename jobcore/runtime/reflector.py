@@ -13,7 +13,6 @@ from jobcore.runtime.cache import Cache
 from jobcore.runtime.cures import explain_list_error
 from jobcore.runtime.limiters import ExponentialBackoff
 from jobcore.runtime.listing import PAGE_SIZE, consistent_pages
-from jobcore.runtime.listing import list_pages as list_pages
 
 logger = logging.getLogger(__name__)
 

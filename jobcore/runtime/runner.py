@@ -131,6 +131,11 @@ class Runner:
         return self.reach.informers[key.resource].get(key.namespace, key.name)
 
     async def _call(self, key: ObjectKey, obj: Json, history: RunHistory) -> float | None:
+        if obj["kind"] != key.resource.kind:  # No child's change would ever wake it.
+            raise ValueError(
+                f"the kind of {key.resource} is {obj['kind']}, not {key.resource.kind}: "
+                "correct the Resource"
+            )
         client, finalizer = Client(self.reach, key, obj, history), self._finalizer
         names = obj["metadata"].get("finalizers") or []
         if not obj["metadata"].get("deletionTimestamp"):

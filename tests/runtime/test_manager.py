@@ -222,3 +222,20 @@ def test_bad_parts_are_refused(tap, api):
         Manager(tap, Reconciler(MAPS, look), Reconciler(MAPS, mark))
     with pytest.raises(TypeError, match=r"\(namespace, name\) pair"):
         Manager(tap, lease="ab")
+
+
+async def test_a_lone_controllers_run_forever_is_cancelled_with_its_block(cluster):
+    async with Controller(cluster.backend) as controller:
+        waiting = asyncio.create_task(controller.run_forever())
+        await cluster.advance(1)
+    await asyncio.wait([waiting])
+    assert (waiting.cancelled(), controller.ready) == (True, False)
+
+
+async def test_a_part_that_is_cancelled_from_outside_is_a_death_too(cluster):
+    async def cancelled(backend):
+        raise asyncio.CancelledError
+
+    with pytest.raises(RuntimeError, match="a part was cancelled"):
+        async with Manager(cluster.backend, cancelled):
+            await cluster.advance(1)

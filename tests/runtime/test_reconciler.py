@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from jobcore import EVENTS, JOBS, NAMESPACES, ApiError
+from jobcore import EVENTS, JOBS, NAMESPACES, ApiError, Resource
 from jobcore.runtime import (
     Finalizer,
     Manager,
@@ -295,3 +295,11 @@ async def test_the_clean_up_runs_again_after_a_crash(cluster):
 def test_a_bad_declaration_is_refused(make, says):
     with pytest.raises((TypeError, ValueError), match=says):
         make()
+
+
+async def test_a_misspelt_kind_is_named(cluster):
+    widget(cluster.api)
+    misspelt = Resource("example.com", "v1", "widgets", "Widgit")
+    with pytest.raises(ValueError, match="is Widget, not Widgit"):
+        async with Manager(cluster.backend, Reconciler(misspelt, Calls())):
+            await cluster.run_until_idle()

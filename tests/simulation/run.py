@@ -190,8 +190,7 @@ def _memory_of(controller):
     }
     for name, informer in (("jobs", view.jobs), ("pods", view.pods)):
         (cache,) = informer._caches.values()
-        index = informer._unnamed_index
-        held |= {name: informer.values(), f"{name} index": index._groups | index._terms}
+        held |= {name: informer.values(), f"{name} index": informer._groups}
         held |= {f"{name} ahead": cache._ahead, f"{name} gone": cache._gone}
     return held
 
