@@ -13,6 +13,7 @@ from jobcore.validation.errors import Errors
 from jobcore.validation.fields import check_not_negative
 from jobcore.validation.job_policies import count_indexes
 from jobcore.validation.pod_defaults import omit_empty
+from jobcore_fake.api.kinds.index_text import changed_part, part_facing
 
 _COUNTERS = ("active", "succeeded", "failed", "ready", "terminating")
 _UNCOUNTED = "uncountedTerminatedPods"
@@ -185,6 +186,8 @@ def _check_indexes(change: _StatusChange) -> Errors:
         yield change.refuse("failedIndexes", detail)
     if "completions" not in spec:
         return
+    if not _may_be_wrong(change):
+        return
     for field in ("completedIndexes", "failedIndexes"):
         try:
             if change.touches(field):
@@ -194,6 +197,25 @@ def _check_indexes(change: _StatusChange) -> Errors:
     if completed and failed and (shared := _first_shared_index(completed, failed)) is not None:
         detail = f"failedIndexes and completedIndexes overlap at index: {shared}"
         yield change.refuse("failedIndexes", detail)
+
+
+def _may_be_wrong(change: _StatusChange) -> bool:
+    """The stored sets passed these checks, so only what has changed can fail them."""
+    fields = ("completedIndexes", "failedIndexes")
+    texts = [change.new.get(field, "") for field in fields]
+    parts = [changed_part(change.old.get(field, ""), change.new.get(field, "")) for field in fields]
+    try:
+        for text, part in zip(texts, parts, strict=True):
+            count_indexes(part, change.spec["completions"])
+            count_indexes(
+                text.rpartition(",")[2], change.spec["completions"]
+            )  # It may have shrunk.
+    except ValueError:
+        return True
+    return all(texts) and any(
+        _first_shared_index(part, part_facing(other, part)) is not None
+        for part, other in zip(parts, reversed(texts), strict=True)
+    )
 
 
 def _first_shared_index(one: str, other: str) -> int | None:
