@@ -57,9 +57,13 @@ simulation: .venv/installed
 exhaustive: .venv/installed
 	$(BIN)/python -m tests.exhaustive
 
-bench: .venv/installed $(KUBERNETES)
-	$(BIN)/pip install --quiet --editable ".[bench]"
+bench: .venv/installed $(if $(filter cluster fairness,$(BENCH)),$(KUBERNETES))
 	$(BIN)/python -m benchmarks $(BENCH)
+
+.PHONY: chart
+chart: .venv/installed
+	$(BIN)/pip install --quiet --editable ".[bench]"
+	$(BIN)/python -m benchmarks.chart
 
 # The pipeline example through SIGKILLs and many more faults, and a restore of a real etcd.
 test-operator: .venv/installed $(KUBERNETES)

@@ -3,42 +3,45 @@
 import asyncio
 import pkgutil
 import secrets
-import time
 from contextlib import asynccontextmanager
 
 from jobcore import NAMESPACES, Controller, SystemClock
+from jobcore_bench import Workload, run_workload
 from jobcore_fake import FakeBackend
-from jobcore_fake.api import ApiServer
-from tests.support.kubelet import ScriptedKubelet
 
-from .workloads import Workload, check, run_jobs
+from .cases import Case
 
 MANAGER = "jobcore.dev/benchmark"  # So that a controller which is installed there stays out of it.
+
+
+class RealTimeFake(FakeBackend):
+    """The fake's API server, for clients whose timers run in real time."""
+
+    clock = SystemClock()
+
+    async def server_time(self) -> float:
+        return self.clock.now()
 
 
 @asynccontextmanager
 async def example():
     """What --backend names: a function that gives an async context manager around a Backend."""
-    yield FakeBackend(ApiServer(SystemClock()))
+    yield RealTimeFake()
 
 
-def backend(factory: str, workloads: list[Workload]):
-    for workload in workloads:
-        seconds = asyncio.run(_run(pkgutil.resolve_name(factory), workload))
-        yield workload.name, {"s": seconds, "pods/s": workload.pods / seconds}
+def backend(factory: str, cases: list[Case]):
+    for case in cases:
+        if not case.round_trip:
+            seconds = asyncio.run(_run(pkgutil.resolve_name(factory), case.workload))
+            yield case.name, {"s": seconds, "pods/s": case.workload.pods / seconds}
 
 
 async def _run(connect, workload: Workload) -> float:
     namespace = f"jobcore-bench-{secrets.token_hex(4)}"
     async with connect() as backend:
         await backend.create(NAMESPACES, None, {"metadata": {"name": namespace}})
-        controller = Controller(backend, managed_by=MANAGER, namespaces=[namespace])
         try:
-            async with controller, ScriptedKubelet(backend, namespace) as kubelet:
-                start = time.perf_counter()
-                await run_jobs(backend, namespace, workload.manifests(MANAGER))
-                seconds = time.perf_counter() - start
+            async with Controller(backend, managed_by=MANAGER, namespaces=[namespace]):
+                return await run_workload(backend, namespace, workload, managed_by=MANAGER)
         finally:
             await backend.delete(NAMESPACES, None, namespace)
-    check("pods", len(kubelet.seen), workload.pods)
-    return seconds

@@ -3,52 +3,37 @@
 import asyncio
 import time
 import timeit
-from collections.abc import Iterator
+from functools import cache
 
-from jobcore import IndexSet, Job, JobState, JobStatus, Json, Pod, sync_job
-from jobcore.model.ledger import Ledger
-from jobcore.model.names import Slot
+from jobcore import Job, JobState, Pod, sync_job
 from jobcore.runtime import WorkQueue
-from jobcore.sync.template import create_pod
+from jobcore_fake import FOREVER, FakeCluster, Run
 
-from .workloads import check, manifest
-
-RUNNING = {
-    "phase": "Running",
-    "conditions": [{"type": "Ready", "status": "True"}],
-    "containerStatuses": [{"name": "main", "restartCount": 0, "state": {"running": {}}}],
-}
+from .cases import job
+from .checks import check
 
 
-def pod_manifests(job: Job, numbers: range) -> Iterator[Json]:
-    for number in numbers:
-        slot = Slot(number, 0) if job.spec.indexed else Slot(None, number)
-        yield create_pod(job, slot, Ledger()).manifest
-
-
+@cache
 def settled_state(live: int, finished: int, mode: str) -> JobState:
     """A Job with nothing to do. Its finished pods are left out, as the controller leaves them."""
-    obj = manifest("job", completions=live + finished, parallelism=live, completionMode=mode)
-    obj["metadata"]["uid"] = "uid"
-    done, indexed = IndexSet.of(range(finished)), mode == "Indexed"
-    obj["status"] = JobStatus(
-        start_time=1,
-        active=live,
-        ready=live,
-        succeeded=finished,
-        completed_indexes=done if indexed else IndexSet(),
-    ).to_json()
-    ledger = Ledger(used=IndexSet() if indexed else done)
-    obj["metadata"]["annotations"] = {"jobcore.dev/ledger": ledger.dump("uid")}
-    job, pods = Job.from_json(obj), []
-    for pod in pod_manifests(job, range(finished, finished + live)):
-        pod["metadata"]["uid"] = pod["metadata"]["name"]
-        pods.append(Pod.from_json(pod | {"status": RUNNING}))
-    return JobState(job, pods, now=2)
+
+    async def settle() -> JobState:
+        async with FakeCluster() as cluster:
+            cluster.script(*[Run(duration=0)] * finished, Run(duration=FOREVER))
+            await cluster.submit(
+                job(completions=live + finished, parallelism=live, completionMode=mode)
+            )
+            await cluster.advance(60)
+            pods = [pod for pod in cluster.pods() if pod["status"]["phase"] == "Running"]
+            check("live pods", len(pods), live)
+            stored = Job.from_json(cluster.job("job"))
+            return JobState(stored, [*map(Pod.from_json, pods)], cluster.clock.now())
+
+    return asyncio.run(settle())
 
 
 def sync():
-    for live, finished in ((10, 0), (10, 100_000), (1000, 0), (100_000, 0)):
+    for live, finished in ((10, 0), (10, 10_000), (1000, 0), (10_000, 0)):
         for mode in ("NonIndexed", "Indexed"):
             state = settled_state(live, finished, mode)
             check("the actions of a settled Job", sync_job(state), ())

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-from tests.support.control_plane import ControlPlane
+from tools.control_plane import ControlPlane
 
 if __name__ == "__main__":
     with ControlPlane() as plane:
