@@ -25,6 +25,9 @@ from jobcore_bench.venues import FakeVenue, RealCluster, Submissions, Venue
 from jobcore_bench.workloads import DEFAULT, Workload
 
 _LONGEST_LATENCY = 10
+_RUNS_JOBS_HINT = (
+    "\nIt was taken for a Job controller. If it is another kind, name a Reconciler that holds it."
+)
 
 
 def bench(
@@ -125,7 +128,8 @@ class _Session:
                 return await self._measure(contender, await self.cluster.new_venue())
             return await self._measure(contender, FakeVenue(self.workload))
         except BadRun as error:
-            raise BadRun(f"{contender.name}: {error}") from error.__cause__
+            hint = _RUNS_JOBS_HINT if contender.replaces_jobcore else ""
+            raise BadRun(f"{contender.name}: {error}{hint}") from error.__cause__
         except ApiError as error:
             if self.cluster and error.code not in (400, 409, 422):
                 raise

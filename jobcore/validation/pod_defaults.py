@@ -10,7 +10,7 @@ from jobcore.validation.pod.probes import PROBES
 
 CONTAINER_LISTS = ("initContainers", "containers")
 
-_SPEC = {
+_SPEC: Json = {
     "restartPolicy": "Always",
     "terminationGracePeriodSeconds": 30,
     "dnsPolicy": "ClusterFirst",

@@ -110,7 +110,7 @@ def _check_covers_containers(spec: Json, path: str) -> Errors:
     for side in ("requests", "limits"):
         for name, amount in resources.get(side, {}).items():
             summed = side == "requests" or name.startswith(_HUGE_PAGES)
-            if summed and (needed := _peak(spec, side, name)) > max(parse_quantity(amount), 0):
+            if summed and (needed := _peak(spec, side, name)) > parse_quantity(amount) and needed:
                 total = format_quantity(needed, like=amount)
                 detail = f"must be greater than or equal to aggregate container {side} of {total}"
                 yield FieldError.invalid(f"{path}.{side}[{name}]", amount, detail)
