@@ -1,5 +1,6 @@
 """What the server holds at one moment, beside the truth about every pod that has ever run."""
 
+import math
 from typing import NamedTuple
 
 from attrs import Factory, field, fields_dict, frozen
@@ -47,6 +48,7 @@ class PodRun(NamedTuple):
     ignored: bool = False  # It was released uncounted, as a failure that a rule ignores.
     written_off: bool = False  # It was dismissed, or lost its labels.
     ended_for: str | None = None  # "PendingTimeout" or "Lost", if the controller ended it so.
+    lost_at: float = math.inf  # When its terminating-timeout runs out.
     killed_at: int | None = None  # The memory limit at which it ran out of memory.
 
 

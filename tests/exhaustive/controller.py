@@ -1,32 +1,26 @@
-"""The only part of the search that touches jobcore: it calls sync_job, and feeds replies back."""
+"""The only part of the search that touches jobcore: it calls `sync_job`, and then `learn`."""
 
 from typing import NamedTuple
 
 import orjson
-from attrs import frozen
+from attrs import astuple, evolve, frozen
 
 import jobcore
-from jobcore import (
-    BATCH_JOB,
-    JOB,
-    CreatePod,
-    Job,
-    JobState,
-    Pod,
-    RecordEvent,
-    WakeAfter,
-    WriteMemory,
-)
+from jobcore import BATCH_JOB, JOB, Job, JobState, Pod, RecordEvent, Reply, WakeAfter, WriteMemory
 from tests.exhaustive.documents import remembered
 from tests.exhaustive.judge import SAFE_ACTIONS
-from tests.simulation.objects import is_finished_job, owner_uid, require
+from tests.simulation.objects import is_finished_job, require
+
+_FAILURES = {409: "AlreadyExists", 504: "Timeout"}  # Only the reason of a create's 409 is read.
 
 
 @frozen(eq=False)
-class Memory:
-    """Equal memories are one object."""
+class Mind:
+    """What the controller holds between two steps. Equal ones are one object."""
 
     writes: WriteMemory
+    state: JobState | None = None  # That of the sync whose writes are on their way.
+    replies: frozenset = frozenset()  # To those writes: each a Write, a code and an object.
 
 
 @frozen(eq=False)
@@ -42,48 +36,60 @@ class Write:
 class Sync(NamedTuple):
     writes: tuple
     wake_after: float | None
-    memory: Memory
-
-
-_memory = remembered(Memory)
-
-
-def blank_memory():
-    return _memory(WriteMemory())
+    mind: Mind
 
 
 @remembered
-def sync(job, pods, now, memory):
-    job = job and _read_job(job)
-    pods = [_read_pod(pod) for pod in pods if owner_uid(pod.json) or job]
-    writes = memory.writes.pruned(job, pods) if job else WriteMemory()
-    actions = jobcore.sync_job(JobState(job, pods, now, writes))
-    if len(pods) > 1:
-        again = jobcore.sync_job(JobState(job, pods[::-1], now, writes))
-        same = len(again) == len(actions) and all(each in actions for each in again)
-        require(same, SAFE_ACTIONS, "the order of the pods changes the actions")
+def blank_mind():
+    return _at_rest(WriteMemory())
+
+
+@remembered
+def sync(job, pods, now, mind):
+    state = JobState(job and _read_job(job), [*map(_read_pod, pods)], now, mind.writes)
+    actions = jobcore.sync_job(state)
+    if mind is blank_mind():
+        again = jobcore.sync_job(evolve(state, pods=[*state.pods]))
+        require(again == actions, SAFE_ACTIONS, "an equal state gives other actions")
     wake_after = next((each.seconds for each in actions if isinstance(each, WakeAfter)), None)
-    sent = [_write(each, pods) for each in actions if not isinstance(each, RecordEvent | WakeAfter)]
-    return Sync(in_order(sent), wake_after, _memory(writes))
+    sent = [each for each in actions if not isinstance(each, RecordEvent | WakeAfter)]
+    writes = in_order(_write(action, state.pods) for action in sent)
+    return Sync(writes, wake_after, Mind(mind.writes, state))
+
+
+@remembered
+def with_reply(mind, write, code, obj):
+    """`obj` is the Job that a status write has stored, or the pod whose name a create has met."""
+    return _with_replies(mind, mind.replies | {(write, code, obj)})
+
+
+@remembered
+def after_last_reply(mind):
+    replies = [_reply(*each) for each in sorted(mind.replies, key=lambda each: each[0].text)]
+    return _at_rest(jobcore.learn(mind.state, replies, mind.state.now))
 
 
 def in_order(writes):
     return tuple(sorted(set(writes), key=lambda write: write.text))
 
 
-@remembered
-def after_reply(memory, write, code, holder, now):
-    """`code` is None for a success. `holder` is the pod whose name a create has met."""
-    writes, action = memory.writes, write.action
-    if not isinstance(action, CreatePod):
-        return memory
-    if code is None:
-        return _memory(writes.created())
-    if holder is None:
-        return _memory(writes.create_failed(action.slot, "timeout", now, in_doubt=True))
-    pod = _read_pod(holder)
-    followed = pod.labels and not pod.settled
-    return _memory(writes.created() if followed else writes.name_taken(action.slot))
+def _with_replies(mind, replies):
+    return _known().setdefault((id(mind.state), replies), Mind(mind.writes, mind.state, replies))
+
+
+def _at_rest(writes):
+    # A WriteMemory cannot be hashed, so its text narrows down the search for an equal one.
+    alike = _known().setdefault(repr(astuple(writes)), [])
+    if not any(each.writes == writes for each in alike):
+        alike.append(Mind(writes))
+    return next(each for each in alike if each.writes == writes)
+
+
+def _reply(write, code, obj):
+    if code == 200:
+        return Reply(write.action, code, obj.as_served() if obj else {})
+    status = {"reason": _FAILURES.get(code), "message": f"error {code}"}
+    return Reply(write.action, code, status, obj and _read_pod(obj))
 
 
 def _write(action, pods):
@@ -92,11 +98,11 @@ def _write(action, pods):
     seen = sorted(pod.uid for pod in pods) if finishes else ()
     parts = request.verb, request.name, request.body, seen
     text = orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)
-    return _known_writes().setdefault(text, Write(text, action, request, frozenset(seen)))
+    return _known().setdefault(text, Write(text, action, request, frozenset(seen)))
 
 
 @remembered
-def _known_writes():
+def _known():
     return {}
 
 

@@ -70,7 +70,7 @@ def land(cluster, write, excuses):
 
 @remembered
 def at(cluster, now):
-    return cluster.but(now=now)
+    return judge.time_passed(cluster.but(now=now))
 
 
 @remembered

@@ -43,7 +43,7 @@ class Excuses(IntFlag):
     """The faults so far, in so far as docs/guarantees.md lets them weaken a promise."""
 
     OUT_OF_DATE = 1  # A write was late, or a view was stale.
-    FORGETFUL = 2  # A controller has acted without the memory of an earlier one.
+    FORGETFUL = 2  # A controller may not remember the latest ledger.
 
     __hash__ = int.__hash__  # Enum's own is slow.
 
@@ -51,20 +51,36 @@ class Excuses(IntFlag):
 def pod_changed(cluster, pod):
     """Enter a new version of a pod, whoever wrote it."""
     run, obj, case = cluster.run_of(pod), pod.json, cluster.case
+    phase = obj["status"]["phase"]
+    if case.settings.terminating_timeout and is_deleting(obj) and not has_finished(obj):
+        lost_at = seconds(obj["metadata"]["deletionTimestamp"]) + case.settings.terminating_timeout
+        run = run._replace(lost_at=min(run.lost_at, lost_at))
     if is_dismissed(obj) or not obj["metadata"].get("labels"):
         return cluster.with_run(run._replace(written_off=True))
-    phase = obj["status"]["phase"]
     awaited = case.settings.awaits_final_phase(case.spec) and run.ended_for != "Lost"
     if phase == "Succeeded":
         result = phase
     elif phase == "Failed" or not (is_live(obj) or awaited):
-        result = case.settings.action_on(case.spec, obj, run.ended_for)
+        ended_for = None if run.ended_for == "Lost" and phase == "Failed" else run.ended_for
+        result = case.settings.action_on(case.spec, obj, ended_for)
     else:
-        return cluster
+        return cluster.with_run(run)
     killed_at = memory(obj, "limits") if ran_out_of_memory(obj) else None
     ended_at = run.ended_at or cluster.now
+    if run.ended_for == "Lost" and not run.results:  # It began to end when it was deleted.
+        meta = obj["metadata"]
+        ended_at = seconds(meta["deletionTimestamp"]) - meta["deletionGracePeriodSeconds"]
     run = run._replace(results=run.results | {result}, ended_at=ended_at, killed_at=killed_at)
     return cluster.with_run(run)
+
+
+def time_passed(cluster):
+    """A pod is lost from the moment that it is overdue, whatever becomes of it afterwards."""
+    for pod in cluster.pods:
+        if not has_finished(pod.json) and cluster.now >= cluster.run_of(pod).lost_at:
+            cluster = cluster.with_run(cluster.run_of(pod)._replace(ended_for="Lost"))
+            cluster = pod_changed(cluster, pod)
+    return cluster
 
 
 def pod_created(cluster, pod, excuses):
@@ -90,7 +106,9 @@ def _check_room(cluster, new):
     runs = [run for run in (*cluster.runs, new) if not (run.second_run or run.written_off)]
     running = [run for run in runs if not (run.results or run.recorded)]
     require(len(running) <= spec["parallelism"], NO_RUNAWAY, f"{len(running)} pods run at once")
-    unfailed = running + [run for run in runs if run.results == {"Succeeded"}]
+    unfailed = running + [
+        run for run in runs if run.results == {"Succeeded"} and run.recorded != "failed"
+    ]
     within = len(unfailed) <= spec.get("completions", len(unfailed))
     require(within, NO_RUNAWAY, f"{len(unfailed)} pods have succeeded or still may")
     if case.indexed:
@@ -175,11 +193,8 @@ def _ended(cluster, run, pod, request):
         require(prunes, SAFE_ACTIONS, f"{run.name} was ended after it had finished")
         return run
     if request.body.get("gracePeriodSeconds") == 0:
-        overdue = not is_live(pod) and settings.terminating_timeout is not None
-        if overdue and is_deleting(pod):
-            overdue = now >= seconds(meta["deletionTimestamp"]) + settings.terminating_timeout
-        require(overdue, SAFE_ACTIONS, f"{run.name} was given up for lost too early")
-        return run._replace(ended_for="Lost")
+        require(run.ended_for == "Lost", SAFE_ACTIONS, f"{run.name} was given up too early")
+        return run
     if is_dismissed(pod) or is_deleting(pod):
         return run
     limit = settings.pending_timeout
@@ -217,7 +232,6 @@ def job_deleted(cluster):
 def status_written(cluster, old, pods_seen, excuses):
     job = cluster.job.json
     check_verdict_is_final(old, job, SAME_RESULT)
-    cluster = _enter_lost(cluster)
     if cluster.case.indexed:
         _check_indexes(cluster, old, excuses)
     else:
@@ -226,17 +240,6 @@ def status_written(cluster, old, pods_seen, excuses):
     _check_verdict(cluster, old)
     if is_finished_job(job):
         _check_finish(cluster, pods_seen, excuses)
-    return cluster
-
-
-def _enter_lost(cluster):
-    """A controller may record a lost pod first and delete it afterwards."""
-    timeout = cluster.case.settings.terminating_timeout
-    for pod in cluster.pods if timeout else ():
-        ends = pod.json["metadata"].get("deletionTimestamp")
-        if ends and not has_finished(pod.json) and cluster.now >= seconds(ends) + timeout:
-            cluster = cluster.with_run(cluster.run_of(pod)._replace(ended_for="Lost"))
-            cluster = pod_changed(cluster, pod)
     return cluster
 
 
@@ -254,7 +257,7 @@ def _enter_results(cluster, old, result, excuses):
             for run in cluster.runs
             if run not in runs
             and _may_count(cluster, run, excuses)
-            and _is_true(cluster, run, result)
+            and _is_true(cluster, run, result, excuses)
         ]
         unrecorded.sort(key=lambda run: (bool(run.recorded), run.second_run, len(run.results) != 1))
         many = f"{result} is {total(job, result)}, more than there were"
@@ -262,7 +265,9 @@ def _enter_results(cluster, old, result, excuses):
         runs += unrecorded[:nameless]
     for run in runs:
         require(_may_count(cluster, run, excuses), NOTHING_FORGOTTEN, f"{run.name} counts twice")
-        require(_is_true(cluster, run, result), SAME_RESULT, f"{run.name} has not {result}")
+        require(
+            _is_true(cluster, run, result, excuses), SAME_RESULT, f"{run.name} has not {result}"
+        )
         cluster = cluster.with_run(run._replace(recorded=result))
     return cluster
 
@@ -275,7 +280,7 @@ def _may_count(cluster, run, excuses):
     return _ledger_is_lost(cluster, excuses) and (Excuses.OUT_OF_DATE in excuses or not again)
 
 
-def _is_true(cluster, run, result):
+def _is_true(cluster, run, result, excuses):
     if result == "succeeded":
         return "Succeeded" in run.results
     job, settings = cluster.job.json, cluster.case.settings
@@ -283,7 +288,8 @@ def _is_true(cluster, run, result):
         cut_short = settings.on_failure != "Finish" or annotation(job, "jobcore.dev/cancel")
         if cut_short or target["reason"] == "DeadlineExceeded":
             return True
-    if run.results & _COUNTING:
+    looks_lost = Excuses.OUT_OF_DATE in excuses and cluster.now >= run.lost_at
+    if run.results & _COUNTING or looks_lost:
         return True
     others = [each for each in cluster.runs if each != run and "Ignore" in each.results]
     most = settings.max_ignored_failures

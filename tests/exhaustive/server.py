@@ -6,7 +6,7 @@ Nothing is validated here: the simulation's API server does that.
 from datetime import UTC, datetime
 
 from tests.exhaustive.documents import document, merged
-from tests.simulation.objects import has_finished, is_deleting, seconds
+from tests.simulation.objects import has_finished, is_deleting
 
 GRACE_SECONDS = 10
 _REMOVE_FINALIZERS = "$deleteFromPrimitiveList/finalizers"
@@ -48,9 +48,8 @@ def patched(pod, body):
 def deleted(pod, now, grace=None):
     meta = pod.json["metadata"]
     grace = 0 if has_finished(pod.json) else GRACE_SECONDS if grace is None else grace
-    if is_deleting(pod.json):
-        now = seconds(meta["deletionTimestamp"]) - meta["deletionGracePeriodSeconds"]
-        grace = min(grace, meta["deletionGracePeriodSeconds"])
+    if is_deleting(pod.json) and grace >= meta["deletionGracePeriodSeconds"]:
+        return stored_or_gone(pod.json)
     marks = {"deletionTimestamp": timestamp(now + grace), "deletionGracePeriodSeconds": grace}
     return stored_or_gone(merged(pod.json, {"metadata": marks}))
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tests.exhaustive import controller, events, server
 from tests.exhaustive.cluster import START, Cluster
-from tests.exhaustive.controller import Memory, blank_memory, in_order
+from tests.exhaustive.controller import Mind, blank_mind, in_order
 from tests.exhaustive.documents import remembered
 from tests.exhaustive.judge import NO_RUNAWAY, Excuses
 from tests.exhaustive.rest import check_at_rest
@@ -29,7 +29,7 @@ class OldView(NamedTuple):
 
 class World(NamedTuple):
     cluster: Cluster
-    memory: Memory
+    mind: Mind
     sending: tuple = ()  # The last sync's writes. They land in any order, before the next sync.
     late: tuple = ()  # Writes that nobody waits for. They land at any time, or never.
     lagging: tuple = ()  # The controller's caches that have stopped. They miss its own writes too.
@@ -38,7 +38,7 @@ class World(NamedTuple):
 
 
 def first_world(case, failures):
-    return World(events.first_cluster(case, failures), blank_memory())
+    return World(events.first_cluster(case, failures), blank_mind())
 
 
 def judged_more_strictly(world):
@@ -58,11 +58,11 @@ def steps_from(world):
     else:
         yield from _next_sync(world)
     for write in world.late:
-        after, _ = _land(world, write)
+        after = _moved_on(world, _land(world, write)[0], world.mind, world.sending)
         yield ("lands late", write), after._replace(late=_without(after.late, write))
     for happenings in events.outside_events(world.cluster):
         for text, cluster in happenings:
-            yield (text,), _moved_on(world, cluster, world.memory, world.sending)
+            yield (text,), _moved_on(world, cluster, world.mind, world.sending)
     for view in world.lagging:
         rest = _without(world.lagging, view)
         yield (f"the controller's view of the {view.of} catches up",), world._replace(lagging=rest)
@@ -72,15 +72,15 @@ def steps_from(world):
 
 def crash_in(world):
     """A crash costs no fault, since it mostly leads to a world that is known already."""
-    excuses = world.excuses | _forgetful(world.cluster.case)
-    crashed = World(world.cluster, blank_memory(), (), *world[3:-1], excuses)
-    return [(("the controller CRASHES and restarts",), crashed)]
+    crashed = World(world.cluster, blank_mind(), (), *world[3:])
+    return [(("the controller CRASHES and restarts",), _forgetting(crashed))]
 
 
-@remembered
-def _forgetful(case):
+def _forgetting(world):
     """Lost memory excuses nothing unless the ledger is lost too, so no other world records it."""
-    return Excuses.FORGETFUL if events.tampers_with_ledger(case) else Excuses(0)
+    if events.tampers_with_ledger(world.cluster.case):
+        return world._replace(excuses=world.excuses | Excuses.FORGETFUL)
+    return world
 
 
 def faults_in(world):
@@ -91,17 +91,18 @@ def faults_in(world):
         if all(each.of != view.of for each in world.lagging):
             lagging = tuple(sorted([*world.lagging, view], key=lambda each: each.of))
             behind = world._replace(lagging=lagging, excuses=stale)
-            yield (f"FAULT: the controller's view of the {view.of} stops",), behind
+            yield (f"FAULT: the controller's view of the {view.of} stops",), _forgetting(behind)
         if not world.rival_view:
-            rival = world._replace(rival_view=view, excuses=stale | _forgetful(cluster.case))
-            yield (f"FAULT: a second controller's view of the {view.of} stops",), rival
+            rival = world._replace(rival_view=view, excuses=stale)
+            yield (f"FAULT: a second controller's view of the {view.of} stops",), _forgetting(rival)
 
 
 def _next_sync(world):
     cluster = world.cluster
-    writes, wake_after, memory = _sync(cluster, world.lagging, world.memory)
-    if writes or memory is not world.memory:
-        yield ("sync", *writes), _moved_on(world, cluster, memory, writes)
+    writes, wake_after, mind = _sync(cluster, world.lagging, world.mind)
+    after = _moved_on(world, cluster, mind, writes)
+    if writes or after.mind is not world.mind:
+        yield ("sync", *writes), after
         return
     if not world.lagging and (wake_after is None or wake_after > GATHERING_SECONDS):
         check_at_rest(cluster, wake_after is not None)
@@ -112,48 +113,55 @@ def _next_sync(world):
             yield ("time passes",), world._replace(cluster=events.at(cluster, later))
 
 
-def _sync(cluster, old_views, memory):
+def _sync(cluster, old_views, mind):
     job, pods = cluster.job, cluster.pods
     for view in old_views:
         job, pods = (view.content, pods) if view.of == "Job" else (job, view.content)
-    return controller.sync(job, pods, cluster.now, memory)
+    return controller.sync(job, pods, cluster.now, mind)
 
 
 def _rival_sync(world):
-    writes = _sync(world.cluster, [world.rival_view], blank_memory()).writes
+    writes = _sync(world.cluster, [world.rival_view], blank_mind()).writes
     late = _still_possible(world.cluster, in_order([*world.late, *writes]))
     return ("a second controller syncs once", *writes), world._replace(rival_view=None, late=late)
 
 
 def _delivery(world, write):
-    after, code = _land(world, write)
-    holder = world.cluster.pod(write.request.name) if code else None
-    memory = controller.after_reply(world.memory, write, code, holder, world.cluster.now)
-    after = World(after.cluster, memory, _without(after.sending, write), *after[3:])
+    cluster, code = _land(world, write)
+    request = write.request
+    telling = request.verb == ("create" if code else "update_status")
+    obj = events.target_of(cluster, request) if telling else None
+    mind = controller.with_reply(world.mind, write, code or 200, obj)
+    after = _moved_on(world, cluster, mind, _without(world.sending, write))
     return (f"refused with {code}" if code else "lands", write), after
 
 
 def _request_faults(world, write):
-    memory = controller.after_reply(world.memory, write, _TIMEOUT, None, world.cluster.now)
-    dropped = world._replace(memory=memory, sending=_without(world.sending, write))
+    mind = controller.with_reply(world.mind, write, _TIMEOUT, None)
+    rest = _without(world.sending, write)
+    dropped = _moved_on(world, world.cluster, mind, rest)
     yield ("FAULT: is dropped", write), dropped
-    yield ("FAULT: lands, but its reply is lost", write), _land(dropped, write)[0]
+    landed = _moved_on(world, _land(world, write)[0], mind, rest)
+    yield ("FAULT: lands, but its reply is lost", write), _forgetting(landed)
     late, excuses = in_order([*world.late, write]), world.excuses | Excuses.OUT_OF_DATE
-    yield ("FAULT: times out on its way", write), dropped._replace(late=late, excuses=excuses)
+    delayed = dropped._replace(late=late, excuses=excuses)
+    yield ("FAULT: times out on its way", write), _forgetting(delayed)
 
 
 def _land(world, write):
     try:
-        cluster, code = events.land(world.cluster, write, world.excuses)
+        return events.land(world.cluster, write, world.excuses)
     except Violation as violation:
         violation.write = write
         raise
-    return _moved_on(world, cluster, world.memory, world.sending), code
 
 
-def _moved_on(world, cluster, memory, sending):
+def _moved_on(world, cluster, mind, sending):
     late = world.late and _still_possible(cluster, world.late)
-    return World(cluster, memory, sending and _still_possible(cluster, sending), late, *world[4:])
+    sending = sending and _still_possible(cluster, sending)
+    if mind.state and not sending:
+        mind = controller.after_last_reply(mind)
+    return World(cluster, mind, sending, late, *world[4:])
 
 
 @remembered

@@ -1,6 +1,7 @@
 """The long run: python -m tests.simulation --seeds 20000 --jobs 2"""
 
 import argparse
+import gc
 import sys
 import time
 from collections import Counter
@@ -10,12 +11,17 @@ from contextlib import ExitStack
 from tests.simulation.run import simulate
 from tests.simulation.scenario import from_seed
 
-_LISTED_FAILURES = 40
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def _try(seed):
-    result = simulate(from_seed(seed))
-    return seed, result.violation and str(result.violation), result.reached
+    """What was broken, if anything, and what was reached. No seed can end the whole run."""
+    try:
+        result = simulate(from_seed(seed))
+    except Exception as error:
+        return seed, f"the run itself failed: {error!r}", ()
+    broken = result.violation and (str(result.violation) or repr(result.violation))
+    return seed, broken, tuple(result.reached)
 
 
 def _count(text):
@@ -36,25 +42,26 @@ def main():
         print(result.report())
         return 1 if result.violation else 0
 
-    started, reached, failures = time.monotonic(), Counter(), {}
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    started, reached, failed = time.monotonic(), Counter(), []
     seeds = range(arguments.first, arguments.first + arguments.seeds)
     with ExitStack() as stack:
         results = map(_try, seeds)
         if arguments.jobs > 1:
             pool = stack.enter_context(ProcessPoolExecutor(arguments.jobs))
             results = pool.map(_try, seeds, chunksize=50)
-        for seed, violation, seen in results:
-            reached.update(seen.keys())
-            if violation:
-                failures[seed] = violation
+        for seed, broken, seen in results:
+            reached.update(seen)
+            if broken:
+                failed.append(seed)
+                print(f"seed {seed}: {broken}", flush=True)
     print("Seeds that reached:", ", ".join(f"{name} {n}" for name, n in sorted(reached.items())))
-    if failures:
-        print(simulate(from_seed(min(failures))).report())
-    for seed in sorted(failures)[:_LISTED_FAILURES]:
-        print(f"seed {seed}: {failures[seed]}")
-    passed, elapsed = len(seeds) - len(failures), time.monotonic() - started
+    if failed:
+        print(f"For a timeline: python -m tests.simulation --seed {failed[0]}")
+    passed, elapsed = len(seeds) - len(failed), time.monotonic() - started
     print(f"{passed} of {len(seeds)} seeds passed in {elapsed:.0f} s")
-    return 1 if failures else 0
+    return 1 if failed else 0
 
 
 if __name__ == "__main__":

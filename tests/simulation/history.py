@@ -5,17 +5,26 @@ from tests.simulation.objects import (
     annotation,
     condition,
     container_statuses,
+    deadline,
     has_finished,
     indexes,
     is_deleting,
     is_dismissed,
     is_live,
     is_stopped,
+    is_tracked,
     ledger_text,
+    memory,
     owner_uid,
     seconds,
-    uncounted,
+    total,
 )
+from tests.simulation.settings import ran_out_of_memory
+
+_NEVER = float("inf")
+_GATHERING = 1.001  # How long a wide Job's progress may wait for a write.
+# The controller rests a second after redoing an undone write, and may be resting already.
+_REST_AFTER_TAMPERING = 2.001
 
 
 class PodStory:
@@ -38,7 +47,12 @@ class PodStory:
         self.succeeded_at = self.failed_at = None
         self.phases = set()
         self.delay_from = None  # The earliest time from which Kubernetes would count a delay.
-        self.actions = set()  # What podFailurePolicy says of the versions that count as failures.
+        self.actions = set()  # What the failure rules say of the versions that count as failures.
+        self.ended_for = {None}  # The reasons for which the controller may have ended it.
+        self.endings = []  # Its versions that were on their way out, with no final phase.
+        self.grace_ends = _NEVER
+        self.killed_at = None  # The memory limit at which it ran out of memory.
+        self.ignored = False  # It was released uncounted, since a rule ignores its failure.
         self.restarts = 0
         self.changed_at = now
         self.recorded = None
@@ -46,30 +60,72 @@ class PodStory:
         self.ignored_casualty = False
         self.shed = job.indexed and (self.index is None or self.index >= job.spec["completions"])
 
-    def update(self, job, new, now):
+    def update(self, job, new, now, *, ours):
+        self.note_if_lost(job, now)
+        job.allow_lag(now)
         old, self.gone = self.obj, new is None
         pod = self.obj = new or old
         self.changed_at = self.changed_at if has_finished(old) else now
-        if self.left or owner_uid(pod) != job.uid or not pod["metadata"].get("labels"):
+        forfeited = not ours and new and is_tracked(old) and not is_tracked(new)
+        selected = owner_uid(pod) == job.uid and pod["metadata"].get("labels")
+        if self.left or forfeited or not selected:
             self.left = True
             return
         self.dismissed = is_dismissed(pod)
         self.restarts = sum(each["restartCount"] for each in container_statuses(pod))
         self.phases.add(phase := pod["status"].get("phase"))
-        self.cut_short |= not has_finished(pod) and (is_deleting(pod) or is_stopped(pod))
-        awaits_phase = not job.replaces_terminating and "nodeName" in pod["spec"]
+        if not has_finished(pod) and (is_deleting(pod) or is_stopped(pod)):
+            self._note_ending(job, now, ours)
+        if phase == "Failed" and ran_out_of_memory(pod):
+            self.killed_at = memory(pod, "limits")
+        awaits_phase = not job.replaces_terminating and self.node and "Lost" not in self.ended_for
         if phase == "Succeeded":
             changed = self.succeeded_at is None or old["status"].get("phase") != phase
             self.succeeded_at = now if changed else self.succeeded_at
         elif phase == "Failed" or (self.cut_short and not awaits_phase):
-            self.actions.add(job.settings.action_on(job.spec, pod))
-            if self.failed_at is None:
-                self.failed_at = now
-                ran = condition(old, "Ready") if self.cut_short else not has_finished(old)
-                known = ran and not self.adopted
-                self.delay_from = (
-                    int(now) if known else seconds(pod["metadata"]["creationTimestamp"])
-                )
+            ran = condition(old, "Ready") if self.cut_short else not has_finished(old)
+            self.actions |= self.present_actions(job)
+            self._note_failure(job, now, time_is_known=ran and not self.adopted)
+
+    def note_if_lost(self, job, now):
+        """No write marks the moment at which a pod is lost. A stale view may miss a timely end."""
+        if now + job.slack < self.lost_at(job) or "Lost" in self.ended_for:
+            return
+        if (self.present and not has_finished(self.obj)) or not job.is_sharp():
+            self.ended_for = {"Lost", *self.ended_for}
+            self.actions |= {
+                job.settings.action_on(job.spec, each, "Lost") for each in self.endings
+            }
+            self._note_failure(job, now, time_is_known=False)
+
+    def _note_failure(self, job, now, *, time_is_known):
+        if self.failed_at is None:
+            created = seconds(self.obj["metadata"]["creationTimestamp"])
+            self.failed_at, self.delay_from = now, int(now) if time_is_known else created
+
+    def _note_ending(self, job, now, ours):
+        pod, meta = self.obj, self.obj["metadata"]
+        if ours and not self.cut_short and job.is_overdue(pod, now):
+            self.ended_for = {"PendingTimeout", *([None] if job.has("FailureTarget") else [])}
+        self.cut_short = True
+        self.endings.append(pod)
+        ends = [self.grace_ends]
+        if is_deleting(pod):
+            ends.append(seconds(meta["deletionTimestamp"]))
+        if is_stopped(pod):
+            stopped_at = seconds(annotation(pod, "jobcore.dev/stopped-at"))
+            ends.append(min(stopped_at, now) + pod["spec"]["terminationGracePeriodSeconds"])
+        self.grace_ends = min(ends)
+
+    def present_actions(self, job):
+        return {job.settings.action_on(job.spec, self.obj, reason) for reason in self.ended_for}
+
+    def lost_at(self, job):
+        return self.grace_ends + (job.settings.terminating_timeout or _NEVER)
+
+    @property
+    def node(self):
+        return self.obj["spec"].get("nodeName")
 
     @property
     def present(self):
@@ -91,9 +147,14 @@ class PodStory:
 
 
 class JobStory:
-    def __init__(self, obj, settings):
+    def __init__(self, obj, plan, scenario, is_sharp):
+        self.is_sharp = is_sharp
         self.uid, self.name = obj["metadata"]["uid"], obj["metadata"]["name"]
-        self.settings = settings
+        self.settings = settings = plan.settings
+        self.slack = scenario.slack
+        # A controller that hears every reply and never dies remembers the ledger for itself.
+        self._needs_stored_ledger = not scenario.is_steady
+        self.cramped = plan.ledger_room is not None
         self.obj, self.spec, self.status = obj, obj["spec"], {}
         self.indexed = self.spec.get("completionMode") == "Indexed"
         self.per_index = self.spec.get("backoffLimitPerIndex")
@@ -106,6 +167,8 @@ class JobStory:
         self.era = 0  # Rises when the ledger is dropped or indexes are shed, which frees names.
         self.era_began = 0
         self.drops = 0  # Of the ledger.
+        self.busy = scenario.busy
+        self.behind_until = 0  # Until then, its status may lag although no fault is in effect.
         self.records = {"succeeded": [], "failed": []}
         self.spoiled_at = None  # Since when it has had a bad annotation.
         self.ever_sound = False
@@ -116,7 +179,9 @@ class JobStory:
         self.obj = new or old
         before, self.spec, self.status = self.spec, self.obj["spec"], self.obj.get("status", {})
         shed = self.spec.get("completions", 0) < before.get("completions", 0)
-        dropped = not ours and ledger_text(old) and not ledger_text(self.obj)
+        tampered = not ours and ledger_text(old) != ledger_text(self.obj)
+        dropped = self._needs_stored_ledger and (tampered or (ours and self.cramped))
+        self.allow_lag(now, _REST_AFTER_TAMPERING if tampered else 0)
         if shed or dropped:
             self.era, self.era_began = self.era + 1, now
         self.drops += bool(dropped)
@@ -127,6 +192,7 @@ class JobStory:
             self.widest = max(self.widest, self.spec["parallelism"])
         self.most_completions = max(self.most_completions, self.spec.get("completions", 0))
         for pod in self.pods:
+            pod.note_if_lost(self, now)
             pod.shed |= self.indexed and (pod.index or 0) >= self.spec["completions"]
         if annotation(self.obj, BAD_ANNOTATION) is None:
             self.spoiled_at, self.ever_sound = None, True
@@ -136,6 +202,11 @@ class JobStory:
         self.failed_indexes = indexes(self.status.get("failedIndexes"))
         self.ever_completed |= self.completed
         self.ever_failed |= self.failed_indexes
+
+    def allow_lag(self, now, seconds=0):
+        """After a change to it or to one of its pods."""
+        seconds = max(seconds, _GATHERING if self.busy else 0)
+        self.behind_until = max(self.behind_until, now + seconds)
 
     def has(self, kind):
         return condition(self.obj, kind)
@@ -152,15 +223,28 @@ class JobStory:
     def ending(self):
         return self.gone or is_deleting(self.obj)
 
+    @property
+    def cancelled(self):
+        return annotation(self.obj, "jobcore.dev/cancel") is not None
+
+    @property
+    def on_failure(self):
+        """What becomes of its live pods once it has failed."""
+        by_cancel = (self.verdict or {}).get("reason") == "Cancelled"
+        waits = self.settings.on_failure == "Finish"
+        return "Stop" if by_cancel or (self.cancelled and waits) else self.settings.on_failure
+
     def total(self, result):
-        """Counted and uncounted together."""
-        return self.status.get(result, 0) + len(uncounted(self.obj, result))
+        return total(self.obj, result)
+
+    def is_overdue(self, pod, now):
+        limit = self.settings.pending_timeout
+        if limit is None or pod["status"]["phase"] != "Pending":
+            return False
+        return now + self.slack >= seconds(pod["metadata"]["creationTimestamp"]) + limit
 
     def has_result_of(self, pod):
         return bool(pod.recorded) or pod.index in self.completed | self.failed_indexes
 
     def deadline(self):
-        limit, started = self.spec.get("activeDeadlineSeconds"), self.status.get("startTime")
-        if limit is None or started is None or self.spec.get("suspend"):
-            return float("inf")
-        return seconds(started) + limit
+        return deadline(self.obj)

@@ -6,6 +6,7 @@ from functools import lru_cache
 FINALIZER = "jobcore.dev/tracking"
 LEDGER = "jobcore.dev/ledger"
 BAD_ANNOTATION = "jobcore.dev/on-falure"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 MIB = 2**20
 _UNITS = {"": 1, "k": 10**3, "M": 10**6, "G": 10**9, "Ki": 2**10, "Mi": MIB, "Gi": 2**30}
 
@@ -46,6 +47,10 @@ def annotation(obj, key):
 
 def owner_uid(pod):
     return next((ref["uid"] for ref in pod["metadata"].get("ownerReferences", ())), None)
+
+
+def owner_name(pod):
+    return next((ref["name"] for ref in pod["metadata"].get("ownerReferences", ())), None)
 
 
 def is_tracked(pod):
@@ -103,7 +108,7 @@ def avoided_nodes(pod):
     affinity = pod["spec"].get("affinity", {}).get("nodeAffinity", {})
     return {
         node
-        for term in affinity.get("preferredDuringSchedulingIgnoredDuringExecution", ())
+        for term in affinity.get(PREFERRED, ())
         for kind in ("matchFields", "matchExpressions")
         for each in term["preference"].get(kind, ())
         if each["operator"] == "NotIn"
@@ -125,10 +130,8 @@ def status_indexes(job, field):
 
 
 def deadline(job):
-    limit, started = (
-        job["spec"].get("activeDeadlineSeconds"),
-        job.get("status", {}).get("startTime"),
-    )
+    limit = job["spec"].get("activeDeadlineSeconds")
+    started = job.get("status", {}).get("startTime")
     if limit is None or started is None or job["spec"].get("suspend"):
         return float("inf")
     return seconds(started) + limit
@@ -160,3 +163,9 @@ def status_words(job, pod_names):
     words += [f"{each['type']}({each['reason']})" for each in status.get("conditions", ())]
     ledger = (ledger_text(job) or "").partition(f'{job["metadata"]["uid"]}",')[2]
     return " ".join([*words, ledger.partition(',"lastFailure')[0]])
+
+
+def is_forced(old, new):
+    """Whether a delete took a pod off its node with no grace period."""
+    at_once = new is None or new["metadata"].get("deletionGracePeriodSeconds") == 0
+    return at_once and "nodeName" in old["spec"] and not has_finished(old)

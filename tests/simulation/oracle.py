@@ -4,14 +4,17 @@ from collections import Counter
 from contextlib import contextmanager
 
 from jobcore import PODS, ApiError
-from tests.simulation import pod_rules, rest_rules, status_rules
+from tests.simulation import pod_rules, recovery_rules, rest_rules, status_rules
 from tests.simulation.history import JobStory, PodStory
 from tests.simulation.objects import (
     Violation,
+    avoided_nodes,
     has_finished,
     is_dismissed,
+    is_forced,
     is_stopped,
     is_tracked,
+    memory,
     owner_uid,
     require,
     status_words,
@@ -24,13 +27,14 @@ class Oracle:
     A broken rule is kept in `violation`, since raising it would only fail the request.
     """
 
-    def __init__(self, cluster, resource, settings, is_sharp):
+    def __init__(self, cluster, resource, scenario, is_sharp):
         self.jobs = {}
         self.violation = None
         self.reached = Counter()
         self.writes = 0
         self._api, self._clock, self._note = cluster.api, cluster.clock, cluster.timeline.note
-        self._resource, self._settings, self._is_sharp = resource, settings, is_sharp
+        self._resource, self._scenario, self._is_sharp = resource, scenario, is_sharp
+        self._plans = {plan.name: plan for plan in scenario.jobs}
         self._stories = {}  # By pod UID, the latest.
         self._foreign_jobs = set()
         self._foreign_names = set()  # Of pods.
@@ -56,6 +60,10 @@ class Oracle:
         with self.judging():
             for job in self.jobs.values():
                 rest_rules.check_at_rest(job, self._clock.now())
+
+    def uids(self):
+        """Of every Job and pod that it has followed."""
+        return {*self.jobs, *self._stories}
 
     def is_foreign(self, pod):
         """Whether it belongs to a Job that exists, and that another controller manages."""
@@ -98,12 +106,14 @@ class Oracle:
 
     def _on_job(self, old, new, verb, now):
         meta = (new or old)["metadata"]
-        if meta["name"] not in self._settings:
+        if meta["name"] not in self._plans:
             require(not verb, "hands off", f"the Job {meta['name']} is another's")
             (self._foreign_jobs.add if new else self._foreign_jobs.discard)(meta["uid"])
             return
         if old is None:
-            self.jobs[meta["uid"]] = JobStory(new, self._settings[meta["name"]])
+            self.jobs[meta["uid"]] = JobStory(
+                new, self._plans[meta["name"]], self._scenario, self._is_sharp
+            )
         job = self.jobs[meta["uid"]]
         job.update(new, now, ours=bool(verb))
         if verb == "update_status":
@@ -116,8 +126,8 @@ class Oracle:
                 self.reached[job.finished["reason"]] += 1
                 self.reached[f"{job.finished['type']} {self._resource.kind}"] += 1
         elif verb:
-            expires = job.finished and "ttlSecondsAfterFinished" in job.spec
-            require(verb == "delete" and expires, "hands off", f"{verb} of the Job {job.name}")
+            require(verb == "delete", "hands off", f"{verb} of the Job {job.name}")
+            recovery_rules.check_expiry(job, now)
             self.reached["expired"] += 1
 
     def _on_pod(self, old, new, verb, now):
@@ -143,9 +153,16 @@ class Oracle:
             require(abandoned or not verb, "hands off", f"the pod {meta['name']} is another's")
             return
         job, pod = self._stories[meta["uid"]]
-        pod.update(job, new, now)
+        pod.update(job, new, now, ours=bool(verb))
         if verb == "create":
             pod_rules.check_create(job, pod, now, self._is_sharp())
+            pod_rules.check_rate(job, now, self._scenario.replicas, self.reached["start"])
+            self.reached["more memory"] += memory(new, "limits") != memory(
+                job.spec["template"], "limits"
+            )
+            self.reached["node avoided"] += avoided_nodes(new) != avoided_nodes(
+                job.spec["template"]
+            )
         elif verb and not joined:
             pod_rules.check_change(job, pod, old, new, verb, now, self._is_sharp())
 
@@ -154,7 +171,7 @@ def _deed(verb, old, new):
     if verb == "create":
         return "create"
     if verb == "delete":
-        return "prune" if has_finished(old) else "delete"
+        return "prune" if has_finished(old) else "force" if is_forced(old, new) else "delete"
     if new and owner_uid(old) != owner_uid(new):
         return "adopt" if owner_uid(new) else "disown"
     if new and is_dismissed(new) != is_dismissed(old):

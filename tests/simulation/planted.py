@@ -16,15 +16,20 @@ from jobcore import (
     sync_job,
     to_request,
 )
+from jobcore.controller.server_time import ServerTime
+from jobcore.controller.syncer import JobSyncer
 from jobcore.model.ledger import Ledger
 from jobcore.runtime import WorkQueue
+from tests.simulation.vandals import FLOODS, LEDGER_ATTACKS
 
 BUGS = {}
 
 
-def bug(*promises):
+def bug(*promises, needs=lambda scenario: True):
+    """`needs` picks out the scenarios that can show the bug, to save trying the others."""
+
     def register(plant):
-        BUGS[plant.__name__] = plant, promises
+        BUGS[plant.__name__] = plant, promises, needs
         return plant
 
     return register
@@ -38,6 +43,17 @@ def _replace_everywhere(monkeypatch, function, altered):
 
 def alter_actions(monkeypatch, alter):
     _replace_everywhere(monkeypatch, sync_job, lambda state: alter(state, sync_job(state)))
+
+
+def alter_state(monkeypatch, alter):
+    _replace_everywhere(monkeypatch, sync_job, lambda s: sync_job(alter(s) if s.job else s))
+
+
+def alter_policy(monkeypatch, **changes):
+    def alter(state):
+        return evolve(state, job=evolve(state.job, policy=evolve(state.job.policy, **changes)))
+
+    alter_state(monkeypatch, alter)
 
 
 def _alter_bodies(monkeypatch, kind, alter):
@@ -146,3 +162,60 @@ def failures_not_in_the_ledger(monkeypatch):
 @bug("finalizers go")
 def orphans_are_kept(monkeypatch):
     alter_actions(monkeypatch, lambda state, actions: actions if state.job else ())
+
+
+@bug("no runaway", needs=lambda scenario: scenario.jobs[0].vandal in FLOODS)
+def replacements_are_not_limited(monkeypatch):
+    alter_state(monkeypatch, lambda s: evolve(s, writes=evolve(s.writes, recent_pods=())))
+
+
+@bug(
+    *("retry delay", "no runaway", "counted once"),
+    needs=lambda scenario: scenario.is_steady and scenario.jobs[0].vandal in LEDGER_ATTACKS,
+)
+def stored_ledger_is_believed(monkeypatch):
+    alter_state(monkeypatch, lambda s: evolve(s, writes=evolve(s.writes, ledger=None)))
+
+
+@bug("valid writes", needs=lambda scenario: scenario.jobs[0].ledger_room is not None)
+def ledger_always_fits(monkeypatch):
+    alter_state(monkeypatch, lambda s: evolve(s, job=evolve(s.job, ledger_room=2**16)))
+
+
+@bug("retry delay", needs=lambda scenario: scenario.controller_skews == (600,))
+def own_clock_is_believed(monkeypatch):
+    monkeypatch.setattr(ServerTime, "now", lambda time: time._clock.now())
+
+
+@bug("memory is freed")
+def deleted_jobs_are_remembered(monkeypatch):
+    monkeypatch.setattr(JobSyncer, "_forget", lambda *_: None)
+
+
+def _with(setting):
+    return lambda scenario: getattr(scenario.jobs[0].settings, setting) not in (None, False)
+
+
+@bug("lost pods", needs=_with("terminating_timeout"))
+def no_pod_is_lost(monkeypatch):
+    alter_policy(monkeypatch, terminating_timeout=None)
+
+
+@bug("ignoring ends", needs=_with("max_ignored_failures"))
+def ignoring_never_ends(monkeypatch):
+    alter_policy(monkeypatch, max_ignored_failures=None)
+
+
+@bug("memory grows", needs=_with("oom_memory_factor"))
+def memory_never_grows(monkeypatch):
+    alter_policy(monkeypatch, oom_memory_factor=None, oom_memory_max=None)
+
+
+@bug("failed nodes", needs=_with("avoid_failed_nodes"))
+def no_node_is_avoided(monkeypatch):
+    alter_policy(monkeypatch, avoid_failed_nodes=False)
+
+
+@bug("hands off", needs=_with("ttl_after_success"))
+def success_expires_at_once(monkeypatch):
+    alter_policy(monkeypatch, ttl_after_success=0)

@@ -4,17 +4,20 @@
 its writes. Rules that ask for it are the ones that no controller could keep otherwise.
 """
 
+from tests.simulation import recovery_rules
 from tests.simulation.objects import (
     has_finished,
     is_deleting,
     is_dismissed,
+    is_forced,
     is_live,
     is_stopped,
     is_tracked,
     owner_uid,
     require,
-    seconds,
 )
+
+BURST = 3
 
 
 def check_create(job, pod, now, sharp):
@@ -24,7 +27,22 @@ def check_create(job, pod, now, sharp):
         _check_not_spoiled(job, pod, now)
     if not pod.name_reused:
         _check_room(job, pod)
-        _check_delay(job, pod, now, sharp)
+        forerunners = _forerunners(job, pod, now, sharp)
+        _check_delay(job, pod, forerunners, now)
+        recovery_rules.check_new_pod(job, pod, forerunners)
+
+
+def check_rate(job, now, replicas, starts):
+    """Whatever becomes of its pods, a Job that gets nowhere makes about one a second for each slot.
+
+    Each controller has a burst to spend when it starts, and again after any progress.
+    """
+    progress = sum(pod.succeeded_at is not None for pod in job.pods) + len(job.ever_failed)
+    bursts = starts + replicas * progress
+    made = [pod.joined_at for pod in job.pods if not pod.adopted]
+    for count, since in enumerate(reversed(made), 1):
+        allowed = job.widest * ((1 + BURST) * bursts + replicas * (now - since))
+        require(count <= allowed + 1, "no runaway", f"{count} pods in {now - since:.1f}s")
 
 
 def _check_room(job, pod):
@@ -32,6 +50,8 @@ def _check_room(job, pod):
     ours = [p for p in job.pods if not (p.name_reused or p.adopted or p.left or p.dismissed)]
     unfailed = [p for p in ours if "Failed" not in p.phases and p.recorded != "failed"]
     unfailed = [p for p in unfailed if "Ignore" not in p.actions]
+    # With no room in the ledger, a failure is recorded only after its replacement is made.
+    unfailed = [p for p in unfailed if not (job.cramped and p.actions)]
     # An elastic Job may shed an index and take it up again, with its old pod still about.
     unfailed = [p for p in unfailed if p.era == job.era or not job.indexed]
     holders = [p for p in unfailed if p.succeeded_at is None and not job.has_result_of(p)]
@@ -48,34 +68,38 @@ def _check_room(job, pod):
         require(within, "no runaway", f"{len(unfailed)} pods have succeeded or still may")
 
 
-def _check_delay(job, pod, now, sharp):
-    """Where pods run in turn, the controller must have seen a failure to replace it."""
-    if job.per_index is not None:
-        rivals = [each for each in job.pods if each.index == pod.index]
-    elif sharp or job.widest == 1:
-        rivals = job.pods
+def _forerunners(job, pod, now, sharp):
+    """The failures that the controller must have seen, to have made this pod."""
+    if job.widest > 1 and not sharp:
+        rivals = [each for each in job.pods if job.indexed and each.index == pod.index]
     else:
-        return
-    successes = [each.succeeded_at for each in rivals if each.succeeded_at is not None]
-    since = max([job.era_began, *successes])
-    run = [p for p in rivals if p.surely_failed and p.delay_from > since]
-    run = [p for p in run if p.recorded or not (p.shed or p.index in job.ever_completed)]
-    if job.per_index is None and job.widest > 1:
-        run = [each for each in run if each.failed_at < now]
+        rivals = job.pods
+    failed = [p for p in rivals if p.surely_failed and p.delay_from > job.era_began]
+    failed = [p for p in failed if p.recorded or not (p.shed or p.index in job.ever_completed)]
+    own_place = [each for each in failed if job.indexed and each.index == pod.index]
+    return [each for each in failed if job.widest == 1 or each.failed_at < now or each in own_place]
+
+
+def _check_delay(job, pod, forerunners, now):
+    rivals = [each for each in job.pods if job.per_index is None or each.index == pod.index]
+    since = max((each.succeeded_at or 0 for each in rivals), default=0)
+    run = [each for each in forerunners if each in rivals and each.delay_from > since]
     if run:
         due = max(each.delay_from for each in run) + job.settings.delay(len(run))
         early = f"{pod.name} came {due - now:g}s early after {len(run)} failures"
-        require(now >= due - 1e-3, "retry delay", early)
+        require(now + job.slack >= due - 1e-3, "retry delay", early)
 
 
 def check_change(job, pod, old, new, verb, now, sharp):
     """`pod` already has this write entered, and `old` is the version that it replaced."""
-    if verb == "delete":
+    if verb == "delete" and is_forced(old, new):
+        recovery_rules.check_lost(job, pod, old, now)
+    elif verb == "delete":
         _check_delete(job, pod, old, now)
     elif new and is_stopped(new) and not is_stopped(old):
         require(is_live(old), "evidence kept", f"{pod.name} was stopped after its end")
-        stops = job.settings.on_failure != "Delete" and _is_casualty(job, pod)
-        require(stops or _is_overdue(job, old, now), "evidence kept", f"{pod.name} was stopped")
+        stops = job.on_failure != "Delete" and _is_casualty(job, pod)
+        require(stops or job.is_overdue(old, now), "evidence kept", f"{pod.name} was stopped")
     elif new and is_dismissed(new) and not is_dismissed(old):
         _check_dismissal(job, pod, old)
     else:
@@ -83,6 +107,8 @@ def check_change(job, pod, old, new, verb, now, sharp):
             _check_release(job, pod)
         if new and owner_uid(old) == job.uid and owner_uid(new) is None:
             require(pod.left and not old["metadata"].get("labels"), "none missed", "disowned")
+        return
+    if job.cancelled:  # That works despite a bad annotation.
         return
     require(job.ever_sound, "bad annotation", f"{pod.name} was ended under a bad annotation")
     if sharp:
@@ -102,11 +128,9 @@ def _check_delete(job, pod, old, now):
         _check_pruning(job, pod, job.settings.keep_failed_pods)
     elif not is_dismissed(old) and not is_deleting(old):
         scheduled = "nodeName" in old["spec"]
-        kept = scheduled and job.settings.on_failure != "Delete"
-        require(
-            not kept, "evidence kept", f"{pod.name} was deleted under {job.settings.on_failure}"
-        )
-        timed_out = not scheduled and _is_overdue(job, old, now)
+        kept = scheduled and job.on_failure != "Delete"
+        require(not kept, "evidence kept", f"{pod.name} was deleted under {job.on_failure}")
+        timed_out = not scheduled and job.is_overdue(old, now)
         require(timed_out or _is_casualty(job, pod), "evidence kept", f"{pod.name} was deleted")
 
 
@@ -128,11 +152,6 @@ def _is_casualty(job, pod):
     return job.finished or _is_accounted_for(job, pod)
 
 
-def _is_overdue(job, pod, now):
-    limit, created = job.settings.pending_timeout, seconds(pod["metadata"]["creationTimestamp"])
-    return limit is not None and pod["status"]["phase"] == "Pending" and now >= created + limit
-
-
 def _check_dismissal(job, pod, old):
     require(is_live(old), "none missed", f"{pod.name} was dismissed after it had ended")
     crowded = job.resized or any(p.adopted or p.name_reused or p.flipped for p in job.pods)
@@ -141,11 +160,13 @@ def _check_dismissal(job, pod, old):
 
 
 def _check_release(job, pod):
-    excused = job.ending or job.finished or pod.left or "Ignore" in pod.actions
-    # Pods that a verdict cuts short count as nothing after a success, or if a rule ignores them.
-    excused = excused or (pod.cut_short and job.has("SuccessCriteriaMet"))
-    safe = excused or _is_accounted_for(job, pod)
-    require(safe, "none missed", f"{pod.name} was released before the Job recorded it")
+    if job.ending or job.finished or pod.left or _is_accounted_for(job, pod):
+        return
+    if pod.cut_short and job.has("SuccessCriteriaMet"):
+        return  # A pod that a success cuts short counts as nothing.
+    early = f"{pod.name} was released before the Job recorded it"
+    require("Ignore" in pod.actions, "none missed", early)
+    recovery_rules.check_ignored(job, pod)
 
 
 def _is_accounted_for(job, pod):

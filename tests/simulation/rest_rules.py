@@ -1,5 +1,6 @@
 """What must hold whenever the cluster has settled and every fault has long worn off."""
 
+from tests.simulation import recovery_rules
 from tests.simulation.objects import (
     condition,
     has_finished,
@@ -8,24 +9,34 @@ from tests.simulation.objects import (
     require,
     seconds,
 )
+from tests.simulation.pod_rules import BURST
+
+SLOW_REPLACEMENT_SECONDS = 2
 
 
 def check_at_rest(job, now):
+    if now < job.behind_until:
+        return
     if job.ending:
         held = [pod.name for pod in job.pods if not pod.gone and is_tracked(pod.obj)]
         require(not held, "finalizers go", f"the Job was deleted, but {held} are held")
         return
     pods = [pod for pod in job.pods if pod.present]
-    unrecorded = [pod.name for pod in pods if has_finished(pod.obj) and is_tracked(pod.obj)]
+    unrecorded = [pod for pod in pods if has_finished(pod.obj) and is_tracked(pod.obj)]
+    unrecorded = [pod.name for pod in unrecorded if not _stands_in_for_ledger(job, pod)]
     require(not unrecorded, "prompt status", f"{unrecorded} have finished and are still held")
+    require(job.verdict or not job.cancelled, "cancel", "the Job goes on")
     if job.spoiled_at is not None:
-        waiting = job.finished or job.has("jobcore.dev/Waiting") or {}
-        told = job.finished or waiting.get("reason") == "InvalidAnnotation"
+        if job.cancelled and job.has("FailureTarget"):
+            require(not any(pod.live for pod in pods), "cancel", "pods run on")
+        waiting = job.has("jobcore.dev/Waiting") or {}
+        told = job.finished or job.cancelled or waiting.get("reason") == "InvalidAnnotation"
         require(told, "bad annotation", "the Job does not say that its annotation is bad")
         return
     live = [pod for pod in pods if pod.live]
     leaving = [pod for pod in pods if not (pod.live or has_finished(pod.obj))]
     _check_kept_failures(job, pods)
+    recovery_rules.check_at_rest(job, leaving, now)
     if job.finished:
         require(not live, "no runaway", f"{[pod.name for pod in live]} outlive their Job")
         return
@@ -38,11 +49,37 @@ def check_at_rest(job, now):
     _check_pending(job, live, now)
     if job.verdict:
         require(live or leaving, "converges", "no pod is left, yet the Job has not finished")
-        lingers = job.has("FailureTarget") and job.settings.on_failure == "Finish"
-        require(not live or (lingers and now < job.deadline()), "converges", "pods run on")
+        lingers = job.has("FailureTarget") and job.on_failure == "Finish"
+        require(
+            not live or (lingers and now < job.deadline() + job.slack), "converges", "pods run on"
+        )
     else:
-        require(now < job.deadline(), "converges", "the deadline has passed unnoticed")
+        require(now < job.deadline() + job.slack, "converges", "the deadline has passed unnoticed")
         _check_width(job, live, leaving, now)
+
+
+def _stands_in_for_ledger(job, pod):
+    """With no room for its index in the ledger, a failed pod is held until it is replaced."""
+    if not job.cramped or job.per_index is None or job.verdict or "Failed" not in pod.phases:
+        return False
+    return (
+        pod
+        is [
+            each
+            for each in job.pods
+            if each.index == pod.index and not each.adopted and not each.left
+        ][-1]
+    )
+
+
+def _is_slowed(job, now):
+    """Whether it says that it replaces pods too fast, and may be right."""
+    if (job.has("jobcore.dev/Waiting") or {}).get("reason") != "ReplacingTooFast":
+        return False
+    wasted = [p for p in job.pods if p.left or p.dismissed or p.cut_short or "Failed" in p.phases]
+    return (
+        len(wasted) >= BURST and now < job.pods[-1].joined_at + SLOW_REPLACEMENT_SECONDS + job.slack
+    )
 
 
 def _check_pending(job, live, now):
@@ -50,14 +87,15 @@ def _check_pending(job, live, now):
         for pod in live:
             waited = now - seconds(pod.obj["metadata"]["creationTimestamp"])
             started = pod.obj["status"]["phase"] != "Pending"
-            require(started or waited < limit, "converges", f"{pod.name} is still Pending")
+            require(
+                started or waited < limit + job.slack, "converges", f"{pod.name} is still Pending"
+            )
 
 
 def _check_kept_failures(job, pods):
     if (keep := job.settings.keep_failed_pods) is not None:
-        failed = [
-            p for p in pods if p.obj["status"]["phase"] == "Failed" and not is_deleting(p.obj)
-        ]
+        failed = [p for p in pods if p.obj["status"]["phase"] == "Failed"]
+        failed = [p for p in failed if not (is_deleting(p.obj) or is_tracked(p.obj))]
         require(len(failed) <= keep, "failed pods bounded", f"{len(failed)} kept, not {keep}")
 
 
@@ -75,12 +113,14 @@ def _check_width(job, live, leaving, now):
         wanted = min(wanted, spec["completions"] - succeeded - len(job.failed_indexes))
     if "already exists" in (job.has("jobcore.dev/Waiting") or {}).get("message", ""):
         return  # A name's holder went between the create and the read. A retry is due in 1 s.
+    if _is_slowed(job, now):
+        return
     if len(live) + (0 if job.replaces_terminating else len(leaving)) < wanted:
         failures = [pod for pod in job.pods if pod.failed_at is not None]
         # An adopted pod may bring failures with it, and a deleted one may be seen only at its end.
         count = len(failures) + 20 * any(pod.adopted for pod in failures)
         latest = max((pod.changed_at for pod in failures), default=None)
-        waits = failures and now < latest + job.settings.delay(count)
+        waits = failures and now < latest + job.settings.delay(count) + job.slack
         require(waits, "converges", f"{len(live)} of {wanted} pods run, with no delay in force")
         require(
             job.has("jobcore.dev/Waiting"), "prompt status", "the Job does not say why it waits"

@@ -7,15 +7,15 @@ from tests.simulation.objects import require
 
 
 class RetryWitness(Clock):
-    """The timer that follows a `retried` is the key's backoff."""
+    """The timer that follows a `retried` is the key's backoff. Its date is `skew` seconds ahead."""
 
-    def __init__(self, clock, oracle):
-        self._clock, self._oracle = clock, oracle
+    def __init__(self, clock, oracle, skew):
+        self._clock, self._oracle, self._skew = clock, oracle, skew
         self._failures = Counter()
         self._retried = None
 
     def now(self):
-        return self._clock.now()
+        return self._clock.now() + self._skew
 
     def monotonic(self):
         return self._clock.monotonic()

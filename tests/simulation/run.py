@@ -1,15 +1,19 @@
 """One run: a storm of faults, then convergence, then silence, then the end of all memory."""
 
 import asyncio
+import gc
 import logging
-from collections import Counter
-from contextlib import AsyncExitStack, contextmanager
+from collections import Counter, deque
+from contextlib import AsyncExitStack, contextmanager, nullcontext
+from functools import cache
 from pprint import pformat
+from unittest.mock import patch
 
 from attrs import frozen
 
 from jobcore import BATCH_JOB, JOB, PODS, Controller, Policy
-from jobcore.runtime import LeaderElector
+from jobcore.controller import pacing
+from jobcore.runtime import EventRecorder, LeaderElector
 from jobcore_fake import FakeBackend, FakeCluster, Timeline
 from jobcore_fake.faults import Chaos
 from jobcore_fake.faults.values import DISTURBANCES
@@ -28,6 +32,8 @@ FOREIGN_RECHECK_SECONDS = 30
 SILENCE_SECONDS = 700
 MOST_FAULTS = 80
 TURNS_PER_INSTANT = 5000
+CRASHED = "the process has crashed"
+_CONTAINERS = dict, list, tuple, set, frozenset, deque
 # None of these hides a change from a running controller, or lets a write land late.
 _PLAIN = {"conflict", "throttled", "server_error", "quota", "crash_before", "crash_after"}
 
@@ -51,7 +57,8 @@ class Result:
 
 def simulate(scenario):
     # Not asyncio.run, whose debug mode and signal handler would depend on the caller.
-    with asyncio.Runner(debug=False, loop_factory=asyncio.new_event_loop) as runner:
+    runner = asyncio.Runner(debug=False, loop_factory=asyncio.new_event_loop)
+    with runner, patch.object(pacing, "QUIET_PODS", 0) if scenario.busy else nullcontext():
         return runner.run(_Run(scenario).play())
 
 
@@ -59,11 +66,12 @@ class _Run:
     def __init__(self, scenario):
         self.scenario = scenario
         self.kind = BATCH_JOB if scenario.custom else JOB
-        self.cluster = cluster = FakeCluster(seed=scenario.seed, controller=False)
+        self.cluster = cluster = FakeCluster(
+            seed=scenario.seed, controller=False, nodes=scenario.nodes
+        )
         self.clock = cluster.clock
         self.clock._probe._max_turns = TURNS_PER_INSTANT
-        settings = {plan.name: plan.settings for plan in scenario.jobs}
-        self.oracle = Oracle(cluster, self.kind.resource, settings, self.is_sharp)
+        self.oracle = Oracle(cluster, self.kind.resource, scenario, self.is_sharp)
         backend = FakeBackend(self.oracle, copy=False)
         self.chaos = Chaos(cluster, seed=scenario.seed, backend=backend)
         self.users = Users(cluster, self.kind.resource, scenario)
@@ -99,7 +107,7 @@ class _Run:
         await self.run_to(self.recovered_at())
         if self.scenario.neighbour:
             await self.run_to(self.clock.monotonic() + FOREIGN_RECHECK_SECONDS)
-        while await self.step():
+        while await self.step() or self.users.collect_pods_of_dead_nodes():
             require(self.clock.monotonic() < limit, "converges", "the cluster is still busy")
         unfinished = [
             job.name for job in self.oracle.jobs.values() if not (job.finished or job.gone)
@@ -120,11 +128,14 @@ class _Run:
         require(not self.cluster.api.objects(PODS), "finalizers go", "pods outlive their Jobs")
         require(self.controllers, "converges", "no controller is running")
         for controller in self.controllers:
-            kept = {name: value for name, value in _memory_of(controller).items() if value}
-            require(not kept, "memory is freed", f"the controller still holds {kept}")
+            holder = _holder_of(self.oracle.uids(), controller)
+            require(not holder, "memory is freed", f"a deleted object is still known to {holder}")
 
     async def replica(self, backend):
-        witness = RetryWitness(backend.clock, self.oracle)
+        skews = self.scenario.controller_skews
+        skew = skews[self.oracle.reached["start"] % len(skews)]
+        self.oracle.reached["start"] += 1
+        witness = RetryWitness(backend.clock, self.oracle, skew)
         async with AsyncExitStack() as stack:
             if self.scenario.elect:
                 name = f"replica-{self.oracle.reached['candidate']}"
@@ -166,9 +177,6 @@ class _Run:
 
 
 def _worn_off_at(injection):
-    if injection.fault == "drop_ledger":
-        # The controller rests a second after redoing an undone write, and may be resting already.
-        return injection.time + 2.001
     if injection.fault in DISTURBANCES:
         return 0
     return injection.time + injection.seconds + RECOVERY_SECONDS
@@ -182,17 +190,27 @@ class _Witnessed:
         return getattr(self._backend, name)
 
 
-def _memory_of(controller):
-    queue, view = controller._queue, controller._view
-    held = {"memory": controller._syncer.memory, "backoff": queue._limiter._failures}
-    held |= {
-        name: getattr(queue, name) for name in ("_dirty", "_processing", "_timers", "_failures")
-    }
-    for name, informer in (("jobs", view.jobs), ("pods", view.pods)):
-        (cache,) = informer._caches.values()
-        held |= {name: informer.values(), f"{name} index": informer._groups}
-        held |= {f"{name} ahead": cache._ahead, f"{name} gone": cache._gone}
-    return held
+def _holder_of(uids, controller):
+    """The path by which the controller's own objects still reach one of the UIDs, if any does."""
+    pending, seen = [(controller, "")], set()
+    while pending:
+        obj, path = pending.pop()
+        if isinstance(obj, str):
+            if obj in uids:
+                return path
+        elif id(obj) not in seen and _is_controllers_own(type(obj)):
+            seen.add(id(obj))
+            path = f"{path}/{type(obj).__name__}"
+            keys = obj if isinstance(obj, dict) else ()  # The collector skips keys that are texts.
+            pending += [(each, path) for each in (*gc.get_referents(obj), *keys)]
+    return None
+
+
+@cache
+def _is_controllers_own(kind):
+    if kind is EventRecorder:  # It keeps a bounded number of the latest events.
+        return False
+    return issubclass(kind, _CONTAINERS) or kind.__module__.startswith("jobcore.")
 
 
 @contextmanager
@@ -201,7 +219,8 @@ def _logged_bugs(oracle):
 
     class Handler(logging.Handler):
         def emit(self, record):
-            if record.exc_info:
+            # A crash cancels a process's tasks one by one, and a later one may see that.
+            if record.exc_info and CRASHED not in str(record.exc_info[1]):
                 with oracle.judging():
                     raise Violation("no exception", self.format(record))
 

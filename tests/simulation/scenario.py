@@ -4,12 +4,29 @@ from random import Random
 
 from attrs import Factory, evolve, frozen
 
-from jobcore_fake import FOREVER, Evicted, ImageError, OutOfMemory, Run, StartError, Unschedulable
+from jobcore_fake import (
+    FOREVER,
+    Evicted,
+    ImageError,
+    NodeDies,
+    OutOfMemory,
+    Rejected,
+    Run,
+    StartError,
+    Unschedulable,
+)
 from jobcore_fake.faults import Faults
 from jobcore_fake.faults.values import DISTURBANCES, REQUEST_FAULTS
+from tests.simulation.objects import PREFERRED
 from tests.simulation.settings import Settings
+from tests.simulation.vandals import FLOODS, LEDGER_ATTACKS
 
 MANAGER = "jobcore.dev/controller"
+_CAUSE_FORGETTING = "crash_before", "crash_after", "lost_reply", "late_write", "outage"
+_REASONS = (
+    *("OOMKilled", "OutOf*", "Evicted", "Evict*", "Error", "StartError"),
+    *("PreemptionByScheduler", "DeletionByTaintManager", "PendingTimeout", "Lost"),
+)
 MEDDLING = (
     "spoil_annotations",
     "add_stray_pod",
@@ -17,6 +34,7 @@ MEDDLING = (
     "delete_job",
     "suspend",
     "resume",
+    "cancel",
 )
 
 
@@ -28,6 +46,8 @@ class JobPlan:
     fates: tuple = (0,)
     init_fates: tuple = (0,)
     meddling: tuple = ()  # Pairs of a time and a name from MEDDLING.
+    vandal: str | None = None  # One of FLOODS and LEDGER_ATTACKS.
+    ledger_room: int | None = None  # The bytes that its other annotations leave, if few.
 
 
 @frozen
@@ -42,6 +62,21 @@ class Scenario:
     elect: bool = False
     neighbour: bool = False  # Another instance's Job and pod, which must be left alone.
     defaults: Settings = Factory(Settings)
+    busy: bool = False  # Its Jobs count as wide ones, whose status writes wait for each other.
+    nodes: int = 1
+    node_skew: float = 0  # How far the first node's clock is ahead of the server's.
+    controller_skews: tuple = (0,)  # The same for each controller that starts, in turn.
+
+    @property
+    def slack(self):
+        """A controller learns the server's time from a header that has whole seconds."""
+        return 2 if any(self.controller_skews) else 0
+
+    @property
+    def is_steady(self):
+        """Whether one controller lives throughout, and learns what became of each write."""
+        troubled = self.once or any(getattr(self.faults, each) for each in _CAUSE_FORGETTING)
+        return self.replicas == 1 and not troubled
 
 
 def pod_template(restart="Never", *, init=False, sidecar=False):
@@ -65,16 +100,24 @@ def from_seed(seed):
     default = Settings(on_failure="Stop", backoff_base=3) if pick.chance(0.1) else Settings()
     names = ["alpha", "beta"][: 1 + pick.chance(0.1)]
     replicas = 1 + pick.chance(0.3)
+    faults, custom = _faults(pick), pick.chance(0.2)
+    jobs = tuple(_job(pick, name, default, storm, faults) for name in names)
+    if not custom and pick.chance(0.06):
+        jobs = tuple(evolve(job, ledger_room=pick.among(0, 60, 110, 200)) for job in jobs)
     return Scenario(
         seed=seed,
-        jobs=tuple(_job(pick, name, default, storm) for name in names),
-        faults=_faults(pick),
+        jobs=jobs,
+        faults=faults,
         storm=storm,
-        custom=pick.chance(0.2),
+        custom=custom,
         replicas=replicas,
         elect=replicas > 1 and pick.chance(0.3),
         neighbour=pick.chance(0.1),
         defaults=default,
+        nodes=pick.among(1, 3),
+        node_skew=pick.among(-600, 600) * pick.chance(0.08),
+        controller_skews=pick.among((-600,), (600,), (600, 0, -40)) if pick.chance(0.08) else (0,),
+        busy=pick.chance(0.1),
     )
 
 
@@ -94,9 +137,11 @@ def _faults(pick):
     return Faults(**chances, longest=pick.among(3, 20, 60, 120))
 
 
-def _job(pick, name, default, storm):
+def _job(pick, name, default, storm, faults):
     spec = _spec(pick, name)
     settings = _settings(pick, default)
+    if recovers := pick.chance(0.4):
+        settings = evolve(settings, **_recovery(pick, spec, faults))
     meddling = [
         (round(storm * pick.random() ** 3, 1), act) for act in MEDDLING if pick.chance(0.08)
     ]
@@ -105,13 +150,51 @@ def _job(pick, name, default, storm):
     failing = pick.among(0, 0.2, 0.4, 0.7, 1)
     # A pod may hang only if something is sure to end it.
     never_restarts = spec["template"]["spec"]["restartPolicy"] == "Never"
-    limits = (
-        "activeDeadlineSeconds" in spec,
-        never_restarts and settings.pending_timeout is not None,
-    )
-    fates = [_fate(pick, failing, *limits) for _ in range(pick.among(4, 8, 12))]
+    times_out = never_restarts and settings.pending_timeout is not None
+    has_deadline = "activeDeadlineSeconds" in spec
+    fates = [_fate(pick, failing, has_deadline, times_out) for _ in range(pick.among(4, 8, 12))]
+    if recovers:
+        fates = [_mishap(pick) if pick.chance(0.4) else fate for fate in fates]
     init_fates = [Run(pick.among(0, 0, 1), pick.among(0, 1, 4)) for _ in range(4)]
-    return JobPlan(name, spec, settings, (*fates, 0), (*init_fates, 0), tuple(meddling))
+    vandal = pick.among(*FLOODS, *LEDGER_ATTACKS, *LEDGER_ATTACKS) if pick.chance(0.12) else None
+    return JobPlan(name, spec, settings, (*fates, 0), (*init_fates, 0), tuple(meddling), vandal)
+
+
+def _recovery(pick, spec, faults):
+    """Any mix of the recovery settings. The template gets what they act on."""
+    pod = spec["template"]["spec"]
+    sizes = {"limits": {"memory": "128Mi"}, "requests": {"memory": "64Mi"}}
+    pod["containers"][0]["resources"] = sizes if pick.chance(0.9) else {}
+    pod["tolerations"] = [{"operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 5}]
+    if pick.chance(0.2):
+        shunned = {"key": "metadata.name", "operator": "NotIn", "values": ["fake-node-3"]}
+        term = {"weight": 1, "preference": {"matchFields": [shunned]}}
+        pod["affinity"] = {"nodeAffinity": {PREFERRED: [term]}}
+    actions = ["Ignore", "Ignore", "Count", "FailJob"] + ["FailIndex"] * (
+        "backoffLimitPerIndex" in spec
+    )
+    rules = [
+        f"{reason}={pick.choice(actions)}" for reason in pick.sample(_REASONS, pick.randint(1, 4))
+    ]
+    choices = [
+        {"terminating_timeout": pick.among(1, 20)},
+        {"failure_rules": ", ".join(rules)},
+        {"max_ignored_failures": pick.among(0, 1, 3)},
+        {"oom_memory_factor": pick.among(1.5, 2), "oom_memory_max": pick.among(100, 300, 1024)},
+        {"avoid_failed_nodes": True},
+        {pick.among("ttl_after_success", "ttl_after_failure"): pick.among(0, 10, 50)},
+    ]
+    if spec.get("completionMode") == "Indexed" and spec["completions"]:
+        # An edit may leave a Job with one index, and make any other a bad annotation.
+        last = 0 if faults.edit_spec else pick.randrange(spec["completions"])
+        choices.append({"completed_indexes": pick.among(f"{last}", f"0-{last}") if last else "0"})
+    return {key: value for each in choices if pick.chance(0.5) for key, value in each.items()}
+
+
+def _mishap(pick):
+    after = pick.among(0, 1, 5)
+    hungry = Run(duration=after, memory=pick.among("150Mi", "400Mi"))
+    return pick.among(hungry, hungry, OutOfMemory(after), Rejected("OutOfcpu"), NodeDies(after))
 
 
 def _spec(pick, name):

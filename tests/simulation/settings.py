@@ -35,6 +35,12 @@ class Settings:
             if value != given[name]
         }
 
+    @property
+    def remembers_more(self):
+        """Whether a setting needs more of the ledger than its version 1 holds."""
+        limits = self.max_ignored_failures is not None
+        return limits or self.oom_memory_factor is not None or self.avoid_failed_nodes
+
     def delay(self, failures):
         return min(self.backoff_max, self.backoff_base * 2 ** min(failures - 1, 60))
 

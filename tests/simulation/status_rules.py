@@ -1,5 +1,6 @@
 """What must hold after each status write. The write's version pins the spec that it rests on."""
 
+from tests.simulation import recovery_rules
 from tests.simulation.objects import (
     backoff_limit,
     check_verdict_is_final,
@@ -9,6 +10,7 @@ from tests.simulation.objects import (
     is_tracked,
     require,
     seconds,
+    total,
     uncounted,
 )
 
@@ -23,24 +25,44 @@ def check_status(job, old, now, sharp):
         _check_indexes(job, old)
     if job.has("FailureTarget"):
         for pod in job.pods:
-            pod.ignored_casualty |= job.settings.action_on(job.spec, pod.obj) == "Ignore"
+            pod.ignored_casualty |= "Ignore" in pod.present_actions(job)
     for kind in ("SuccessCriteriaMet", "FailureTarget"):
         if job.has(kind) and not condition(old, kind):
             reason = job.has(kind)["reason"]
             require(_is_justified(job, reason, now), "right verdict", f"{reason} does not hold")
     if not (job.verdict or job.ending):
         _check_no_verdict_is_due(job)
+    recovery_rules.check_status(job)
     if job.finished:
         _check_finish(job, now, sharp)
 
 
-def _check_counts(job, old, result, now, sharp):
+def _newly_recorded(job, old, result, now):
     pods = {pod.uid: pod for pod in job.pods}
-    for uid in uncounted(job.obj, result):
-        if uid in uncounted(old, result):
-            continue
-        require(uid in pods, "counted once", f"{uid} is no pod of this Job")
-        pod = pods[uid]
+    uids = [uid for uid in uncounted(job.obj, result) if uid not in uncounted(old, result)]
+    require(pods.keys() >= set(uids), "counted once", f"not all of {uids} are pods of this Job")
+    if not job.finished or (job.indexed and result == "succeeded"):
+        return [pods[uid] for uid in uids]
+    # Nothing is counted after a Job's last write, so that one need not name the pods that it adds.
+    held = [pod for pod in job.pods if not pod.recorded or pod.drops_when_recorded < job.drops]
+    held = [pod for pod in held if _has_result(job, pod, result, now)]
+    held.sort(key=lambda pod: _doubts_about(job, pod))
+    return held[: max(0, job.total(result) - total(old, result))]
+
+
+def _doubts_about(job, pod):
+    """Sorts first the pods that the controller had best reason to count."""
+    barred = bool(pod.recorded), pod.revenant and pod.era == job.era, pod.dismissed
+    unclear = len(pod.actions) + (pod.succeeded_at is not None) != 1 or "Ignore" in pod.actions
+    return *barred, not (pod.present and is_tracked(pod.obj)), _needs_no_count(job, pod), unclear
+
+
+def _has_result(job, pod, result, now):
+    return pod.succeeded_at is not None if result == "succeeded" else _has_failed(job, pod, now)
+
+
+def _check_counts(job, old, result, now, sharp):
+    for pod in _newly_recorded(job, old, result, now):
         # Without the ledger, nothing tells a stale copy of a counted pod from an uncounted one.
         excused = not sharp and pod.drops_when_recorded < job.drops
         require(not pod.recorded or excused, "counted once", f"{pod.name} was recorded again")
@@ -49,7 +71,7 @@ def _check_counts(job, old, result, now, sharp):
         # A Job that fails may race a scale-down for a live pod.
         in_play = not pod.dismissed or (result == "failed" and job.has("FailureTarget"))
         require(in_play, "counted once", f"{pod.name} was dismissed, yet recorded")
-        true = pod.succeeded_at is not None if result == "succeeded" else _has_failed(job, pod, now)
+        true = _has_result(job, pod, result, now)
         require(true, "true result", f"{pod.name} was recorded as {result}")
         pod.recorded, pod.drops_when_recorded = result, job.drops
         job.records[result].append(pod)
@@ -62,15 +84,23 @@ def _check_counts(job, old, result, now, sharp):
     require(stated == recorded, "counted once", f"{result} is {stated}, with {recorded} recorded")
 
 
+def _may_count(job, pod):
+    """Whether some version of it is a failure that the Job need not ignore."""
+    if pod.actions != {"Ignore"}:
+        return bool(pod.actions)
+    most = job.settings.max_ignored_failures
+    return most is not None and sum("Ignore" in each.actions for each in job.pods) > most
+
+
 def _has_failed(job, pod, now):
-    if pod.actions - {"Ignore"}:
+    if _may_count(job, pod):
         return True
-    if not job.has("FailureTarget") or job.spoiled_at is not None:
+    if not job.has("FailureTarget") or (job.spoiled_at is not None and not job.cancelled):
         return False
-    if job.settings.on_failure != "Finish" or job.spec.get("suspend"):
+    if job.on_failure != "Finish" or job.spec.get("suspend"):
         return True
     in_place = job.spec["template"]["spec"]["restartPolicy"] == "OnFailure"
-    return now >= job.deadline() or (in_place and pod.restarts > 0)
+    return now + job.slack >= job.deadline() or (in_place and pod.restarts > 0)
 
 
 def _check_indexes(job, old):
@@ -80,15 +110,20 @@ def _check_indexes(job, old):
     lost = {index for index in lost if index < job.spec["completions"]}
     require(not lost, "none missed", f"the results of indexes {lost} were lost")
     require(not job.completed & job.failed_indexes, "counted once", "an index has two results")
-    for index in job.completed - was_completed:
+    for index in job.completed - was_completed - indexes(job.settings.completed_indexes):
         true = any(pod.index == index and pod.succeeded_at is not None for pod in job.pods)
         require(true, "true result", f"index {index} has no succeeded pod")
     if job.per_index is None:
         return
+    # Whatever becomes of the ledger, status.failed bounds the failures of all indexes together.
+    own = [pod for pod in job.records["failed"] if not (pod.adopted or pod.name_reused)]
+    most = job.spec["completions"] * (job.per_index + 1)
+    elastic = any(pod.shed for pod in job.pods) or job.most_completions > job.spec["completions"]
+    require(len(set(own)) <= most or elastic, "no runaway", f"{len(own)} failures, not {most}")
     for index in range(job.spec["completions"]):
         pods = [pod for pod in job.pods if pod.index == index]
         if index in job.failed_indexes - was_failed:
-            failures = [pod for pod in pods if pod.actions - {"Ignore"}]
+            failures = [pod for pod in pods if _may_count(job, pod)]
             fatal = any("FailIndex" in pod.actions for pod in failures)
             inherited = any(pod.adopted for pod in pods)  # Its annotations carry older failures.
             true = fatal or inherited or len(failures) > job.per_index
@@ -113,8 +148,10 @@ def _is_justified(job, reason, now):
             in_place = spec["template"]["spec"]["restartPolicy"] == "OnFailure"
             restarts = sum(pod.restarts for pod in job.pods) if in_place else 0
             return failures > backoff_limit(spec) or restarts >= max(1, backoff_limit(spec))
+        case "Cancelled":
+            return job.cancelled
         case "DeadlineExceeded":
-            return now >= job.deadline()
+            return now + job.slack >= job.deadline()
         case "MaxFailedIndexesExceeded":
             return len(job.failed_indexes) > spec["maxFailedIndexes"]
         case "FailedIndexes":
@@ -151,9 +188,22 @@ def _check_finish(job, now, sharp):
     require(not busy, "final", "the Job finished with pods outstanding")
     require(not job.has("jobcore.dev/Waiting"), "final", "a finished Job is Waiting")
     if job.has("Complete"):
-        timely = seconds(status["completionTime"]) <= now
+        timely = seconds(status["completionTime"]) <= now + job.slack
         require(timely, "final", "completionTime is in the future")
     for pod in job.pods:
         if sharp and pod.present and pod.joined_at < now:
-            over = has_finished(pod.obj) and not is_tracked(pod.obj)
-            require(over, "none missed", f"the Job finished before {pod.name} was settled")
+            require(has_finished(pod.obj) or _is_let_go(pod), "none missed", f"{pod.name} runs on")
+            counted = pod.recorded or not is_tracked(pod.obj) or _needs_no_count(job, pod)
+            require(counted, "none missed", f"the Job finished without counting {pod.name}")
+
+
+def _is_let_go(pod):
+    """It is lost, and only our finalizer keeps it."""
+    return "Lost" in pod.ended_for and pod.obj["metadata"].get("deletionGracePeriodSeconds") == 0
+
+
+def _needs_no_count(job, pod):
+    by_index = pod.index in job.ever_completed and (pod.succeeded_at is not None or not pod.adopted)
+    if by_index or pod.shed or pod.name_reused or pod.ignored_casualty or "Ignore" in pod.actions:
+        return True
+    return pod.index in job.ever_failed or bool(pod.cut_short and job.has("SuccessCriteriaMet"))

@@ -5,10 +5,9 @@ import pytest
 from jobcore import JOBS, PODS, CreatePod, Job, JobState, sync_job
 from jobcore_fake import FakeCluster
 from tests.simulation.oracle import Oracle
-from tests.simulation.planted import BUGS
+from tests.simulation.planted import orphans_are_kept
 from tests.simulation.run import simulate
 from tests.simulation.scenario import JobPlan, Scenario, pod_template
-from tests.simulation.settings import Settings
 from tests.support.jobs import manifest
 
 
@@ -20,15 +19,16 @@ def test_a_deleted_neighbours_pod_may_be_released_late_but_must_be_released(monk
     assert result.violation is None
     assert "controller: release neighbour" in str(result.timeline)
 
-    plant, _ = BUGS["orphans_are_kept"]
-    plant(monkeypatch)
+    orphans_are_kept(monkeypatch)
     assert simulate(scenario).violation.promise == "finalizers go"
 
 
 @pytest.mark.parametrize(("squatted", "broken"), [(True, None), (False, "none missed")])
 async def test_a_pod_under_a_name_that_a_stranger_had_need_not_count(squatted, broken):
     async with FakeCluster(controller=False, kubelet=False) as cluster:
-        oracle = Oracle(cluster, JOBS, {"job": Settings()}, lambda: False)
+        scenario = Scenario(seed=0, jobs=(JobPlan("job", {}),))
+        oracle = Oracle(cluster, JOBS, scenario, lambda: False)
+        oracle.reached["start"] = 1
         job = Job.from_json(cluster.api.create(JOBS, "default", manifest()))
         (create,) = (a for a in sync_job(JobState(job, [], 0)) if isinstance(a, CreatePod))
         if squatted:

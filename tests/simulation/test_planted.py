@@ -1,5 +1,7 @@
 """The simulation can fail: it catches each planted bug, for the right reason."""
 
+from itertools import count, islice
+
 import pytest
 
 from tests.simulation.planted import BUGS
@@ -9,9 +11,9 @@ from tests.simulation.scenario import from_seed
 
 @pytest.mark.parametrize("name", BUGS)
 def test_a_planted_bug_is_caught(name, monkeypatch):
-    plant, promises = BUGS[name]
+    plant, promises, needs = BUGS[name]
     plant(monkeypatch)
-    results = (simulate(from_seed(seed)) for seed in range(300))
+    results = map(simulate, islice(filter(needs, map(from_seed, count())), 300))
     caught = next((r for r in results if getattr(r.violation, "promise", None) in promises), None)
     assert caught, f"no seed broke any of {promises}"
     report = caught.report()

@@ -21,6 +21,8 @@ OUTCOMES = (
     *("create", "release", "delete", "stop", "dismiss", "prune", "adopt", "disown", "expired"),
     *("refused create 409", "refused update_status 409", "refused patch 409", "refused delete 409"),
     *("second run", "pod after the end", "repeated sync failure", "candidate"),
+    *("Waiting ReplacingTooFast", "Waiting PodNotTerminating", "Cancelled"),
+    *("force", "more memory", "node avoided"),
 )
 
 

@@ -6,10 +6,12 @@ from random import Random
 
 from jobcore import PODS, ApiError
 from jobcore.model.names import pod_name
-from tests.simulation.objects import BAD_ANNOTATION, FINALIZER
+from tests.simulation.objects import BAD_ANNOTATION, FINALIZER, has_finished
 from tests.simulation.scenario import MANAGER, pod_template
+from tests.simulation.vandals import Vandal
 
 NAMESPACE = "default"
+_ANNOTATION_BYTES = 256 * 1024
 
 
 class Users:
@@ -18,14 +20,21 @@ class Users:
         self._resource, self._scenario = resource, scenario
         self._random = Random(scenario.seed)
         self._planned = []
+        self._vandals = []
 
     def submit(self):
+        if self._scenario.node_skew:
+            self._cluster.skew_clock(self._scenario.node_skew, "fake-node")
         for plan in self._scenario.jobs:
             self._cluster.script(*plan.fates, job=plan.name, container="main")
             self._cluster.script(*plan.init_fates, job=plan.name, container="init")
             annotations = plan.settings.annotations(self._scenario.defaults)
             if (0, "spoil_annotations") in plan.meddling:
                 annotations[BAD_ANNOTATION] = "Stop"
+            if plan.ledger_room is not None:
+                annotations = _padded(annotations, plan.ledger_room)
+            if plan.vandal:
+                self._vandals.append(Vandal(self._cluster, self._resource, plan.name, plan.vandal))
             self._create(plan.name, {**plan.spec, "managedBy": MANAGER}, annotations)
             for time, act in plan.meddling:
                 meddle = partial(self._meddle, plan.name, act)
@@ -36,6 +45,8 @@ class Users:
     def repair(self):
         for timer in self._planned:
             timer.cancel()
+        for vandal in self._vandals:
+            vandal.stop()
         for plan in self._scenario.jobs:
             sound = {
                 "metadata": {"annotations": {BAD_ANNOTATION: None}},
@@ -43,6 +54,21 @@ class Users:
             }
             with suppress(ApiError):
                 self._api.patch(self._resource, NAMESPACE, plan.name, sound)
+
+    def collect_pods_of_dead_nodes(self):
+        """Delete the dead nodes, whose pods the pod garbage collector then fails. True if any."""
+        nodes = self._cluster.kubelet.nodes
+        pods = [pod for pod in self._api.objects(PODS) if not has_finished(pod)]
+        pods = [pod for pod in pods if "nodeName" in pod["spec"]]
+        pods = [pod for pod in pods if not nodes.named(pod["spec"]["nodeName"]).alive]
+        for pod in pods:
+            self._cluster.timeline.note(f"user: the node of {pod['metadata']['name']} is deleted")
+            self._api.overwrite(PODS, {**pod, "status": {**pod["status"], "phase": "Failed"}})
+            with suppress(ApiError):
+                self._api.delete(
+                    PODS, NAMESPACE, pod["metadata"]["name"], {"gracePeriodSeconds": 0}
+                )
+        return bool(pods)
 
     def delete_everything(self):
         self._api.delete_collection(self._resource, NAMESPACE, {"propagationPolicy": "Background"})
@@ -76,6 +102,9 @@ class Users:
     def _spoil_annotations(self, job, address):
         self._api.patch(*address, {"metadata": {"annotations": {BAD_ANNOTATION: "Stop"}}})
 
+    def _cancel(self, job, address):
+        self._api.patch(*address, {"metadata": {"annotations": {"jobcore.dev/cancel": "enough"}}})
+
     def _suspend(self, job, address):
         self._api.patch(*address, {"spec": {"suspend": True}})
 
@@ -100,3 +129,10 @@ class Users:
 
     def _delete_neighbour(self, job, address):
         self._api.delete(*address[:2], "neighbour", {"propagationPolicy": "Background"})
+
+
+def _padded(annotations, room):
+    """With only so many bytes left for further annotations."""
+    key = "example.com/padding"
+    used = len(key) + sum(len(name) + len(text) for name, text in annotations.items())
+    return {**annotations, key: "x" * (_ANNOTATION_BYTES - used - room)}
