@@ -132,7 +132,7 @@ class JobSyncer:
 
         if batch.creates and any(reply.code == 403 for reply in batch.replies):
             self._refused.setdefault(key.namespace, set()).add(key)
-        if batch.was_stale or _changes_next_sync(state.writes, memory.writes):
+        if batch.was_stale or _changes_next_sync(state, batch, memory.writes):
             self.enqueue(key)
         if job.status.outcome:
             self._forget(key)
@@ -192,8 +192,12 @@ class JobSyncer:
         return batch
 
 
-def _changes_next_sync(before: WriteMemory, after: WriteMemory) -> bool:
-    """Whether a failed write taught us something. One that succeeds changes a cache anyway."""
+def _changes_next_sync(state: JobState, batch: Batch, after: WriteMemory) -> bool:
+    """Whether we have learnt something. A write that succeeds changes a cache anyway."""
+    before = state.writes
+    if before.ledger is None and after.ledger is not None and not batch.replies:
+        # Only now can a result be recorded for which the Job's own ledger has no room.
+        return any(pod.tracked and not pod.live for pod in state.pods)
     lessons = attrgetter(
         "in_doubt", "taken", "refusal", "refused_indexes", "creates_work", "strict_start_time"
     )

@@ -5,6 +5,7 @@ import pytest
 from jobcore import JOBS, PODS, Controller
 from jobcore_fake import FOREVER, FakeCluster, ImageError, Run
 from jobcore_fake.faults import Chaos
+from tests.simulation.users import padded
 from tests.support.jobs import indexed, manifest
 
 
@@ -122,7 +123,6 @@ async def test_ignored_failures_are_released_when_the_ledger_is_full(
     assert held == [("Failed", False)] * 7 + [("Running", True)] * 7
 
 
-@pytest.mark.xfail(strict=False, reason="the dismissed pod is adopted")
 async def test_a_recreated_job_is_not_charged_with_a_dismissed_orphan(cluster):
     job = manifest("job", manualSelector=True, selector={"matchLabels": {"team": "a"}})
     job["spec"]["template"]["metadata"] = {"labels": {"team": "a"}}
@@ -137,3 +137,17 @@ async def test_a_recreated_job_is_not_charged_with_a_dismissed_orphan(cluster):
         cluster.api.delete(JOBS, "default", "job", {"propagationPolicy": "Orphan"})
         finished = await cluster.run(job)
     assert (finished.outcome, finished["status"].get("failed", 0)) == ("Complete", 0)
+
+
+async def test_a_restarted_controller_records_what_the_ledger_has_no_room_for(cluster):
+    rule = {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}
+    job = indexed(1, podFailurePolicy={"rules": [rule]}, annotations={"backoff-base": "0s"})
+    job["metadata"]["annotations"] = padded(job["metadata"]["annotations"], room=0)
+    cluster.script(Run(duration=FOREVER), 0)
+    async with Chaos(cluster) as chaos:
+        chaos.start(replica)
+        await cluster.submit(job)
+        chaos.once("crash_after", "update_status")
+        chaos.disturb("evict_pod")
+        assert (await cluster.run_until_finished("job")).outcome == "Complete"
+    assert len(chaos.injected) == 2

@@ -32,7 +32,7 @@ class Users:
             if (0, "spoil_annotations") in plan.meddling:
                 annotations[BAD_ANNOTATION] = "Stop"
             if plan.ledger_room is not None:
-                annotations = _padded(annotations, plan.ledger_room)
+                annotations = padded(annotations, plan.ledger_room)
             if plan.vandal:
                 self._vandals.append(Vandal(self._cluster, self._resource, plan.name, plan.vandal))
             self._create(plan.name, {**plan.spec, "managedBy": MANAGER}, annotations)
@@ -131,7 +131,7 @@ class Users:
         self._api.delete(*address[:2], "neighbour", {"propagationPolicy": "Background"})
 
 
-def _padded(annotations, room):
+def padded(annotations, room):
     """With only so many bytes left for further annotations."""
     key = "example.com/padding"
     used = len(key) + sum(len(name) + len(text) for name, text in annotations.items())
