@@ -96,16 +96,17 @@ def status_write_without_precondition(monkeypatch):
 
 @bug("no runaway")
 def generated_names(monkeypatch):
-    random = Random(0)
-
-    def renamed(create):
+    def renamed(state, create):
+        random = Random(repr((create.name, state.now, state.writes)))
         name = create.name[:-5] + "".join(random.choices("bcdfghjklmnpqrstvwxz", k=5))
         metadata = {**create.manifest["metadata"], "name": name}
         return evolve(create, name=name, manifest={**create.manifest, "metadata": metadata})
 
     alter_actions(
         monkeypatch,
-        lambda _, actions: [renamed(a) if isinstance(a, CreatePod) else a for a in actions],
+        lambda state, actions: [
+            renamed(state, a) if isinstance(a, CreatePod) else a for a in actions
+        ],
     )
 
 
@@ -130,7 +131,7 @@ def immediate_enqueue_forgets(monkeypatch):
         add(queue, key)
 
     monkeypatch.setattr(WorkQueue, "add", forgetting)
-    monkeypatch.setattr(WorkQueue, "_ring", ring)
+    monkeypatch.setattr(WorkQueue, "_on_timer", ring)
 
 
 @bug("evidence kept")
