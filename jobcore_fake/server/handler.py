@@ -28,7 +28,14 @@ if TYPE_CHECKING:
     from jobcore_fake import FakeCluster, SyncFakeCluster
 
 _POD_SUBRESOURCES = ("log", "eviction", "binding")
-_UNSUPPORTED_ON_PODS = ("exec", "attach", "portforward", "proxy", "ephemeralcontainers", "resize")
+_UNSUPPORTED_SUBRESOURCES = {
+    "pods": {"exec", "attach", "portforward", "proxy", "ephemeralcontainers", "resize"},
+    "nodes": {"proxy"},
+    "services": {"proxy"},
+    "serviceaccounts": {"token"},
+    "deployments": {"scale"},
+    "statefulsets": {"scale"},
+}
 _log = logging.getLogger(__name__)
 
 
@@ -117,8 +124,11 @@ def _verb(request: HttpRequest, target: RequestTarget, query: Query) -> Verb:
 
 def _check_subresource(target: RequestTarget) -> None:
     name, on_pod = target.subresource, target.resource == PODS
-    declared = (target.served.definition or {}).get("subresources") or {}
-    if (on_pod and name in _UNSUPPORTED_ON_PODS) or (name == "scale" and name in declared):
+    if target.served.definition:
+        unsupported = {"scale"}.intersection(target.served.definition.get("subresources") or ())
+    else:
+        unsupported = _UNSUPPORTED_SUBRESOURCES.get(target.resource.plural, set())
+    if name in unsupported:
         raise _unsupported(f"{target.resource.plural}/{name}")
     if name == "status" and target.served.has_status:
         return

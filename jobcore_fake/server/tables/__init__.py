@@ -7,35 +7,11 @@ from typing import Any
 
 import orjson
 
-from jobcore.model.resources import EVENTS as EVENTS
-from jobcore.model.resources import JOBS as JOBS
-from jobcore.model.resources import LEASES as LEASES
-from jobcore.model.resources import NAMESPACES as NAMESPACES
-from jobcore.model.resources import PODS as PODS
-from jobcore.model.selector import Selector as Selector
 from jobcore.model.wire import Json
-from jobcore.model.wire import parse_time as parse_time
-from jobcore_fake.api import CLAIMS as CLAIMS
-from jobcore_fake.api import CONFIG_MAPS as CONFIG_MAPS
-from jobcore_fake.api import CRON_JOBS as CRON_JOBS
-from jobcore_fake.api import NODES as NODES
-from jobcore_fake.api import QUOTAS as QUOTAS
-from jobcore_fake.api import SECRETS as SECRETS
-from jobcore_fake.api import SERVICES as SERVICES
 from jobcore_fake.api import Served
 from jobcore_fake.server.tables.ages import age
 from jobcore_fake.server.tables.built_in import BUILT_IN
-from jobcore_fake.server.tables.columns import AGE as AGE
-from jobcore_fake.server.tables.columns import (
-    CREATED,
-    NAME,
-    Column,
-    value_at,
-)
-from jobcore_fake.server.tables.columns import WIDE as WIDE
-from jobcore_fake.server.tables.columns import Cell as Cell
-from jobcore_fake.server.tables.columns import age_of as age_of
-from jobcore_fake.server.tables.columns import size_of as size_of
+from jobcore_fake.server.tables.columns import CREATED, NAME, Column, value_at
 from jobcore_fake.server.tables.jsonpath import first_match
 from jobcore_fake.server.tables.stored import STORED
 

@@ -4,7 +4,7 @@ import pytest
 
 from jobcore import JOBS, NAMESPACES, PODS, ApiError
 from jobcore.model.wire import format_time
-from jobcore_fake.api import CONFIG_MAPS, CRDS, QUOTAS
+from jobcore_fake.api import CLAIMS, CONFIG_MAPS, CRDS, QUOTAS
 from tests.fake.api.objects import (
     WIDGETS,
     container,
@@ -179,3 +179,10 @@ def test_a_scoped_quota_counts_only_its_pods(api):
     api.create(PODS, "default", pod("a"))
     api.create(PODS, "default", pod("b", {"activeDeadlineSeconds": 5}))
     assert used() == {"pods": "1"}
+
+
+def test_a_claim_is_bound_at_once(api):
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    api.create(CLAIMS, "default", {"metadata": {"name": "data"}, "spec": spec})
+    status = api.get(CLAIMS, "default", "data")["status"]
+    assert (status["phase"], status["capacity"]) == ("Bound", {"storage": "1Gi"})

@@ -3,7 +3,10 @@
 import base64
 import json
 import ssl
+import subprocess
+import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
@@ -58,3 +61,15 @@ def eventually(check, pause=0.01):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(pause)
     return result
+
+
+@contextmanager
+def serving(kubeconfig, *flags):
+    command = [sys.executable, "-m", "jobcore", "serve", "--kubeconfig-out", kubeconfig, *flags]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            eventually(lambda: kubeconfig.exists() or process.poll() is not None)
+            with connect(kubeconfig) as http:
+                yield process, http
+        finally:
+            process.kill()

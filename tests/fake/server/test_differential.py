@@ -7,10 +7,14 @@ import pytest
 from jobcore_fake import FakeCluster
 from jobcore_fake.api import ApiServer
 from jobcore_fake.server import serve
-from tests.fake.server import requests_of_any_kind, requests_of_jobs
+from tests.fake.server import requests_of_any_kind, requests_of_charts, requests_of_jobs
 from tests.fake.server.transcript import Transcript, differences
 
-SCENARIOS = requests_of_jobs.SCENARIOS + requests_of_any_kind.SCENARIOS
+SCENARIOS = [
+    *requests_of_jobs.SCENARIOS,
+    *requests_of_any_kind.SCENARIOS,
+    *requests_of_charts.SCENARIOS,
+]
 
 
 def play(scenario, kubeconfig):

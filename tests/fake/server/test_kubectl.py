@@ -101,9 +101,43 @@ def test_what_cannot_be_done_is_refused_with_the_reason(cluster, kubectl):
     cluster.script(Run(duration=FOREVER))
     assert 'unknown field "spec.backofLimit"' in kubectl.refusal("apply -f -", job(backofLimit=1))
     assert "spec.parallelism: Invalid value" in kubectl.refusal("apply -f -", job(parallelism=-1))
-    assert "not protobuf" in kubectl.refusal("create job work --image=busybox")
+    assert "does not support serviceaccounts/token" in kubectl.refusal("create token default")
     kubectl("apply -f -", job())
     kubectl("wait --for=condition=Ready pod --all")
     assert "does not support pods/exec" in kubectl.refusal("exec job/work -- true")
     assert "does not support pods/portforward" in kubectl.refusal("port-forward job/work :80")
     assert "does not support impersonation" in kubectl.refusal("get jobs --as=nobody")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "job work --image=busybox -- echo",
+        "namespace work",
+        "configmap work --from-literal=a= --from-literal=b=✓",
+        "secret generic work --from-literal=a=b",
+    ],
+)
+def test_create_stores_by_protobuf_what_it_would_by_json(kubectl, words):
+    def comparable(text):
+        obj = json.loads(text)
+        obj["metadata"].pop("resourceVersion", None)
+        del obj["metadata"]["creationTimestamp"]
+        return json.loads(json.dumps(obj).replace(obj["metadata"]["uid"], "UID"))
+
+    manifest = json.loads(
+        kubectl(f"create -o json {words.replace('work', 'work --dry-run=client')}")
+    )
+    by_json = kubectl("create -o json --dry-run=server -f -", manifest)
+    assert comparable(kubectl(f"create -o json {words}")) == comparable(by_json)
+
+
+def test_what_surrounds_a_job(cluster, kubectl):
+    kubectl("create cronjob nightly --image=busybox --schedule=@daily")
+    kubectl("create job now --from=cronjob/nightly")
+    assert cluster.run_until_finished("now").outcome == "Complete"
+    kubectl("delete cronjob nightly")
+    assert kubectl.run("get all").stderr.startswith("No resources found")
+    assert kubectl.rows("get nodes")[1][1] == "Ready"
+    assert kubectl("auth can-i create jobs") == "yes\n"
+    assert "containers\t<[]Container>" in kubectl("explain job.spec.template.spec")

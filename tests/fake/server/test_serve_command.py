@@ -2,29 +2,23 @@
 
 import signal
 import socket
-import subprocess
-import sys
 import time
-from contextlib import contextmanager
 
 import psutil
 import pytest
 
 from jobcore.cli import main
 from jobcore.model.wire import parse_time
-from tests.fake.server.harness import JOBS, PODS, connect, eventually, job, outcome, pod_spec, watch
-
-
-@contextmanager
-def serving(kubeconfig, *flags):
-    command = [sys.executable, "-m", "jobcore", "serve", "--kubeconfig-out", kubeconfig, *flags]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            eventually(lambda: kubeconfig.exists() or process.poll() is not None)
-            with connect(kubeconfig) as http:
-                yield process, http
-        finally:
-            process.kill()
+from tests.fake.server.harness import (
+    JOBS,
+    PODS,
+    eventually,
+    job,
+    outcome,
+    pod_spec,
+    serving,
+    watch,
+)
 
 
 def running(name, script):
@@ -93,3 +87,39 @@ def test_a_port_in_use(tmp_path, capsys):
         port = str(taken.getsockname()[1])
         assert main(["serve", "--kubeconfig-out", str(tmp_path / "config"), "--port", port]) == 2
     assert f"cannot listen on port {port}: Address already in use" in capsys.readouterr().err
+
+
+def test_with_no_controller_pods_run_in_real_time_and_all_is_logged(tmp_path):
+    timeline = tmp_path / "timeline"
+    flags = ("--no-controller", "--log-requests", f"--timeline={timeline}")
+    faults = ("--fault=throttled=1", "--fault-resource=secrets", "--fault-client=python-httpx")
+    with serving(tmp_path / "config", *flags, *faults) as (process, http):
+        http.post(JOBS, json=job())
+        http.post(PODS, json={"metadata": {"name": "alone"}, "spec": pod_spec()})
+        states = (event["object"]["status"] for event in watch(http, PODS))
+        ended = next(status for status in states if status["phase"] == "Succeeded")
+        finished = parse_time(ended["containerStatuses"][0]["state"]["terminated"]["finishedAt"])
+        assert finished <= time.time()
+        assert len(http.get(PODS).json()["items"]) == 1
+        assert "pod alone: Succeeded" in timeline.read_text()
+        assert http.get("/api/v1/secrets").status_code == 429
+        process.terminate()
+        log = process.stderr.read()
+    assert f"POST {JOBS} -> 201" in log
+    assert "GET /api/v1/secrets -> 429 Too many requests" in log
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("--fault=throtled=1", "a fault must be one of"),
+        ("--fault=throttled=nan", "throttled must be a chance"),
+        ("--fault-resource=jbos", "no resource is named 'jbos'"),
+        ("--timeline=/", "cannot write /: Is a directory"),
+        ("--no-controller --finish-on-poll", "skips time"),
+    ],
+)
+def test_a_bad_flag(tmp_path, capsys, flags, words):
+    assert main(["serve", "--kubeconfig-out", str(tmp_path / "config"), *flags.split()]) == 2
+    assert words in capsys.readouterr().err
+    assert list(tmp_path.iterdir()) == []
