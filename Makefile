@@ -18,6 +18,17 @@ test: .venv/installed
 test-cluster: .venv/installed $(KUBERNETES) $(OLD_KUBERNETES)
 	JOBCORE_REQUIRE_CLUSTER=1 $(BIN)/pytest -m cluster
 
+.PHONY: test-tools demo-slow-store
+test-tools: .venv/installed $(KUBERNETES) $(patsubst %,.tools/helm-%/bin/helm,3.19 4.2)
+	$(BIN)/pytest tests/tools/test_helm.py tests/tools/test_go_controller.py
+
+demo-slow-store: .venv/installed $(KUBERNETES)
+	$(BIN)/python -m tools.slow_store $(dir $(KUBERNETES))kube-controller-manager
+
+.tools/helm-%/bin/helm:
+	micromamba create --yes --quiet --channel conda-forge --prefix $(CURDIR)/.tools/helm-$* \
+		kubernetes-helm=$*
+
 .PHONY: test-orchestrators
 ORCHESTRATORS := tests/tools/orchestrators
 test-orchestrators: .venv/installed $(patsubst %,.tools/%/installed,airflow dagster luigi prefect)

@@ -21,7 +21,7 @@ def without(*keys):
 
 def table(page):
     names = [each["name"] for each in page["columnDefinitions"] if not each["priority"]]
-    return [dict(zip(names, row["cells"], strict=False)) for row in page["rows"]]
+    return [dict(zip(names, row["cells"], strict=False)) | {"Age": ""} for row in page["rows"]]
 
 
 def chart_discovery(api):
