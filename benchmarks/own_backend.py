@@ -15,7 +15,7 @@ MANAGER = "jobcore.dev/benchmark"  # So that a controller which is installed the
 
 
 class RealTimeFake(FakeBackend):
-    """The fake's API server, for clients whose timers run in real time."""
+    """The fake's API server, with timers in real time. Its timestamps stand still, as skew."""
 
     clock = SystemClock()
 

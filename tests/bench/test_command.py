@@ -73,9 +73,12 @@ def test_durations_latency_and_failures_count_as_time(figures):
     assert pods_run(figures("--workload=1x10x5", "--failure-rate=50%")) > 10
 
 
-@pytest.mark.parametrize("manifest", sorted(JOBS.glob("*.yaml")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "name", ["completed-indexes", "failure-policy", "nightly", "retry", "shards"]
+)
 @pytest.mark.parametrize("rate", [0, 0.9])
-def test_a_manifest(figures, manifest, rate):
+def test_a_manifest(figures, name, rate):
+    manifest = JOBS / f"{name}.yaml"
     assert pods_run(figures("--manifest", manifest, f"--failure-rate={rate}")) >= 1
 
 
