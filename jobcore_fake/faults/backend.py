@@ -1,4 +1,4 @@
-"""The Backend that one life of a process is given: each request may meet a fault on its way."""
+"""The Backend that one run of a process is given: each request may meet a fault on its way."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from jobcore import (
 from jobcore.backend import forward_capabilities
 from jobcore_fake.api import ApiServer
 from jobcore_fake.faults.dice import Dice
-from jobcore_fake.faults.life import Life
+from jobcore_fake.faults.process_clock import ProcessClock
 from jobcore_fake.faults.refusals import refusal, timed_out
 from jobcore_fake.faults.values import FAULTS_OF, Injection, RequestFault, Verb
 from jobcore_fake.faults.watches import WatchFaults
@@ -33,7 +33,7 @@ _STREAM_FAULTS: tuple[RequestFault, ...] = ("failed_read",)
 _OLDEST_SNAPSHOT = 60  # Writes ago.
 
 
-class Surroundings(NamedTuple):
+class SharedParts(NamedTuple):
     """What all processes share."""
 
     api: ApiServer
@@ -45,21 +45,21 @@ class Surroundings(NamedTuple):
 class FaultyBackend:
     def __init__(
         self,
-        around: Surroundings,
+        shared: SharedParts,
         process: str,
-        life: Life,
+        clock: ProcessClock,
         crash: Callable[[float], None],
         *,
         restarted: bool,
     ) -> None:
-        self.clock = life
-        self._api, self._inner, self._dice, self._send_later = around
+        self.clock = clock
+        self._api, self._inner, self._dice, self._send_later = shared
         self._process = process
         self._crash = crash
         self._restarted = restarted
         self._listed: set[Resource] = set()
         self._behind_until: dict[Resource, float] = {}
-        self._watch_faults = WatchFaults(self._dice, life, process)
+        self._watch_faults = WatchFaults(self._dice, clock, process)
         forward_capabilities(
             self._inner,
             self,

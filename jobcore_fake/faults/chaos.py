@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from jobcore import BATCH_JOBS, JOBS, Backend, BackendError, Resource
 from jobcore.runtime.service import Service
 from jobcore_fake.cluster import FakeCluster
-from jobcore_fake.faults.backend import Surroundings
+from jobcore_fake.faults.backend import SharedParts
 from jobcore_fake.faults.dice import Dice
 from jobcore_fake.faults.disturber import Disturber
 from jobcore_fake.faults.injector import Injector, require_among
@@ -45,7 +45,7 @@ class Chaos(Service, Injector):
             raise TypeError(f"Chaos needs an async FakeCluster, not a {type(cluster).__name__}")
         self._dice = Dice(cluster.clock, cluster.timeline, Faults(), seed)
         self.faults = faults or Faults()
-        self._around = Surroundings(
+        self._shared = SharedParts(
             cluster.api, backend or cluster.backend, self._dice, self._send_later
         )
         self._job_kinds = [kind for r, kind in cluster._kinds.by_resource.items() if r in owners]
@@ -61,7 +61,7 @@ class Chaos(Service, Injector):
         raises ends the process, and is raised at the end of the block.
         """
         self._require_running()
-        process = Process(self._around, main, name or f"process-{len(self._processes) + 1}")
+        process = Process(self._shared, main, name or f"process-{len(self._processes) + 1}")
         self._processes.append(process)
         return process
 
@@ -83,7 +83,7 @@ class Chaos(Service, Injector):
 
     @asynccontextmanager
     async def _running(self) -> AsyncIterator[None]:
-        disturber = Disturber(self._around.api, self._dice, self._job_kinds, self._other_owners)
+        disturber = Disturber(self._shared.api, self._dice, self._job_kinds, self._other_owners)
         self._disturber = disturber
         try:
             yield
@@ -100,7 +100,7 @@ class Chaos(Service, Injector):
 
     def _send_later(self, seconds: float, send: Callable[[], Awaitable[object]]) -> None:
         async def land() -> None:
-            await self._around.api.clock.sleep(seconds)
+            await self._shared.api.clock.sleep(seconds)
             with suppress(BackendError):
                 await send()
 

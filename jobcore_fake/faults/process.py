@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable
 from typing import TypeAlias
 
 from jobcore import Backend, BackendError
-from jobcore_fake.faults.backend import FaultyBackend, Surroundings
-from jobcore_fake.faults.life import Life
+from jobcore_fake.faults.backend import FaultyBackend, SharedParts
+from jobcore_fake.faults.process_clock import ProcessClock
 from jobcore_fake.faults.values import Fault, Injection, require_seconds
 
 Main: TypeAlias = Callable[[Backend], Awaitable[object]]
@@ -21,13 +21,13 @@ _ELECTION_SECONDS = 60
 class Process:
     """Made by `Chaos.start`. `starts` counts how often its function has been called."""
 
-    def __init__(self, around: Surroundings, main: Main, name: str) -> None:
+    def __init__(self, shared: SharedParts, main: Main, name: str) -> None:
         self.name = name
         self.starts = 0
-        self._around = around
-        self._clock = around.api.clock
+        self._shared = shared
+        self._clock = shared.api.clock
         self._main = main
-        self._life = Life(self._clock)
+        self._own_clock = ProcessClock(self._clock)
         self._running: asyncio.Future[object] | None = None
         self._down_for: float | None = None
         self._election = self._clock.call_later(0, lambda: None)
@@ -41,41 +41,41 @@ class Process:
     def pause(self, seconds: float) -> None:
         """Freeze its requests, watches and timers, as a stopped or swapped-out process's are."""
         self._record("pause", seconds)
-        self._life.pause(seconds)
+        self._own_clock.pause(seconds)
 
     def _record(self, fault: Fault, seconds: float) -> None:
         require_seconds("seconds", seconds)
         injection = Injection(self._clock.monotonic(), fault, self.name, seconds=seconds)
-        self._around.dice.record(injection)
+        self._shared.dice.record(injection)
 
     def _crash(self, seconds: float) -> None:
         self._down_for = seconds
-        self._life.end()
+        self._own_clock.end()
         if self._running:
             self._running.cancel()
 
     async def _supervise(self) -> None:
         try:
-            while (down_for := self._down_for or await self._live()) is not None:
+            while (down_for := self._down_for or await self._run_once()) is not None:
                 self._election.cancel()
                 self._election = self._clock.call_later(down_for + _ELECTION_SECONDS, lambda: None)
                 await self._clock.sleep(down_for)
-                self._life, self._down_for = Life(self._clock), None
+                self._own_clock, self._down_for = ProcessClock(self._clock), None
         finally:
             self._election.cancel()
             self._crash(0)
             if self._running:
                 await asyncio.wait([self._running])
 
-    async def _live(self) -> float | None:
+    async def _run_once(self) -> float | None:
         """Run the function once. The result is how long until it runs again, if it is to."""
         backend = FaultyBackend(
-            self._around, self.name, self._life, self._crash, restarted=self.starts > 0
+            self._shared, self.name, self._own_clock, self._crash, restarted=self.starts > 0
         )
         self.starts += 1
         self._running = running = asyncio.ensure_future(self._main(backend))
         await asyncio.wait([running])
-        self._life.end()
+        self._own_clock.end()
         error = None if running.cancelled() else running.exception()
         if error and self._down_for is None and not _is_from_backend(error):
             raise error

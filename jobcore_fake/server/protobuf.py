@@ -29,7 +29,7 @@ from jobcore_fake.api.errors import bad_request
 
 _MAGIC = b"k8s\0"
 _MAX_DEPTH = 100
-_MAX_FIELDS = 200_000  # Far more than an object that fits in etcd has, and read within a second.
+_MAX_FIELDS = 200_000  # Bounds the time that one body can take. A large pod has a few thousand.
 _VARINT, _FIXED_64, _LENGTH_PREFIXED = 0, 1, 2
 _WIRE_TYPES = {"bool": _VARINT, "int": _VARINT, "double": _FIXED_64}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

@@ -98,7 +98,7 @@ def nested_schema(depth):
         (body("Job", field(3, field(2, field(1, 2**62)))), "Job", "not a Job"),
         (body("Job", b"\x0a\xff\xff\xff\xff\x07"), "Job", "Error parsing"),
         (body("Job", b"\x0b" * 100_000), "Job", "Error parsing"),
-        (body("Job", field(1, field(13) * 1_000_000)), "Job", "over 200,000 fields"),
+        (body("Job", field(1, field(13) * 200_001)), "Job", "over 200,000 fields"),
         (nested_schema(2000), "CustomResourceDefinition", "100 levels"),
     ],
     ids=["json", "cut", "kind", "type", "time", "length", "groups", "wide", "deep"],

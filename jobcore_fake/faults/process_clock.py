@@ -1,4 +1,4 @@
-"""One run of a process, from its start to its crash, and time as that process sees it."""
+"""Time as one run of a process sees it, from its start to its crash."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Callable
 from jobcore.clock import Clock, Timer
 
 
-class Life(Clock):
+class ProcessClock(Clock):
     """A paused process runs no timer, and finds on waking that time has passed."""
 
     def __init__(self, clock: Clock) -> None:
