@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from contextvars import ContextVar
 from operator import attrgetter
 
-from attrs import Factory, define
+from attrs import Factory, define, evolve
 
 from jobcore.controller.batch import Batch, Wiring
 from jobcore.controller.observer import Metrics
@@ -16,6 +16,7 @@ from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.pod import Pod
 from jobcore.runtime.queue import WorkQueue
+from jobcore.sync import ledger_memory
 from jobcore.sync.actions import Action, AdoptPod, RecordEvent, ReleasePod
 from jobcore.sync.job import sync_job
 from jobcore.sync.learning import learn
@@ -132,7 +133,7 @@ class JobSyncer:
 
         if batch.creates and any(reply.code == 403 for reply in batch.replies):
             self._refused.setdefault(key.namespace, set()).add(key)
-        if batch.was_stale or _changes_next_sync(state, batch, memory.writes):
+        if batch.was_stale or _changes_next_sync(state.writes, memory.writes):
             self.enqueue(key)
         if job.status.outcome:
             self._forget(key)
@@ -145,7 +146,11 @@ class JobSyncer:
         remembered = memory.writes.ledger
         memory.needs_failed_pods |= not (remembered and remembered.is_stored_in(job))
         pods, left_out = self._view.pods_of(job, uncached, all_failed=memory.needs_failed_pods)
-        return JobState(job, pods, self._time.now(), memory.writes.pruned(job, pods), left_out)
+        writes = memory.writes.pruned(job, pods)
+        if remembered is None and pods:
+            # A Job taken over: what this sync recovers from its pods may not fit in its ledger.
+            writes = evolve(writes, ledger=ledger_memory.after_read(job, None))
+        return JobState(job, pods, self._time.now(), writes, left_out)
 
     def _forget(self, key: JobKey) -> None:
         self.memory.pop(key, None)
@@ -192,12 +197,8 @@ class JobSyncer:
         return batch
 
 
-def _changes_next_sync(state: JobState, batch: Batch, after: WriteMemory) -> bool:
-    """Whether we have learnt something. A write that succeeds changes a cache anyway."""
-    before = state.writes
-    if before.ledger is None and after.ledger is not None and not batch.replies:
-        # Only now can a result be recorded for which the Job's own ledger has no room.
-        return any(pod.tracked and not pod.live for pod in state.pods)
+def _changes_next_sync(before: WriteMemory, after: WriteMemory) -> bool:
+    """Whether a failed write taught us something. One that succeeds changes a cache anyway."""
     lessons = attrgetter(
         "in_doubt", "taken", "refusal", "refused_indexes", "creates_work", "strict_start_time"
     )

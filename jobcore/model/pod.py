@@ -14,6 +14,7 @@ from jobcore.model.names import pod_name
 from jobcore.model.wire import Json, parse_time
 
 _ORDINARY_START_UP = ("ContainerCreating", "PodInitializing")
+_SLOWEST_START = 30  # Seconds from a pod's binding until a healthy node takes it up.
 _NOTHING: Mapping[str, Any] = {}
 
 
@@ -84,6 +85,11 @@ class Pod:
     memory_limits: tuple[tuple[str, str], ...] = ()  # Container and quantity.
     grace_ends_at: float | None = None
     force_deleted: bool = False
+
+    @property
+    def earliest_end(self) -> float:
+        """`ended_at`, on the view that a very late start was its node's clock running ahead."""
+        return (self.ended_at or 0) - (self.node_lead if self.node_lead > _SLOWEST_START else 0)
 
     def end_time(self, now: float) -> float:
         """`ended_at`, put right if its node's clock has been caught running ahead."""

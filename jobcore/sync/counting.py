@@ -10,7 +10,10 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
+from jobcore.job import Job
+from jobcore.model import keys
 from jobcore.model.pod import Cause, Pod
+from jobcore.model.policy import read_annotations
 from jobcore.model.status import JobStatus
 from jobcore.sync.draft import Draft
 from jobcore.sync.explain import describe_failure
@@ -29,16 +32,31 @@ from jobcore.sync.rules import (
 from jobcore.sync.tally import Tally, TallyBuilder
 
 MAX_UNCOUNTED = 500  # Keeps the status near 20 KB.
+_WEIGH_FAILURES = {
+    keys.PREFIX + name
+    for name in ("failure-rules", "max-ignored-failures", "oom-memory-factor", "oom-memory-max")
+}
 
 
-def count_results(draft: Draft) -> None:
+def count_results(draft: Draft, *, failures_too: bool) -> None:
     """Work out what the Job's counts are once every result in sight is entered."""
     count_released(draft)
     backoff_limit_per_index.prepare_status(draft)
     draft.known = draft.seen = _with_ledger_caught_up(draft)
     if ended := draft.pods[PodStage.ENDED]:
+        if not failures_too:
+            ended = [pod for pod in ended if pod.phase == "Succeeded"]
         draft.results = [pod for pod in ended if pod_replacement.has_result(draft, pod)]
         draft.seen = with_results(draft, draft.results)
+
+
+def can_judge_failures(job: Job) -> bool:
+    """A count cannot be taken back, so failures wait while a setting that weighs them is bad."""
+    weighing = {key: text for key, text in job.annotations.items() if key in _WEIGH_FAILURES}
+    has_verdict = job.status.condition("FailureTarget") or job.status.condition(
+        "SuccessCriteriaMet"
+    )
+    return bool(has_verdict) or not read_annotations(job.policy, weighing)[1]
 
 
 def count_released(draft: Draft) -> None:
@@ -125,14 +143,14 @@ def record_results(draft: Draft) -> None:
     # So may a deleted pod have been, with its other result: it is a failure first, and can then
     # succeed. Only a status write that goes through shows that neither is so.
     stored = draft.job.ledger
-    uses_up_names = known.ledger is not stored and draft.as_kept(known.ledger) != stored
+    uses_up_names = known.ledger is not stored and draft.ledger_to_keep(known.ledger) != stored
     draft.awaits_write = uses_up_names or (bool(pods) and any(pod.deleting for pod in pods))
 
 
 def _all_pods_have_finished(draft: Draft) -> bool:
     pods = draft.pods
     live = pods[PodStage.ACTIVE] or pods[PodStage.UNWANTED] or pods[PodStage.ADOPTABLE]
-    return not (live or pods.terminating)
+    return not (live or pods.terminating) and len(draft.results) == len(pods[PodStage.ENDED])
 
 
 def _count_directly(draft: Draft) -> None:

@@ -76,7 +76,7 @@ class Draft:
         self.dismissing += pods
         self.retire(pods)
 
-    def as_kept(self, ledger: Ledger) -> Ledger:
+    def ledger_to_keep(self, ledger: Ledger) -> Ledger:
         """What the next sync will have of it. Only a caller of `learn` keeps what does not fit."""
         return ledger.trimmed() if self.writes.ledger else ledger.capped(self.job.ledger_room)
 

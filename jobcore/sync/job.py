@@ -1,6 +1,5 @@
 """sync_job: the stages of a Job's life."""
 
-from jobcore.model.pod import Cause
 from jobcore.sync import counting, judging, ownership, scaling, status
 from jobcore.sync.actions import Action
 from jobcore.sync.draft import Draft
@@ -38,9 +37,10 @@ def sync_job(state: JobState) -> tuple[Action, ...]:
     elif fault := job.unreadable or counting.changed_completion_mode(draft):
         status.report_unreadable(draft, fault)
     else:
-        _take_stock(draft)
+        fault = job.bad_annotations or failure_rules.fault(job) or completed_indexes.fault(job)
+        _take_stock(draft, annotations_are_good=fault is None)
         # The one place that holds a Job. Its results are counted, but no pod starts or ends.
-        if (fault := _bad_annotation(draft)) and not cancel.is_under_way(draft):
+        if fault and not cancel.is_under_way(draft):
             draft.held_by = fault
         elif job.status.outcome:
             _clean_up(draft)
@@ -52,23 +52,20 @@ def sync_job(state: JobState) -> tuple[Action, ...]:
     return draft.finish()
 
 
-def _take_stock(draft: Draft) -> None:
+def _take_stock(draft: Draft, *, annotations_are_good: bool) -> None:
     """Settle which pods are the Job's, count their results, and ask whether the Job is over."""
     ownership.disown_unselected(draft)
     if not draft.job.status.outcome:
         ownership.adopt(draft)
-        completed_indexes.enter(draft)
+        if annotations_are_good:
+            completed_indexes.enter(draft)
         terminating_timeout.watch_pods(draft)
-        counting.count_results(draft)
+        can_judge = annotations_are_good or counting.can_judge_failures(draft.job)
+        counting.count_results(draft, failures_too=can_judge)
         draft.verdict = judging.judge(draft)
         counting.record_results(draft)
         status.start(draft)
     ownership.release_recorded(draft)
-
-
-def _bad_annotation(draft: Draft) -> Cause | None:
-    job = draft.job
-    return job.bad_annotations or failure_rules.fault(job) or completed_indexes.fault(job)
 
 
 def _run(draft: Draft) -> None:

@@ -29,6 +29,8 @@ def start(draft: Draft) -> None:
 def write(draft: Draft) -> None:
     """Complete the status from what the other stages have decided, and store it if it is news."""
     if draft.job.status.outcome:
+        if draft.held_by:  # Its status is final, but its TTL is not running.
+            draft.actions.append(RecordEvent("Warning", *draft.held_by))
         return
     pods, verdict = draft.pods, draft.verdict
     # Creates and dismissals show only once they are seen, so that a refused one never does.
@@ -115,7 +117,7 @@ def _only_starts(draft: Draft) -> bool:
 
 def _store(draft: Draft) -> None:
     job, status = draft.job, draft.status
-    ledger = draft.ledger if draft.ledger is job.ledger else draft.as_kept(draft.ledger)
+    ledger = draft.ledger if draft.ledger is job.ledger else draft.ledger_to_keep(draft.ledger)
     if (status, ledger) != (job.status, job.ledger) or draft.ledger_was_undone:
         draft.actions[:0] = [
             WriteStatus(job, status, ledger, _is_only_progress(draft)),

@@ -48,6 +48,7 @@ class TallyBuilder:
     """Gathers changes, so that the frozen status and ledger are rebuilt once for many pods."""
 
     def __init__(self, job: Job, base: Tally) -> None:
+        self.job = job
         self.spec = job.spec
         self.policy = job.policy
         self.base = base

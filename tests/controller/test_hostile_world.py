@@ -19,6 +19,7 @@ from jobcore import (
     JobState,
     RecordEvent,
     Resource,
+    WriteMemory,
     sync_job,
 )
 from jobcore_fake import FOREVER, ImageError, Run
@@ -315,3 +316,30 @@ async def test_a_job_starts_soon_after_somebody_elses_pod_frees_the_quota(cluste
     async with Controller(tap):
         await cluster.run(manifest())
     assert births == [0, 69]
+
+
+def test_failures_of_indexes_that_the_first_release_scaled_away_cost_no_retry():
+    stage = Stage(indexed(3, backoffLimitPerIndex=1))
+    stage.settle()
+    for turn in (1, 2):
+        stage.report(turn, 1)
+    stage.settle()
+    stage.edit(completions=1, parallelism=1)
+    stage.annotate("ledger", json.dumps({"v": 1, "uid": stage.job.uid}))
+    stage.writes = WriteMemory()
+    stage.report(0, 1)
+    assert (stage.wake(), stage.status.failed, len(stage.status.failed_indexes)) == (10, 3, 0)
+
+
+def test_a_node_whose_clock_is_ahead_changes_no_order_and_no_outcome():
+    annotations = {"keep-failed-pods": "2"} | NO_DELAY
+    stage = Stage(manifest(activeDeadlineSeconds=60, annotations=annotations))
+    for turn, skew in enumerate((600, 600, 0)):
+        stage.settle()
+        stage.wait(5)
+        stage.report(turn, 1, skew=skew)
+    stage.settle()
+    stage.report(3, 0, skew=600)
+    stage.wait(700)
+    stage.settle()
+    assert (stage.status.outcome, stage.present()) == ("Complete", [0, 2, 3])

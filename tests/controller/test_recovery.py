@@ -288,3 +288,43 @@ async def test_with_no_rule_set_the_ledger_has_only_the_keys_of_the_first_releas
         job = await cluster.run(manifest(pod=sized()))
     ledger = json.loads(job["metadata"]["annotations"]["jobcore.dev/ledger"])
     assert (ledger["v"], set(ledger)) == (1, {"v", "uid", "used", "lastFailure"})
+
+
+async def test_a_failure_waits_while_the_rules_that_judge_it_are_misspelt(cluster, tap):
+    cluster.script(Run(1, duration=10), 0)
+    async with Controller(tap):
+        await cluster.submit(manifest(backoffLimit=0))
+        await annotate(cluster, failure_rules="Error=ignore")
+        await cluster.advance(60)
+        await annotate(cluster, failure_rules="Error=Ignore")
+        assert counts(await cluster.run_until_finished("job")) == ("Complete", 1, 0)
+
+
+async def test_a_bad_ttl_on_a_finished_job_is_named(cluster, tap):
+    async with Controller(tap):
+        await cluster.run(manifest())
+        await annotate(cluster, ttl_after_success="7d")
+    assert "ttl-after-success is '7d'" in cluster.events("job")[-1]["message"]
+
+
+async def test_completed_indexes_can_be_corrected_while_the_job_is_held(cluster, tap, created):
+    async with Controller(tap):
+        await cluster.submit(indexed(5, annotations={"completed-indexes": "0-3", "x": ""}))
+        await annotate(cluster, completed_indexes="0,1", x=None)
+        await cluster.run_until_finished("job")
+    assert len(created) == 3
+
+
+async def test_memory_stops_growing_at_the_limit_of_the_whole_pod(cluster, run, created):
+    cluster.script(Run(memory="1Gi"))
+    pod = sized() | {"resources": {"limits": {"memory": "150Mi"}}}
+    await run(manifest(backoffLimit=2, pod=pod, annotations=GROWTH))
+    assert [memory(pod) for pod in created] == ["100Mi", "150Mi", "150Mi"]
+
+
+async def test_kept_pods_bound_ignored_failures_with_no_ledger_at_all(cluster, run, created):
+    cluster.script(1)
+    annotations = {"failure-rules": "Error=Ignore", "max-ignored-failures": "3"}
+    job = manifest(backoffLimit=1, annotations=annotations)
+    job["metadata"]["annotations"]["pad"] = "x" * 255 * 1024
+    assert (counts(await run(job)), len(created)) == (("Failed", 0, 2), 5)

@@ -18,7 +18,7 @@ def wake_when_due(draft: Draft) -> None:
 
 def results_in_time(draft: Draft) -> list[Pod]:
     deadline = _deadline(draft)
-    return [pod for pod in draft.results if pod.end_time(draft.now) < deadline]
+    return [pod for pod in draft.results if pod.earliest_end < deadline]
 
 
 def verdict(draft: Draft) -> Verdict:

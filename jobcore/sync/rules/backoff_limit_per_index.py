@@ -63,6 +63,8 @@ def count_failure(tally: TallyBuilder, pod: Pod, action: str, ended_at: int) -> 
 
 def _all_retries_are_spent(tally: TallyBuilder) -> bool:
     """Whether one more failure must be past some index's limit, whatever the ledger says."""
+    if tally.job.has_ledger and tally.job.source["metadata"].get("generation", 1) > 1:
+        return False  # Earlier failures may have come under another limit, or with more indexes.
     failures = tally.base.failures + len(tally.failed) - count_in(tally.notes, _WRITTEN_OFF)
     failed_indexes = len(tally.base.status.failed_indexes or ()) + len(tally.failed_indexes)
     retries = (tally.spec.backoff_limit_per_index or 0) * (tally.spec.completions or 0)

@@ -32,6 +32,6 @@ def fault(job: Job) -> Cause | None:
 
 def _reasons(draft: Draft, pod: Pod) -> tuple[str, ...]:
     if pod.stop_reason:
-        # The first release stored no such word. It stopped an uncounted pod only for this.
+        # A pod that the first release stopped has no reason. If uncounted, it had timed out.
         return pod.reasons or (pending_timeout.REASON,)
     return ("Lost", *pod.reasons) if terminating_timeout.is_lost(draft, pod) else pod.reasons

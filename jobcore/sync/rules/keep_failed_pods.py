@@ -20,4 +20,4 @@ def is_candidate(pod: Pod) -> bool:
 
 
 def order_of_failure(pod: Pod) -> tuple[float, int, int, str]:
-    return pod.ended_at or 0, pod.ordinal or 0, pod.index or 0, pod.name
+    return pod.earliest_end, pod.ordinal or 0, pod.index or 0, pod.name

@@ -34,11 +34,13 @@ def note_failure(tally: TallyBuilder, pod: Pod) -> None:
     known = _sizes(tally.notes if index is None else record.notes)
     killed = {each.container for each in pod.exits if each.reason == "OOMKilled"}
     in_template = _template_limits(tally.spec.template["spec"])
+    # The server refuses a container whose limit is above that of its pod as a whole.
+    most = int(min(most, _memory(tally.spec.template["spec"], "limits") or math.inf))
     larger = {}
     for name, limit in pod.memory_limits:
         # A pod that failed otherwise still shows the size reached, should the ledger have lost it.
         size = parse_quantity(limit) * (Fraction(str(factor)) if name in killed else 1)
-        size_in_bytes = min(math.ceil(size), int(most))
+        size_in_bytes = min(math.ceil(size), most)
         if in_template.get(name, math.inf) < size_in_bytes > known.get(name, 0):
             larger[name] = size_in_bytes
     if larger and index is None:

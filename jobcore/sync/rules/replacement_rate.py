@@ -18,7 +18,7 @@ from jobcore.sync.tally import Tally
 
 SHORT_LIFE, SLOW_INTERVAL = 1, 2
 _FREE_REPLACEMENTS = 2
-_REMEMBERED_FOR = 3  # A slot that waits this long has paid for its quick pods.
+_REMEMBERED_FOR = 3  # A slot that stays empty this long starts again with free replacements.
 _TOO_FAST = Cause(
     "ReplacingTooFast",
     f"Pods keep ending or leaving the Job within {SHORT_LIFE}s of their creation, without "
