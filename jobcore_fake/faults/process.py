@@ -21,11 +21,11 @@ _ELECTION_SECONDS = 60
 class Process:
     """Made by `Chaos.start`. `starts` counts how often its function has been called."""
 
-    def __init__(self, shared: SharedParts, main: Main, name: str) -> None:
+    def __init__(self, around: SharedParts, main: Main, name: str) -> None:
         self.name = name
         self.starts = 0
-        self._shared = shared
-        self._clock = shared.api.clock
+        self._shared = around
+        self._clock = around.api.clock
         self._main = main
         self._own_clock = ProcessClock(self._clock)
         self._running: asyncio.Future[object] | None = None
