@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 
 from tests.fake.server.harness import JOBS, PODS, job, outcome, serving, watch
-from tests.support.control_plane import LATEST, TOOLS
 from tools import slow_store
+from tools.control_plane import LATEST, TOOLS
 
 GO = slow_store.go_controller(TOOLS / f"kubernetes-{LATEST}/bin/kube-controller-manager")
 RULE = {"action": "FailJob", "onExitCodes": {"operator": "In", "values": [1]}}

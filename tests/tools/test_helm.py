@@ -8,7 +8,7 @@ import pytest
 
 from jobcore_fake import Run
 from tests.fake.server.harness import connect
-from tests.support.control_plane import TOOLS
+from tools.control_plane import TOOLS
 
 CHART = Path(__file__).with_name("chart")
 RBAC = "/apis/rbac.authorization.k8s.io/v1"

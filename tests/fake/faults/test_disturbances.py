@@ -2,7 +2,7 @@
 
 import pytest
 
-from jobcore import BATCH_JOBS, JOBS
+from jobcore import BATCH_JOBS, JOBS, JobKind, Resource
 from jobcore_fake import FakeCluster, Run
 from jobcore_fake.faults import Chaos
 from tests.support.jobs import conditions, manifest
@@ -79,3 +79,30 @@ async def test_calm_resumes_what_an_edit_suspended(cluster):
 async def test_a_disturbance_with_no_target_says_so(chaos, pods):
     with pytest.raises(LookupError, match=f"no object named '{pods[0]}' suits evict_pod"):
         chaos.disturb("evict_pod", pods[0])
+
+
+async def test_a_kind_is_disturbed_where_it_keeps_its_spec_and_status():
+    pipelines = Resource("example.com", "v1", "pipelines", "Pipeline")
+    schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+    version = {"name": "v1", "served": True, "storage": True, "subresources": {"status": {}}}
+    definition = {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": "pipelines.example.com"},
+        "spec": {
+            "group": "example.com",
+            "scope": "Namespaced",
+            "names": {"plural": "pipelines", "kind": "Pipeline"},
+            "versions": [version | {"schema": {"openAPIV3Schema": schema}}],
+        },
+    }
+    kind = JobKind(pipelines, spec=lambda obj: obj["spec"]["work"], status_field="job")
+    pipeline = manifest() | {"apiVersion": "example.com/v1", "kind": "Pipeline"}
+    async with FakeCluster(kind=kind) as cluster, Chaos(cluster, owners=[pipelines]) as chaos:
+        await cluster.submit(definition)
+        done = await cluster.run(pipeline | {"spec": {"work": pipeline["spec"]}})
+        assert done["status"]["job"].pop("ledger")
+        chaos.disturb("drop_ledger")
+        assert cluster.job("job")["status"] == done["status"]
+        with pytest.raises(LookupError):
+            chaos.disturb("edit_spec")
