@@ -34,7 +34,7 @@ OPERATORS = {
 }
 NO_OPERATOR = "no operator"
 WRITES_AT_ONCE = 32
-GIVE_UP_SECONDS = 120
+GIVE_UP_SECONDS = 300
 
 
 async def install_notes(backend):
