@@ -21,7 +21,7 @@ INVALID_STATUS = "InvalidStatus"
 _NO_SPEC = JobSpec.from_json({})
 
 
-@frozen
+@frozen(slots=False)
 class Job:
     """A stored Job. Read one with `Job.from_json`.
 
@@ -82,6 +82,15 @@ class Job:
     @classmethod
     def from_json(cls, obj: Json, *, kind: JobKind = JOB, policy: Policy = DEFAULT_POLICY) -> Job:
         """Read an object as the API server returns it. Its annotations override `policy`."""
+        return cls._read(obj, kind, policy, None)
+
+    def _reread(self, obj: Json, policy: Policy) -> Job:
+        """A later version of it. That mostly has the same spec, which is then not read again."""
+        same = not (self.kind.is_custom or self.unreadable) and obj["spec"] == self.source["spec"]
+        return self._read(obj, self.kind, policy, self.spec if same else None)
+
+    @classmethod
+    def _read(cls, obj: Json, kind: JobKind, policy: Policy, known_spec: JobSpec | None) -> Job:
         meta = obj.get("metadata") or {}
         if not (meta.get("name") and meta.get("uid")):
             raise ValueError("a Job needs metadata.name and metadata.uid, as a stored one has")
@@ -93,7 +102,7 @@ class Job:
             status, ledger_text = JobStatus(), None
             unreadable = Cause(INVALID_STATUS, f"The status is not that of a Job: {error!r}")
         try:
-            spec = _read_spec(kind, obj)
+            spec = known_spec or _read_spec(kind, obj)
             policy = (kind.policy and kind.policy(obj)) or policy
             ledger = Ledger.parse(ledger_text, meta["uid"])
         except NewerLedger as error:
@@ -103,6 +112,8 @@ class Job:
         except Exception as error:  # The mappings are the user's code.
             unreadable = unreadable or Cause("InvalidSpec", f"Mapping it to a Job raised {error!r}")
         policy, faults = read_annotations(policy, meta.get("annotations") or {})
+        if "managedFields" in meta:  # Half of a Job's size. The server keeps its own if none come.
+            meta = {key: value for key, value in meta.items() if key != "managedFields"}
         return cls(
             kind=kind,
             namespace=meta.get("namespace") or "default",
@@ -116,8 +127,7 @@ class Job:
             ledger=ledger,
             bad_annotations=Cause(INVALID_ANNOTATION, faults) if faults else None,
             unreadable=unreadable,
-            # managedFields is half of a Job's size, and the server keeps its own if none are sent.
-            source={**obj, "metadata": {k: v for k, v in meta.items() if k != "managedFields"}},
+            source={**obj, "metadata": dict(meta)},
             stored_ledger=None if ledger is EMPTY_LEDGER else ledger,
             ledger_room=kind.ledger_room(obj),
         )

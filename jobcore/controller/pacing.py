@@ -3,12 +3,13 @@
 A failure, a new condition and the Job's end are never held back, and nothing waits over a second.
 """
 
-from attrs import define, evolve
+from attrs import define
 
 from jobcore.controller.batch import Batch
 from jobcore.job import Job
 from jobcore.model.ledger import Ledger
 from jobcore.model.status import JobStatus
+from jobcore.model.values import evolve
 
 QUIET_PODS = 20
 REST_PER_POD, LONGEST_REST = 0.0002, 1

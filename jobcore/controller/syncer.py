@@ -29,6 +29,9 @@ QUOTA_RETRY_SECONDS = 4
 LAST_RELEASES_SECONDS = 5
 # `jobcore bench` sets this, to measure another function in the place of sync_job.
 STAND_IN: ContextVar[Callable[[JobState], tuple[Action, ...]]] = ContextVar("stand_in")
+_lessons = attrgetter(
+    "in_doubt", "taken", "refusal", "refused_indexes", "creates_work", "strict_start_time"
+)
 
 
 @define
@@ -127,7 +130,9 @@ class JobSyncer:
         if batch.actions:
             await batch.apply()
         memory.pace.finished(batch, self._clock.monotonic())
-        memory.writes = learn(state, batch.replies, self._time.now())
+        # A finished Job's memory is dropped below, so it need learn nothing.
+        finished = job.status.outcome is not None
+        memory.writes = state.writes if finished else learn(state, batch.replies, self._time.now())
         memory.needs_failed_pods &= batch.status_refused or delay > 0
         memory.needs_uncached_pods = _needs_uncached_pods(job, batch, memory.needs_uncached_pods)
 
@@ -135,7 +140,7 @@ class JobSyncer:
             self._refused.setdefault(key.namespace, set()).add(key)
         if batch.was_stale or _changes_next_sync(state.writes, memory.writes):
             self.enqueue(key)
-        if job.status.outcome:
+        if finished:
             self._forget(key)
         if self._metrics:
             seconds = self._clock.monotonic() - started
@@ -199,10 +204,7 @@ class JobSyncer:
 
 def _changes_next_sync(before: WriteMemory, after: WriteMemory) -> bool:
     """Whether a failed write taught us something. One that succeeds changes a cache anyway."""
-    lessons = attrgetter(
-        "in_doubt", "taken", "refusal", "refused_indexes", "creates_work", "strict_start_time"
-    )
-    return bool(lessons(before) != lessons(after))
+    return bool(_lessons(before) != _lessons(after))
 
 
 def _needs_uncached_pods(job: Job, batch: Batch, needed: bool) -> bool:

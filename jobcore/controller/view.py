@@ -118,9 +118,13 @@ class View:
         return [pod for pod in found if pod.owner is None or pod.settled]
 
     def _read_job(self, obj: Json) -> Job | None:
-        if self._kind.is_custom or obj["spec"].get("managedBy") in self._managers:
-            return Job.from_json(obj, kind=self._kind, policy=self._policy)
-        return None
+        if not (self._kind.is_custom or obj["spec"].get("managedBy") in self._managers):
+            return None
+        meta = obj["metadata"]
+        earlier = self.jobs.get(meta["namespace"], meta["name"])
+        if earlier and earlier.uid == meta["uid"]:
+            return earlier._reread(obj, self._policy)
+        return Job.from_json(obj, kind=self._kind, policy=self._policy)
 
     def _read_pod(self, obj: Json) -> Pod | None:
         meta = obj["metadata"]

@@ -60,8 +60,10 @@ class JobKind:
     def ledger_room(self, obj: Json) -> int:
         """How many bytes the object has left for its ledger."""
         annotations = {} if self.is_custom else obj["metadata"].get("annotations") or {}
-        others = (f"{key}{value}" for key, value in annotations.items() if key != keys.LEDGER)
-        taken = len(keys.LEDGER) + sum(len(text.encode(errors="replace")) for text in others)
+        taken = len(keys.LEDGER)
+        for key, value in annotations.items():
+            if key != keys.LEDGER:
+                taken += len(f"{key}{value}".encode(errors="replace"))
         return min(MAX_BYTES, _ANNOTATION_BYTES - taken)
 
     def write_status(self, obj: Json, status: JobStatus, ledger: object) -> Json:

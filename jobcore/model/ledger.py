@@ -7,12 +7,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from itertools import islice
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import orjson
-from attrs import evolve, field, frozen
+from attrs import field, frozen
 
 from jobcore.model.indexes import NO_INDEXES, IndexSet
+from jobcore.model.values import evolve
 
 VERSION = 1
 MAX_BYTES = 64 * 1024 - 1
@@ -26,6 +28,7 @@ _KEYS = {
     *("v", "uid", "used", "floor", "indexes", "uids", "streak", "failedAt", "lastFailure"),
     *("notes", "indexNotes"),
 }
+_notes_of = attrgetter("notes")
 _ANY_UID = "0" * 36
 
 
@@ -45,7 +48,7 @@ class IndexRecord(NamedTuple):
 NEW_INDEX = IndexRecord()
 
 
-@frozen
+@frozen(slots=False)
 class Ledger:
     used: IndexSet = NO_INDEXES  # The used-up ordinals of a Job that is not Indexed.
     floor: int = 0  # Lower ordinals are never created again, and are left out of `used`.
@@ -89,7 +92,9 @@ class Ledger:
             failed_at=_number(stored.get("failedAt", 0)),
             last_failure=str(stored.get("lastFailure", "")),
             notes=_notes(stored.get("notes")),
-            extras={key: value for key, value in stored.items() if key not in _KEYS},
+            extras={}
+            if stored.keys() <= _KEYS
+            else {k: v for k, v in stored.items() if k not in _KEYS},
         )
 
     def dump(self, job_uid: str) -> str:
@@ -116,7 +121,7 @@ class Ledger:
         """Cut to what is stored in so many bytes: if need be, to EMPTY_LEDGER, which is nothing."""
         limits = [MAX_RANGES, MAX_INDEXES, MAX_UIDS, MAX_FAILURE_TEXT]
         ledger = self._within(*limits)
-        has_free_form = self.notes or self.extras or any(r.notes for r in ledger.indexes.values())
+        has_free_form = self.notes or self.extras or any(map(_notes_of, ledger.indexes.values()))
         if room >= MAX_BYTES and not has_free_form:
             return ledger
         while len(ledger.dump(_ANY_UID).encode()) > room:

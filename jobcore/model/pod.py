@@ -114,7 +114,7 @@ class Pod:
         meta, status = obj["metadata"], obj.get("status") or _NOTHING
         annotations = meta.get("annotations") or _NOTHING
         name, owner = meta["name"], controller_of(meta)
-        index = _number(annotations.get(keys.COMPLETION_INDEX))
+        index = _number(annotations, keys.COMPLETION_INDEX)
         phase = intern(status.get("phase") or "Pending")
         deleting = bool(meta.get("deletionTimestamp"))
         dismissed = keys.DISMISSED in annotations
@@ -151,13 +151,12 @@ class Pod:
             name=name,
             uid=meta["uid"],
             resource_version=meta.get("resourceVersion") or "",
-            # A Job's pods repeat these strings, so sharing them halves the size of a cache.
-            labels={intern(key): intern(value) for key, value in labels.items()},
+            labels=_shared_labels(*labels.items()),
             owner=owner,
             index=index,
             ordinal=_verified_ordinal(name, owner, index, annotations),
-            index_failures=_number(annotations.get(keys.INDEX_FAILURES)) or 0,
-            index_ignored_failures=_number(annotations.get(keys.INDEX_IGNORED_FAILURES)) or 0,
+            index_failures=_number(annotations, keys.INDEX_FAILURES) or 0,
+            index_ignored_failures=_number(annotations, keys.INDEX_IGNORED_FAILURES) or 0,
             tracked=keys.FINALIZER in finalizers,
             phase=phase,
             live=live,
@@ -196,7 +195,8 @@ def controller_of(meta: Json) -> Owner | None:
     return None
 
 
-def _number(text: str | None) -> int | None:
+def _number(annotations: Mapping[str, str], key: str) -> int | None:
+    text = annotations.get(key)
     return int(text) if text and len(text) <= 10 and text.isascii() and text.isdigit() else None
 
 
@@ -204,7 +204,7 @@ def _verified_ordinal(
     name: str, owner: Owner | None, index: int | None, annotations: Mapping[str, str]
 ) -> int | None:
     """The annotation alone proves nothing: people copy pods, and Jobs adopt them."""
-    ordinal = _number(annotations.get(keys.ORDINAL))
+    ordinal = _number(annotations, keys.ORDINAL)
     if ordinal is None or owner is None:
         return None
     return ordinal if name == pod_name(owner.name, owner.uid, index, ordinal) else None
@@ -247,6 +247,12 @@ def _scheduling_obstacle(conditions: Mapping[str, Json]) -> Cause | None:
         return None
     reason = scheduling.get("reason") or "Unschedulable"
     return Cause(reason, f"no node was found: {scheduling.get('message') or reason}")
+
+
+@lru_cache(maxsize=256)
+def _shared_labels(*labels: tuple[str, str]) -> Mapping[str, str]:
+    """A Job's pods repeat their labels, so sharing them halves the size of a cache."""
+    return {intern(key): intern(value) for key, value in labels}
 
 
 @lru_cache(maxsize=256)

@@ -104,6 +104,8 @@ def read_annotations(base: Policy, annotations: Mapping[str, str]) -> tuple[Poli
 
     A setting with a bad annotation takes jobcore's own default, which deletes nothing.
     """
+    if annotations.keys() <= {keys.LEDGER}:
+        return base, ""
     values: dict[str, Any] = {}
     faults = []
     for key in sorted(key for key in annotations if key.startswith(keys.PREFIX)):

@@ -31,7 +31,7 @@ class Requirement:
         return self.key if self.operator == "Exists" else f"!{self.key}"
 
 
-@frozen
+@frozen(slots=False)
 class Selector:
     """`str()` gives the form that a list or watch request takes."""
 

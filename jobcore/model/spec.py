@@ -53,7 +53,7 @@ class SuccessRule:
         return cls(None if text is None else IndexSet.parse(text), rule.get("succeededCount"))
 
 
-@frozen
+@frozen(slots=False)
 class JobSpec:
     """A batch/v1 Job's spec, with its defaults filled in. Durations are in seconds."""
 

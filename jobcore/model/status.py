@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Literal
 
-from attrs import evolve, field, frozen
+from attrs import field, frozen
 
 from jobcore.model.indexes import NO_INDEXES, IndexSet
+from jobcore.model.values import evolve
 from jobcore.model.wire import Json, format_time, parse_time
 
 STATUS_FIELDS = frozenset(
@@ -17,7 +18,7 @@ STATUS_FIELDS = frozenset(
 )
 
 
-@frozen
+@frozen(slots=False)
 class Condition:
     """One of a Job's conditions. Times are seconds since the epoch."""
 
@@ -56,7 +57,7 @@ class Condition:
         return {key: value for key, value in fields.items() if value}
 
 
-@frozen
+@frozen(slots=False)
 class JobStatus:
     """Times are seconds since the epoch."""
 
@@ -94,11 +95,13 @@ class JobStatus:
     @property
     def outcome(self) -> Literal["Complete", "Failed"] | None:
         """How the Job ended, or None while it has not."""
-        if not self.conditions:
-            return None
-        if self.condition("Complete"):
-            return "Complete"
-        return "Failed" if self.condition("Failed") else None
+        outcome: Literal["Failed"] | None = None
+        for each in self.conditions:
+            if each.type == "Complete" and each.status == "True":
+                return "Complete"
+            if each.type == "Failed" and each.status == "True":
+                outcome = "Failed"
+        return outcome
 
     @classmethod
     def from_json(cls, status: Json) -> JobStatus:
@@ -121,21 +124,27 @@ class JobStatus:
 
     def to_json(self) -> Json:
         """Empty fields are written or left out as the built-in controller does it."""
-        uncounted = {"succeeded": self.uncounted_succeeded, "failed": self.uncounted_failed}
-        optional = {
-            "conditions": [each.to_json() for each in self.conditions],
-            "startTime": _write_time(self.start_time),
-            "completionTime": _write_time(self.completion_time),
-            "active": self.active,
-            "succeeded": self.succeeded,
-            "failed": self.failed,
-            "completedIndexes": str(self.completed_indexes),
-        }
-        status: Json = {key: value for key, value in optional.items() if value}
+        status: Json = {}
+        if self.conditions:
+            status["conditions"] = [each.to_json() for each in self.conditions]
+        for key, time in ("startTime", self.start_time), ("completionTime", self.completion_time):
+            if time is not None:
+                status[key] = format_time(time)
+        for key, count in (
+            ("active", self.active),
+            ("succeeded", self.succeeded),
+            ("failed", self.failed),
+        ):
+            if count:
+                status[key] = count
+        if self.completed_indexes:
+            status["completedIndexes"] = str(self.completed_indexes)
         status["ready"], status["terminating"] = self.ready, self.terminating
-        status["uncountedTerminatedPods"] = {
-            key: list(uids) for key, uids in uncounted.items() if uids
-        }
+        uncounted = status["uncountedTerminatedPods"] = {}
+        if self.uncounted_succeeded:
+            uncounted["succeeded"] = list(self.uncounted_succeeded)
+        if self.uncounted_failed:
+            uncounted["failed"] = list(self.uncounted_failed)
         if self.failed_indexes is not None:
             status["failedIndexes"] = str(self.failed_indexes)
         return status

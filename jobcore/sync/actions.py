@@ -16,7 +16,7 @@ def _name_of(pod: Pod) -> str:
     return repr(pod.name)
 
 
-@frozen
+@frozen(slots=False)
 class CreatePod:
     """The name is derived from the slot, so a repeat cannot make a second pod."""
 
@@ -78,7 +78,7 @@ class DisownPod:
     job: Job
 
 
-@frozen
+@frozen(slots=False)
 class WriteStatus:
     """On a conflict, sync again from a newer Job. Never resend it with a newer version.
 
@@ -98,7 +98,7 @@ class DeleteJob:
     job: Job
 
 
-@frozen
+@frozen(slots=False)
 class RecordEvent:
     """An event on the Job. Skip it if the same sync's status write is refused: it will be back."""
 

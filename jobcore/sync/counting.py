@@ -8,13 +8,12 @@ counts its last pods directly, and they are released afterwards.
 
 from collections.abc import Sequence
 
-from attrs import evolve
-
 from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.pod import Cause, Pod
 from jobcore.model.policy import read_annotations
 from jobcore.model.status import JobStatus
+from jobcore.model.values import evolve
 from jobcore.sync.draft import Draft
 from jobcore.sync.explain import describe_failure
 from jobcore.sync.pods import PodStage

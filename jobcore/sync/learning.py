@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
-from attrs import evolve, field, frozen
+from attrs import field, frozen
 
 from jobcore.model.names import Slot
 from jobcore.model.pod import Pod
+from jobcore.model.values import evolve
 from jobcore.model.wire import Json
 from jobcore.sync import ledger_memory
 from jobcore.sync.actions import CreatePod, ReleasePod, Write, WriteStatus
@@ -14,7 +15,7 @@ from jobcore.sync.rules import builtin_controller, oom_memory, replacement_rate
 from jobcore.sync.state import JobState, Refusal, WriteMemory
 
 
-@frozen
+@frozen(slots=False)
 class Reply:
     """What came of one write.
 
@@ -47,23 +48,25 @@ def learn(state: JobState, replies: Iterable[Reply], now: float) -> WriteMemory:
     refused_indexes = oom_memory.refusals_that_stand(job, writes)
     a_pod_ended = False
     for reply in replies:
-        match reply.action:
-            case CreatePod(slot=Slot(index=int(index))) if concerns_one_index(reply):
+        action = reply.action
+        if isinstance(action, ReleasePod):
+            a_pod_ended = True
+        elif isinstance(action, CreatePod):
+            index = action.slot.index
+            if index is not None and concerns_one_index(reply):
                 earlier = refused_indexes.get(index)
                 refused_indexes[index] = Refusal.following(earlier, _message(reply), now)
-            case CreatePod(slot=slot) as create:
-                writes = (
-                    writes.created() if reply.ok else _failed(writes, state, create, reply, now)
-                )
-                if reply.ok or (reply.holder and reply.code != 409):
-                    created.append(slot)
-                    if slot.index is not None:
-                        refused_indexes.pop(slot.index, None)
-            case ReleasePod():
-                a_pod_ended = True
-            case WriteStatus() as write if reply.ok:
-                remembered = ledger_memory.after_write(write, reply.body)
-            case WriteStatus() as write if reply.code == 422 and _tests_start_time(write):
+                continue
+            ok = reply.ok
+            writes = writes.created() if ok else _failed(writes, state, action, reply, now)
+            if ok or (reply.holder and reply.code != 409):
+                created.append(action.slot)
+                if index is not None:
+                    refused_indexes.pop(index, None)
+        elif isinstance(action, WriteStatus):
+            if reply.ok:
+                remembered = ledger_memory.after_write(action, reply.body)
+            elif reply.code == 422 and _tests_start_time(action):
                 writes = writes.start_time_refused()
     writes = evolve(
         writes,

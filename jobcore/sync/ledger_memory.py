@@ -8,12 +8,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from jobcore.job import Job
 from jobcore.model.ledger import EMPTY_LEDGER, NEW_INDEX, IndexRecord, Ledger
 from jobcore.model.spec import JobSpec
 from jobcore.model.status import JobStatus
+from jobcore.model.values import evolve
 from jobcore.model.wire import Json
 from jobcore.sync.actions import WriteStatus
 from jobcore.sync.tally import Tally
@@ -34,7 +35,7 @@ class StatusMark(NamedTuple):
         return cls(tally.successes(spec), tally.failures, failing is not None)
 
 
-@frozen
+@frozen(slots=False)
 class RememberedLedger:
     whole: Ledger
     text: object  # As much of it as the Job had room for.

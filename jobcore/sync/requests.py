@@ -27,7 +27,7 @@ from jobcore.sync.actions import (
 _METHODS = {"create": "POST", "patch": "PATCH", "update_status": "PUT", "delete": "DELETE"}
 
 
-@frozen
+@frozen(slots=False)
 class Request:
     """`verb` names the Backend method. `method`, `path` and `content_type` suit any HTTP client.
 
@@ -65,11 +65,12 @@ def to_request(action: Write) -> Request:
     """
     unhold = {"$deleteFromPrimitiveList/finalizers": [keys.FINALIZER]}
     match action:
-        case CreatePod(name, _, manifest):
-            return Request("create", PODS, manifest["metadata"]["namespace"], name, manifest)
-        case ReleasePod(pod):
+        case CreatePod():
+            namespace = action.manifest["metadata"]["namespace"]
+            return Request("create", PODS, namespace, action.name, action.manifest)
+        case ReleasePod():
             # Until a pod is deleted another Job may adopt it, and the finalizer is then that Job's.
-            return _patch(pod, unhold, as_seen=not pod.deleting)
+            return _patch(action.pod, unhold, as_seen=not action.pod.deleting)
         case WriteStatus(job, status, ledger):
             body = job.kind.write_status(job.source, status, _ledger_text(job, ledger))
             return Request("update_status", job.kind.resource, job.namespace, job.name, body)

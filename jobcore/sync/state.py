@@ -6,11 +6,12 @@ import math
 from collections.abc import Collection
 from typing import NamedTuple
 
-from attrs import evolve, field, frozen
+from attrs import field, frozen
 
 from jobcore.job import Job
 from jobcore.model.names import Slot
 from jobcore.model.pod import Pod
+from jobcore.model.values import evolve
 from jobcore.sync.ledger_memory import RememberedLedger, with_remembered_ledger
 from jobcore.sync.pods import used_up_test
 
@@ -23,7 +24,7 @@ def doubled(base: float, cap: float, failures: int) -> float:
     return min(cap, base * 2.0 ** min(failures - 1, _LARGEST_EXPONENT)) if failures else 0
 
 
-@frozen
+@frozen(slots=False)
 class Refusal:
     """The latest failed create."""
 
@@ -53,7 +54,7 @@ class RecentPod(NamedTuple):
     short_lived: bool = False
 
 
-@frozen
+@frozen(slots=False)
 class WriteMemory:
     """What replies have told about one Job that its objects do not show. Losing it is safe.
 
@@ -130,7 +131,7 @@ class WriteMemory:
         )
 
 
-@frozen
+@frozen(slots=False)
 class JobState:
     """One Job at one moment.
 

@@ -3,12 +3,11 @@
 import math
 from collections.abc import Sequence
 
-from attrs import evolve
-
 from jobcore.job import INVALID_STATUS
 from jobcore.model import keys
 from jobcore.model.pod import Cause, Pod
 from jobcore.model.status import JobStatus
+from jobcore.model.values import evolve
 from jobcore.sync.actions import CreatePod, RecordEvent, WriteStatus
 from jobcore.sync.draft import Draft, Verdict
 from jobcore.sync.explain import shortened, stuck_pods

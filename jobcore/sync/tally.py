@@ -4,14 +4,13 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from attrs import evolve
-
 from jobcore.job import Job
 from jobcore.model.indexes import NO_INDEXES, IndexSet
 from jobcore.model.ledger import NEW_INDEX, Ledger
 from jobcore.model.pod import Pod
 from jobcore.model.spec import JobSpec
 from jobcore.model.status import JobStatus
+from jobcore.model.values import evolve
 
 
 class Tally(NamedTuple):

@@ -7,13 +7,12 @@ are gone too, status.failed still bounds the failures of all indexes together.
 
 from collections.abc import Sequence
 
-from attrs import evolve
-
 from jobcore.model import keys
 from jobcore.model.indexes import NO_INDEXES
 from jobcore.model.ledger import EMPTY_LEDGER, NEW_INDEX, IndexRecord, Ledger, count_in
 from jobcore.model.pod import Pod
 from jobcore.model.spec import JobSpec
+from jobcore.model.values import evolve
 from jobcore.sync.draft import Draft, Verdict
 from jobcore.sync.tally import TallyBuilder
 

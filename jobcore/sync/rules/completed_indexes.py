@@ -1,11 +1,10 @@
 """jobcore.dev/completed-indexes: indexes that count as succeeded from the start, and get no pod."""
 
-from attrs import evolve
-
 from jobcore.job import INVALID_ANNOTATION, Job
 from jobcore.model.indexes import NO_INDEXES, IndexSet
 from jobcore.model.pod import Cause
 from jobcore.model.policy import COMPLETED_INDEXES
+from jobcore.model.values import evolve
 from jobcore.sync.draft import Draft
 from jobcore.sync.tally import Tally
 

@@ -3,8 +3,7 @@
 A suspended Job wants no pods, so scaling dismisses them, and they are not counted as failed.
 """
 
-from attrs import evolve
-
+from jobcore.model.values import evolve
 from jobcore.sync.draft import Draft
 
 
