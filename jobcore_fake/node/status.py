@@ -14,6 +14,7 @@ _Wanted: TypeAlias = tuple[str, bool, str, str]  # A condition's type, status, r
 _OWN_CONDITIONS = frozenset(
     {"PodReadyToStartContainers", "Initialized", "Ready", "ContainersReady", "PodScheduled"}
 )
+_SCHEDULED = ("PodScheduled", True, "", "")
 _NEVER_FOUND = {
     "exitCode": SIGKILL_EXIT,
     "reason": "ContainerStatusUnknown",
@@ -101,17 +102,18 @@ def _conditions(state: PodState, pod: Json, outcome: str) -> list[Json]:
         ("Initialized", *_initialized(state, outcome)),
         ("Ready", *(ready := _ready(state, outcome))),
         ("ContainersReady", *ready),
-        ("PodScheduled", True, "", ""),
     )
     generation, now = pod["metadata"].get("generation", 1), _timestamp(state.node.now())
+    bound_at = _timestamp(state.node.clock.now())  # The API server stamps that, not the node.
     stored = pod["status"].get("conditions")
     if not stored:
-        return _first_conditions(wanted, generation, now)
+        return _first_conditions(wanted, generation, now, bound_at)
     conditions = [other for other in stored if other.get("type") not in _OWN_CONDITIONS]
     since = {(c.get("type"), c.get("status")): c.get("lastTransitionTime") for c in stored}
     for each in wanted:
         conditions.append(_condition(each, generation, since.get((each[0], str(each[1]))) or now))
-    return conditions
+    bound_at = since.get(("PodScheduled", "True")) or bound_at
+    return [*conditions, _condition(_SCHEDULED, generation, bound_at)]
 
 
 def _initialized(state: PodState, outcome: str) -> tuple[bool, str, str]:
@@ -133,8 +135,11 @@ def _ready(state: PodState, outcome: str) -> tuple[bool, str, str]:
 
 
 @lru_cache(maxsize=64)
-def _first_conditions(wanted: tuple[_Wanted, ...], generation: int, now: str) -> list[Json]:
-    return [_condition(each, generation, now) for each in wanted]
+def _first_conditions(
+    wanted: tuple[_Wanted, ...], generation: int, now: str, bound_at: str
+) -> list[Json]:
+    conditions = [_condition(each, generation, now) for each in wanted]
+    return [*conditions, _condition(_SCHEDULED, generation, bound_at)]
 
 
 @lru_cache(maxsize=256)

@@ -161,6 +161,9 @@ async def test_a_skewed_clock_shows_in_what_that_node_writes(three):
         "2026-01-01T00:00:00Z",
         "2025-12-31T23:00:00Z",
     )
+    stamps = {each["type"]: each["lastTransitionTime"] for each in skewed["conditions"]}
+    assert stamps["Initialized"] == skewed["startTime"]
+    assert stamps["PodScheduled"] == right["startTime"]  # By the API server's clock.
     ended = skewed["containerStatuses"][0]["state"]["terminated"]
     assert (ended["finishedAt"], three.clock.monotonic()) == ("2025-12-31T23:00:40Z", 40)
 
