@@ -133,7 +133,7 @@ BUILT_IN = {
     LEASES: (NAME, Column("Holder", value_at(".spec.holderIdentity")), AGE),
     QUOTAS: (
         NAME,
-        Column("HttpRequest", _quota_usage(limits=False)),
+        Column("Request", _quota_usage(limits=False)),
         Column("Limit", _quota_usage(limits=True)),
         AGE,
     ),
