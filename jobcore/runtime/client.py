@@ -150,14 +150,14 @@ class Client:
         """Store an object that was read and then changed. A 409 if it has changed meanwhile."""
         if not isinstance(backend := self.backend, SupportsReplace):
             raise _unsupported("replace", "patch()")
-        key = ObjectKey.of(resource, obj)
+        key = _key_of_read(resource, obj)
         return await self._write(
             "update", key, lambda: backend.replace(resource, key.namespace or None, key.name, obj)
         )
 
     async def patch(self, resource: Resource, obj: Json, changes: Json) -> Json:
         """Merge changes into an object that was read. None removes a field."""
-        key = ObjectKey.of(resource, obj)
+        key = _key_of_read(resource, obj)
         same_object = {"uid": obj["metadata"]["uid"]} | self._version_if_subject(key)
         body = changes | {"metadata": same_object | (changes.get("metadata") or {})}
         target = resource, key.namespace or None, key.name
@@ -165,7 +165,7 @@ class Client:
 
     async def delete(self, resource: Resource, obj: Json) -> None:
         """Delete an object that was read, with its dependents. It may already be gone."""
-        key, uid = ObjectKey.of(resource, obj), obj["metadata"]["uid"]
+        key, uid = _key_of_read(resource, obj), obj["metadata"]["uid"]
         # Without a policy, a Job would leave its pods behind.
         options = {"propagationPolicy": "Background", "preconditions": {"uid": uid}}
         target = resource, key.namespace or None, key.name
@@ -309,6 +309,12 @@ class Client:
             self._subject = copy_json(reply)
         if informer := self._reach.informers.get(key.resource):
             informer.observe(reply)
+
+
+def _key_of_read(resource: Resource, obj: Json) -> ObjectKey:
+    if not isinstance(obj, Mapping):
+        raise TypeError(f"give the {resource.kind} itself, as client.get() finds it, not {obj!r}")
+    return ObjectKey.of(resource, obj)
 
 
 def _may_be_behind(error: BaseException) -> bool:

@@ -46,6 +46,9 @@ class Reconciler(Part):
         workers: int = 16,
         name: str | None = None,
     ) -> None:
+        for argument, entries in (("owns", owns), ("watches", watches), ("reads", reads)):
+            if not isinstance(entries, Iterable):
+                raise TypeError(f"{argument} takes a list: write {argument}=[...]")
         self._resource, self._reconcile, self._when = resource, reconcile, when
         self._owns = [each if isinstance(each, Owned) else Owned(each) for each in owns]
         self._watches = list(watches)
@@ -66,6 +69,12 @@ class Reconciler(Part):
                 raise TypeError(f"give a Resource(group, version, plural, kind), not {each!r}")
         if not callable(self._reconcile):
             raise TypeError(f"reconcile must be an async function, not {self._reconcile!r}")
+        if not (self._when is None or callable(self._when)):
+            raise TypeError(f"when must be a function of (old, new), not {self._when!r}")
+        if not isinstance(self._finalizer, Finalizer | None):
+            raise TypeError(f"finalizer takes Finalizer(name, clean_up), not {self._finalizer!r}")
+        if not isinstance(self._expected_errors, tuple | type):
+            raise TypeError(f"expected_errors takes a tuple, not {self._expected_errors!r}")
         if self._workers < 1:
             raise ValueError(f"workers must be at least 1, not {self._workers}")
         for owned in self._owns:

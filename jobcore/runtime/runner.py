@@ -1,5 +1,6 @@
 """One run of a reconciler on one object: catch up, call its function, and plan the next run."""
 
+import asyncio
 import inspect
 import logging
 import math
@@ -17,6 +18,7 @@ from jobcore.runtime.history import RESTLESS_RUNS, NeverRests, RunHistory
 from jobcore.runtime.limiters import ExponentialBackoff
 from jobcore.runtime.objects import copy_json
 from jobcore.runtime.queue import QueueMetrics, WorkQueue
+from jobcore.runtime.service import is_cancellation
 from jobcore.runtime.triggers import ObjectKey
 
 P = ParamSpec("P")
@@ -156,7 +158,12 @@ class Runner:
         call = function(copy_json(client._subject), client)
         if not inspect.isawaitable(call):
             raise TypeError(f"{_describe(function)} must be an async function")
-        result = await call
+        try:
+            result = await call
+        except asyncio.CancelledError as error:
+            if is_cancellation(error):
+                raise
+            raise RuntimeError(f"{_describe(function)} awaited something cancelled") from error
         if result is None:
             return None
         seconds = result.total_seconds() if isinstance(result, timedelta) else result

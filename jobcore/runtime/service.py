@@ -7,6 +7,8 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from types import TracebackType
 from typing import Any, Self
 
+_STOPS = (asyncio.CancelledError, KeyboardInterrupt, SystemExit)
+
 
 class ListenError(OSError):
     """An endpoint's address is taken, or is not one of this machine's."""
@@ -50,7 +52,8 @@ async def background(*work: Coroutine[Any, Any, None]) -> AsyncIterator[list[asy
             task.cancel()
         outcomes = await asyncio.gather(*tasks, return_exceptions=True)
     for outcome in outcomes:
-        if isinstance(outcome, Exception):
+        # pytest's failures are no Exceptions. The loop has itself raised an interrupt or an exit.
+        if isinstance(outcome, BaseException) and not isinstance(outcome, _STOPS):
             raise outcome
 
 

@@ -288,6 +288,10 @@ async def test_the_clean_up_runs_again_after_a_crash(cluster):
         (lambda: Reconciler(WIDGETS, Calls(), watches=[MAPS]), "takes Watched"),
         (lambda: Reconciler(WIDGETS, Calls(), owns=[NAMESPACES]), "cannot own namespaces"),
         (lambda: Reconciler(WIDGETS, Calls(), workers=0), "at least 1"),
+        (lambda: Reconciler(WIDGETS, Calls(), owns=MAPS), "owns takes a list"),
+        (lambda: Reconciler(WIDGETS, Calls(), when=True), "when must be a function"),
+        (lambda: Reconciler(WIDGETS, Calls(), finalizer="a.io/b"), "takes Finalizer"),
+        (lambda: Reconciler(WIDGETS, Calls(), expected_errors=[KeyError]), "takes a tuple"),
         (lambda: Watched(MAPS), "either keys= or named_by="),
         (lambda: Finalizer("mine", Calls()), "looks like example.com/name"),
     ],
@@ -302,4 +306,34 @@ async def test_a_misspelt_kind_is_named(cluster):
     misspelt = Resource("example.com", "v1", "widgets", "Widgit")
     with pytest.raises(ValueError, match="is Widget, not Widgit"):
         async with Manager(cluster.backend, Reconciler(misspelt, Calls())):
+            await cluster.run_until_idle()
+
+
+async def test_awaiting_something_cancelled_fails_the_test(cluster):
+    async def careless(obj, client):
+        (abandoned := asyncio.Future()).cancel()
+        await abandoned
+
+    widget(cluster.api)
+    with pytest.raises(RuntimeError, match=r"careless .* awaited something cancelled"):
+        async with running(cluster.backend, careless):
+            await cluster.run_until_idle(timeout=10)
+
+
+async def test_a_failure_that_is_no_exception_is_not_lost(cluster):
+    async def strict(obj, client):
+        pytest.fail("not to be called")
+
+    widget(cluster.api)
+    with pytest.raises(BaseExceptionGroup) as raised:
+        async with running(cluster.backend, strict):
+            await cluster.run_until_idle()
+    assert raised.group_contains(pytest.fail.Exception, match="not to be called")
+
+
+@pytest.mark.parametrize("given", ["a-name", None])
+async def test_a_write_needs_the_object_that_was_read(cluster, given):
+    widget(cluster.api)
+    with pytest.raises(TypeError, match="give the ConfigMap itself"):
+        async with running(cluster.backend, lambda _, client: client.delete(MAPS, given)):
             await cluster.run_until_idle()
