@@ -26,7 +26,7 @@ from attrs import evolve
 from jobcore import BackendError, Json
 from jobcore.cli import CommandError, printable
 from jobcore_bench.judge import BadRun
-from jobcore_bench.report import BenchReport, check_saved
+from jobcore_bench.report import BenchReport, check_saved, setup_of
 from jobcore_bench.workloads import DEFAULT, NAMED, Workload
 
 if TYPE_CHECKING:
@@ -104,31 +104,37 @@ def run(arguments: argparse.Namespace) -> int:
         raise CommandError("--threshold needs --compare")
     if arguments.kubeconfig is not None and not arguments.context:
         raise CommandError("a real cluster is used only by name: give --context too")
+    workload = _workload(arguments)
     with _blaming(f"--compare {arguments.compare}"):
-        saved = _read_result(arguments.compare) if arguments.compare else None
+        setup = setup_of(workload, arguments.latency, arguments.context)
+        saved = None if arguments.compare is None else _read_result(arguments.compare, setup)
     with redirect_stdout(sys.stderr):  # What the user's controller prints must not spoil the JSON.
-        report = _measure(arguments)
+        report = _measure(workload, arguments)
     text = json.dumps(report.to_json(), indent=2)
     table = "\n".join(map(printable, str(report).split("\n")))
     print(text if arguments.output == "json" else table)
+    threshold = 0.2 if arguments.threshold is None else arguments.threshold
+    worse = report.regressions(saved, threshold) if saved else []
     if arguments.save:
         with _blaming(f"--save {arguments.save}"):
-            arguments.save.write_text(text + "\n")
+            # A regression that became the baseline would pass when the check is run again.
+            if not (worse and _is_same_file(arguments.save, arguments.compare)):
+                arguments.save.write_text(text + "\n")
+    than = f"more than {100 * threshold:g}% worse than in {arguments.compare}"
+    if worse:
+        raise CommandError("\n".join([f"{than}:", *worse]), _FAILED)
     if saved:
-        threshold = 0.2 if arguments.threshold is None else arguments.threshold
-        with _blaming(f"--compare {arguments.compare}"):
-            worse = report.regressions(saved, threshold)
-        than = f"more than {threshold:.0%} worse than in {arguments.compare}"
-        if worse:
-            raise CommandError("\n".join([f"{than}:", *worse]), _FAILED)
         _say(f"No figure is {than}")
     return 0
 
 
-def _measure(arguments: argparse.Namespace) -> BenchReport:
+def _is_same_file(path: Path, other: str) -> bool:
+    return path.exists() and path.samefile(other)
+
+
+def _measure(workload: Workload, arguments: argparse.Namespace) -> BenchReport:
     from jobcore_bench.running import bench
 
-    workload = _workload(arguments)
     controller = None if arguments.controller is None else _load(arguments.controller)
     try:
         with _terminating_as_interrupted():
@@ -161,21 +167,21 @@ def _workload(arguments: argparse.Namespace) -> Workload:
 
 
 def _load(name: str) -> UsersController:
-    if not re.fullmatch(r"[\w.]+:[\w.]+", name):
+    if not re.fullmatch(r"[\w.]+:[\w.]+", name) or ".py:" in name:
         raise CommandError(f"--controller {name}: give MODULE:NAME, such as my_operator:reconcile")
     sys.path.insert(0, os.getcwd())  # As `python -m` has it.
     try:
         controller: UsersController = pkgutil.resolve_name(name)
-    except Exception as error:  # Importing runs the user's code.
+    except (Exception, SystemExit) as error:  # Importing runs the user's code.
         raise CommandError(f"--controller {name}: {type(error).__name__}: {error}") from None
     if controller is None:
         raise CommandError(f"--controller {name}: it is None")
     return controller
 
 
-def _read_result(path: str) -> Json:
+def _read_result(path: str, setup: Json) -> Json:
     saved: Json = json.loads(Path(path).read_bytes())
-    check_saved(saved)
+    check_saved(saved, setup)
     return saved
 
 

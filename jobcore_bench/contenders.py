@@ -102,6 +102,9 @@ def _reporting(
         except Exception as error:
             report(error)
             return ()
+        except SystemExit as error:  # Its status could pass for the benchmark's own.
+            report(RuntimeError(f"it called sys.exit({error.code!r})"))
+            return ()
         return actions
 
     return call

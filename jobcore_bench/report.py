@@ -8,6 +8,7 @@ from typing import TypeAlias
 from attrs import frozen
 
 from jobcore import Json
+from jobcore_bench.workloads import Workload
 
 Figures: TypeAlias = dict[str, float]
 
@@ -59,10 +60,7 @@ class BenchReport:
         It counts if even the best run is worse by more than the fraction `threshold`. Raises
         ValueError if `saved` is no result, or one of another setup.
         """
-        check_saved(saved)
-        for key, value in self.setup.items():
-            if saved.get(key, value) != value:
-                raise ValueError(f"its {key} is {saved[key]!r:.80}, and this run's is {value!r}")
+        check_saved(saved, self.setup)
         lines = []
         for name in (name for name in (*_MORE_IS_BETTER, *_LESS_IS_BETTER) if saved.get(name)):
             sign = -1 if name in _MORE_IS_BETTER else 1
@@ -87,14 +85,28 @@ class BenchReport:
         return "\n".join([f"{self.setup['workload']} on {place}: {count}", "", *lines])
 
 
-def check_saved(saved: object) -> None:
-    """Raises ValueError unless it has figures to compare with."""
+def setup_of(workload: Workload, latency: float, context: str | None) -> Json:
+    """What two results must have in common for a comparison to mean anything."""
+    return {
+        "workload": workload.name,
+        "failure_rate": workload.failure_rate,
+        "pod_seconds": list(workload.pod_seconds),
+        "latency_ms": 1000 * latency,
+        "cluster": context or "fake",
+    }
+
+
+def check_saved(saved: Json, setup: Json) -> None:
+    """Raises ValueError unless it has figures to compare with, from the same setup."""
     names = (*_MORE_IS_BETTER, *_LESS_IS_BETTER)
     figures = [saved[name] for name in names if name in saved] if isinstance(saved, dict) else []
     if not figures or not all(
         type(each) in (int, float) and 0 <= each < math.inf for each in figures
     ):
         raise ValueError("it is not a result of `jobcore bench`")
+    for key, value in setup.items():
+        if saved.get(key, value) != value:
+            raise ValueError(f"its {key} is {saved[key]!r:.80}, and this run's is {value!r}")
 
 
 def percentile(values: Sequence[float], percent: int) -> float:

@@ -19,7 +19,7 @@ from jobcore import JOBS, ApiError
 from jobcore_bench.contenders import JOBCORE, MANAGER, Contender, UsersController
 from jobcore_bench.judge import BadRun
 from jobcore_bench.meters import MeteredBackend, QueueTimes
-from jobcore_bench.report import BenchReport, Figures, percentile
+from jobcore_bench.report import BenchReport, Figures, percentile, setup_of
 from jobcore_bench.stage import Stage, prepared
 from jobcore_bench.venues import FakeVenue, RealCluster, Submissions, Venue
 from jobcore_bench.workloads import DEFAULT, Workload
@@ -28,6 +28,7 @@ _LONGEST_LATENCY = 10
 _RUNS_JOBS_HINT = (
     "\nIt was taken for a Job controller. If it is another kind, name a Reconciler that holds it."
 )
+_OWN_RESOURCE_HINT = ". If the function is for another resource, name a Reconciler that holds it"
 
 
 def bench(
@@ -67,13 +68,7 @@ def bench(
         say,
     )
     *baseline, measured = asyncio.run(session.run_all(runs, profile))
-    setup = {
-        "workload": session.workload.name,
-        "failure_rate": session.workload.failure_rate,
-        "pod_seconds": list(session.workload.pod_seconds),
-        "latency_ms": 1000 * latency,
-        "cluster": context or "fake",
-    }
+    setup = setup_of(session.workload, latency, context)
     return BenchReport(setup, session.subject.name, measured, baseline[0] if baseline else [])
 
 
@@ -109,7 +104,8 @@ class _Session:
     def _check(self) -> None:
         resource = self.subject.resource
         if not self._submissions(self.subject):
-            raise ValueError(f"{self.workload.name} has no {resource.kind} to submit")
+            hint = _OWN_RESOURCE_HINT if self.subject.replaces_jobcore else ""
+            raise ValueError(f"{self.workload.name} has no {resource.kind} to submit{hint}")
         if resource != JOBS and self.cluster:
             raise ValueError(
                 f"a reconciler of {resource} is measured only on the fake: on a real cluster, the "

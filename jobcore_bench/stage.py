@@ -159,18 +159,21 @@ class Stage:
         while True:
             if self._is_over():
                 last = self._progressed
-                await self._pause(asyncio.Event())
+                await self._pause(asyncio.Event(), _QUIET_SECONDS)
                 if self._is_over() and self._progressed == last:
                     return
             elif self._now() - self._progressed > self._patience:
                 raise BadRun(self._stall())
             self._might_be_over.clear()
-            await self._pause(self._might_be_over)
+            # One long pause: part of each wake-up's cost would be charged to the controller.
+            until_stall = self._progressed + self._patience - self._now()
+            seconds = _QUIET_SECONDS if self._is_over() else max(until_stall, _QUIET_SECONDS)
+            await self._pause(self._might_be_over, seconds)
 
-    async def _pause(self, until: asyncio.Event) -> None:
+    async def _pause(self, until: asyncio.Event, seconds: float) -> None:
         with suppress(TimeoutError):
             # On both clocks: virtual time stands still beside a controller that never rests.
-            async with self._backend.clock.timeout(_QUIET_SECONDS), asyncio.timeout(_QUIET_SECONDS):
+            async with self._backend.clock.timeout(seconds), asyncio.timeout(_QUIET_SECONDS):
                 await until.wait()
 
     def _stall(self) -> str:

@@ -29,6 +29,10 @@ def raises(state):
     return 1 / 0
 
 
+def exits(state):
+    raise SystemExit(0)
+
+
 def returns_nothing(state):
     sync_job(state)
 

@@ -8,10 +8,11 @@ from types import SimpleNamespace
 
 import pytest
 import yaml
+from attrs import evolve
 
 from jobcore.cli import CommandError
 from jobcore.model.batch_job import DEFINITION
-from jobcore_bench import BenchReport, bench, command
+from jobcore_bench import BenchReport, Workload, bench, command
 from tests.bench.controllers import BUILDS
 
 JOBS = Path(__file__).parents[2] / "examples" / "jobs"
@@ -105,6 +106,7 @@ def test_an_operator_is_measured_on_its_own_resource(figures, tmp_path):
         ("idle", "1 of 1 Jobs did not end"),
         ("never_releases", "never_releases: "),
         ("raises", "ZeroDivisionError('division by zero') at "),
+        ("exits", "it called sys.exit(0)"),
         ("returns_nothing", "returns actions, not None"),
         ("claims_success", "is Complete, but 0 of its pods succeeded"),
         ("runs_away", "and needs at most 3"),
@@ -125,6 +127,35 @@ def test_comparing_with_a_saved_result(run, tmp_path):
     result = run("--workload=1x2x1", "--compare", saved)
     assert result.status == 1
     assert "writes_per_pod went from 1 to " in result.err
+
+
+def test_another_setup_is_refused_before_anything_runs(run, tmp_path):
+    (saved := tmp_path / "saved.json").write_text('{"workload": "wide", "writes_per_pod": 1}')
+    result = run("--workload=1x2x1", "--compare", saved, "--save", saved)
+    assert (result.status, result.out) == (2, "")
+    assert json.loads(saved.read_text())["workload"] == "wide"
+
+
+def test_a_regression_does_not_become_the_baseline(run, tmp_path):
+    (saved := tmp_path / "saved.json").write_text('{"writes_per_pod": 1}')
+    for target in (saved, tmp_path / "other.json"):
+        result = run("--workload=1x2x1", "--compare", saved, "--save", target, "--threshold=0.5")
+        assert result.status == 1
+        assert "more than 0.5% worse" in result.err
+    assert json.loads(target.read_text())["writes_per_pod"] > 1
+
+
+def test_a_module_that_exits_is_no_success(run, tmp_path, monkeypatch):
+    (tmp_path / "a_script.py").write_text("raise SystemExit(0)")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert run("--controller=a_script:sync").status == 2
+
+
+def test_the_stage_sleeps_while_a_pod_runs(tmp_path):
+    workload = evolve(Workload.parse("1x1x1"), pod_seconds=600)
+    bench(workload, runs=1, profile=tmp_path / "profile")
+    stats = pstats.Stats(str(tmp_path / "profile")).stats
+    assert 0 < sum(calls for key, (calls, *_) in stats.items() if key[2] == "_pause") < 50
 
 
 def test_one_slow_run_is_no_regression():
@@ -155,6 +186,8 @@ def test_a_profile(tmp_path):
         ("--manifest=absent.yaml", "No such file"),
         (f"--manifest={JOBS.parent / 'suite.yaml'}", "has no Job to submit"),
         ("--controller=mine.py", "give MODULE:NAME"),
+        ("--controller=mine.py:sync", "give MODULE:NAME"),
+        ("--compare=", "--compare "),
         ("--controller=absent_module:f", "No module named 'absent_module'"),
         (f"--controller={MINE}:NOON", "a controller is a function"),
         (f"--controller={MINE}:add_pod", "has the wrong parameters"),
