@@ -12,7 +12,7 @@ from jobcore.model.pod import Cause, Pod
 from jobcore.model.status import JobStatus
 from jobcore.model.wire import Json, format_time, parse_time
 from jobcore.sync.explain import stuck_pods
-from jobcore.waiting.job_facts import lacks_pods, may_lack_status_field
+from jobcore.waiting.job_facts import has_spec, lacks_pods, may_lack_status_field
 from jobcore.waiting.retries import next_retry
 
 # How long a busy controller may take before we doubt that there is one.
@@ -32,6 +32,7 @@ def find_stall(job: Job, pods: Collection[Pod], events: Iterable[Json], now: flo
         or (_standing_warning(pods, events) if lacks_pods(job) else None)
         or stuck_pods([pod for pod in pods if pod.live])
         or _backoff(job, pods, now)
+        or _scaled_to_zero(job)
         or _never_started(job, pods, now)
     )
 
@@ -66,6 +67,14 @@ def _backoff(job: Job, pods: Collection[Pod], now: float) -> Cause | None:
     if (retry_at := next_retry(job, pods, now)) is None:
         return None
     return Cause("Backoff", f"A pod failed: the next is expected at {format_time(retry_at)}")
+
+
+def _scaled_to_zero(job: Job) -> Cause | None:
+    spec, status = job.spec, job.status
+    if not has_spec(job) or spec.parallelism or spec.suspend or status.active:
+        return None
+    done = status.succeeded if spec.completions is None else status.succeeded >= spec.completions
+    return None if done else Cause("ZeroParallelism", "It runs no pod while its parallelism is 0")
 
 
 def _never_started(job: Job, pods: Collection[Pod], now: float) -> Cause | None:

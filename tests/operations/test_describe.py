@@ -137,3 +137,13 @@ async def test_missing_permissions_are_named_and_the_rest_is_shown(cluster):
     (report,) = await describe_jobs(Restricted(cluster.backend, PODS, EVENTS, BATCH_JOBS))
     assert (report.job.failed, report.failures, report.failures_gone) == (1, {}, 0)
     assert [warning.split()[1] for warning in report.warnings] == ["pods", "events"]
+
+
+@pytest.mark.parametrize("completions", [{}, {"completions": 2}])
+async def test_a_job_that_may_run_no_pod_says_so(cluster, completions):
+    cluster.script(Run(duration=FOREVER))
+    await cluster.submit(ours(parallelism=0, **completions))
+    await cluster.advance(60)
+    assert (await describe(cluster)).job.waiting_reason == "ZeroParallelism"
+    await cluster.patch("work", {"spec": {"parallelism": 1}})
+    assert (await describe(cluster)).job.waiting_reason == ""
