@@ -49,6 +49,8 @@ async def rerun_job(
     is unfinished, if no index is left to run, or if the new Job's controller would run them all.
     """
     job = await find_job(backend, name, namespace, kind)
+    if not job.status.outcome and job.spec.suspend:
+        raise OperationRefused(f"{_title(job)} is suspended, not finished: resume it, or cancel it")
     if not job.status.outcome:
         raise OperationRefused(f"{_title(job)} is still running: wait for its end, or cancel it")
     if managed_by is not None and job.kind.is_custom:

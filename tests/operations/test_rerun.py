@@ -178,3 +178,9 @@ async def test_more_indexes_than_an_annotation_can_hold(cluster):
     as_left_by_another_controller(cluster.api, shards(100_000), status)
     with pytest.raises(OperationRefused, match="Kubernetes allows 262,144"):
         await rerun(cluster)
+
+
+async def test_a_suspended_job_is_not_said_to_be_running(cluster):
+    await cluster.submit(ours(suspend=True))
+    with pytest.raises(OperationRefused, match="is suspended, not finished"):
+        await rerun(cluster)
