@@ -26,8 +26,8 @@ from attrs import evolve
 from jobcore import BackendError, Json
 from jobcore.cli import CommandError, printable
 from jobcore_bench.judge import BadRun
-from jobcore_bench.report import BenchReport, check_saved, setup_of
-from jobcore_bench.workloads import DEFAULT, NAMED, Workload
+from jobcore_bench.report import BenchReport, check_saved
+from jobcore_bench.workloads import DEFAULT, NAMED, Workload, setup_of
 
 if TYPE_CHECKING:
     from jobcore_bench.contenders import UsersController

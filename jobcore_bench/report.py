@@ -8,7 +8,6 @@ from typing import TypeAlias
 from attrs import frozen
 
 from jobcore import Json
-from jobcore_bench.workloads import Workload
 
 Figures: TypeAlias = dict[str, float]
 
@@ -83,17 +82,6 @@ class BenchReport:
             f"median of {len(self.runs)} runs (least to greatest)" if self.runs[1:] else "one run"
         )
         return "\n".join([f"{self.setup['workload']} on {place}: {count}", "", *lines])
-
-
-def setup_of(workload: Workload, latency: float, context: str | None) -> Json:
-    """What two results must have in common for a comparison to mean anything."""
-    return {
-        "workload": workload.name,
-        "failure_rate": workload.failure_rate,
-        "pod_seconds": list(workload.pod_seconds),
-        "latency_ms": 1000 * latency,
-        "cluster": context or "fake",
-    }
 
 
 def check_saved(saved: Json, setup: Json) -> None:

@@ -19,10 +19,10 @@ from jobcore import JOBS, ApiError
 from jobcore_bench.contenders import JOBCORE, MANAGER, Contender, UsersController
 from jobcore_bench.judge import BadRun
 from jobcore_bench.meters import MeteredBackend, QueueTimes
-from jobcore_bench.report import BenchReport, Figures, percentile, setup_of
+from jobcore_bench.report import BenchReport, Figures, percentile
 from jobcore_bench.stage import Stage, prepared
 from jobcore_bench.venues import FakeVenue, RealCluster, Submissions, Venue
-from jobcore_bench.workloads import DEFAULT, Workload
+from jobcore_bench.workloads import DEFAULT, Workload, setup_of
 
 _LONGEST_LATENCY = 10
 _RUNS_JOBS_HINT = (

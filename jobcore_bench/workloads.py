@@ -113,5 +113,16 @@ class Workload:
         return math.ceil(self.pod_seconds[1]) + longest_retry_delay
 
 
+def setup_of(workload: Workload, latency: float, context: str | None) -> Json:
+    """What two results must have in common for a comparison to mean anything."""
+    return {
+        "workload": workload.name,
+        "failure_rate": workload.failure_rate,
+        "pod_seconds": list(workload.pod_seconds),
+        "latency_ms": 1000 * latency,
+        "cluster": context or "fake",
+    }
+
+
 def is_job(obj: Json) -> bool:
     return (obj.get("apiVersion"), obj.get("kind")) == (JOBS.api_version, JOBS.kind)
