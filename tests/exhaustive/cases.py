@@ -27,7 +27,7 @@ _KUBERNETES_RULES = (
     Case("plain-fails", (0, 2), (1, 2), _spec(2, 2, backoffLimit=1)),
     Case("indexed", (0, 2), (1, 2), _spec(2, 2, backoffLimit=1, **_INDEXED)),
     Case("per-index", (0, 2), (1, 2), _spec(2, 2, **_PER_INDEX)),
-    Case("custom", (1, 1), (1, 2), _spec(1, 2, backoffLimit=1), custom=True),
+    Case("custom", (0, 2), (1, 2), _spec(1, 2, backoffLimit=1), custom=True),
     Case("work-queue", (0, 1), (1, 1), _spec(2, None, backoffLimit=1)),
     Case("evicted", (0, 0), (1, 0), _spec(1, 2, backoffLimit=1), deeds=("deletes a live pod",)),
     Case("relabelled", (1, 0), (2, 0), _spec(1, 1), deeds=("strips a pod's labels",)),
@@ -50,10 +50,10 @@ _KUBERNETES_RULES = (
     ),
 )
 _SETTINGS = (
-    Case("delete", (1, 1), (1, 2), _spec(2, 2, backoffLimit=0)),
+    Case("delete", (0, 1), (1, 2), _spec(2, 2, backoffLimit=0)),
     Case("stop", (0, 1), (1, 2), _spec(2, 2, backoffLimit=0), Settings(on_failure="Stop")),
     Case("finish", (0, 2), (1, 2), _spec(2, 2, backoffLimit=0), Settings(on_failure="Finish")),
-    Case("pruned", (1, 2), (2, 2), _spec(1, 1, **_PER_INDEX), Settings(keep_failed_pods=0)),
+    Case("pruned", (1, 1), (2, 2), _spec(1, 1, **_PER_INDEX), Settings(keep_failed_pods=0)),
     Case(
         "pending",
         (0, 0),

@@ -65,7 +65,7 @@ def one_failure_too_few_is_allowed(monkeypatch):
         spec = evolve(state.job.spec, backoff_limit=state.job.spec.backoff_limit - 1)
         return evolve(state, job=evolve(state.job, spec=spec))
 
-    alter_actions(monkeypatch, lambda state, _: planted.sync_job(stricter(state)))
+    planted.alter_state(monkeypatch, stricter)
 
 
 def status_is_written_for_ever(monkeypatch):
@@ -86,10 +86,16 @@ BUGS = [
     (planted.dismissal_without_precondition, "suspended", NOTHING_FORGOTTEN),
     (planted.stop_deletes, "stop", SAME_RESULT),
     (planted.orphans_are_kept, "deleted", NOTHING_FORGOTTEN),
+    (release_beside_the_last_write, "serial", NOTHING_FORGOTTEN),
+    (no_release_after_the_last_write, "serial", PROMPT_STATUS),
+    (planted.stored_ledger_is_believed, "no-evidence", NO_RUNAWAY),
+    (planted.ignoring_never_ends, "ignoring-ends", NO_RUNAWAY),
+    (planted.memory_never_grows, "memory", NOTHING_FORGOTTEN),
+    (planted.no_pod_is_lost, "lost", PROMPT_STATUS),
     (last_write_forgets_a_failure, "serial", NOTHING_FORGOTTEN),
-    (every_write_counts_like_the_last, "plain", NOTHING_FORGOTTEN),
+    (every_write_counts_like_the_last, "custom", NOTHING_FORGOTTEN),
     (one_failure_too_few_is_allowed, "serial", SAME_RESULT),
-    (status_is_written_for_ever, "serial", NO_RUNAWAY),
+    (status_is_written_for_ever, "deadline", NO_RUNAWAY),
 ]
 
 
