@@ -151,3 +151,32 @@ async def test_a_restarted_controller_records_what_the_ledger_has_no_room_for(cl
         chaos.disturb("evict_pod")
         assert (await cluster.run_until_finished("job")).outcome == "Complete"
     assert len(chaos.injected) == 2
+
+
+async def test_a_finished_job_whose_pod_cannot_be_released_is_retried_slowly(cluster):
+    async with Chaos(cluster) as chaos:
+        chaos.start(replica)
+        chaos.once("outage", "patch", PODS, seconds=30)
+        await cluster.submit(manifest())
+        await cluster.advance(120)
+    assert chaos.injected
+    assert ["finalizers" in pod["metadata"] for pod in cluster.pods()] == [False]
+
+
+async def test_completed_indexes_outlast_a_suspension_before_the_first_status(cluster):
+    async with Chaos(cluster) as chaos:
+        chaos.start(replica)
+        chaos.once("crash_before", "update_status", seconds=5)
+        chaos.once("crash_after", "create", PODS, seconds=5)
+        cluster.script(Run(duration=60))
+        await cluster.submit(indexed(2, annotations={"completed-indexes": "0"}, suspend=True))
+        await cluster.advance(1)
+        await cluster.patch("job", {"spec": {"suspend": False}})
+        chaos.once("conflict", "update_status")
+        await cluster.advance(5)
+        assert len(cluster.pods()) == 1
+        await cluster.patch("job", {"spec": {"suspend": True}})
+        await cluster.advance(30)
+        await cluster.patch("job", {"spec": {"suspend": False}})
+        assert (await cluster.run_until_finished("job")).outcome == "Complete"
+    assert [pod["metadata"]["name"].split("-")[1] for pod in cluster.pods()] == ["1"]

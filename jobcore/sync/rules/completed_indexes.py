@@ -10,9 +10,9 @@ from jobcore.sync.tally import Tally
 
 
 def enter(draft: Draft) -> None:
-    """A suspended Job has not started, so the annotation can still be changed."""
+    """A suspended Job with no pod has not started, so the annotation can still be changed."""
     indexes, _ = _read(draft.job)
-    if indexes and not draft.spec.suspend:
+    if indexes and (draft.pods.own or not draft.spec.suspend):
         draft.status = evolve(draft.status, completed_indexes=indexes, succeeded=len(indexes))
 
 
