@@ -204,7 +204,9 @@ def _ended(cluster, run, pod, request):
     target = condition(cluster.job.json, "FailureTarget")
     require(target, SAFE_ACTIONS, f"{run.name} was ended, though its Job has not failed")
     keeps = settings.on_failure != "Delete" or target["reason"] == "Cancelled"
-    require(keeps == (request.verb == "patch"), SAME_RESULT, f"{run.name} got a {request.verb}")
+    stops = request.verb == "patch"
+    right = stops == keeps or (stops and annotation(cluster.job.json, "jobcore.dev/cancel"))
+    require(right, SAME_RESULT, f"{run.name} got a {request.verb}")
     return run
 
 

@@ -84,6 +84,7 @@ class PodStory:
             self.succeeded_at = now if changed else self.succeeded_at
         elif phase == "Failed" or (self.cut_short and not awaits_phase):
             ran = condition(old, "Ready") if self.cut_short else not has_finished(old)
+            ran = ran and container_statuses(pod)  # A pod that its kubelet refused has no times.
             self.actions |= self.present_actions(job)
             self._note_failure(job, now, time_is_known=ran and not self.adopted)
 

@@ -98,7 +98,7 @@ def check_change(job, pod, old, new, verb, now, sharp):
         _check_delete(job, pod, old, now)
     elif new and is_stopped(new) and not is_stopped(old):
         require(is_live(old), "evidence kept", f"{pod.name} was stopped after its end")
-        stops = job.on_failure != "Delete" and _is_casualty(job, pod)
+        stops = (job.on_failure != "Delete" or job.cancelled) and _is_casualty(job, pod)
         require(stops or job.is_overdue(old, now), "evidence kept", f"{pod.name} was stopped")
     elif new and is_dismissed(new) and not is_dismissed(old):
         _check_dismissal(job, pod, old)

@@ -77,7 +77,11 @@ def check_status(job):
     if job.verdict is None and not job.ending:
         require(not job.cancelled, "cancel", "the Job goes on")
         given = {i for i in indexes(job.settings.completed_indexes) if i < job.spec["completions"]}
-        require(given <= job.completed or not job.pods, "completed indexes", "they do not count")
+        require(
+            given <= job.completed or not job.status.get("active"),
+            "completed indexes",
+            "they do not count",
+        )
     elif job.verdict and job.verdict["reason"] == "Cancelled":
         told = annotation(job.obj, "jobcore.dev/cancel") in job.verdict["message"]
         require(told, "cancel", "the message lacks the user's text")
