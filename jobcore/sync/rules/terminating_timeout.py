@@ -8,7 +8,7 @@ import math
 
 from jobcore.model.pod import Cause, Pod
 from jobcore.model.wire import format_time
-from jobcore.sync.actions import DeletePod
+from jobcore.sync.actions import DeletePod, RecordEvent
 from jobcore.sync.draft import Draft
 
 _NAMED_AFTER = 30
@@ -30,9 +30,12 @@ def watch_pods(draft: Draft) -> None:
 
 
 def delete_lost_pods(draft: Draft) -> None:
-    if draft.policy.terminating_timeout is not None:
-        left = (pod for pod in draft.pods.terminating if not (pod.tracked or pod.force_deleted))
-        draft.add(DeletePod(pod, force=True) for pod in left if is_lost(draft, pod))
+    if draft.policy.terminating_timeout is None:
+        return
+    left = (pod for pod in draft.pods.terminating if not (pod.tracked or pod.force_deleted))
+    lost = [pod for pod in left if is_lost(draft, pod)]
+    draft.add(DeletePod(pod, force=True) for pod in lost)
+    draft.add(RecordEvent("Warning", "PodLost", _given_up(pod)) for pod in lost)
 
 
 def name_stuck_pod(draft: Draft, holds_up_job: bool) -> None:
@@ -48,6 +51,10 @@ def name_stuck_pod(draft: Draft, holds_up_job: bool) -> None:
         return
     message = f"Pod {name} should have ended by {format_time(end)}, but node {node} has not said so"
     draft.blocked_by = draft.blocked_by or Cause("PodNotTerminating", message)
+
+
+def _given_up(pod: Pod) -> str:
+    return f"Gave up on pod {pod.name}, which may still be running on node {pod.node}"
 
 
 def _lost_at(draft: Draft, pod: Pod) -> float:
