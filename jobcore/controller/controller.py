@@ -114,8 +114,8 @@ class Controller(Service, Part):
         self._syncer.caches_are_filled = self.ready
         self._syncer.job_changed(old, new)
 
-    def _enqueue(self, key: JobKey) -> None:
-        self._syncer.enqueue(key)
+    def _enqueue(self, key: JobKey, routine: bool) -> None:
+        self._syncer.enqueue(key, routine=routine)
 
 
 def _metrics_of(shared: Shared) -> Metrics | None:

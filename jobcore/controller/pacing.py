@@ -3,6 +3,8 @@
 A failure, a new condition and the Job's end are never held back, and nothing waits over a second.
 """
 
+import math
+
 from attrs import define
 
 from jobcore.controller.batch import Batch
@@ -22,8 +24,9 @@ class Pace:
     """Of one Job. Times are monotonic."""
 
     rests_until: float = 0  # A change does not start a sync before this time. A wake-up does.
+    gathering: bool = False  # A sync is due shortly, and routine changes can wait for it.
     _postponed_until: float | None = None
-    _paid_until: float = 0  # Each status write adds an interval to this.
+    _next_progress_at: float = -math.inf  # Each status write puts this off by an interval.
     _last_stored: tuple[JobStatus, Ledger] | None = None
 
     def write_delay(self, batch: Batch, now: float, *, backlogged: bool) -> float:
@@ -34,15 +37,16 @@ class Pace:
             return self._postponed_until - now
         write = batch.status_write
         if write and write.can_wait and write.job.spec.parallelism > QUIET_PODS:
-            return round(self._paid_until - (PROMPT_WRITES - 1) * PROGRESS_INTERVAL - now, 3)
+            return round(self._next_progress_at - now, 3)
         return 0
 
     def started(self, job: Job, batch: Batch, now: float) -> None:
         """Set the rest that follows a sync."""
         if write := batch.status_write:
             self._postponed_until = None
-            owed = min(self._paid_until - now, (PROMPT_WRITES - 1) * PROGRESS_INTERVAL)
-            self._paid_until = now + max(0, owed) + PROGRESS_INTERVAL
+            most_credit = now - (PROMPT_WRITES - 1) * PROGRESS_INTERVAL
+            earlier = min(max(self._next_progress_at, most_credit), now)
+            self._next_progress_at = earlier + PROGRESS_INTERVAL
         if write and self._last_stored == (write.status, write.ledger):
             # A rival has undone our write. Do not fight it at full speed.
             self.rests_until = now + LONGEST_REST

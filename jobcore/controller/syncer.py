@@ -18,6 +18,7 @@ from jobcore.model.pod import Pod
 from jobcore.runtime.queue import WorkQueue
 from jobcore.sync import ledger_memory
 from jobcore.sync.actions import Action, AdoptPod, RecordEvent, ReleasePod
+from jobcore.sync.draft import MAX_PER_SYNC
 from jobcore.sync.job import sync_job
 from jobcore.sync.learning import learn
 from jobcore.sync.pods import is_adoptable
@@ -91,8 +92,10 @@ class JobSyncer:
             self.memory[key_of(new)] = memory
             self._queue.add(key_of(new))
 
-    def enqueue(self, key: JobKey) -> None:
+    def enqueue(self, key: JobKey, *, routine: bool = False) -> None:
         memory = self.memory.get(key)
+        if routine and memory and memory.pace.gathering:
+            return
         if memory and memory.pace.rests_until:
             self._queue.add_after(key, memory.pace.rests_until - self._clock.monotonic())
         else:
@@ -100,6 +103,8 @@ class JobSyncer:
 
     async def reconcile(self, key: JobKey) -> None:
         self._queue.cancel_timer(key)  # Every sync states its next wake-up anew.
+        if memory := self.memory.get(key):
+            memory.pace.gathering = False
         job = self._view.job(key)
         batch = await (self._sync(key, job) if job else self._release_orphans(key))
         if batch and batch.errors:
@@ -123,6 +128,8 @@ class JobSyncer:
         delay = memory.pace.write_delay(batch, started, backlogged=len(self._queue) >= BACKLOG)
         if delay > 0:  # Dropping an action is always safe, and the others need not wait for it.
             batch.status_write = None
+            # A batch that was cut at the limit needs its next sync now.
+            memory.pace.gathering = len(batch.actions) < MAX_PER_SYNC
             self._queue.add_after(key, delay)
         memory.pace.started(job, batch, started)
         if batch.wake_up:

@@ -46,7 +46,7 @@ class View:
         selector: str,
         policy: Policy,
         job_changed: Callable[[Job | None, Job | None], None],
-        pods_changed: Callable[[JobKey], None],
+        pods_changed: Callable[[JobKey, bool], None],  # And whether the change is routine.
     ) -> None:
         self._backend = backend
         self._kind = kind
@@ -171,18 +171,24 @@ class View:
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
         self._kept.replace(old, new)
         if old and (new is None or new.owner != old.owner):
-            self._notify(old)
+            self._notify(old, routine=new is None and old.phase == "Succeeded")
         if new:
-            self._notify(new)
+            self._notify(new, routine=_runs_on(old, new))
 
-    def _notify(self, pod: Pod) -> None:
+    def _notify(self, pod: Pod, *, routine: bool) -> None:
         if pod.owner and self._is_our_kind(pod.owner):
-            self._pods_changed(JobKey(pod.namespace, pod.owner.name, pod.owner.uid))
+            self._pods_changed(JobKey(pod.namespace, pod.owner.name, pod.owner.uid), routine)
             return
         for job in self._adopters(pod.namespace, dict(pod.labels)):
-            self._pods_changed(key_of(job))
+            self._pods_changed(key_of(job), False)
         if pod.tracked:
-            self._pods_changed(JobKey(pod.namespace))
+            self._pods_changed(JobKey(pod.namespace), False)
+
+
+def _runs_on(old: Pod | None, new: Pod) -> bool:
+    """Whether the pod has only appeared or started, with no sign of trouble."""
+    healthy = new.live and not (new.obstacle or new.restarts)
+    return healthy and (old is None or (old.owner, old.labels) == (new.owner, new.labels))
 
 
 def _selected_uid(job: Job) -> Hashable:
