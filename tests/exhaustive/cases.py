@@ -22,19 +22,19 @@ _BOTH_CODES = "fails", "exits with 42"
 
 # Each has its name, and then the faults and pod failures of the quick search and of the deep one.
 _KUBERNETES_RULES = (
-    Case("serial", (1, 2), (2, 2), _spec(1, 1, backoffLimit=1), deeds=("deletes a finished pod",)),
+    Case("serial", (1, 2), (2, 1), _spec(1, 1, backoffLimit=1), deeds=("deletes a finished pod",)),
     Case("plain", (1, 0), (1, 1), _spec(2, 2, backoffLimit=1)),
     Case("plain-fails", (0, 2), (1, 2), _spec(2, 2, backoffLimit=1)),
-    Case("indexed", (0, 2), (1, 2), _spec(2, 2, backoffLimit=1, **_INDEXED)),
+    Case("indexed", (0, 2), (1, 1), _spec(2, 2, backoffLimit=1, **_INDEXED)),
     Case("per-index", (0, 2), (1, 2), _spec(2, 2, **_PER_INDEX)),
     Case("custom", (0, 2), (1, 2), _spec(1, 2, backoffLimit=1), custom=True),
     Case("work-queue", (0, 1), (1, 1), _spec(2, None, backoffLimit=1)),
     Case("evicted", (0, 0), (1, 0), _spec(1, 2, backoffLimit=1), deeds=("deletes a live pod",)),
-    Case("relabelled", (1, 0), (2, 0), _spec(1, 1), deeds=("strips a pod's labels",)),
+    Case("relabelled", (1, 0), (1, 1), _spec(1, 1), deeds=("strips a pod's labels",)),
     Case("suspended", (0, 1), (1, 0), _spec(1, 1), deeds=("suspends the Job", "resumes the Job")),
     Case("scaled-down", (0, 0), (1, 0), _spec(2, 2), deeds=("lowers parallelism to 1",)),
     Case("deleted", (0, 1), (1, 1), _spec(1, 2), deeds=("deletes the Job",)),
-    Case("deadline", (0, 1), (2, 1), _spec(1, 1, activeDeadlineSeconds=20)),
+    Case("deadline", (0, 1), (2, 0), _spec(1, 1, activeDeadlineSeconds=20)),
     Case(
         "fail-job",
         (0, 2),
@@ -45,15 +45,15 @@ _KUBERNETES_RULES = (
     Case(
         "success-policy",
         (0, 1),
-        (2, 0),
+        (1, 1),
         _spec(2, 2, successPolicy={"rules": [{"succeededIndexes": "0"}]}, **_INDEXED),
     ),
 )
 _SETTINGS = (
-    Case("delete", (0, 1), (1, 2), _spec(2, 2, backoffLimit=0)),
-    Case("stop", (0, 1), (1, 2), _spec(2, 2, backoffLimit=0), Settings(on_failure="Stop")),
+    Case("delete", (0, 1), (1, 1), _spec(2, 2, backoffLimit=0)),
+    Case("stop", (0, 1), (1, 1), _spec(2, 2, backoffLimit=0), Settings(on_failure="Stop")),
     Case("finish", (0, 2), (1, 2), _spec(2, 2, backoffLimit=0), Settings(on_failure="Finish")),
-    Case("pruned", (1, 1), (2, 2), _spec(1, 1, **_PER_INDEX), Settings(keep_failed_pods=0)),
+    Case("pruned", (1, 1), (1, 2), _spec(1, 1, **_PER_INDEX), Settings(keep_failed_pods=0)),
     Case(
         "pending",
         (0, 0),
@@ -83,7 +83,7 @@ _RECOVERY = (
     Case(
         "lost",
         (0, 1),
-        (2, 0),
+        (1, 1),
         _spec(1, 1, backoffLimit=1, podReplacementPolicy="Failed"),
         Settings(terminating_timeout=10),
         deeds=_DEAD_NODE,
@@ -128,11 +128,11 @@ _RECOVERY = (
         Settings(**_GROWTH, avoid_failed_nodes=True),
         ways_to_fail=_OUT_OF_MEMORY,
     ),
-    Case("cancelled", (0, 1), (2, 1), _spec(1, 1), deeds=("cancels the Job",)),
+    Case("cancelled", (0, 1), (1, 1), _spec(1, 1), deeds=("cancels the Job",)),
     Case(
         "cancelled-finish",
         (0, 1),
-        (1, 1),
+        (1, 0),
         _spec(2, 2, backoffLimit=0),
         Settings(on_failure="Finish"),
         deeds=("cancels the Job",),

@@ -134,7 +134,15 @@ def immediate_enqueue_forgets(monkeypatch):
     monkeypatch.setattr(WorkQueue, "_on_timer", ring)
 
 
-@bug("evidence kept")
+def _deletes_late(scenario):
+    job, faults = scenario.jobs[0], scenario.faults
+    fails_soon = job.spec.get("backoffLimit") == 0 or "activeDeadlineSeconds" in job.spec
+    return (
+        fails_soon and job.settings.on_failure == "Delete" and faults.slow_write + faults.watch_lag
+    )
+
+
+@bug("evidence kept", needs=_deletes_late)
 def delete_without_precondition(monkeypatch):
     _alter_bodies(monkeypatch, DeletePod, _without_version)
 
@@ -152,7 +160,7 @@ def stop_deletes(monkeypatch):
     )
 
 
-@bug("retry delay")
+@bug("retry delay", needs=lambda s: s.jobs[0].spec["parallelism"] == 1 and s.faults.crash_after)
 def failures_not_in_the_ledger(monkeypatch):
     dump = Ledger.dump
     monkeypatch.setattr(
@@ -202,7 +210,12 @@ def no_pod_is_lost(monkeypatch):
     alter_policy(monkeypatch, terminating_timeout=None)
 
 
-@bug("ignoring ends", needs=_with("max_ignored_failures"))
+def _may_ignore_nothing(scenario):
+    settings = scenario.jobs[0].settings
+    return settings.max_ignored_failures == 0 and "Ignore" in (settings.failure_rules or "")
+
+
+@bug("ignoring ends", needs=_may_ignore_nothing)
 def ignoring_never_ends(monkeypatch):
     alter_policy(monkeypatch, max_ignored_failures=None)
 

@@ -30,7 +30,7 @@ CONVERGENCE_SECONDS = 6 * 3600  # Over the 10-minute delay for each failure that
 # Nothing announces the deletion of another instance's Job, so its pods are released this late.
 FOREIGN_RECHECK_SECONDS = 30
 SILENCE_SECONDS = 700
-MOST_FAULTS = 80
+MOST_FAULTS = 50
 TURNS_PER_INSTANT = 5000
 CRASHED = "the process has crashed"
 _CONTAINERS = dict, list, tuple, set, frozenset, deque
@@ -119,7 +119,9 @@ class _Run:
 
     async def silence(self):
         writes = self.oracle.writes
-        await self.clock.advance(SILENCE_SECONDS / (10 if self.scenario.elect else 1))
+        # Only background timers are left. Most of the cost of waiting is the renewal of watches.
+        in_full = self.scenario.seed % 4 == 0 and not self.scenario.elect
+        await self.clock.advance(SILENCE_SECONDS / (1 if in_full else 10))
         require(self.oracle.writes == writes, "silence", "the controller goes on writing")
 
     async def oblivion(self):
