@@ -57,8 +57,7 @@ def _take_stock(draft: Draft, *, annotations_are_good: bool) -> None:
     ownership.disown_unselected(draft)
     if not draft.job.status.outcome:
         ownership.adopt(draft)
-        if annotations_are_good:
-            completed_indexes.enter(draft)
+        completed_indexes.enter(draft, held=not annotations_are_good)
         terminating_timeout.watch_pods(draft)
         can_judge = annotations_are_good or counting.can_judge_failures(draft.job)
         counting.count_results(draft, failures_too=can_judge)

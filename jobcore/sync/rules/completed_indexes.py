@@ -9,10 +9,10 @@ from jobcore.sync.draft import Draft
 from jobcore.sync.tally import Tally
 
 
-def enter(draft: Draft) -> None:
-    """A suspended Job with no pod has not started, so the annotation can still be changed."""
+def enter(draft: Draft, *, held: bool) -> None:
+    """Until a suspended or held Job has a pod, it has not started: the annotation can change."""
     indexes, _ = _read(draft.job)
-    if indexes and (draft.pods.own or not draft.spec.suspend):
+    if indexes and (draft.pods.own or not (draft.spec.suspend or held)):
         draft.status = evolve(draft.status, completed_indexes=indexes, succeeded=len(indexes))
 
 
