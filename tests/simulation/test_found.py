@@ -7,6 +7,7 @@ from jobcore_fake import FOREVER, FakeCluster, ImageError, Run
 from jobcore_fake.faults import Chaos
 from tests.simulation.users import padded
 from tests.support.jobs import indexed, manifest
+from tests.support.stage import Stage
 
 
 async def replica(backend):
@@ -180,3 +181,30 @@ async def test_completed_indexes_outlast_a_suspension_before_the_first_status(cl
         await cluster.patch("job", {"spec": {"suspend": False}})
         assert (await cluster.run_until_finished("job")).outcome == "Complete"
     assert [pod["metadata"]["name"].split("-")[1] for pod in cluster.pods()] == ["1"]
+
+
+async def test_completed_indexes_outlast_a_pod_that_is_adopted_while_the_job_is_held(cluster):
+    job = indexed(2, annotations={"completed-indexes": "0", "on-falure": "Stop"})
+    async with Chaos(cluster) as chaos:
+        chaos.start(replica)
+        template = (await cluster.submit(job))["spec"]["template"]
+        index = {"batch.kubernetes.io/job-completion-index": "1"}
+        stray = {**template["metadata"], "name": "stray", "annotations": index}
+        cluster.api.create(PODS, "default", {**template, "metadata": stray})
+        await cluster.advance(5)
+        await cluster.patch("job", {"metadata": {"annotations": {"jobcore.dev/on-falure": None}}})
+        assert (await cluster.run_until_finished("job")).outcome == "Complete"
+    assert [pod["metadata"]["name"] for pod in cluster.pods()] == ["stray"]
+
+
+def test_a_job_that_is_resumed_after_its_verdict_does_not_wake_for_ever():
+    stage = Stage(manifest(activeDeadlineSeconds=100))
+    stage.settle()
+    stage.edit(suspend=True)
+    stage.settle()
+    stage.annotate("cancel", "enough")
+    stage.settle()
+    stage.edit(suspend=False)
+    stage.wait(90)  # The pod's node never reports its end.
+    assert stage.wake() is None
+    assert stage.status.outcome is None
