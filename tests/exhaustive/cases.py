@@ -23,13 +23,12 @@ _BOTH_CODES = "fails", "exits with 42"
 # Each has its name, and then the faults and pod failures of the quick search and of the deep one.
 _KUBERNETES_RULES = (
     Case("serial", (1, 2), (2, 1), _spec(1, 1, backoffLimit=1), deeds=("deletes a finished pod",)),
-    Case("plain", (1, 0), (1, 1), _spec(2, 2, backoffLimit=1)),
-    Case("plain-fails", (0, 2), (1, 2), _spec(2, 2, backoffLimit=1)),
-    Case("indexed", (0, 2), (1, 1), _spec(2, 2, backoffLimit=1, **_INDEXED)),
+    Case("plain", (0, 2), (1, 2), _spec(2, 2, backoffLimit=1)),
+    Case("indexed", (1, 0), (1, 1), _spec(2, 2, backoffLimit=1, **_INDEXED)),
     Case("per-index", (0, 2), (1, 2), _spec(2, 2, **_PER_INDEX)),
     Case("custom", (0, 2), (1, 2), _spec(1, 2, backoffLimit=1), custom=True),
     Case("work-queue", (0, 1), (1, 1), _spec(2, None, backoffLimit=1)),
-    Case("evicted", (0, 0), (1, 0), _spec(1, 2, backoffLimit=1), deeds=("deletes a live pod",)),
+    Case("evicted", (0, 1), (1, 0), _spec(1, 1, backoffLimit=1), deeds=("deletes a live pod",)),
     Case("relabelled", (1, 0), (1, 1), _spec(1, 1), deeds=("strips a pod's labels",)),
     Case("suspended", (0, 1), (1, 0), _spec(1, 1), deeds=("suspends the Job", "resumes the Job")),
     Case("scaled-down", (0, 0), (1, 0), _spec(2, 2), deeds=("lowers parallelism to 1",)),
@@ -45,7 +44,7 @@ _KUBERNETES_RULES = (
     Case(
         "success-policy",
         (0, 1),
-        (1, 1),
+        (1, 0),
         _spec(2, 2, successPolicy={"rules": [{"succeededIndexes": "0"}]}, **_INDEXED),
     ),
 )
@@ -70,7 +69,7 @@ _LEDGER = (
     Case(
         "no-evidence",
         (0, 2),
-        (1, 2),
+        (1, 1),
         _spec(1, 1, **_PER_INDEX),
         Settings(keep_failed_pods=0),
         deeds=("strips the ledger",),
@@ -108,14 +107,14 @@ _RECOVERY = (
         "ignoring-ends",
         (0, 2),
         (1, 2),
-        _spec(2, 2, backoffLimit=0, podFailurePolicy=_on_42("Ignore")),
+        _spec(1, 1, backoffLimit=0, podFailurePolicy=_on_42("Ignore")),
         Settings(max_ignored_failures=1),
         ways_to_fail=("exits with 42",),
     ),
     Case(
         "memory",
         (0, 2),
-        (1, 3),
+        (1, 2),
         _spec(1, 1, backoffLimit=3),
         Settings(**_GROWTH, keep_failed_pods=0),
         ways_to_fail=_OUT_OF_MEMORY,

@@ -45,6 +45,7 @@ class PodRun(NamedTuple):
     results: frozenset = frozenset()  # "Succeeded" or a failure's action, for each of its versions.
     ended_at: int | None = None
     recorded: str | None = None  # "succeeded" or "failed", once the Job has it.
+    recounts: int = 0  # A lost ledger and a stale view together can have it counted again.
     ignored: bool = False  # It was released uncounted, as a failure that a rule ignores.
     written_off: bool = False  # It was dismissed, or lost its labels.
     ended_for: str | None = None  # "PendingTimeout" or "Lost", if the controller ended it so.

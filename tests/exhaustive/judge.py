@@ -234,18 +234,18 @@ def job_deleted(cluster):
 def status_written(cluster, old, pods_seen, excuses):
     job = cluster.job.json
     check_verdict_is_final(old, job, SAME_RESULT)
+    cluster = _enter_results(cluster, old, "failed", pods_seen, excuses)
     if cluster.case.indexed:
         _check_indexes(cluster, old, excuses)
     else:
-        cluster = _enter_results(cluster, old, "succeeded", excuses)
-    cluster = _enter_results(cluster, old, "failed", excuses)
+        cluster = _enter_results(cluster, old, "succeeded", pods_seen, excuses)
     _check_verdict(cluster, old)
     if is_finished_job(job):
         _check_finish(cluster, pods_seen, excuses)
     return cluster
 
 
-def _enter_results(cluster, old, result, excuses):
+def _enter_results(cluster, old, result, pods_seen, excuses):
     job = cluster.job.json
     fresh = [uid for uid in uncounted(job, result) if uid not in uncounted(old, result)]
     runs = [run for run in cluster.runs if run.uid in fresh]
@@ -258,6 +258,7 @@ def _enter_results(cluster, old, result, excuses):
             run
             for run in cluster.runs
             if run not in runs
+            and run.uid in pods_seen
             and _may_count(cluster, run, excuses)
             and _is_true(cluster, run, result, excuses)
         ]
@@ -270,7 +271,8 @@ def _enter_results(cluster, old, result, excuses):
         require(
             _is_true(cluster, run, result, excuses), SAME_RESULT, f"{run.name} has not {result}"
         )
-        cluster = cluster.with_run(run._replace(recorded=result))
+        recounts = run.recounts + bool(run.recorded)
+        cluster = cluster.with_run(run._replace(recorded=result, recounts=recounts))
     return cluster
 
 
@@ -314,9 +316,13 @@ def _check_indexes(cluster, old, excuses):
     require(completed <= true, SAME_RESULT, f"no pod succeeded for {completed - true}")
     for index in failed:
         runs = [run for run in cluster.runs if run.index == index and run.results - {"Succeeded"}]
-        spent = len(runs) > case.spec["backoffLimitPerIndex"]
+        spent = _tally(runs) > case.spec["backoffLimitPerIndex"]
         fatal = any("FailIndex" in run.results for run in runs)
         require(spent or fatal, SAME_RESULT, f"index {index} failed after {len(runs)} failures")
+
+
+def _tally(runs):
+    return sum(1 + run.recounts for run in runs)
 
 
 def _check_verdict(cluster, old):
@@ -330,7 +336,7 @@ def _check_verdict(cluster, old):
     due = {
         "CompletionsReached": total(job, "succeeded") >= spec.get("completions", float("inf")),
         "SuccessPolicy": any(indexes(rule["succeededIndexes"]) <= completed for rule in wanted),
-        "BackoffLimitExceeded": len(failures) > backoff_limit(spec),
+        "BackoffLimitExceeded": _tally(failures) > backoff_limit(spec),
         "PodFailurePolicy": any(run.recorded for run in fatal),
         "FailedIndexes": bool(failed) and len(completed | failed) == spec["completions"],
         "Cancelled": annotation(job, "jobcore.dev/cancel") is not None,

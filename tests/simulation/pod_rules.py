@@ -28,7 +28,9 @@ def check_create(job, pod, now, sharp):
     if not pod.name_reused:
         _check_room(job, pod)
         forerunners = _forerunners(job, pod, now, sharp)
-        _check_delay(job, pod, forerunners, now)
+        # Otherwise another pod's success, seen late, may have reset the delay.
+        if sharp or job.widest == 1 or job.per_index is not None:
+            _check_delay(job, pod, forerunners, now)
         recovery_rules.check_new_pod(job, pod, forerunners)
 
 

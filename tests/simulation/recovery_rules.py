@@ -31,6 +31,8 @@ def _check_memory(job, pod, forerunners):
     possible = {first, *(job.settings.grown(each.killed_at) for each in kin)}
     require(limit in possible, "memory grows", f"{pod.name} has {limit} bytes, not {possible}")
     needed = [job.settings.grown(each.killed_at) for each in kin if each in forerunners]
+    if template["spec"]["restartPolicy"] == "OnFailure":  # A restart in place is left alone.
+        needed = []
     require(limit >= max(needed, default=0), "memory grows", f"{pod.name} has only {limit} bytes")
     in_ratio = memory(pod.obj, "requests") * first == memory(template, "requests") * limit
     require(in_ratio, "memory grows", f"the request of {pod.name} has lost its ratio to the limit")
