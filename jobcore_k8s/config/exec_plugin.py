@@ -19,6 +19,7 @@ from jobcore_k8s.errors import ConfigError
 
 logger = logging.getLogger(__name__)
 
+_REST_OF_LINE_SECONDS = 0.5
 _TIMEOUT = 120.0  # Enough to log in through a browser.
 _API_VERSIONS = ("client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1")
 _CLUSTER_FIELDS = (
@@ -131,6 +132,10 @@ async def _relay(stderr: asyncio.StreamReader | None, command: str) -> str:
     """Log its words as they come, since it may be waiting for a login. Returns the last of them."""
     said = ""
     while stderr and (chunk := await stderr.read(2**16)):
+        # A line may come in pieces, and a prompt may never end its line.
+        with contextlib.suppress(TimeoutError, ValueError):
+            if not chunk.endswith(b"\n"):
+                chunk += await asyncio.wait_for(stderr.readline(), _REST_OF_LINE_SECONDS)
         text = chunk.decode(errors="replace")
         for line in filter(str.strip, text.splitlines()):
             logger.warning("%s: %s", os.path.basename(command), printable(line))
