@@ -89,6 +89,7 @@ def _wind_down(draft: Draft) -> None:
 
 def _clean_up(draft: Draft) -> None:
     """A finished Job's status is final, so a pod that turns up now is removed uncounted."""
+    terminating_timeout.watch_pods(draft)
     _remove_pods(draft)
     ttl.delete_when_expired(draft)
 

@@ -53,6 +53,7 @@ class PodStory:
         self.grace_ends = _NEVER
         self.killed_at = None  # The memory limit at which it ran out of memory.
         self.ignored = False  # It was released uncounted, since a rule ignores its failure.
+        self.forfeited = False  # Somebody else took its finalizer. It still uses up a retry.
         self.restarts = 0
         self.changed_at = now
         self.recorded = None
@@ -66,9 +67,9 @@ class PodStory:
         old, self.gone = self.obj, new is None
         pod = self.obj = new or old
         self.changed_at = self.changed_at if has_finished(old) else now
-        forfeited = not ours and new and is_tracked(old) and not is_tracked(new)
+        self.forfeited |= bool(not ours and new and is_tracked(old) and not is_tracked(new))
         selected = owner_uid(pod) == job.uid and pod["metadata"].get("labels")
-        if self.left or forfeited or not selected:
+        if self.left or self.forfeited or not selected:
             self.left = True
             return
         self.dismissed = is_dismissed(pod)

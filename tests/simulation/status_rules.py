@@ -123,7 +123,7 @@ def _check_indexes(job, old):
     for index in range(job.spec["completions"]):
         pods = [pod for pod in job.pods if pod.index == index]
         if index in job.failed_indexes - was_failed:
-            failures = [pod for pod in pods if _may_count(job, pod)]
+            failures = [pod for pod in pods if _may_count(job, pod) or pod.forfeited]
             fatal = any("FailIndex" in pod.actions for pod in failures)
             inherited = any(pod.adopted for pod in pods)  # Its annotations carry older failures.
             true = fatal or inherited or len(failures) > job.per_index

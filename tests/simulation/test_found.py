@@ -2,7 +2,7 @@
 
 import pytest
 
-from jobcore import JOBS, PODS, Controller
+from jobcore import JOBS, PODS, Controller, CreatePod
 from jobcore_fake import FOREVER, FakeCluster, ImageError, Run
 from jobcore_fake.faults import Chaos
 from tests.simulation.users import padded
@@ -208,3 +208,15 @@ def test_a_job_that_is_resumed_after_its_verdict_does_not_wake_for_ever():
     stage.wait(90)  # The pod's node never reports its end.
     assert stage.wake() is None
     assert stage.status.outcome is None
+
+
+def test_a_late_pod_of_a_finished_job_is_given_up_for_lost():
+    stage = Stage(manifest(annotations={"terminating-timeout": "10s"}))
+    (create,) = (action for action in stage.sync() if isinstance(action, CreatePod))
+    stage.report(0, 0)
+    stage.settle()
+    stage.remove(0)
+    stage.apply(create)  # It lands again, on a node that never reports its end.
+    stage.wait(stage.wake())
+    stage.settle()
+    assert (stage.status.outcome, stage.pods) == ("Complete", [])
