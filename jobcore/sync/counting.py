@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from jobcore.job import Job
 from jobcore.model import keys
+from jobcore.model.ledger import NEW_INDEX
 from jobcore.model.pod import Cause, Pod
 from jobcore.model.policy import read_annotations
 from jobcore.model.status import JobStatus
@@ -143,7 +144,16 @@ def record_results(draft: Draft) -> None:
     # succeed. Only a status write that goes through shows that neither is so.
     stored = draft.job.ledger
     uses_up_names = known.ledger is not stored and draft.ledger_to_keep(known.ledger) != stored
-    draft.awaits_write = uses_up_names or (bool(pods) and any(pod.deleting for pod in pods))
+    draft.awaits_write = uses_up_names or any(
+        pod.deleting or _skips_attempt(known, pod) for pod in pods
+    )
+
+
+def _skips_attempt(known: Tally, pod: Pod) -> bool:
+    """A failure of a later attempt than the ledger expects shows that the Job may be stale."""
+    if pod.index is None or pod.phase == "Succeeded":
+        return False
+    return (pod.ordinal or 0) > known.ledger.indexes.get(pod.index, NEW_INDEX).attempts
 
 
 def _all_pods_have_finished(draft: Draft) -> bool:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from attrs import frozen
 
 from jobcore.job import Job
-from jobcore.model.ledger import EMPTY_LEDGER, NEW_INDEX, IndexRecord, Ledger
+from jobcore.model.ledger import EMPTY_LEDGER, NEW_INDEX, IndexRecord, Ledger, count_in
 from jobcore.model.spec import JobSpec
 from jobcore.model.status import JobStatus
 from jobcore.model.values import evolve
@@ -55,7 +55,8 @@ def with_remembered_ledger(job: Job, remembered: RememberedLedger | None) -> tup
     if remembered.is_stored_in(job):
         return evolve(job, ledger=remembered.whole), False
     ledger = _merged(job, remembered.whole, others_have_counted=mark != remembered.mark)
-    was_undone = ledger.capped(job.ledger_room) != (job.stored_ledger or EMPTY_LEDGER)
+    fitted, stored = ledger.capped(job.ledger_room), job.stored_ledger
+    was_undone = _counts(fitted) != _counts(stored) if stored else fitted != EMPTY_LEDGER
     return evolve(job, ledger=ledger), was_undone
 
 
@@ -71,6 +72,13 @@ def after_read(job: Job, remembered: RememberedLedger | None) -> RememberedLedge
     job, was_undone = with_remembered_ledger(job, remembered)
     text = _NOT_STORED if was_undone else _text(job, job.source)
     return RememberedLedger(job.ledger, text, StatusMark.of(job.spec, job.status))
+
+
+def _counts(ledger: Ledger) -> object:
+    """The parts that only rise. Two controllers can agree on these, and so never take turns."""
+    rows = {index: row[:3] for index, row in ledger.indexes.items()}
+    notes = {key: count for key in ledger.notes if (count := count_in(ledger.notes, key))}
+    return ledger.used, rows, notes
 
 
 def _text(job: Job, obj: Json) -> object:
@@ -94,13 +102,18 @@ def _merged(job: Job, ours: Ledger, *, others_have_counted: bool) -> Ledger:
     stored_is_later = job.has_ledger and (has_new_names or others_have_counted)
     later, earlier = (stored, ours) if stored_is_later else (ours, stored)
     forgotten = (uid for uid in earlier.uids if uid not in later.uids)
+    higher_counts = {
+        key: count
+        for key in earlier.notes
+        if (count := count_in(earlier.notes, key)) > count_in(later.notes, key)
+    }
     return evolve(
         later,
         used=used.between(floor, used.stop),
         floor=floor,
         indexes=rows,
         uids=(*forgotten, *later.uids),
-        notes={**earlier.notes, **later.notes},
+        notes={**earlier.notes, **later.notes, **higher_counts},
         extras={**ours.extras, **stored.extras},
     ).trimmed()
 

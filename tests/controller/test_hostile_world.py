@@ -20,6 +20,7 @@ from jobcore import (
     RecordEvent,
     Resource,
     WriteMemory,
+    WriteStatus,
     sync_job,
 )
 from jobcore_fake import FOREVER, ImageError, Run
@@ -343,3 +344,31 @@ def test_a_node_whose_clock_is_ahead_changes_no_order_and_no_outcome():
     stage.wait(700)
     stage.settle()
     assert (stage.status.outcome, stage.present()) == ("Complete", [0, 2, 3])
+
+
+def test_two_controllers_that_remember_different_words_do_not_take_turns():
+    stage = Stage(manifest(completions=2))
+    stage.settle()
+    stage.report(0, 1)
+    stage.settle()
+    rivals = json.loads(stage.job.annotations[LEDGER]) | {"lastFailure": "other words"}
+    stage.annotate("ledger", json.dumps(rivals))
+    assert WriteStatus not in map(type, stage.sync())
+
+
+def test_a_stale_job_that_has_missed_an_attempt_does_not_shorten_the_delay():
+    stage = Stage(indexed(1))
+    stage.settle()
+    stage.report(0, 1)
+    stage.settle()
+    stale = stage.job
+    for turn, delay in ((1, 10), (2, 20)):
+        stage.wait(delay)
+        stage.settle()
+        stage.report(turn, 1)
+        if turn == 1:
+            stage.settle()
+            stage.remove(turn)
+    stage.wait(20)
+    actions = sync_job(JobState(stale, stage.pods, stage.clock.now()))
+    assert (WriteStatus in map(type, actions), CreatePod in map(type, actions)) == (True, False)

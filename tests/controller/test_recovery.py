@@ -328,3 +328,11 @@ async def test_kept_pods_bound_ignored_failures_with_no_ledger_at_all(cluster, r
     job = manifest(backoffLimit=1, annotations=annotations)
     job["metadata"]["annotations"]["pad"] = "x" * 255 * 1024
     assert (counts(await run(job)), len(created)) == (("Failed", 0, 2), 5)
+
+
+async def test_a_lost_pod_is_replaced_when_the_ledger_has_no_room_for_its_index(cluster, run):
+    cluster.script(NodeDies(), 0)
+    spec = {"backoffLimitPerIndex": 1, "podReplacementPolicy": "Failed"}
+    job = indexed(1, pod=ANY_NODE, annotations={"terminating-timeout": "1m"}, **spec)
+    job["metadata"]["annotations"]["pad"] = "x" * 255 * 1024
+    assert counts(await run(job)) == ("Complete", 1, 1)

@@ -239,6 +239,10 @@ class JobStory:
     def total(self, result):
         return total(self.obj, result)
 
+    def counted_twice(self, result):
+        """As the manual allows for a stale view on top of a lost ledger, and for nothing else."""
+        return len(set(self.records[result])) < len(self.records[result])
+
     def is_overdue(self, pod, now):
         limit = self.settings.pending_timeout
         if limit is None or pod["status"]["phase"] != "Pending":

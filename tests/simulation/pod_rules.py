@@ -157,6 +157,7 @@ def _is_casualty(job, pod):
 def _check_dismissal(job, pod, old):
     require(is_live(old), "none missed", f"{pod.name} was dismissed after it had ended")
     crowded = job.resized or any(p.adopted or p.name_reused or p.flipped for p in job.pods)
+    crowded |= job.counted_twice("succeeded")
     needless = crowded or job.has("SuccessCriteriaMet") or job.has_result_of(pod)
     require(needless, "none missed", f"{pod.name} was dismissed, though the Job needs it")
 

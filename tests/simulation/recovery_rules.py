@@ -29,8 +29,11 @@ def _check_memory(job, pod, forerunners):
         return
     kin = [each for each in job.pods if each.index == pod.index and each.killed_at]
     possible = {first, *(job.settings.grown(each.killed_at) for each in kin)}
+    possible |= {memory(p.obj, "limits") for p in job.pods if p.adopted and p.index == pod.index}
     require(limit in possible, "memory grows", f"{pod.name} has {limit} bytes, not {possible}")
-    needed = [job.settings.grown(each.killed_at) for each in kin if each in forerunners]
+    # A deleted pod may have been counted already when it ran out of memory.
+    judged = [each for each in kin if not (each.cut_short and job.replaces_terminating)]
+    needed = [job.settings.grown(each.killed_at) for each in judged if each in forerunners]
     if template["spec"]["restartPolicy"] == "OnFailure":  # A restart in place is left alone.
         needed = []
     require(limit >= max(needed, default=0), "memory grows", f"{pod.name} has only {limit} bytes")

@@ -126,7 +126,9 @@ def _check_indexes(job, old):
             failures = [pod for pod in pods if _may_count(job, pod) or pod.forfeited]
             fatal = any("FailIndex" in pod.actions for pod in failures)
             inherited = any(pod.adopted for pod in pods)  # Its annotations carry older failures.
-            true = fatal or inherited or len(failures) > job.per_index
+            true = (
+                fatal or inherited or job.counted_twice("failed") or len(failures) > job.per_index
+            )
             require(true, "true result", f"index {index} failed after {len(failures)} failures")
         elif index not in job.completed | job.failed_indexes and not (job.verdict or job.era):
             failures = [pod for pod in pods if pod.recorded == "failed"]

@@ -14,6 +14,7 @@ from jobcore.model.pod import Pod
 from jobcore.model.spec import JobSpec
 from jobcore.model.values import evolve
 from jobcore.sync.draft import Draft, Verdict
+from jobcore.sync.rules import pod_replacement
 from jobcore.sync.tally import TallyBuilder
 
 # The failures in status.failed that no present index has to answer for.
@@ -101,7 +102,9 @@ def recordable_when_ledger_is_full(draft: Draft, pods: Sequence[Pod]) -> Sequenc
     def is_only_evidence(pod: Pod) -> bool:
         return pod.index in wanted and pod.index not in stored and pod.ordinal == latest[pod.index]
 
-    return [pod for pod in pods if not is_only_evidence(pod)]
+    # One that still holds its slot, as a lost pod does, would wait for its replacement for ever.
+    holders = {pod.uid for pod in pod_replacement.slot_holders(draft)}
+    return [pod for pod in pods if pod.uid in holders or not is_only_evidence(pod)]
 
 
 def verdict(draft: Draft) -> Verdict | None:
