@@ -125,7 +125,8 @@ class JobSyncer:
         state = self._state_of(job, memory, uncached)
         batch = Batch(self._wiring, state, STAND_IN.get(sync_job)(state))
 
-        delay = memory.pace.write_delay(batch, started, backlogged=len(self._queue) >= BACKLOG)
+        backlogged = len(self._queue) >= BACKLOG or self._wiring.window.server_is_busy
+        delay = memory.pace.write_delay(batch, started, backlogged=backlogged)
         if delay > 0:  # Dropping an action is always safe, and the others need not wait for it.
             batch.status_write = None
             # A batch that was cut at the limit needs its next sync now.

@@ -15,6 +15,7 @@ LEAST_PER_JOB, MOST_PER_JOB = 16, 96  # One Job never takes the whole window.
 # each costs a connection.
 _WRITES_PER_SECOND = 2000
 _FORGET_AFTER = 60
+_CROWD, _QUEUEING_SECONDS = 8, 0.005
 
 
 class WriteWindow:
@@ -28,12 +29,18 @@ class WriteWindow:
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._halved_at = -math.inf
         self._quickest, self._quickest_at = 0.0, -math.inf
+        self._latest = 0.0
 
     @property
     def per_job(self) -> int:
         """The quickest recent reply tells the link's delay, with no time spent in a queue."""
         to_fill_link = math.ceil(self._quickest * _WRITES_PER_SECOND)
         return min(max(to_fill_link, LEAST_PER_JOB), MOST_PER_JOB, int(self._size))
+
+    @property
+    def server_is_busy(self) -> bool:
+        """Whether our writes are queueing at the server, so that each one saved helps the rest."""
+        return self._in_flight >= _CROWD and self._latest > self._quickest + _QUEUEING_SECONDS
 
     async def send(self, request: Request) -> Json:
         if self._waiting or self._in_flight >= int(self._size):
@@ -52,8 +59,9 @@ class WriteWindow:
         else:
             now = self._clock.monotonic()
             self._size = min(MOST_IN_FLIGHT, self._size + 1 / math.sqrt(self._size))
-            if now - sent_at <= self._quickest or now > self._quickest_at + _FORGET_AFTER:
-                self._quickest, self._quickest_at = now - sent_at, now
+            self._latest = now - sent_at
+            if self._latest <= self._quickest or now > self._quickest_at + _FORGET_AFTER:
+                self._quickest, self._quickest_at = self._latest, now
             return reply
         finally:
             self._pass_turn()

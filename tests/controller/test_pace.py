@@ -86,3 +86,29 @@ async def test_leaving_at_once_after_complete_leaves_no_finalizer(cluster, tap):
         tap.before = None
     await asyncio.sleep(0)
     assert "finalizers" not in cluster.pods()[0]["metadata"]
+
+
+@pytest.mark.parametrize(("seconds_a_write", "all_shown"), [(0, True), (0.01, False)])
+async def test_a_busy_server_is_spared_the_gauges_of_short_jobs(
+    cluster, tap, seconds_a_write, all_shown
+):
+    shown = set()
+    cluster.api.subscribe(
+        JOBS,
+        lambda *event: event[3]["status"].get("active") and shown.add(event[3]["metadata"]["name"]),
+    )
+    one_at_a_time = asyncio.Lock()
+
+    async def serve(verb, *_):
+        if verb == "create":
+            async with one_at_a_time:
+                await cluster.clock.sleep(seconds_a_write)
+
+    cluster.script(Run(duration=0.001))
+    async with Controller(tap):
+        tap.before = serve
+        for number in range(20):
+            await cluster.submit(manifest(f"job-{number}"))
+        await cluster.run_until_idle()
+    assert (len(shown) == 20) == all_shown
+    assert {cluster.job(f"job-{number}").outcome for number in range(20)} == {"Complete"}
