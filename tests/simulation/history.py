@@ -67,7 +67,7 @@ class PodStory:
         old, self.gone = self.obj, new is None
         pod = self.obj = new or old
         self.changed_at = self.changed_at if has_finished(old) else now
-        self.forfeited |= bool(not ours and new and is_tracked(old) and not is_tracked(new))
+        self.forfeited |= not ours and is_tracked(old) and not is_tracked(new)
         selected = owner_uid(pod) == job.uid and pod["metadata"].get("labels")
         if self.left or self.forfeited or not selected:
             self.left = True
@@ -94,10 +94,13 @@ class PodStory:
         if now + job.slack < self.lost_at(job) or "Lost" in self.ended_for:
             return
         if (self.present and not has_finished(self.obj)) or not job.is_sharp():
-            self.ended_for = {"Lost", *self.ended_for}
             self.actions |= {
-                job.settings.action_on(job.spec, each, "Lost") for each in self.endings
+                job.settings.action_on(job.spec, each, reason)
+                for each in self.endings
+                # A stopped pod has only the reason for which it was stopped.
+                for reason in (self.ended_for if is_stopped(each) else ["Lost"])
             }
+            self.ended_for = {"Lost", *self.ended_for}
             self._note_failure(job, now, time_is_known=False)
 
     def _note_failure(self, job, now, *, time_is_known):

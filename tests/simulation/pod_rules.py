@@ -54,6 +54,9 @@ def _check_room(job, pod):
     unfailed = [p for p in unfailed if "Ignore" not in p.actions]
     # With no room in the ledger, a failure is recorded only after its replacement is made.
     unfailed = [p for p in unfailed if not (job.cramped and p.actions)]
+    # To a controller whose Job is stale, a failed second run frees the place of the first.
+    rerun = {p.name for p in job.pods if p.revenant and p.actions}
+    unfailed = [p for p in unfailed if p.name not in rerun]
     # An elastic Job may shed an index and take it up again, with its old pod still about.
     unfailed = [p for p in unfailed if p.era == job.era or not job.indexed]
     holders = [p for p in unfailed if p.succeeded_at is None and not job.has_result_of(p)]

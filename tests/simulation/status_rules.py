@@ -126,9 +126,10 @@ def _check_indexes(job, old):
             failures = [pod for pod in pods if _may_count(job, pod) or pod.forfeited]
             fatal = any("FailIndex" in pod.actions for pod in failures)
             inherited = any(pod.adopted for pod in pods)  # Its annotations carry older failures.
-            true = (
-                fatal or inherited or job.counted_twice("failed") or len(failures) > job.per_index
-            )
+            # Once the ledger has been lost, an index may take another's retries.
+            retries = job.per_index * job.spec["completions"]
+            none_left = job.drops and job.total("failed") - len(was_failed) > retries
+            true = fatal or inherited or none_left or len(failures) > job.per_index
             require(true, "true result", f"index {index} failed after {len(failures)} failures")
         elif index not in job.completed | job.failed_indexes and not (job.verdict or job.era):
             failures = [pod for pod in pods if pod.recorded == "failed"]
