@@ -89,7 +89,8 @@ class Pod:
     @property
     def earliest_end(self) -> float:
         """`ended_at`, on the view that a very late start was its node's clock running ahead."""
-        return (self.ended_at or 0) - (self.node_lead if self.node_lead > _SLOWEST_START else 0)
+        lead = self.node_lead if self.node_lead > _SLOWEST_START else 0
+        return max((self.ended_at or 0) - lead, self.created_at)
 
     def end_time(self, now: float) -> float:
         """`ended_at`, put right if its node's clock has been caught running ahead."""

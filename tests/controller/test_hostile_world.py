@@ -23,7 +23,8 @@ from jobcore import (
     WriteStatus,
     sync_job,
 )
-from jobcore_fake import FOREVER, ImageError, Run
+from jobcore.model.names import pod_name
+from jobcore_fake import FOREVER, ImageError, Rejected, Run
 from tests.support.jobs import conditions, indexed, manifest
 from tests.support.stage import Stage
 from tests.support.tap import failing
@@ -372,3 +373,33 @@ def test_a_stale_job_that_has_missed_an_attempt_does_not_shorten_the_delay():
     stage.wait(20)
     actions = sync_job(JobState(stale, stage.pods, stage.clock.now()))
     assert (WriteStatus in map(type, actions), CreatePod in map(type, actions)) == (True, False)
+
+
+def test_a_flood_that_is_seen_a_second_late_is_still_slowed():
+    stage = Stage(manifest(annotations=NO_DELAY))
+    for turn in range(3):
+        stage.settle()
+        stage.report(turn, 1)
+    stage.wait(1)
+    assert (stage.wake(), len(stage.created)) == (1, 3)
+
+
+async def test_a_refused_pod_keeps_its_place_on_a_node_that_runs_ahead(cluster, tap):
+    cluster.skew_clock(600)
+    cluster.script(1, 1, Rejected("OutOfcpu"))
+    async with Controller(tap):
+        await cluster.run(manifest(backoffLimit=2, annotations={"keep-failed-pods": "2"}))
+    kept = [pod["metadata"]["annotations"]["jobcore.dev/ordinal"] for pod in cluster.pods()]
+    assert kept == ["0", "2"]
+
+
+async def test_a_failure_with_no_room_is_counted_though_its_successors_name_is_taken(cluster, tap):
+    cluster.script(1, 0)
+    job = indexed(1, backoffLimitPerIndex=1)
+    job["metadata"]["annotations"]["pad"] = "x" * 255 * 1024
+    async with Controller(tap):
+        name = pod_name("job", (await cluster.submit(job))["metadata"]["uid"], 0, 1)
+        spec = job["spec"]["template"]["spec"]
+        await tap.create(PODS, "default", {"metadata": {"name": name}, "spec": spec})
+        status = (await cluster.run_until_finished("job"))["status"]
+    assert (status["succeeded"], status["failed"]) == (1, 1)

@@ -140,7 +140,8 @@ def _check_delete(job, pod, old, now):
 
 
 def _check_pruning(job, pod, keep):
-    failed = [each for each in job.pods if "Failed" in each.phases]
+    # A lagging view may not yet show that a failed pod has left the Job.
+    failed = [p for p in job.pods if "Failed" in p.phases or p.obj["status"]["phase"] == "Failed"]
     require(
         len(failed) > keep, "evidence kept", f"{pod.name} was one of only {len(failed)} failures"
     )

@@ -46,15 +46,17 @@ def _newly_recorded(job, old, result, now):
     # Nothing is counted after a Job's last write, so that one need not name the pods that it adds.
     held = [pod for pod in job.pods if not pod.recorded or pod.drops_when_recorded < job.drops]
     held = [pod for pod in held if _has_result(job, pod, result, now)]
-    held.sort(key=lambda pod: _doubts_about(job, pod))
+    held.sort(key=lambda pod: _doubts_about(job, pod, result))
     return held[: max(0, job.total(result) - total(old, result))]
 
 
-def _doubts_about(job, pod):
+def _doubts_about(job, pod, result):
     """Sorts first the pods that the controller had best reason to count."""
     barred = bool(pod.recorded), pod.revenant and pod.era == job.era, pod.dismissed
     unclear = len(pod.actions) + (pod.succeeded_at is not None) != 1 or "Ignore" in pod.actions
-    return *barred, not (pod.present and is_tracked(pod.obj)), _needs_no_count(job, pod), unclear
+    flipped_away = pod.flipped and pod.obj["status"]["phase"].lower() != result
+    let_go = not (pod.present and is_tracked(pod.obj))
+    return *barred, let_go, flipped_away, _needs_no_count(job, pod), unclear
 
 
 def _has_result(job, pod, result, now):

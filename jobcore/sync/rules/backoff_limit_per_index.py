@@ -100,6 +100,9 @@ def recordable_when_ledger_is_full(draft: Draft, pods: Sequence[Pod]) -> Sequenc
         latest[pod.index] = max(latest.get(pod.index, -1), pod.ordinal or 0)
 
     def is_only_evidence(pod: Pod) -> bool:
+        known = draft.known.ledger.indexes.get(pod.index or 0, NEW_INDEX)
+        if known.attempts > (pod.ordinal or 0):
+            return False  # This write uses up a later name, after which it would seem recorded.
         return pod.index in wanted and pod.index not in stored and pod.ordinal == latest[pod.index]
 
     # One that still holds its slot, as a lost pod does, would wait for its replacement for ever.

@@ -87,8 +87,13 @@ def _updated(
         if each.short_lived:
             if age < _REMEMBERED_FOR:
                 kept.append(each)
+        elif success is None:
+            # We may be looking late, so a slot that is already slowed gets no benefit of the doubt.
+            is_slowed = each.predecessors >= _FREE_REPLACEMENTS
+            if age < (SLOW_INTERVAL if is_slowed else SHORT_LIFE):
+                kept.append(each._replace(short_lived=True))
         elif age < SHORT_LIFE:
-            kept.append(each._replace(short_lived=True) if success is None else each)
+            kept.append(each)
     return kept
 
 
