@@ -50,8 +50,8 @@ class RecentPod(NamedTuple):
 
     slot: Slot
     created_at: float
-    predecessors: int  # The short-lived pods that it follows, in a row.
-    short_lived: bool = False
+    strikes: int  # How often its slot has lately been refilled too soon.
+    gone: bool = False  # Without a success. This stays true, though a new pod may take its name.
 
 
 @frozen(slots=False)

@@ -70,6 +70,26 @@ async def test_pods_that_keep_leaving_are_replaced_slowly(cluster, tap, births, 
     assert "ReplacingTooFast" in warnings(cluster)
 
 
+@pytest.mark.parametrize("job", [manifest(), indexed(1)], ids=["plain", "indexed"])
+async def test_a_watch_that_hides_every_other_loss_for_a_second_lets_no_flood_through(
+    cluster, tap, births, job
+):
+    cluster.script(Run(duration=FOREVER))
+    async with Controller(tap):
+        await cluster.submit(job)
+        while cluster.clock.monotonic() < 20:
+            is_hidden = len(births) % 2 == 0
+            if is_hidden:
+                tap.hold_watch(PODS)
+            for pod in cluster.pods():
+                if pod["metadata"].get("labels"):
+                    await cluster.patch(pod, {"metadata": {"labels": None}})
+            await cluster.advance(1.1 if is_hidden else 0.1)
+            tap.resume_watch(PODS)
+            await cluster.advance(0)
+    assert 10 <= len(births) <= 3 + 20 / 2
+
+
 async def test_one_flooding_index_slows_no_other(cluster, tap):
     starts = Counter()
     cluster.script(lambda c: starts.update([c.index]) or Run(int(c.index == 0), duration=0.1))
