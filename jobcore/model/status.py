@@ -93,6 +93,13 @@ class JobStatus:
         return evolve(self, conditions=conditions if new in conditions else (*conditions, new))
 
     @property
+    def verdict(self) -> Condition | None:
+        """SuccessCriteriaMet or FailureTarget, once it is settled how the Job will end."""
+        if not self.conditions:
+            return None
+        return self.condition("SuccessCriteriaMet") or self.condition("FailureTarget")
+
+    @property
     def outcome(self) -> Literal["Complete", "Failed"] | None:
         """How the Job ended, or None while it has not."""
         outcome: Literal["Failed"] | None = None

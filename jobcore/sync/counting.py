@@ -53,10 +53,7 @@ def count_results(draft: Draft, *, failures_too: bool) -> None:
 def can_judge_failures(job: Job) -> bool:
     """A count cannot be taken back, so failures wait while a setting that weighs them is bad."""
     weighing = {key: text for key, text in job.annotations.items() if key in _WEIGH_FAILURES}
-    has_verdict = job.status.condition("FailureTarget") or job.status.condition(
-        "SuccessCriteriaMet"
-    )
-    return bool(has_verdict) or not read_annotations(job.policy, weighing)[1]
+    return job.status.verdict is not None or not read_annotations(job.policy, weighing)[1]
 
 
 def count_released(draft: Draft) -> None:

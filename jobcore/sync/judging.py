@@ -18,7 +18,7 @@ from jobcore.sync.tally import Tally
 def judge(draft: Draft) -> Verdict | None:
     active_deadline.wake_when_due(draft)
     return (
-        stored_verdict(draft.job.status)
+        _stored_verdict(draft.job.status)
         or pod_failure_policy.verdict(draft)
         or backoff_limit.verdict(draft)
         or _deadline_verdict(draft)
@@ -28,10 +28,9 @@ def judge(draft: Draft) -> Verdict | None:
     )
 
 
-def stored_verdict(status: JobStatus) -> Verdict | None:
-    for kind in ("SuccessCriteriaMet", "FailureTarget") if status.conditions else ():
-        if condition := status.condition(kind):
-            return Verdict(kind == "SuccessCriteriaMet", condition.reason, condition.message)
+def _stored_verdict(status: JobStatus) -> Verdict | None:
+    if stored := status.verdict:
+        return Verdict(stored.type == "SuccessCriteriaMet", stored.reason, stored.message)
     return None
 
 

@@ -27,8 +27,7 @@ def is_pod_of(job: Job, pod: Pod) -> bool:
 def lacks_pods(job: Job) -> bool:
     """Whether it is running with fewer pods than its spec asks for."""
     spec, status = job.spec, job.status
-    decided = status.condition("FailureTarget") or status.condition("SuccessCriteriaMet")
-    if status.outcome or decided or spec.suspend:
+    if status.outcome or status.verdict or spec.suspend:
         return False
     if not has_spec(job):
         return not status.active

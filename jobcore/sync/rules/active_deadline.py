@@ -36,8 +36,7 @@ def _deadline(draft: Draft) -> float:
     limit, status = draft.spec.active_deadline, draft.job.status
     if limit is None or draft.spec.suspend:
         return math.inf
-    has_verdict = status.condition("FailureTarget") or status.condition("SuccessCriteriaMet")
-    if has_verdict and status.condition("Suspended"):
+    if status.verdict and status.condition("Suspended"):
         return math.inf  # No resume is recorded any more, so the count would never start.
     if status.start_time is None or status.condition("Suspended"):
         return int(draft.now) + limit
