@@ -13,6 +13,8 @@ from pathlib import Path
 
 import yaml
 
+from jobcore.kubectl_yaml import to_yaml
+
 _NAME = "jobcore-fake"
 _LARGEST = 64 * 1024
 # These read KUBECONFIG once, when they are imported.
@@ -39,7 +41,7 @@ def render(
         "contexts": [{"name": _NAME, "context": context}],
         "current-context": _NAME,
     }
-    return yaml.safe_dump(config, sort_keys=False).encode()
+    return to_yaml(config).encode()
 
 
 def check_replaceable(path: Path, *, overwrite: bool) -> None:

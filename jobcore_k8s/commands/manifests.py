@@ -56,7 +56,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    import yaml
+    from jobcore.kubectl_yaml import to_yaml
 
     if arguments.admission_policy and (arguments.crd or arguments.resource != JOBS):
         raise CommandError(f"--admission-policy is for {JOBS}, not for BatchJobs or their CRD")
@@ -68,7 +68,7 @@ def run(arguments: Namespace) -> int:
     if arguments.admission_policy:
         objects += _admission_policies()
         sys.stdout.write(admission.NOTE)
-    yaml.safe_dump_all(objects, sys.stdout, sort_keys=False)
+    sys.stdout.write(to_yaml(*objects))
     return 0
 
 

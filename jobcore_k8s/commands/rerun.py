@@ -8,12 +8,9 @@ Exit status: 0 created, 2 bad input or refused.
 
 import argparse
 import json
-import math
-import re
-
-import yaml
 
 from jobcore.cli import CommandError
+from jobcore.kubectl_yaml import to_yaml
 from jobcore.operations import OperationRefused, Rerun, rerun_job
 from jobcore.sync.explain import plural
 from jobcore_k8s.commands import flags
@@ -51,9 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
         case "json":
             print(json.dumps(rerun.manifest, indent=2))
         case "yaml":
-            print(
-                yaml.dump(rerun.manifest, Dumper=_Dumper, sort_keys=False, width=math.inf), end=""
-            )
+            print(to_yaml(rerun.manifest), end="")
         case _ if rerun.skipped:
             skipped = plural(len(rerun.skipped), "completion")
             print(f"{reference} created, with {skipped} carried over")
@@ -78,14 +73,3 @@ async def _rerun(arguments: argparse.Namespace) -> Rerun:
             )
         except OperationRefused as error:
             raise CommandError(str(error)) from error
-
-
-class _Dumper(yaml.SafeDumper):
-    """It quotes more than PyYAML does: kubectl would read y as true, and 1e3 or 0o7 as numbers."""
-
-    def represent_text(self, text: str) -> yaml.ScalarNode:
-        is_a_word = re.fullmatch(r"[A-Za-z/][\w./-]+", text)
-        return self.represent_scalar("tag:yaml.org,2002:str", text, None if is_a_word else '"')
-
-
-_Dumper.add_representer(str, _Dumper.represent_text)

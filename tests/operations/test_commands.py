@@ -79,7 +79,7 @@ def test_rerun(cluster, jobcore):
     cluster.run(shards(3, pod={"containers": [{"name": "main", "image": "busybox", "env": env}]}))
     status, out, _ = jobcore("rerun", "work", "--dry-run=client")
     assert (status, out.replace("\n", "").isprintable()) == (0, True)
-    assert all(f'value: "{value}"' in out for value in values[:3])
+    assert all(f"value: '{value}'" in out for value in values[:3])
     assert yaml.safe_load(out) == json.loads(jobcore("rerun", "work", "--dry-run", "-o", "json")[1])
     assert (
         jobcore("rerun", "work")[1] == "job/work-rerun-1 created, with 2 completions carried over\n"
