@@ -282,9 +282,9 @@ def _new_sender(route: Route, timeout: float, stack: AsyncExitStack) -> Sender:
     sender: Sender
     if proxy := route.access.proxy:
         # Only now, since importing aiohttp would slow every command's start-up.
-        from jobcore_k8s.http.session import SessionSender, new_session
+        from jobcore_k8s.http.session import SessionSender
 
-        sender = SessionSender(new_session(proxy), timeout)
+        sender = SessionSender.through(proxy, timeout)
     else:
         sender = DirectSender(timeout)
     stack.push_async_callback(sender.close)

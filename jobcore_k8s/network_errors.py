@@ -23,6 +23,10 @@ def connect_error(error: BaseException, server: str, proxy: URL | None = None) -
     return ConnectError(f"cannot reach {server}{through}: {cause_of(error)}")
 
 
+def closed_error() -> ConnectError:
+    return ConnectError("the client has been closed")
+
+
 def broken_error(error: BaseException, server: str) -> TransportError:
     return TransportError(f"no complete answer from {server}: {cause_of(error)}")
 

@@ -77,7 +77,7 @@ def parse_url(
     # The text stays out of the messages, as it may hold a password.
     try:
         url = URL(text if "://" in text else f"{default_scheme}://{text}")
-        usable = url.scheme in schemes and url.host and url.port
+        usable = url.scheme in schemes and url.host and url.port != 0
     except ValueError:
         usable = False
     if not usable:

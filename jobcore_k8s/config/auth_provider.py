@@ -16,6 +16,7 @@ from yarl import URL
 
 from jobcore.model.wire import Json
 from jobcore_k8s.aiohttp_errors import NETWORK_ERRORS, transport_error
+from jobcore_k8s.aiohttp_session import new_session, request_proxy
 from jobcore_k8s.config.access import basic_authorization, parse_url
 from jobcore_k8s.config.kubeconfig import Section, read_auth_provider, save_auth_provider
 from jobcore_k8s.config.proxy import proxy_from_environment
@@ -125,16 +126,20 @@ async def _redeem(config: Json, endpoint: URL, tls: ssl.SSLContext) -> Json:
 async def _ask(
     url: URL, tls: ssl.SSLContext, form: Json | None = None, headers: Json | None = None
 ) -> tuple[int, Json]:
-    async with aiohttp.request(
-        "POST" if form else "GET",
-        url,
-        data=form,
-        headers=headers,
-        ssl=tls,
-        proxy=proxy_from_environment(url),
-        allow_redirects=not form,  # The refresh token goes to the endpoint and nowhere else.
-        timeout=_TIMEOUT,
-    ) as response:
+    proxy = proxy_from_environment(url)
+    async with (
+        new_session(proxy) as session,
+        session.request(
+            "POST" if form else "GET",
+            url,
+            data=form,
+            headers=headers,
+            ssl=tls,
+            proxy=request_proxy(proxy),
+            allow_redirects=not form,  # The refresh token goes to the endpoint and nowhere else.
+            timeout=_TIMEOUT,
+        ) as response,
+    ):
         with suppress(orjson.JSONDecodeError):
             if isinstance(document := orjson.loads(await response.read()), dict):
                 return response.status, document

@@ -3,7 +3,6 @@
 import asyncio
 import base64
 import contextlib
-import logging
 import math
 import os
 import time
@@ -11,15 +10,12 @@ import time
 import orjson
 from attrs import field, frozen
 
-from jobcore.cli import printable
 from jobcore.model.wire import Json, parse_time
 from jobcore_k8s.config.kubeconfig import KubeContext
+from jobcore_k8s.config.plugin_process import PluginProcess
 from jobcore_k8s.config.tls import Pem
 from jobcore_k8s.errors import ConfigError
 
-logger = logging.getLogger(__name__)
-
-_REST_OF_LINE_SECONDS = 0.5
 _TIMEOUT = 120.0  # Enough to log in through a browser.
 _API_VERSIONS = ("client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1")
 _CLUSTER_FIELDS = (
@@ -50,24 +46,17 @@ class Credential:
 async def run_plugin(context: KubeContext, authority: Pem | None) -> Credential:
     plugin = context.user.fields["exec"]
     interactive = _is_interactive(plugin)
-    command, child = await _start(context, authority, interactive)
-    assert child.stdout
+    transport, process = await _start(context, authority, interactive)
+    command = process.command
     try:
-        async with asyncio.timeout(_TIMEOUT):
-            output, said, _ = await asyncio.gather(
-                child.stdout.read(), _relay(child.stderr, command), child.wait()
-            )
+        status = await asyncio.wait_for(process.finish(transport), _TIMEOUT)
     except TimeoutError:
         raise ConfigError(f"credential plugin {command} ran for over {_TIMEOUT:g} s") from None
-    finally:
-        if child.returncode is None:
-            with contextlib.suppress(ProcessLookupError, TimeoutError):
-                child.kill()
-                await asyncio.wait_for(child.wait(), 1)  # Its own children may hold the pipes.
-    if child.returncode:
-        message = f"credential plugin {command} exited with status {child.returncode}: {said}"
+    said = _one_line(process.last_words)
+    if status:
+        message = f"credential plugin {command} exited with status {status}: {said}"
         raise ConfigError(message.rstrip(": "))
-    if credential := _parse(output, plugin["apiVersion"]):
+    if credential := _parse(process.output, plugin["apiVersion"]):
         return credential
     message = f"credential plugin {command} printed no valid ExecCredential: {said}"
     raise ConfigError(message.rstrip(": "))
@@ -84,7 +73,7 @@ def _is_interactive(plugin: Json) -> bool:
 
 async def _start(
     context: KubeContext, authority: Pem | None, interactive: bool
-) -> tuple[str, asyncio.subprocess.Process]:
+) -> tuple[asyncio.SubprocessTransport, PluginProcess]:
     plugin = context.user.fields["exec"]
     try:
         command = plugin["command"]
@@ -94,7 +83,8 @@ async def _start(
             command = os.path.join(os.path.dirname(os.path.abspath(context.user.file)), command)
         variables = {each["name"]: each.get("value") or "" for each in plugin.get("env") or ()}
         variables["KUBERNETES_EXEC_INFO"] = _exec_info(context, authority, interactive)
-        return command, await asyncio.create_subprocess_exec(
+        return await asyncio.get_running_loop().subprocess_exec(
+            lambda: PluginProcess(command),
             command,
             *plugin.get("args") or (),
             env=os.environ | variables,
@@ -126,21 +116,6 @@ def _exec_info(context: KubeContext, authority: Pem | None, interactive: bool) -
                 spec["cluster"]["config"] = extension["extension"]
     request = {"apiVersion": plugin["apiVersion"], "kind": "ExecCredential", "spec": spec}
     return orjson.dumps(request).decode()
-
-
-async def _relay(stderr: asyncio.StreamReader | None, command: str) -> str:
-    """Log its words as they come, since it may be waiting for a login. Returns the last of them."""
-    said = ""
-    while stderr and (chunk := await stderr.read(2**16)):
-        # A line may come in pieces, and a prompt may never end its line.
-        with contextlib.suppress(TimeoutError, ValueError):
-            if not chunk.endswith(b"\n"):
-                chunk += await asyncio.wait_for(stderr.readline(), _REST_OF_LINE_SECONDS)
-        text = chunk.decode(errors="replace")
-        for line in filter(str.strip, text.splitlines()):
-            logger.warning("%s: %s", os.path.basename(command), printable(line))
-        said = (said + text)[-500:]
-    return _one_line(said)
 
 
 def _parse(output: bytes, api_version: str) -> Credential | None:

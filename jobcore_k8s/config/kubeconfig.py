@@ -11,6 +11,7 @@ from datetime import datetime
 import yaml
 from attrs import field, frozen
 
+from jobcore.kubectl_yaml import to_yaml
 from jobcore.model.wire import Json
 from jobcore_k8s.errors import ConfigError
 
@@ -116,15 +117,17 @@ def save_auth_provider(user: Section, config: Json) -> None:
         if item.get("name") == user.name:
             provider = user.fields["auth-provider"] | {"config": config}
             item["user"] = (item.get("user") or {}) | {"auth-provider": provider}
-    path = os.path.realpath(user.file)
-    draft = f"{path}.{os.getpid()}"
-    with open(draft, "x", encoding="utf-8", opener=_open_private) as file:
-        yaml.safe_dump(document, file)
-    os.replace(draft, path)
+    _overwrite(user.file, to_yaml(document).encode())
 
 
-def _open_private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)
+def _overwrite(path: str, content: bytes) -> None:
+    """In place, as kubectl does: the file may be a mount point, or belong to another user."""
+    with open(path, "r+b") as file:
+        # Grow it first, so that a full disk stops us while the old text is whole.
+        file.write(b"\n" * (len(content) - file.seek(0, os.SEEK_END)))
+        file.seek(0)
+        file.write(content)
+        file.truncate()
 
 
 def _read(file: str) -> Json:

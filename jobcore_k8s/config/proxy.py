@@ -10,9 +10,15 @@ from yarl import URL
 
 from jobcore_k8s.config.access import parse_url
 
+_SOCKS_PORT = 1080
+
 
 def parse_proxy(text: str) -> URL:
-    return parse_url(text, "proxy", "http", ("http", "https", "socks5"))
+    """In Go, socks5 is the same as socks5h: the proxy resolves the name."""
+    url = parse_url(text, "proxy", "http", ("http", "https", "socks5", "socks5h"))
+    if url.scheme.startswith("socks5"):
+        return url.with_scheme("socks5").with_port(url.port or _SOCKS_PORT)
+    return url
 
 
 def proxy_from_environment(url: URL) -> URL | None:

@@ -170,6 +170,10 @@ class ClientSource:
         proxy = parse_proxy(configuration.proxy) if configuration.proxy else None
         if proxy is None and getattr(configuration, "trust_env", True):
             proxy = proxy_from_environment(server)
+        if proxy and proxy.scheme == "socks5":
+            raise ConfigError(
+                "an ApiClient cannot use a SOCKS proxy: use KubernetesBackend.connect"
+            )
         return build_access(
             server,
             lifetime=_SHORTEST_LIFETIME,

@@ -34,6 +34,7 @@ class Connection(asyncio.BufferedProtocol):
         self._reply: asyncio.Future[RawReply] | None = None
         self._headers: dict[bytes, bytes] = {}
         self._chunks: list[bytes] = []
+        self._in_body = False
         self.on_header = self._headers.__setitem__
         self.on_body = self._chunks.append
         self._parser = HttpResponseParser(self)
@@ -82,14 +83,22 @@ class Connection(asyncio.BufferedProtocol):
     def eof_received(self) -> None:
         # A reply that states no length ends with its connection.
         names = {name.lower() for name in self._headers}
-        if self._body_has_begun() and not names & {b"content-length", b"transfer-encoding"}:
+        if self._in_body and not names & {b"content-length", b"transfer-encoding"}:
             self.on_message_complete()
         self.close()
 
     def connection_lost(self, error: Exception | None) -> None:
         self.close(error if isinstance(error, OSError) else None)
 
+    def on_message_begin(self) -> None:
+        if self._reply is None or self.closed:
+            raise NotHttp  # Nothing asked for it, and it must not become part of another reply.
+
+    def on_headers_complete(self) -> None:
+        self._in_body = True
+
     def on_message_complete(self) -> None:
+        self._in_body = False
         status = self._parser.get_status_code()
         reply = RawReply(status, self._headers.copy(), b"".join(self._chunks))
         self._headers.clear()
@@ -103,9 +112,6 @@ class Connection(asyncio.BufferedProtocol):
             self._expire_in(limits.IDLE_TIMEOUT)
         else:
             self.close()
-
-    def _body_has_begun(self) -> bool:
-        return bool(self._chunks)
 
     def _expire_in(self, seconds: float) -> None:
         """Moving a deadline later costs no timer: the one that is set looks again when it fires."""
@@ -167,6 +173,7 @@ class StreamConnection(Connection):
                 self._transport.pause_reading()
 
     def on_headers_complete(self) -> None:
+        super().on_headers_complete()
         status = self._parser.get_status_code()
         if 200 <= status < 300 and self._reply and not self._reply.done():
             self._streaming = True
@@ -179,6 +186,3 @@ class StreamConnection(Connection):
             self.close()
         else:
             super().on_message_complete()
-
-    def _body_has_begun(self) -> bool:
-        return self._streaming or super()._body_has_begun()

@@ -43,7 +43,7 @@ class Credentials:
         """Other credentials than those that got a 401, if there are any."""
         may_reload = self._loading or time.monotonic() >= self._next_rejection_heeded
         if self._route is rejected and may_reload:
-            await asyncio.shield(self._start_reload())
+            await asyncio.wait([self._start_reload()])  # It outlives us, unless closed.
             self._next_rejection_heeded = time.monotonic() + _PAUSE_AFTER_REJECTION
         return None if self._route is rejected else self._route
 

@@ -9,18 +9,16 @@ from __future__ import annotations
 
 import asyncio
 import math
-import socket
 from typing import TypeVar
 
-import aiohappyeyeballs
 from attrs import frozen
 
-from jobcore_k8s.errors import ConnectError
 from jobcore_k8s.http import limits
 from jobcore_k8s.http.connection import Connection, StreamConnection
+from jobcore_k8s.http.dialer import Dialer
 from jobcore_k8s.http.replies import refusal
 from jobcore_k8s.http.route import JSON, RawReply, Route, Stream
-from jobcore_k8s.network_errors import broken_error, connect_error
+from jobcore_k8s.network_errors import broken_error, closed_error, connect_error
 
 C = TypeVar("C", bound=Connection)
 
@@ -32,6 +30,7 @@ class DirectSender:
         self.closed = False
         self._timeout = timeout
         self._slots = asyncio.Semaphore(limits.POOL_SIZE)
+        self._dialer = Dialer()
         self._open: set[Connection] = set()
         self._idle: dict[Connection, None] = {}  # The last in is reused first, so spares expire.
         self._buffer = memoryview(bytearray(2**18))  # Shared, as each read is parsed at once.
@@ -76,6 +75,9 @@ class DirectSender:
         try:
             return await connection.send(request, self._timeout, may_trickle=may_trickle)
         except OSError as error:
+            # What broke this one, such as a load balancer's restart, broke the idle ones too.
+            for idle in list(self._idle):
+                idle.close()
             raise broken_error(error, connection.access.server) from error
         except BaseException:
             connection.close()  # The reply may yet come, and be taken for the next request's.
@@ -97,15 +99,17 @@ class DirectSender:
         return None
 
     async def _connect(self, kind: type[C], route: Route) -> C:
+        if self.closed:
+            raise closed_error()
         connection = kind(route, self._buffer, self._forget)
         try:
             async with asyncio.timeout(limits.CONNECT_TIMEOUT):
-                await _dial(connection, route)
+                await self._dialer.dial(connection, route)
         except (OSError, UnicodeError) as error:
             raise connect_error(error, route.access.server) from error
         if self.closed or connection.closed:
             connection.close()
-            raise ConnectError(f"cannot reach {route.access.server}: the connection was closed")
+            raise connect_error(ConnectionResetError(), route.access.server)
         self._open.add(connection)
         return connection
 
@@ -132,19 +136,3 @@ def _head(route: Route, method: str, path: str, content_type: str, length: int) 
         f"{method} {route.path_prefix}{path} HTTP/1.1\r\n{route.header_lines}"
         f"Content-Type: {content_type}\r\nContent-Length: {length}\r\n\r\n"
     ).encode()
-
-
-async def _dial(connection: Connection, route: Route) -> None:
-    """Race the host's addresses, since one of a load balancer's may be dead."""
-    loop, access, host = asyncio.get_running_loop(), route.access, route.url.raw_host or ""
-    addresses = await loop.getaddrinfo(host, route.url.port, type=socket.SOCK_STREAM)
-    sock = await aiohappyeyeballs.start_connection(addresses, happy_eyeballs_delay=0.25)
-    name = (access.tls_server_name or host.rstrip(".")) if access.tls else None
-    try:
-        limits.probe_when_silent(sock)
-    except OSError:
-        sock.close()
-        raise
-    await loop.create_connection(
-        lambda: connection, sock=sock, ssl=access.tls, server_hostname=name
-    )

@@ -4,28 +4,19 @@ from __future__ import annotations
 
 import asyncio
 from contextlib import AsyncExitStack
-from typing import Any
+from typing import Any, Self
 
 import aiohttp
 from attrs import frozen
 from yarl import URL
 
 from jobcore_k8s.aiohttp_errors import NETWORK_ERRORS, transport_error
+from jobcore_k8s.aiohttp_session import new_session, request_proxy
 from jobcore_k8s.config.access import Access
 from jobcore_k8s.http import limits
 from jobcore_k8s.http.replies import refusal
 from jobcore_k8s.http.route import JSON, RawReply, Route, Stream
-
-
-def new_session(proxy: URL | None) -> aiohttp.ClientSession:
-    options: dict[str, Any] = {"limit": limits.POOL_SIZE, "keepalive_timeout": limits.IDLE_TIMEOUT}
-    if proxy and proxy.scheme == "socks5":
-        from jobcore_k8s.http.socks import SocksConnector
-
-        connector: aiohttp.TCPConnector = SocksConnector.from_url(str(proxy), rdns=True, **options)
-    else:
-        connector = aiohttp.TCPConnector(**options)
-    return aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar())
+from jobcore_k8s.network_errors import closed_error
 
 
 class SessionSender:
@@ -39,6 +30,12 @@ class SessionSender:
         self._read_limits = aiohttp.ClientTimeout(
             connect=timeout, sock_connect=connect, sock_read=timeout
         )
+        self._stream_cleanups: set[AsyncExitStack] = set()
+
+    @classmethod
+    def through(cls, proxy: URL, timeout: float) -> Self:
+        pool = new_session(proxy, limit=limits.POOL_SIZE, keepalive_timeout=limits.IDLE_TIMEOUT)
+        return cls(pool, timeout)
 
     @property
     def closed(self) -> bool:
@@ -46,10 +43,14 @@ class SessionSender:
 
     async def close(self) -> None:
         await self._session.close()
+        for cleanup in list(self._stream_cleanups):
+            await cleanup.aclose()
 
     async def send(
         self, route: Route, method: str, path: str, body: bytes, content_type: str
     ) -> RawReply:
+        if self.closed:
+            raise closed_error()
         access = route.access
         try:
             response = await self._session.request(
@@ -64,20 +65,31 @@ class SessionSender:
             raise transport_error(error, access.server, access.proxy) from error
         except _Dropped as dropped:
             raise transport_error(dropped.error, access.server, access.proxy) from dropped.error
+        except asyncio.CancelledError:
+            # A pool that closes cancels those who wait for a connection.
+            if self.closed and (task := asyncio.current_task()) and not task.cancelling():
+                raise closed_error() from None
+            raise
 
     async def open(
         self, route: Route, path: str, silence: float | None, duration: float | None
     ) -> Stream:
+        if self.closed:
+            raise closed_error()
         access = route.access
         timeouts = aiohttp.ClientTimeout(
             total=duration, sock_connect=limits.CONNECT_TIMEOUT, sock_read=silence
         )
-        async with AsyncExitStack() as stack:
-            session = await stack.enter_async_context(new_session(access.proxy))
+        cleanup = AsyncExitStack()
+        self._stream_cleanups.add(cleanup)
+        cleanup.callback(self._stream_cleanups.discard, cleanup)
+        async with AsyncExitStack() as on_failure:
+            on_failure.push_async_exit(cleanup)
+            session = await cleanup.enter_async_context(new_session(access.proxy))
             try:
                 async with asyncio.timeout(self._timeout):
                     response = await session.get(timeout=timeouts, **_options(route, path, JSON))
-                    stack.callback(response.close)
+                    cleanup.callback(response.close)
                     if response.status >= 300:
                         raise refusal(await _read(response))
             except NETWORK_ERRORS as error:
@@ -85,7 +97,8 @@ class SessionSender:
             transport = response.connection and response.connection.transport
             if transport and not transport.is_closing():
                 limits.probe_when_silent(transport.get_extra_info("socket"))
-            return _SessionStream(response, access, stack.pop_all())
+            on_failure.pop_all()
+        return _SessionStream(response, access, cleanup)
 
 
 @frozen
@@ -111,7 +124,7 @@ def _options(route: Route, path: str, content_type: str) -> dict[str, Any]:
         "headers": [*route.headers, ("Content-Type", content_type)],
         "ssl": access.tls or True,
         "server_hostname": access.tls_server_name,
-        "proxy": access.proxy if access.proxy and access.proxy.scheme != "socks5" else None,
+        "proxy": request_proxy(access.proxy),
         "proxy_headers": access.proxy_headers,
         "allow_redirects": False,
     }

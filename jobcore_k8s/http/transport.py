@@ -10,11 +10,11 @@ from attrs import frozen
 
 from jobcore.backend import ApiError, BackendError
 from jobcore.model.wire import Json
-from jobcore_k8s.errors import ConnectError
 from jobcore_k8s.http.credentials import Credentials
 from jobcore_k8s.http.replies import date_of, decode, refusal
 from jobcore_k8s.http.retry import RetryRule, retry
 from jobcore_k8s.http.route import JSON, Route, Sender
+from jobcore_k8s.network_errors import closed_error
 
 T = TypeVar("T")
 Throttle = Callable[[], Awaitable[None]]
@@ -83,7 +83,7 @@ class Transport:
         if self.throttle:
             await self.throttle()
         if self.sender.closed:
-            raise ConnectError("the client has been closed")
+            raise closed_error()
         route = await self.credentials.route()
         try:
             return await send(route)

@@ -3,13 +3,19 @@
 import asyncio
 import base64
 import random
+import socket
+import struct
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 import pytest
 import uvloop
+from kubernetes_asyncio.client import ApiClient, Configuration
 
-from jobcore import PODS, TransportError
-from jobcore_k8s import KubernetesBackend
+from jobcore import PODS, ApiError, TransportError
+from jobcore_k8s import ConfigError, KubernetesBackend
+from jobcore_k8s.config.proxy import parse_proxy
+from jobcore_k8s.config.sources import find_source
+from jobcore_k8s.http.route import Route
 from tests.support.stub_server import reply, stream, stub_server, write_kubeconfig
 
 OK = b'HTTP/1.1 200 OK\r\nContent-Length: 8\r\n\r\n{"n": 1}'
@@ -84,8 +90,9 @@ def write(backend):
         ([OK.replace(b"OK\r\n", b"OK\r\nConnection: close\r\n")], False),
         ([b'HTTP/1.0 200 OK\r\n\r\n{"n": 1}', CLOSE], False),
         ([OK + OK.replace(b"1}", b"2}")], False),
+        ([OK + b"HTTP/1.1 408 Timeout\r\nContent-Length: 8\r\n\r\n"], False),
     ],
-    ids=["plain", "bytewise", "interim", "chunked", "closing", "unframed", "doubled"],
+    ids=["plain", "bytewise", "interim", "chunked", "closing", "unframed", "doubled", "trailed"],
 )
 async def test_each_way_to_frame_a_reply(scripted, answer, is_reused):
     backend, connections = await scripted(answer, [OK])
@@ -115,6 +122,92 @@ async def test_a_connection_that_ended_while_idle_is_not_used(scripted, farewell
     await connections[0]
     await asyncio.sleep(0.01)
     assert await write(backend) == {"n": 1}
+
+
+async def test_a_refusal_with_no_length_and_no_body_keeps_its_status(scripted):
+    answer = [b"HTTP/1.0 429 Too Many Requests\r\nRetry-After: 30\r\n\r\n", CLOSE]
+    backend, _ = await scripted(answer, answer)
+    for call in (write(backend), anext(backend.logs("team", "p", "main"))):
+        with pytest.raises(ApiError) as caught:
+            await call
+        assert (caught.value.code, caught.value.retry_after) == (429, 30)
+
+
+async def test_what_follows_a_stream_is_no_part_of_it(scripted):
+    backend, _ = await scripted([OK + OK])
+    assert [chunk async for chunk in backend.logs("team", "p", "main")] == [b'{"n": 1}']
+
+
+async def test_one_stale_connection_condemns_the_other_idle_ones(tmp_path):
+    """A load balancer that has restarted refuses each old connection when it is next used."""
+    all_here, restarted = asyncio.Barrier(5), False
+
+    async def handle(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        if not restarted:
+            await all_here.wait()
+        writer.write(OK)
+        await reader.readuntil(b"\r\n\r\n")
+
+    async with listening(handle) as (port, _):
+        kubeconfig = write_kubeconfig(tmp_path / "config", f"http://127.0.0.1:{port}")
+        async with KubernetesBackend.connect(kubeconfig) as backend:
+            await asyncio.gather(*(write(backend) for _ in range(5)))
+            restarted = True
+            assert await backend.get(PODS, "team", "p") == {"n": 1}
+
+
+@pytest.mark.parametrize("turns", range(4))
+@pytest.mark.parametrize("new_loop", [asyncio.new_event_loop, uvloop.new_event_loop])
+def test_a_reset_just_before_a_write_is_at_worst_a_transport_error(new_loop, turns, tmp_path):
+    writers = []
+
+    async def handle(reader, writer):
+        writers.append(writer)
+        while await reader.readuntil(b"\r\n\r\n"):
+            writer.write(OK)
+
+    async def write_after_reset():
+        async with listening(handle) as (port, _):
+            kubeconfig = write_kubeconfig(tmp_path / "config", f"http://127.0.0.1:{port}")
+            async with KubernetesBackend.connect(kubeconfig) as backend:
+                await write(backend)
+                linger = socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0)
+                writers[0].get_extra_info("socket").setsockopt(*linger)
+                writers[0].transport.abort()
+                for _ in range(turns):
+                    await asyncio.sleep(0)
+                with suppress(TransportError):
+                    await write(backend)
+
+    with asyncio.Runner(loop_factory=new_loop) as runner:
+        runner.run(write_after_reset())
+
+
+@pytest.mark.parametrize("host", ["api.test", "api.test:6443", "[::1]", "[::1]:6443"])
+async def test_the_host_header_is_as_in_the_url(tmp_path, host):
+    source = find_source(write_kubeconfig(tmp_path / "config", f"https://{host}/k8s"), None)
+    assert f"Host: {host}\r\n" in Route(await source.load()).header_lines  # Nothing connects.
+
+
+@pytest.mark.parametrize(("host", "lookups"), [("localhost", 1), ("127.0.0.1", 0)])
+async def test_a_burst_does_not_queue_for_the_resolver(
+    server, tmp_path, monkeypatch, host, lookups
+):
+    asked = []
+
+    async def resolve(name, port, **options):
+        asked.append(name)
+        await asyncio.sleep(0)
+        return socket.getaddrinfo("127.0.0.1", port, **options)
+
+    monkeypatch.setattr(asyncio.get_running_loop(), "getaddrinfo", resolve)
+    kubeconfig = write_kubeconfig(tmp_path / "config", server.url.replace("127.0.0.1", host))
+    async with KubernetesBackend.connect(kubeconfig) as backend:
+        await asyncio.gather(*(write(backend) for _ in range(10)))
+        assert len(asked) == lookups
+        await backend.version()  # On a new connection, and the address may have changed.
+    assert len(asked) == 2 * lookups
 
 
 async def test_an_idle_connection_is_closed(scripted, monkeypatch):
@@ -180,7 +273,9 @@ async def test_256_writes_are_in_flight_at_once(server, kubeconfig):
         await asyncio.gather(*(backend.create(PODS, "team", {}) for _ in range(256)))
 
 
-async def test_a_socks_proxy_resolves_the_name_and_carries_all(tls_server, authority, tmp_path):
+@pytest.fixture
+async def socks(tls_server):
+    """A proxy's port, and the names it was asked for. It takes two connections to the stub."""
     asked = []
 
     async def pipe(reader, writer):
@@ -188,7 +283,7 @@ async def test_a_socks_proxy_resolves_the_name_and_carries_all(tls_server, autho
             writer.write(data)
         writer.close()
 
-    async def socks(reader, writer):
+    async def handle(reader, writer):
         await reader.read(100)
         writer.write(b"\5\0")
         asked.append((await reader.read(100))[5:-2])
@@ -199,17 +294,51 @@ async def test_a_socks_proxy_resolves_the_name_and_carries_all(tls_server, autho
         back, out = await asyncio.open_connection("127.0.0.1", tls_server.url.rpartition(":")[2])
         await asyncio.gather(pipe(reader, out), pipe(back, writer))
 
-    async with listening(socks) as (port, _):
-        kubeconfig = write_kubeconfig(
-            tmp_path / "config",
-            "https://api.test",
-            proxy_url=f"socks5://127.0.0.1:{port}",
-            certificate_authority_data=base64.b64encode(authority.cert_pem.bytes()).decode(),
-        )
-        async with KubernetesBackend.connect(kubeconfig) as backend:
-            assert await backend.list(PODS) == {"items": []}
-            assert [chunk async for chunk in backend.logs("team", "p", "main")]
-            with pytest.raises(TransportError, match=r"through socks5.*not allowed") as caught:
-                await backend.version()
+    async with listening(handle) as (port, _):
+        yield port, asked
+
+
+@pytest.mark.parametrize("scheme", ["socks5", "socks5h"])
+async def test_a_socks_proxy_resolves_the_name_and_carries_all(socks, authority, tmp_path, scheme):
+    port, asked = socks
+    kubeconfig = write_kubeconfig(
+        tmp_path / "config",
+        "https://api.test",
+        proxy_url=f"{scheme}://127.0.0.1:{port}",
+        certificate_authority_data=base64.b64encode(authority.cert_pem.bytes()).decode(),
+    )
+    async with KubernetesBackend.connect(kubeconfig) as backend:
+        assert await backend.list(PODS) == {"items": []}
+        assert [chunk async for chunk in backend.logs("team", "p", "main")]
+        with pytest.raises(TransportError, match=r"through socks5.*not allowed") as caught:
+            await backend.version()
     assert not caught.value.may_have_applied
     assert set(asked) == {b"api.test"}
+
+
+def test_a_socks_proxy_has_a_usual_port():
+    assert str(parse_proxy("socks5://proxy.test")) == "socks5://proxy.test:1080"
+
+
+async def test_an_oidc_refresh_goes_through_a_socks_proxy(
+    socks, server, tls_server, authority, tmp_path, monkeypatch
+):
+    port, asked = socks
+    monkeypatch.setenv("HTTPS_PROXY", f"socks5://127.0.0.1:{port}")
+    token = "e30." + base64.b64encode(b'{"exp": 4000000000}').decode() + ".x"
+    endpoint = {"token_endpoint": "https://api.test/token"}
+    tls_server.replies = [reply(endpoint), reply({"id_token": token})]
+    config = {"refresh-token": "first", "idp-issuer-url": "https://api.test", "client-id": "c"}
+    config["idp-certificate-authority-data"] = base64.b64encode(authority.cert_pem.bytes()).decode()
+    user = {"auth-provider": {"name": "oidc", "config": config}}
+    async with KubernetesBackend.connect(write_kubeconfig(tmp_path / "config", server.url, user)):
+        assert asked == [b"api.test"] * 2
+
+
+async def test_a_callers_client_does_not_go_around_its_socks_proxy(socks, server):
+    configuration = Configuration(server.url)
+    configuration.proxy = f"socks5://127.0.0.1:{socks[0]}"
+    async with ApiClient(configuration) as client:
+        with pytest.raises(ConfigError, match="SOCKS"):
+            await KubernetesBackend(client).list(PODS)
+    assert not server.received

@@ -158,6 +158,18 @@ async def test_a_plugin_that_hangs_is_given_up(server, tmp_path, monkeypatch):
         await with_plugin(tmp_path, server, "exec sleep 60").__aenter__()
 
 
+async def test_a_plugin_may_leave_an_agent_that_holds_its_stderr(server, tmp_path, monkeypatch):
+    monkeypatch.setattr("jobcore_k8s.config.exec_plugin._TIMEOUT", 10)
+    monkeypatch.setattr("jobcore_k8s.config.plugin_process._REST_OF_LINE_SECONDS", 0.01)
+    agent = "(until [ -e go ]; do sleep 0.01; done) > /dev/null &"
+    try:
+        async with with_plugin(tmp_path, server, f"{agent} {numbered_tokens()}") as backend:
+            await backend.list(PODS)
+    finally:
+        (tmp_path / "go").touch()
+    assert tokens(server) == ["run-1"]
+
+
 async def test_a_slow_plugin_holds_up_no_request_and_outlives_those_that_give_up(
     server, tmp_path, clock, monkeypatch
 ):

@@ -1,7 +1,9 @@
 """Refreshing the tokens of a kubeconfig's auth-provider."""
 
 import base64
+import errno
 import json
+import os
 import sys
 from urllib.parse import parse_qsl
 
@@ -86,6 +88,37 @@ async def test_a_public_client_is_named_in_a_header_and_then_in_the_form(server,
     assert "Authorization" not in second.headers
     assert dict(parse_qsl(second.body.decode())) == form | {"client_id": "c l"}
     assert (stored(kubeconfig)["id-token"], stored(kubeconfig)["refresh-token"]) == (FRESH, "first")
+
+
+async def test_a_kubeconfig_that_is_a_mount_point_is_still_saved(server, write, monkeypatch):
+    def busy(*_):
+        raise OSError(errno.EBUSY, "Device or resource busy")
+
+    monkeypatch.setattr(os, "replace", busy)
+    kubeconfig = write()
+    await token_sent(server, kubeconfig)
+    assert stored(kubeconfig)["id-token"] == FRESH
+    assert sorted(os.listdir(kubeconfig.parent)) == ["ca.pem", "config"]
+
+
+async def test_a_saved_kubeconfig_keeps_its_owner_and_mode(server, write):
+    kubeconfig = write()
+    kubeconfig.chmod(0o640)
+    if os.getuid() == 0:  # As under sudo.
+        os.chown(kubeconfig, 1234, 1234)
+    before = kubeconfig.stat()
+    await token_sent(server, kubeconfig)
+    after = kubeconfig.stat()
+    assert stored(kubeconfig)["id-token"] == FRESH
+    for name in ("st_mode", "st_uid", "st_gid"):
+        assert getattr(after, name) == getattr(before, name)
+
+
+@pytest.mark.parametrize("text", ["n", "12e3", "0o17"])
+async def test_what_kubectl_would_not_read_as_a_string_is_saved_in_quotes(server, write, text):
+    kubeconfig = write(client_id=text)
+    await token_sent(server, kubeconfig)
+    assert f"client-id: '{text}'" in kubeconfig.read_text()
 
 
 async def test_a_valid_token_is_not_refreshed(server, issuer, write):
