@@ -45,6 +45,7 @@ class PodStory:
         self.obj = pod
         self.gone = self.left = self.dismissed = self.cut_short = False
         self.succeeded_at = self.failed_at = None
+        self.success_counted_at = None
         self.phases = set()
         self.delay_from = None  # The earliest time from which Kubernetes would count a delay.
         self.actions = set()  # What the failure rules say of the versions that count as failures.
@@ -121,6 +122,13 @@ class PodStory:
             stopped_at = seconds(annotation(pod, "jobcore.dev/stopped-at"))
             ends.append(min(stopped_at, now) + pod["spec"]["terminationGracePeriodSeconds"])
         self.grace_ends = min(ends)
+
+    def resets_delay_at(self, now, sharp):
+        """A success that is seen late also forgives the failures that were counted before it."""
+        if self.succeeded_at is None or sharp:
+            return self.succeeded_at or 0
+        awaits_count = self.present and is_tracked(self.obj) and not self.dismissed
+        return self.success_counted_at or (now if awaits_count else self.succeeded_at)
 
     def present_actions(self, job):
         return {job.settings.action_on(job.spec, self.obj, reason) for reason in self.ended_for}

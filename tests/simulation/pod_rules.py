@@ -30,7 +30,7 @@ def check_create(job, pod, now, sharp):
         forerunners = _forerunners(job, pod, now, sharp)
         # Otherwise another pod's success, seen late, may have reset the delay.
         if sharp or job.widest == 1 or job.per_index is not None:
-            _check_delay(job, pod, forerunners, now)
+            _check_delay(job, pod, forerunners, now, sharp)
         recovery_rules.check_new_pod(job, pod, forerunners)
 
 
@@ -85,9 +85,9 @@ def _forerunners(job, pod, now, sharp):
     return [each for each in failed if job.widest == 1 or each.failed_at < now or each in own_place]
 
 
-def _check_delay(job, pod, forerunners, now):
+def _check_delay(job, pod, forerunners, now, sharp):
     rivals = [each for each in job.pods if job.per_index is None or each.index == pod.index]
-    since = max((each.succeeded_at or 0 for each in rivals), default=0)
+    since = max((each.resets_delay_at(now, sharp) for each in rivals), default=0)
     run = [each for each in forerunners if each in rivals and each.delay_from > since]
     if run:
         due = max(each.delay_from for each in run) + job.settings.delay(len(run))

@@ -23,6 +23,9 @@ def check_status(job, old, now, sharp):
         _check_counts(job, old, result, now, sharp)
     if job.indexed:
         _check_indexes(job, old)
+    for pod in job.pods:
+        if pod.succeeded_at and job.has_result_of(pod):
+            pod.success_counted_at = pod.success_counted_at or now
     if job.has("FailureTarget"):
         for pod in job.pods:
             pod.ignored_casualty |= "Ignore" in pod.present_actions(job)

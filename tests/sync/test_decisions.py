@@ -260,3 +260,17 @@ def test_a_failed_job_names_the_true_cause(status, words):
     stage.api.overwrite(PODS, stage.created[0] | {"status": {"phase": "Failed", **status}})
     stage.settle()
     assert words in stage.status.condition("Failed").message
+
+
+def test_a_success_resets_the_delay_even_if_it_ended_before_a_counted_failure():
+    stage = started(manifest(completions=5, parallelism=2))
+    lagging = stage.pods[0]
+    stage.report(0, 0)
+    stage.wait(5)
+    stage.report(1, 1)
+    failed = next(pod for pod in stage.pods if pod.phase == "Failed")
+    for action in sync_job(evolve(stage.state(), pods=[lagging, failed])):
+        stage.apply(action)
+    assert stage.job.ledger.streak == 1
+    stage.settle()
+    assert (stage.job.ledger.streak, stage.status.active) == (0, 2)
