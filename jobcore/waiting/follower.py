@@ -11,6 +11,7 @@ from typing import Literal, NoReturn
 from jobcore.backend import ApiError, Backend, BackendError
 from jobcore.clock import Clock
 from jobcore.job import Job
+from jobcore.model import keys
 from jobcore.model.pod import Cause
 from jobcore.model.resources import PODS
 from jobcore.model.wire import Json
@@ -140,7 +141,8 @@ class Follower:
             # A watch that was down may have missed the last step before a TTL removed the Job.
             self._end(_DECIDED.get(self._summary.state, "Deleted"))
             return
-        if job.status.active > self._job.status.active:
+        # Our own reason must not outlast a new pod, or the condition that it agreed with.
+        if job.status.active > self._job.status.active or self._job.status.condition(keys.WAITING):
             self._stall = None
         self._job = job
         self._summarize()

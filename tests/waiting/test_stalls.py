@@ -126,3 +126,12 @@ async def test_forbidden_events_are_asked_for_once(cluster):
     backend = CountedEvents(cluster.backend)
     backend.refusal = ApiError(403, "Forbidden", "events is forbidden")
     assert ((await wait(cluster, backend, timeout=60)).outcome, backend.lists) == ("Timeout", 1)
+
+
+async def test_a_delay_that_jobcore_has_ended_is_not_reported_again(cluster):
+    cluster.script(1, Run(duration=20))
+    await cluster.submit(job(managedBy="jobcore.dev/controller"))
+    steps = []
+    await wait(cluster, on_progress=steps.append)
+    (reason,) = {step.job.waiting for step in steps if step.job.waiting}
+    assert reason.startswith("Backoff: Backing off after 1 pod failure")
