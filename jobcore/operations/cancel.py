@@ -6,7 +6,7 @@ from jobcore.model import keys
 from jobcore.model.kind import JobKind
 from jobcore.model.wire import format_duration
 from jobcore.operations.errors import JobEnded, OperationRefused
-from jobcore.operations.manager import is_run_by_jobcore, other_manager
+from jobcore.operations.manager import is_run_by_jobcore, may_be_no_job, other_manager
 from jobcore.waiting.follower import Deadline, Follower
 from jobcore.waiting.job_summary import summarize
 from jobcore.waiting.lookup import find_job
@@ -45,17 +45,26 @@ async def cancel_job(
     _refuse_if_too_late(summarize(job))
     if job.status.outcome:
         return summarize(job)
-    if not (force or await is_run_by_jobcore(backend, job)):
-        manager = other_manager(job) or "the built-in controller"
-        raise OperationRefused(
-            f"Job {name} seems to be run by {manager}, and only jobcore can cancel a "
-            "Job. Suspending or deleting it will stop it, but deletes its running pods too. If "
-            "jobcore does run it, insist (--force)"
-        )
+    if not force:
+        await _refuse_unless_ours(backend, job)
     if keys.CANCEL not in (job.source["metadata"].get("annotations") or {}):
         job = await _annotate(backend, job, reason or "no reason was given")
         _refuse_if_too_late(summarize(job))
     return await _wait_for_end(backend, job, deadline, timeout) if wait else summarize(job)
+
+
+async def _refuse_unless_ours(backend: Backend, job: Job) -> None:
+    insist = "If jobcore does run it, insist (--force)"
+    if await may_be_no_job(backend, job):
+        raise OperationRefused(
+            f"nothing shows that {summarize(job).kind} {job.name} is run as a Job. {insist}"
+        )
+    if not await is_run_by_jobcore(backend, job):
+        manager = other_manager(job) or "the built-in controller"
+        raise OperationRefused(
+            f"Job {job.name} seems to be run by {manager}, and only jobcore can cancel a Job. "
+            f"Suspending or deleting it will stop it, but deletes its running pods too. {insist}"
+        )
 
 
 async def _annotate(backend: Backend, job: Job, reason: str) -> Job:

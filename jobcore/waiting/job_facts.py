@@ -39,8 +39,10 @@ def lacks_pods(job: Job) -> bool:
 
 def is_jobcores(job: Job, pods: Collection[Pod]) -> bool:
     """jobcore can run under any spec.managedBy, or none. Then only its traces tell."""
-    if names_jobcore(job):
-        return True
+    return names_jobcore(job) or has_traces_of_jobcore(job, pods)
+
+
+def has_traces_of_jobcore(job: Job, pods: Collection[Pod]) -> bool:
     if newest := max(pods, key=lambda pod: pod.created_at, default=None):
         return newest.tracked or newest.ordinal is not None
     return job.has_ledger

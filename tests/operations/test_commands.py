@@ -100,6 +100,14 @@ def test_a_resource_of_ones_own(cluster, jobcore):
     assert cluster.run_until_finished("work-rerun-1").outcome == "Complete"
 
 
+def test_cancel_does_not_take_any_resource_for_a_job(cluster, jobcore):
+    cluster.submit(PIPELINES)
+    cluster.submit(pipeline())
+    status, out, err = jobcore("cancel", "work", "--resource", "pipelines.v1.example.com")
+    assert (status, out) == (2, "")
+    assert "nothing shows that Pipeline work is run as a Job" in err
+
+
 @pytest.mark.parametrize(
     ("words", "exit_status", "complaint"),
     [
