@@ -59,7 +59,7 @@ async def test_all_the_work_is_done_under_the_printed_rbac_and_a_rotating_token(
     start_control_plane, start_replica
 ):
     plane = start_control_plane(flags=[STRICT_OWNERS])
-    installation = Installation(plane, JOBS)
+    installation = Installation(plane, JOBS, "--terminating-timeout=1s")
     stale = plane.write_kubeconfig("stale", {"token": installation.token})
     replica = start_replica(installation.kubeconfig, *installation.flags)
     await replica.logged("Managing")
@@ -80,6 +80,7 @@ async def test_all_the_work_is_done_under_the_printed_rbac_and_a_rotating_token(
             assert await result(backend, "default", name) == ("Failed", 0, 2)
             await eventually(partial(has_released_pods, backend, name, kept))
         await eventually(partial(has_events, backend, "SuccessfulDelete", "BackoffLimitExceeded"))
+        await cancel_on_a_dead_node(backend, plane.kubeconfig)
 
     replica.process.terminate()
     assert await replica.exit_status() == 0
@@ -106,6 +107,24 @@ async def adopt_and_disown(backend):
     await eventually(partial(is_ours, True))
     await backend.patch(PODS, "default", "stray", {"metadata": {"labels": {"team": None}}})
     await eventually(partial(is_ours, False))
+
+
+async def cancel_on_a_dead_node(backend, kubeconfig):
+    """No kubelet serves this namespace. So the pod is stopped, then lost, and the Job expires."""
+    namespace = "kube-public"
+    manifest = job("stranded", annotations={"jobcore.dev/ttl-after-failure": "1s"})
+    manifest["spec"]["template"]["spec"]["terminationGracePeriodSeconds"] = 1
+    await backend.create(JOBS, namespace, manifest)
+    await eventually(partial(pods, backend, namespace))
+    asked = jobcore("cancel", "stranded", f"--namespace={namespace}", f"--kubeconfig={kubeconfig}")
+    assert asked.returncode == 0
+
+    async def is_gone():
+        return not (await backend.list(JOBS, namespace))["items"]
+
+    await eventually(is_gone)
+    assert await pods(backend, namespace) == []
+    await eventually(partial(has_events, backend, "PodLost", "Cancelled"))
 
 
 async def is_rejected(kubeconfig):
