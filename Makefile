@@ -15,8 +15,13 @@ demo: $(BIN)/jobcore
 test: .venv/installed
 	$(BIN)/pytest $(if $(wildcard $(KUBERNETES)),-m "not cluster")
 
-test-cluster: .venv/installed $(KUBERNETES) $(OLD_KUBERNETES)
+test-cluster: .venv/installed kubernetes
 	JOBCORE_REQUIRE_CLUSTER=1 $(BIN)/pytest -m cluster
+
+# One after the other, since they share micromamba's cache.
+.PHONY: kubernetes
+kubernetes: $(KUBERNETES)
+	@$(MAKE) --silent $(OLD_KUBERNETES)
 
 .PHONY: test-tools demo-slow-store
 test-tools: .venv/installed $(KUBERNETES) $(patsubst %,.tools/helm-%/bin/helm,3.19 4.2)
