@@ -186,6 +186,7 @@ class JobStory:
         self.spoiled_at = None  # Since when it has had a bad annotation.
         self.ever_sound = False
         self.ever_completed, self.ever_failed = set(), set()
+        self.passed_over = set()  # Indexes whose larger pod may have been refused, and so waited.
 
     def update(self, new, now, *, ours):
         old, self.gone = self.obj, new is None
@@ -249,6 +250,16 @@ class JobStory:
 
     def total(self, result):
         return total(self.obj, result)
+
+    @property
+    def is_serial(self):
+        """Whether each pod must follow from the one before, so that no view can miss one."""
+        return self.widest == 1 and not self.passed_over
+
+    @property
+    def successes(self):
+        """After a scale-down, status.succeeded may have to stay above the indexes that remain."""
+        return len(self.completed) if self.indexed else self.total("succeeded")
 
     def counted_twice(self, result):
         """As the manual allows for a stale view on top of a lost ledger, and for nothing else."""

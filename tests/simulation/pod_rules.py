@@ -25,11 +25,13 @@ def check_create(job, pod, now, sharp):
     if sharp:
         require(not pod.revenant, "no runaway", f"{pod.name} ran again with no write in doubt")
         _check_not_spoiled(job, pod, now)
+    if not sharp:
+        job.passed_over |= _passed_over(job, pod)
     if not pod.name_reused:
         _check_room(job, pod)
         forerunners = _forerunners(job, pod, now, sharp)
         # Otherwise another pod's success, seen late, may have reset the delay.
-        if sharp or job.widest == 1 or job.per_index is not None:
+        if sharp or job.is_serial or job.per_index is not None:
             _check_delay(job, pod, forerunners, now, sharp)
         recovery_rules.check_new_pod(job, pod, forerunners)
 
@@ -45,6 +47,14 @@ def check_rate(job, now, replicas, starts):
     for count, since in enumerate(reversed(made), 1):
         allowed = job.widest * ((1 + BURST) * bursts + replicas * (now - since))
         require(count <= allowed + 1, "no runaway", f"{count} pods in {now - since:.1f}s")
+
+
+def _passed_over(job, pod):
+    """The lower indexes that have grown and have no pod. Another controller may not skip them."""
+    if not job.indexed or job.settings.oom_memory_factor is None:
+        return set()
+    grown = {each.index for each in job.pods if each.killed_at and (each.index or 0) < pod.index}
+    return grown - job.completed - job.failed_indexes - {p.index for p in job.pods if p.live}
 
 
 def _check_room(job, pod):
@@ -63,6 +73,7 @@ def _check_room(job, pod):
     names = " ".join(each.name for each in holders)
     # Two controllers that saw a flipped pod differently may each start another index.
     room = job.widest + (job.indexed and sum(each.flipped for each in job.pods))
+    room += len(job.passed_over & {each.index for each in holders})
     require(len(holders) <= room, "no runaway", f"over parallelism {job.widest}: {names}")
     if job.indexed:
         twins = [each.name for each in unfailed if each.index == pod.index]
@@ -75,14 +86,14 @@ def _check_room(job, pod):
 
 def _forerunners(job, pod, now, sharp):
     """The failures that the controller must have seen, to have made this pod."""
-    if job.widest > 1 and not sharp:
+    if not (job.is_serial or sharp):
         rivals = [each for each in job.pods if job.indexed and each.index == pod.index]
     else:
         rivals = job.pods
     failed = [p for p in rivals if p.surely_failed and p.delay_from > job.era_began]
     failed = [p for p in failed if p.recorded or not (p.shed or p.index in job.ever_completed)]
     own_place = [each for each in failed if job.indexed and each.index == pod.index]
-    return [each for each in failed if job.widest == 1 or each.failed_at < now or each in own_place]
+    return [each for each in failed if job.is_serial or each.failed_at < now or each in own_place]
 
 
 def _check_delay(job, pod, forerunners, now, sharp):

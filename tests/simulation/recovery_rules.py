@@ -31,8 +31,9 @@ def _check_memory(job, pod, forerunners):
     possible = {first, *(job.settings.grown(each.killed_at) for each in kin)}
     possible |= {memory(p.obj, "limits") for p in job.pods if p.adopted and p.index == pod.index}
     require(limit in possible, "memory grows", f"{pod.name} has {limit} bytes, not {possible}")
-    # A deleted pod may have been counted already when it ran out of memory.
+    # A deleted or lost pod may have been counted already when it ran out of memory.
     judged = [each for each in kin if not (each.cut_short and job.replaces_terminating)]
+    judged = [each for each in judged if "Lost" not in each.ended_for]
     needed = [job.settings.grown(each.killed_at) for each in judged if each in forerunners]
     if template["spec"]["restartPolicy"] == "OnFailure":  # A restart in place is left alone.
         needed = []
@@ -48,11 +49,7 @@ def _check_nodes(job, pod, forerunners):
     failed = [each for each in job.pods if each.actions and job.settings.avoid_failed_nodes]
     innocent = avoided - own - {each.node for each in failed}
     require(not innocent, "failed nodes", f"{pod.name} avoids {innocent}, where nothing failed")
-    if (
-        job.settings.avoid_failed_nodes
-        and job.widest == 1
-        and failed[-1:] == forerunners[-1:] != []
-    ):
+    if job.settings.avoid_failed_nodes and job.is_serial and failed[-1:] == forerunners[-1:] != []:
         node = failed[-1].node
         require(node in {None, *avoided}, "failed nodes", f"{pod.name} does not avoid {node}")
 

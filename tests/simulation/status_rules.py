@@ -146,7 +146,7 @@ def _is_justified(job, reason, now):
     spec = job.spec
     match reason:
         case "CompletionsReached":
-            return job.total("succeeded") >= spec.get("completions", 1)
+            return job.successes >= spec.get("completions", 1)
         case "SuccessPolicy":
             return _meets_success_policy(job)
         case "PodFailurePolicy":
@@ -172,7 +172,7 @@ def _check_no_verdict_is_due(job):
     spec = job.spec
     due = {
         "backoffLimit": job.total("failed") > backoff_limit(spec),
-        "completions": job.total("succeeded") >= spec.get("completions", float("inf")),
+        "completions": job.successes >= spec.get("completions", float("inf")),
         "successPolicy": _meets_success_policy(job),
         "maxFailedIndexes": len(job.failed_indexes) > spec.get("maxFailedIndexes", float("inf")),
         "FailJob": any(pod.recorded == "failed" and pod.actions == {"FailJob"} for pod in job.pods),

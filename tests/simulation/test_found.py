@@ -2,7 +2,8 @@
 
 import pytest
 
-from jobcore import JOBS, PODS, Controller, CreatePod
+from jobcore import JOBS, PODS, Controller, CreatePod, WriteMemory, learn, sync_job
+from jobcore.sync.state import Refusal
 from jobcore_fake import FOREVER, FakeCluster, ImageError, Run
 from jobcore_fake.faults import Chaos
 from tests.simulation.users import padded
@@ -220,3 +221,27 @@ def test_a_late_pod_of_a_finished_job_is_given_up_for_lost():
     stage.wait(stage.wake())
     stage.settle()
     assert (stage.status.outcome, stage.pods) == ("Complete", [])
+
+
+def test_completed_indexes_outlast_a_taken_name_that_is_noted_while_suspended():
+    stage = Stage(indexed(2, annotations={"completed-indexes": "0"}))
+    (create,) = (action for action in sync_job(stage.state()) if isinstance(action, CreatePod))
+    squatter = {"metadata": {"name": create.name}, "spec": stage.stored["spec"]["template"]["spec"]}
+    stage.api.create(PODS, "default", squatter)
+    stage.writes = learn(stage.state(), [stage.send(create)], stage.clock.now())
+    for suspend in (True, False):
+        stage.edit(suspend=suspend)
+        stage.settle()
+    assert [pod.index for pod in stage.pods if pod.owner] == [1]
+
+
+def test_a_refused_index_that_another_controller_starts_leaves_no_pod_too_many():
+    stage = Stage(manifest(completionMode="Indexed", completions=2))
+    (late,) = (action for action in sync_job(stage.state()) if isinstance(action, CreatePod))
+    refusal = Refusal.following(None, "exceeded quota", stage.clock.now())
+    stage.writes = WriteMemory(refused_indexes=((0, refusal),))
+    stage.settle()
+    stage.apply(late)
+    assert sorted(pod.index for pod in stage.pods if pod.live) == [0, 1]
+    stage.settle()
+    assert (sum(pod.live for pod in stage.pods), stage.status.failed) == (1, 0)

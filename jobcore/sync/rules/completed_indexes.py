@@ -12,7 +12,9 @@ from jobcore.sync.tally import Tally
 def enter(draft: Draft, *, held: bool) -> None:
     """Until a suspended or held Job has a pod, it has not started: the annotation can change."""
     indexes, _ = _read(draft.job)
-    if indexes and (draft.pods.own or not (draft.spec.suspend or held)):
+    # A name that was found taken goes into the ledger, which ends the annotation's time too.
+    starts = draft.pods.own or draft.writes.taken or not (draft.spec.suspend or held)
+    if indexes and starts:
         draft.status = evolve(draft.status, completed_indexes=indexes, succeeded=len(indexes))
 
 
