@@ -23,8 +23,8 @@ from tests.simulation.settings import ran_out_of_memory
 
 _NEVER = float("inf")
 _GATHERING = 1.001  # How long a wide Job's progress may wait for a write.
-# The controller rests a second after redoing an undone write, and may be resting already.
-_REST_AFTER_TAMPERING = 2.001
+_REST_AFTER_REDOING = 1.001  # The controller rests so long after it redoes an undone write.
+_REST_AFTER_TAMPERING = 2 * _REST_AFTER_REDOING  # It may be resting already.
 
 
 class PodStory:
@@ -168,6 +168,9 @@ class JobStory:
         # A controller that hears every reply and never dies remembers the ledger for itself.
         self._needs_stored_ledger = not scenario.is_steady
         self.cramped = plan.ledger_room is not None
+        # Two controllers may remember different ledgers, where it has no room to settle that.
+        self._may_be_disputed = self.cramped and scenario.replicas > 1
+        self._statuses = []
         self.obj, self.spec, self.status = obj, obj["spec"], {}
         self.indexed = self.spec.get("completionMode") == "Indexed"
         self.per_index = self.spec.get("backoffLimitPerIndex")
@@ -196,6 +199,9 @@ class JobStory:
         tampered = not ours and ledger_text(old) != ledger_text(self.obj)
         dropped = self._needs_stored_ledger and (tampered or (ours and self.cramped))
         self.allow_lag(now, _REST_AFTER_TAMPERING if tampered else 0)
+        if ours and self._may_be_disputed:
+            self.allow_lag(now, _REST_AFTER_REDOING * (self.status in self._statuses))
+            self._statuses.append(self.status)
         if shed or dropped:
             self.era, self.era_began = self.era + 1, now
         self.drops += bool(dropped)
