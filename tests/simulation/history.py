@@ -189,6 +189,7 @@ class JobStory:
         self.spoiled_at = None  # Since when it has had a bad annotation.
         self.ever_sound = False
         self.ever_completed, self.ever_failed = set(), set()
+        self.meets_quota = scenario.faults.quota > 0
         self.passed_over = set()  # Indexes whose larger pod may have been refused, and so waited.
 
     def update(self, new, now, *, ours):

@@ -50,11 +50,11 @@ def check_rate(job, now, replicas, starts):
 
 
 def _passed_over(job, pod):
-    """The lower indexes that have grown and have no pod. Another controller may not skip them."""
-    if not job.indexed or job.settings.oom_memory_factor is None:
+    """The lower indexes that have grown. A controller that was refused one skips it, alone."""
+    if not (job.indexed and job.meets_quota and job.settings.oom_memory_factor):
         return set()
     grown = {each.index for each in job.pods if each.killed_at and (each.index or 0) < pod.index}
-    return grown - job.completed - job.failed_indexes - {p.index for p in job.pods if p.live}
+    return grown - job.completed - job.failed_indexes
 
 
 def _check_room(job, pod):

@@ -120,11 +120,12 @@ def _check_indexes(job, old):
         require(true, "true result", f"index {index} has no succeeded pod")
     if job.per_index is None:
         return
-    # Whatever becomes of the ledger, status.failed bounds the failures of all indexes together.
+    # Whatever becomes of the ledger, status.failed bounds an unedited Job's failures.
     own = [pod for pod in job.records["failed"] if not (pod.adopted or pod.name_reused)]
     most = job.spec["completions"] * (job.per_index + 1)
     elastic = any(pod.shed for pod in job.pods) or job.most_completions > job.spec["completions"]
-    require(len(set(own)) <= most or elastic, "no runaway", f"{len(own)} failures, not {most}")
+    excused = elastic or (job.drops and job.obj["metadata"]["generation"] > 1)
+    require(len(set(own)) <= most or excused, "no runaway", f"{len(own)} failures, not {most}")
     for index in range(job.spec["completions"]):
         pods = [pod for pod in job.pods if pod.index == index]
         if index in job.failed_indexes - was_failed:
