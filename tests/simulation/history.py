@@ -59,7 +59,7 @@ class PodStory:
         self.changed_at = now
         self.recorded = None
         self.drops_when_recorded = 0
-        self.ignored_casualty = False
+        self.ignored_casualty = self.ever_ignorable = False
         self.shed = job.indexed and (self.index is None or self.index >= job.spec["completions"])
 
     def update(self, job, new, now, *, ours):
@@ -78,6 +78,7 @@ class PodStory:
         self.phases.add(phase := pod["status"].get("phase"))
         if not has_finished(pod) and (is_deleting(pod) or is_stopped(pod)):
             self._note_ending(job, now, ours)
+        self.ever_ignorable |= "Ignore" in self.present_actions(job)
         if phase == "Failed" and ran_out_of_memory(pod):
             self.killed_at = memory(pod, "limits")
         awaits_phase = not job.replaces_terminating and self.node and "Lost" not in self.ended_for
@@ -259,18 +260,9 @@ class JobStory:
         return total(self.obj, result)
 
     @property
-    def is_serial(self):
-        """Whether each pod must follow from the one before, so that no view can miss one."""
-        return self.widest == 1 and not self.passed_over
-
-    @property
     def successes(self):
         """After a scale-down, status.succeeded may have to stay above the indexes that remain."""
         return len(self.completed) if self.indexed else self.total("succeeded")
-
-    def counted_twice(self, result):
-        """As the manual allows for a stale view on top of a lost ledger, and for nothing else."""
-        return len(set(self.records[result])) < len(self.records[result])
 
     def is_overdue(self, pod, now):
         limit = self.settings.pending_timeout

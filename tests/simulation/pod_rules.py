@@ -31,7 +31,7 @@ def check_create(job, pod, now, sharp):
         _check_room(job, pod)
         forerunners = _forerunners(job, pod, now, sharp)
         # Otherwise another pod's success, seen late, may have reset the delay.
-        if sharp or job.is_serial or job.per_index is not None:
+        if sharp or job.widest == 1 or job.per_index is not None:
             _check_delay(job, pod, forerunners, now, sharp)
         recovery_rules.check_new_pod(job, pod, forerunners)
 
@@ -86,14 +86,15 @@ def _check_room(job, pod):
 
 def _forerunners(job, pod, now, sharp):
     """The failures that the controller must have seen, to have made this pod."""
-    if not (job.is_serial or sharp):
+    # A name shows knowledge of its own index's earlier pods, and of no other's.
+    if not sharp and (job.indexed or job.widest > 1):
         rivals = [each for each in job.pods if job.indexed and each.index == pod.index]
     else:
         rivals = job.pods
     failed = [p for p in rivals if p.surely_failed and p.delay_from > job.era_began]
     failed = [p for p in failed if p.recorded or not (p.shed or p.index in job.ever_completed)]
     own_place = [each for each in failed if job.indexed and each.index == pod.index]
-    return [each for each in failed if job.is_serial or each.failed_at < now or each in own_place]
+    return [each for each in failed if job.widest == 1 or each.failed_at < now or each in own_place]
 
 
 def _check_delay(job, pod, forerunners, now, sharp):
@@ -117,7 +118,7 @@ def check_change(job, pod, old, new, verb, now, sharp):
         stops = (job.on_failure != "Delete" or job.cancelled) and _is_casualty(job, pod)
         require(stops or job.is_overdue(old, now), "evidence kept", f"{pod.name} was stopped")
     elif new and is_dismissed(new) and not is_dismissed(old):
-        _check_dismissal(job, pod, old)
+        _check_dismissal(job, pod, old, sharp)
     else:
         if is_tracked(old) and not is_tracked(new):
             _check_release(job, pod)
@@ -169,10 +170,13 @@ def _is_casualty(job, pod):
     return job.finished or _is_accounted_for(job, pod)
 
 
-def _check_dismissal(job, pod, old):
+def _check_dismissal(job, pod, old, sharp):
     require(is_live(old), "none missed", f"{pod.name} was dismissed after it had ended")
     crowded = job.resized or any(p.adopted or p.name_reused or p.flipped for p in job.pods)
-    crowded |= job.counted_twice("succeeded")
+    # A stale view on top of a lost ledger sees a success twice, though its status write may fail.
+    crowded |= not sharp and any(
+        each.drops_when_recorded < job.drops for each in job.records["succeeded"]
+    )
     needless = crowded or job.has("SuccessCriteriaMet") or job.has_result_of(pod)
     require(needless, "none missed", f"{pod.name} was dismissed, though the Job needs it")
 

@@ -49,7 +49,11 @@ def _check_nodes(job, pod, forerunners):
     failed = [each for each in job.pods if each.actions and job.settings.avoid_failed_nodes]
     innocent = avoided - own - {each.node for each in failed}
     require(not innocent, "failed nodes", f"{pod.name} avoids {innocent}, where nothing failed")
-    if job.settings.avoid_failed_nodes and job.is_serial and failed[-1:] == forerunners[-1:] != []:
+    if (
+        job.settings.avoid_failed_nodes
+        and job.widest == 1
+        and failed[-1:] == forerunners[-1:] != []
+    ):
         node = failed[-1].node
         require(node in {None, *avoided}, "failed nodes", f"{pod.name} does not avoid {node}")
 

@@ -100,7 +100,7 @@ def _check_kept_failures(job, pods):
 
 
 def _check_width(job, live, leaving, now):
-    spec, succeeded = job.spec, job.total("succeeded")
+    spec, succeeded = job.spec, job.successes
     if spec.get("suspend"):
         wanted = 0
     elif "completions" in spec:

@@ -29,6 +29,7 @@ def check_status(job, old, now, sharp):
     if job.has("FailureTarget"):
         for pod in job.pods:
             pod.ignored_casualty |= "Ignore" in pod.present_actions(job)
+            pod.ignored_casualty |= pod.ever_ignorable and not sharp
     for kind in ("SuccessCriteriaMet", "FailureTarget"):
         if job.has(kind) and not condition(old, kind):
             reason = job.has(kind)["reason"]
@@ -55,7 +56,7 @@ def _newly_recorded(job, old, result, now):
 
 def _doubts_about(job, pod, result):
     """Sorts first the pods that the controller had best reason to count."""
-    barred = bool(pod.recorded), pod.revenant and pod.era == job.era, pod.dismissed
+    barred = pod.dismissed, pod.revenant and pod.era == job.era, bool(pod.recorded)
     unclear = len(pod.actions) + (pod.succeeded_at is not None) != 1 or "Ignore" in pod.actions
     flipped_away = pod.flipped and pod.obj["status"]["phase"].lower() != result
     let_go = not (pod.present and is_tracked(pod.obj))
