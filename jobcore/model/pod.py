@@ -93,10 +93,14 @@ class Pod:
         return max((self.ended_at or 0) - lead, self.created_at)
 
     def end_time(self, now: float) -> float:
-        """`ended_at`, put right if its node's clock has been caught running ahead."""
+        """`ended_at`, put right if it lies in the future.
+
+        Then its node's clock is ahead. Or that clock is behind, and we allowed for it in a time
+        that the control plane wrote, as it does for a dead node.
+        """
         ended_at = self.ended_at or now
         if ended_at > now + pod_ending.CLOCK_TOLERANCE:
-            ended_at -= max(0, self.node_lead)
+            ended_at -= abs(self.node_lead)
         return min(ended_at, now)
 
     @property

@@ -24,6 +24,7 @@ from jobcore import (
     sync_job,
 )
 from jobcore.model.names import pod_name
+from jobcore.model.wire import format_time
 from jobcore_fake import FOREVER, ImageError, Rejected, Run
 from tests.support.jobs import conditions, indexed, manifest
 from tests.support.stage import Stage
@@ -229,6 +230,24 @@ async def test_a_nodes_clock_changes_no_delay(cluster, tap, births, ahead):
     async with Controller(tap):
         await cluster.run(manifest())
     assert (births, warnings(cluster)) == ([0, 110], {"ClockSkew"})
+
+
+@pytest.mark.parametrize("ahead", [0, -600])
+def test_a_dead_nodes_clock_does_not_prolong_the_delay(ahead):
+    stage = Stage(manifest(podReplacementPolicy="Failed"))
+    stage.settle()
+    stage.report(0, skew=ahead)
+    started = format_time(stage.clock.now() + ahead)
+    stage.wait(50)
+    # The control plane, by its own clock, finds the node silent and later gives up its pod.
+    unready = {"type": "Ready", "status": "False"}
+    unready["lastTransitionTime"] = format_time(stage.clock.now())
+    stage.wait(300)
+    status = {"phase": "Failed", "startTime": started, "conditions": [unready]}
+    stored = stage.api.get(PODS, "default", stage.pods[0].name)
+    stage.api.update_status(PODS, "default", stage.pods[0].name, stored | {"status": status})
+    stage.settle()
+    assert (stage.status.failed, stage.status.active) == (1, 1)
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it))])

@@ -226,7 +226,7 @@ class JobStory:
         self.ever_failed |= self.failed_indexes
 
     def allow_lag(self, now, seconds=0):
-        """After a change to it or to one of its pods."""
+        """After a change to it or to one of its pods, or a refused write."""
         seconds = max(seconds, _GATHERING if self.busy else 0)
         self.behind_until = max(self.behind_until, now + seconds)
 

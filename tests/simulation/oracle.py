@@ -87,6 +87,8 @@ class Oracle:
             if resource in (PODS, self._resource):
                 self._note(f"controller: {verb} refused with {error.code}: {error.message[:90]}")
             self.reached[f"refused {verb} {error.code}"] += 1
+            for job in self.jobs.values():  # A wide Job rests after any sync.
+                job.allow_lag(self._clock.now())
             # A patch for a pod that was replaced is refused over its UID, by design.
             if error.code in (400, 422) and "metadata.uid" not in error.message:
                 with self.judging():
