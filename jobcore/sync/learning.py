@@ -45,6 +45,7 @@ def learn(state: JobState, replies: Iterable[Reply], now: float) -> WriteMemory:
         return WriteMemory()
     writes, remembered = state.writes.pruned(job, state.pods), None
     created: list[Slot] = []
+    surely_new: set[Slot] = set()
     refused_indexes = oom_memory.refusals_that_stand(job, writes)
     a_pod_ended = False
     for reply in replies:
@@ -59,6 +60,8 @@ def learn(state: JobState, replies: Iterable[Reply], now: float) -> WriteMemory:
                 continue
             ok = reply.ok
             writes = writes.created() if ok else _failed(writes, state, action, reply, now)
+            if ok:
+                surely_new.add(action.slot)
             if ok or (reply.holder and reply.code != 409):
                 created.append(action.slot)
                 if index is not None:
@@ -75,7 +78,18 @@ def learn(state: JobState, replies: Iterable[Reply], now: float) -> WriteMemory:
         builtin_runs_job=writes.builtin_runs_job or builtin_controller.has_pods(job, state.pods),
         refused_indexes=tuple(refused_indexes.items()),
     )
+    if surely_new and writes.ledger and not writes.ledger.fits_in(job):
+        writes = _without_names_made_twice(writes, surely_new)
     return writes.pod_ended(now) if a_pod_ended else writes
+
+
+def _without_names_made_twice(writes: WriteMemory, new: set[Slot]) -> WriteMemory:
+    """Give up a name whose earlier pod has gone without our seeing it end.
+
+    With no room for the ledger, a rival may know that name to be used up and be unable to tell
+    us. Each would dismiss the other's pods for ever.
+    """
+    return evolve(writes, made=writes.made | new, taken=writes.taken | (writes.made & new))
 
 
 def concerns_one_index(reply: Reply) -> bool:

@@ -71,6 +71,7 @@ class WriteMemory:
     recent_pods: tuple[RecentPod, ...] = ()
     builtin_runs_job: bool = False
     refused_indexes: tuple[tuple[int, Refusal], ...] = ()  # Whose enlarged pods were refused.
+    made: frozenset[Slot] = field(default=frozenset(), repr=False)  # While the ledger does not fit.
 
     def created(self) -> WriteMemory:
         """A create succeeded."""
@@ -121,13 +122,17 @@ class WriteMemory:
 
     def pruned(self, job: Job, pods: Collection[Pod]) -> WriteMemory:
         """Without what the Job and its pods now show."""
-        if not (self.in_doubt or self.taken):
+        if not (self.in_doubt or self.taken or self.made):
             return self
         seen = {(pod.index, pod.ordinal) for pod in pods if job.owns(pod)}
         is_used_up = used_up_test(with_remembered_ledger(job, self.ledger)[0])
-        open_slots = {slot for slot in self.in_doubt | self.taken if not is_used_up(*slot)}
+        slots = self.in_doubt | self.taken | self.made
+        open_slots = {slot for slot in slots if not is_used_up(*slot)}
         return evolve(
-            self, in_doubt=(self.in_doubt & open_slots) - seen, taken=self.taken & open_slots
+            self,
+            in_doubt=(self.in_doubt & open_slots) - seen,
+            taken=self.taken & open_slots,
+            made=self.made & open_slots,
         )
 
 

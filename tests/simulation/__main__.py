@@ -1,27 +1,14 @@
 """The long run: python -m tests.simulation --seeds 20000 --jobs 2"""
 
 import argparse
-import gc
 import sys
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 
-from tests.simulation.run import simulate
+from tests.simulation.run import collect_seldom, simulate, try_seed
 from tests.simulation.scenario import from_seed
-
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
-
-
-def _try(seed):
-    """What was broken, if anything, and what was reached. No seed can end the whole run."""
-    try:
-        result = simulate(from_seed(seed))
-    except Exception as error:
-        return seed, f"the run itself failed: {error!r}", ()
-    broken = result.violation and (str(result.violation) or repr(result.violation))
-    return seed, broken, tuple(result.reached)
 
 
 def _count(text):
@@ -42,15 +29,16 @@ def main():
         print(result.report())
         return 1 if result.violation else 0
 
-    gc.freeze()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    collect_seldom()
     started, reached, failed = time.monotonic(), Counter(), []
     seeds = range(arguments.first, arguments.first + arguments.seeds)
     with ExitStack() as stack:
-        results = map(_try, seeds)
+        results = map(try_seed, seeds)
         if arguments.jobs > 1:
-            pool = stack.enter_context(ProcessPoolExecutor(arguments.jobs))
-            results = pool.map(_try, seeds, chunksize=50)
+            pool = stack.enter_context(
+                ProcessPoolExecutor(arguments.jobs, initializer=collect_seldom)
+            )
+            results = pool.map(try_seed, seeds, chunksize=50)
         for seed, broken, seen in results:
             reached.update(seen)
             if broken:

@@ -1,5 +1,7 @@
 """What really happened, read from the store's writes."""
 
+from collections import deque
+
 from tests.simulation.objects import (
     BAD_ANNOTATION,
     annotation,
@@ -171,7 +173,7 @@ class JobStory:
         self.cramped = plan.ledger_room is not None
         # Two controllers may remember different ledgers, where it has no room to settle that.
         self._may_be_disputed = self.cramped and scenario.replicas > 1
-        self._statuses = []
+        self._statuses = deque(maxlen=16)
         self.obj, self.spec, self.status = obj, obj["spec"], {}
         self.indexed = self.spec.get("completionMode") == "Indexed"
         self.per_index = self.spec.get("backoffLimitPerIndex")

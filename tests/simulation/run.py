@@ -20,7 +20,7 @@ from jobcore_fake.faults.values import DISTURBANCES
 from tests.simulation.objects import Violation, is_tracked, require
 from tests.simulation.oracle import Oracle
 from tests.simulation.retries import RetryWitness
-from tests.simulation.scenario import Scenario
+from tests.simulation.scenario import Scenario, from_seed
 from tests.simulation.users import NAMESPACE, Users
 
 LEASE = {"lease_duration": 45, "renew_deadline": 30, "retry_period": 20}
@@ -32,6 +32,7 @@ FOREIGN_RECHECK_SECONDS = 30
 SILENCE_SECONDS = 700
 MOST_FAULTS = 50
 TURNS_PER_INSTANT = 5000
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 CRASHED = "the process has crashed"
 _CONTAINERS = dict, list, tuple, set, frozenset, deque
 # None of these hides a change from a running controller, or lets a write land late.
@@ -60,6 +61,21 @@ def simulate(scenario):
     runner = asyncio.Runner(debug=False, loop_factory=asyncio.new_event_loop)
     with runner, patch.object(pacing, "QUIET_PODS", 0) if scenario.busy else nullcontext():
         return runner.run(_Run(scenario).play())
+
+
+def try_seed(seed):
+    """What was broken, if anything, and what was reached. No seed can end a long run."""
+    try:
+        result = simulate(from_seed(seed))
+    except Exception as error:
+        return seed, f"the run itself failed: {error!r}", ()
+    broken = result.violation and (str(result.violation) or repr(result.violation))
+    return seed, broken, tuple(result.reached)
+
+
+def collect_seldom():
+    gc.freeze()
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
 
 
 class _Run:

@@ -3,6 +3,9 @@
 import pytest
 
 from jobcore import JOBS, PODS, Controller, CreatePod, WriteMemory, learn, sync_job
+from jobcore.model.indexes import IndexSet
+from jobcore.model.ledger import Ledger
+from jobcore.sync.ledger_memory import RememberedLedger, StatusMark
 from jobcore.sync.state import Refusal
 from jobcore_fake import FOREVER, FakeCluster, ImageError, Run
 from jobcore_fake.faults import Chaos
@@ -245,3 +248,24 @@ def test_a_refused_index_that_another_controller_starts_leaves_no_pod_too_many()
     assert sorted(pod.index for pod in stage.pods if pod.live) == [0, 1]
     stage.settle()
     assert (sum(pod.live for pod in stage.pods), stage.status.failed) == (1, 0)
+
+
+def test_two_controllers_that_remember_different_names_with_no_ledger_come_to_agree():
+    job = manifest()
+    job["metadata"]["annotations"] = padded({}, 0)
+    stage = Stage(job)
+    memories = []
+    for used in ("0,2", "0,1"):
+        whole, mark = Ledger(used=IndexSet.parse(used)), StatusMark(0, 0, failing=False)
+        memories.append(WriteMemory(ledger=RememberedLedger(whole, None, mark)))
+    for _ in range(10):
+        for turn, memory in enumerate(memories):
+            stage.writes = memory
+            stage.settle()
+            for number, pod in enumerate(stage.created):
+                if pod["metadata"]["uid"] in {each.uid for each in stage.pods if each.deleting}:
+                    stage.remove(number)
+            stage.wait(5)
+            memories[turn] = stage.writes
+    assert [pod.ordinal for pod in stage.pods] == [3]
+    assert len(stage.created) < 8
