@@ -272,6 +272,10 @@ class JobStory:
             return False
         return now + self.slack >= seconds(pod["metadata"]["creationTimestamp"]) + limit
 
+    def lost_success_of(self, pod):
+        left_uncounted = pod.left and "Succeeded" in pod.phases and not pod.success_counted_at
+        return pod.flipped or bool(left_uncounted)
+
     def has_result_of(self, pod):
         return bool(pod.recorded) or pod.index in self.completed | self.failed_indexes
 

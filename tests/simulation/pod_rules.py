@@ -71,8 +71,8 @@ def _check_room(job, pod):
     unfailed = [p for p in unfailed if p.era == job.era or not job.indexed]
     holders = [p for p in unfailed if p.succeeded_at is None and not job.has_result_of(p)]
     names = " ".join(each.name for each in holders)
-    # Two controllers that saw a flipped pod differently may each start another index.
-    room = job.widest + (job.indexed and sum(each.flipped for each in job.pods))
+    # Two controllers may each start another index, if only one saw a success that did not last.
+    room = job.widest + (job.indexed and sum(job.lost_success_of(each) for each in job.pods))
     room += len(job.passed_over & {each.index for each in holders})
     require(len(holders) <= room, "no runaway", f"over parallelism {job.widest}: {names}")
     if job.indexed:
@@ -172,7 +172,8 @@ def _is_casualty(job, pod):
 
 def _check_dismissal(job, pod, old, sharp):
     require(is_live(old), "none missed", f"{pod.name} was dismissed after it had ended")
-    crowded = job.resized or any(p.adopted or p.name_reused or p.flipped for p in job.pods)
+    crowded = job.resized or any(p.adopted or p.name_reused for p in job.pods)
+    crowded |= any(map(job.lost_success_of, job.pods)) or bool(job.passed_over)
     # A stale view on top of a lost ledger sees a success twice, though its status write may fail.
     crowded |= not sharp and any(
         each.drops_when_recorded < job.drops for each in job.records["succeeded"]
