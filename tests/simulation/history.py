@@ -24,6 +24,7 @@ from tests.simulation.objects import (
 from tests.simulation.settings import ran_out_of_memory
 
 _NEVER = float("inf")
+_FINAL = {"Succeeded", "Failed"}
 _GATHERING = 1.001  # How long a wide Job's progress may wait for a write.
 _REST_AFTER_REDOING = 1.001  # The controller rests so long after it redoes an undone write.
 _REST_AFTER_TAMPERING = 2 * _REST_AFTER_REDOING  # It may be resting already.
@@ -153,7 +154,13 @@ class PodStory:
 
     @property
     def flipped(self):
-        return self.phases >= {"Succeeded", "Failed"}
+        return self.phases >= _FINAL
+
+    @property
+    def left_with_result(self):
+        """It left the Job after its end, and before that was stored."""
+        has_ended = bool(self.phases & _FINAL or self.actions)
+        return self.left and has_ended and not (self.recorded or self.success_counted_at)
 
     @property
     def surely_failed(self):
@@ -272,9 +279,14 @@ class JobStory:
             return False
         return now + self.slack >= seconds(pod["metadata"]["creationTimestamp"]) + limit
 
-    def lost_success_of(self, pod):
-        left_uncounted = pod.left and "Succeeded" in pod.phases and not pod.success_counted_at
-        return pod.flipped or bool(left_uncounted)
+    def skippable_indexes(self):
+        """Those that one controller may skip for the next index, while another runs them."""
+        doubtful = (
+            pod
+            for pod in self.pods
+            if pod.flipped or pod.left_with_result or (pod.adopted and pod.phases & _FINAL)
+        )
+        return self.passed_over | {pod.index for pod in doubtful} - {None}
 
     def has_result_of(self, pod):
         return bool(pod.recorded) or pod.index in self.completed | self.failed_indexes

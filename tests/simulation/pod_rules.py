@@ -70,11 +70,9 @@ def _check_room(job, pod):
     # An elastic Job may shed an index and take it up again, with its old pod still about.
     unfailed = [p for p in unfailed if p.era == job.era or not job.indexed]
     holders = [p for p in unfailed if p.succeeded_at is None and not job.has_result_of(p)]
+    holders = [p for p in holders if p.index not in job.skippable_indexes()]
     names = " ".join(each.name for each in holders)
-    # Two controllers may each start another index, if only one saw a success that did not last.
-    room = job.widest + (job.indexed and sum(job.lost_success_of(each) for each in job.pods))
-    room += len(job.passed_over & {each.index for each in holders})
-    require(len(holders) <= room, "no runaway", f"over parallelism {job.widest}: {names}")
+    require(len(holders) <= job.widest, "no runaway", f"over parallelism {job.widest}: {names}")
     if job.indexed:
         twins = [each.name for each in unfailed if each.index == pod.index]
         require(len(twins) <= 1, "no runaway", f"index {pod.index} has {' and '.join(twins)}")
@@ -172,8 +170,8 @@ def _is_casualty(job, pod):
 
 def _check_dismissal(job, pod, old, sharp):
     require(is_live(old), "none missed", f"{pod.name} was dismissed after it had ended")
-    crowded = job.resized or any(p.adopted or p.name_reused for p in job.pods)
-    crowded |= any(map(job.lost_success_of, job.pods)) or bool(job.passed_over)
+    crowded = job.resized or any(p.adopted or p.name_reused or p.flipped for p in job.pods)
+    crowded |= bool(job.passed_over) or any(job.indexed and p.left_with_result for p in job.pods)
     # A stale view on top of a lost ledger sees a success twice, though its status write may fail.
     crowded |= not sharp and any(
         each.drops_when_recorded < job.drops for each in job.records["succeeded"]
