@@ -106,6 +106,8 @@ class PodStory:
                 for reason in (self.ended_for if is_stopped(each) else ["Lost"])
             }
             self.ended_for = {"Lost", *self.ended_for}
+            if self.delay_from and not self.recorded:  # Its true end may have gone unseen.
+                self.delay_from = seconds(self.obj["metadata"]["creationTimestamp"])
             self._note_failure(job, now, time_is_known=False)
 
     def _note_failure(self, job, now, *, time_is_known):
