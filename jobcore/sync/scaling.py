@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
 from jobcore.model import keys
-from jobcore.model.ledger import NEW_INDEX
+from jobcore.model.ledger import MAX_BYTES, NEW_INDEX
 from jobcore.model.names import Slot
 from jobcore.model.pod import Cause, Pod
 from jobcore.sync.actions import DeletePod, DismissPod
@@ -56,7 +56,10 @@ def scale_down(draft: Draft) -> None:
         surplus = [pod for pod in pods if best[pod.index] is not pod]
         pods = list(best.values())
     if (excess := len(pods) - completions.pods_wanted(draft)) > 0:
-        surplus += sorted(pods, key=_advancement)[:excess]
+        # With no room for the ledger, a rival may know the lower names to be used up. It will
+        # dismiss those pods, so we must keep the others.
+        is_cramped = draft.job.ledger_room < MAX_BYTES and not draft.spec.indexed
+        surplus += sorted(pods, key=_ordinal if is_cramped else _advancement)[:excess]
     if surplus:
         draft.dismiss(surplus)
 
@@ -93,6 +96,10 @@ def _awaits_deletion(pod: Pod) -> bool:
 def _advancement(pod: Pod) -> tuple[object, ...]:
     progress = pod.scheduled, _PROGRESS.get(pod.phase, 0), pod.ready, -pod.restarts
     return *progress, -pod.created_at, -(pod.index or 0), -(pod.ordinal or 0), pod.name
+
+
+def _ordinal(pod: Pod) -> tuple[object, ...]:
+    return pod.ordinal or 0, pod.name
 
 
 def _free_ordinals(draft: Draft) -> Iterator[Slot]:

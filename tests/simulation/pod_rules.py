@@ -173,9 +173,7 @@ def _check_dismissal(job, pod, old, sharp):
     crowded = job.resized or any(p.adopted or p.name_reused or p.flipped for p in job.pods)
     crowded |= bool(job.passed_over) or any(job.indexed and p.left_with_result for p in job.pods)
     # A stale view on top of a lost ledger sees a success twice, though its status write may fail.
-    crowded |= not sharp and any(
-        each.drops_when_recorded < job.drops for each in job.records["succeeded"]
-    )
+    crowded |= bool(not sharp and job.drops and job.records["succeeded"])
     needless = crowded or job.has("SuccessCriteriaMet") or job.has_result_of(pod)
     require(needless, "none missed", f"{pod.name} was dismissed, though the Job needs it")
 

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+import math
 from collections import Counter, deque
 from contextlib import AsyncExitStack, contextmanager, nullcontext
 from functools import cache
@@ -31,6 +32,7 @@ CONVERGENCE_SECONDS = 6 * 3600  # Over the 10-minute delay for each failure that
 FOREIGN_RECHECK_SECONDS = 30
 SILENCE_SECONDS = 700
 MOST_FAULTS = 50
+MOST_PODS_AFTER_STORM = 300  # Far more than any seed needs. It ends an endless run early.
 TURNS_PER_INSTANT = 5000
 OBJECTS_BETWEEN_COLLECTIONS = 50_000
 CRASHED = "the process has crashed"
@@ -92,6 +94,7 @@ class _Run:
         self.chaos = Chaos(cluster, seed=scenario.seed, backend=backend)
         self.users = Users(cluster, self.kind.resource, scenario)
         self.controllers = []
+        self.most_pods = math.inf
 
     async def play(self):
         oracle = self.oracle
@@ -119,6 +122,7 @@ class _Run:
         self.cluster.timeline.note("the faults stop")
         self.chaos.calm()
         self.users.repair()
+        self.most_pods = self.pods_so_far() + MOST_PODS_AFTER_STORM
         limit = self.clock.monotonic() + CONVERGENCE_SECONDS
         await self.run_to(self.recovered_at())
         if self.scenario.neighbour:
@@ -183,7 +187,11 @@ class _Run:
             self.oracle.check_at_rest()
         if self.oracle.violation:
             raise self.oracle.violation
+        require(self.pods_so_far() <= self.most_pods, "converges", "new pods keep coming")
         return await self.clock.step()
+
+    def pods_so_far(self):
+        return sum(len(job.pods) for job in self.oracle.jobs.values())
 
     def recovered_at(self):
         return max(map(_worn_off_at, self.chaos.injected), default=0)

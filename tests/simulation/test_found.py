@@ -250,7 +250,7 @@ def test_a_refused_index_that_another_controller_starts_leaves_no_pod_too_many()
     assert (sum(pod.live for pod in stage.pods), stage.status.failed) == (1, 0)
 
 
-def test_two_controllers_that_remember_different_names_with_no_ledger_come_to_agree():
+def test_controllers_that_remember_different_names_with_no_ledger_agree():
     job = manifest()
     job["metadata"]["annotations"] = padded({}, 0)
     stage = Stage(job)
@@ -269,3 +269,14 @@ def test_two_controllers_that_remember_different_names_with_no_ledger_come_to_ag
             memories[turn] = stage.writes
     assert [pod.ordinal for pod in stage.pods] == [3]
     assert len(stage.created) < 8
+
+
+@pytest.mark.parametrize(("is_cramped", "kept"), [(False, 0), (True, 1)])
+def test_with_no_ledger_the_name_that_a_rival_may_have_used_up_is_dismissed(is_cramped, kept):
+    job = manifest(completions=2, parallelism=2)
+    job["metadata"]["annotations"] = padded({}, 0) if is_cramped else {}
+    stage = Stage(job)
+    stage.settle()
+    stage.edit(parallelism=1)
+    stage.settle()
+    assert [pod.ordinal for pod in stage.pods if pod.live] == [kept]
