@@ -233,4 +233,7 @@ def _was_scaled_down(draft: Draft) -> bool:
     status, records = draft.status, draft.job.ledger.indexes
     failed = status.failed_indexes.stop if status.failed_indexes else 0
     highest = max(status.completed_indexes.stop, failed, max(records, default=-1) + 1)
-    return highest > (draft.spec.completions or 0)
+    # The server lets the counter fall only while completions equals parallelism, which may be now.
+    may_fall = draft.spec.completions == draft.spec.parallelism
+    overstated = may_fall and status.succeeded > len(status.completed_indexes)
+    return overstated or highest > (draft.spec.completions or 0)

@@ -280,3 +280,16 @@ def test_with_no_ledger_the_name_that_a_rival_may_have_used_up_is_dismissed(is_c
     stage.edit(parallelism=1)
     stage.settle()
     assert [pod.ordinal for pod in stage.pods if pod.live] == [kept]
+
+
+def test_succeeded_falls_after_a_scale_down_as_soon_as_the_server_allows():
+    stage = Stage(indexed(3))
+    stage.settle()
+    stage.report(1, 0)
+    stage.report(2, 0)
+    stage.settle()
+    stage.edit(completions=1, parallelism=1)
+    for parallelism, succeeded in ((2, 2), (1, 0)):
+        stage.edit(parallelism=parallelism)
+        stage.settle()
+        assert (stage.status.succeeded, len(stage.status.completed_indexes)) == (succeeded, 0)
