@@ -94,6 +94,10 @@ class SessionSender:
                         raise refusal(await _read(response))
             except NETWORK_ERRORS as error:
                 raise transport_error(error, access.server, access.proxy) from error
+            except AssertionError:
+                if self.closed:  # aiohttp 3.12 asserts if its session closes during a request.
+                    raise closed_error() from None
+                raise
             transport = response.connection and response.connection.transport
             if transport and not transport.is_closing():
                 limits.probe_when_silent(transport.get_extra_info("socket"))
