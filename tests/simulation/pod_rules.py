@@ -28,7 +28,7 @@ def check_create(job, pod, now, sharp):
     if not sharp:
         job.passed_over |= _passed_over(job, pod)
     if not pod.name_reused:
-        _check_room(job, pod)
+        _check_room(job, pod, sharp)
         forerunners = _forerunners(job, pod, now, sharp)
         # Otherwise another pod's success, seen late, may have reset the delay.
         if sharp or job.widest == 1 or job.per_index is not None:
@@ -57,7 +57,7 @@ def _passed_over(job, pod):
     return grown - job.completed - job.failed_indexes
 
 
-def _check_room(job, pod):
+def _check_room(job, pod, sharp):
     """A pod under a new name needs a place that no other pod holds or has filled."""
     ours = [p for p in job.pods if not (p.name_reused or p.adopted or p.left or p.dismissed)]
     unfailed = [p for p in ours if "Failed" not in p.phases and p.recorded != "failed"]
@@ -70,7 +70,9 @@ def _check_room(job, pod):
     # An elastic Job may shed an index and take it up again, with its old pod still about.
     unfailed = [p for p in unfailed if p.era == job.era or not job.indexed]
     holders = [p for p in unfailed if p.succeeded_at is None and not job.has_result_of(p)]
-    holders = [p for p in holders if p.index not in job.skippable_indexes()]
+    if not sharp:
+        skippable = job.skippable_indexes()
+        holders = [p for p in holders if p.index not in skippable]
     names = " ".join(each.name for each in holders)
     require(len(holders) <= job.widest, "no runaway", f"over parallelism {job.widest}: {names}")
     if job.indexed:
