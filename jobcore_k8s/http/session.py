@@ -76,33 +76,43 @@ class SessionSender:
     ) -> Stream:
         if self.closed:
             raise closed_error()
-        access = route.access
         timeouts = aiohttp.ClientTimeout(
             total=duration, sock_connect=limits.CONNECT_TIMEOUT, sock_read=silence
         )
         cleanup = AsyncExitStack()
         self._stream_cleanups.add(cleanup)
         cleanup.callback(self._stream_cleanups.discard, cleanup)
-        async with AsyncExitStack() as on_failure:
-            on_failure.push_async_exit(cleanup)
-            session = await cleanup.enter_async_context(new_session(access.proxy))
-            try:
-                async with asyncio.timeout(self._timeout):
-                    response = await session.get(timeout=timeouts, **_options(route, path, JSON))
-                    cleanup.callback(response.close)
-                    if response.status >= 300:
-                        raise refusal(await _read(response))
-            except NETWORK_ERRORS as error:
-                raise transport_error(error, access.server, access.proxy) from error
-            except AssertionError:
-                if self.closed:  # aiohttp 3.12 asserts if its session closes during a request.
-                    raise closed_error() from None
-                raise
-            transport = response.connection and response.connection.transport
-            if transport and not transport.is_closing():
-                limits.probe_when_silent(transport.get_extra_info("socket"))
-            on_failure.pop_all()
-        return _SessionStream(response, access, cleanup)
+        try:
+            session = await cleanup.enter_async_context(new_session(route.access.proxy))
+            response = await self._start_stream(session, route, path, timeouts)
+        except BaseException:
+            await cleanup.aclose()
+            raise
+        cleanup.callback(response.close)
+        return _SessionStream(response, route.access, cleanup)
+
+    async def _start_stream(
+        self,
+        session: aiohttp.ClientSession,
+        route: Route,
+        path: str,
+        timeouts: aiohttp.ClientTimeout,
+    ) -> aiohttp.ClientResponse:
+        try:
+            async with asyncio.timeout(self._timeout):
+                response = await session.get(timeout=timeouts, **_options(route, path, JSON))
+                if response.status >= 300:
+                    raise refusal(await _read(response))
+        except NETWORK_ERRORS as error:
+            raise transport_error(error, route.access.server, route.access.proxy) from error
+        except AssertionError:
+            if self.closed:  # aiohttp 3.12 asserts if its session closes during a request.
+                raise closed_error() from None
+            raise
+        transport = response.connection and response.connection.transport
+        if transport and not transport.is_closing():
+            limits.probe_when_silent(transport.get_extra_info("socket"))
+        return response
 
 
 @frozen

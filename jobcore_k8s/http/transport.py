@@ -82,7 +82,7 @@ class Transport:
     async def _attempt(self, send: Callable[[Route], Awaitable[T]]) -> T:
         if self.throttle:
             await self.throttle()
-        if self.sender.closed:
+        if self.sender.closed:  # The sender would say so too, but only after a plugin has run.
             raise closed_error()
         route = await self.credentials.route()
         try:
