@@ -29,7 +29,7 @@ from jobcore.sync.rules import (
     retry_delay,
     terminating_timeout,
 )
-from jobcore.sync.tally import Tally, TallyBuilder
+from jobcore.sync.tally import Tally, TallyBuilder, lowest_succeeded
 
 MAX_UNCOUNTED = 500  # Keeps the status near 20 KB.
 _WEIGH_FAILURES = {
@@ -233,7 +233,5 @@ def _was_scaled_down(draft: Draft) -> bool:
     status, records = draft.status, draft.job.ledger.indexes
     failed = status.failed_indexes.stop if status.failed_indexes else 0
     highest = max(status.completed_indexes.stop, failed, max(records, default=-1) + 1)
-    # The server lets the counter fall only while completions equals parallelism, which may be now.
-    may_fall = draft.spec.completions == draft.spec.parallelism
-    overstated = may_fall and status.succeeded > len(status.completed_indexes)
-    return overstated or highest > (draft.spec.completions or 0)
+    succeeded = max(lowest_succeeded(draft.spec, status), len(status.completed_indexes))
+    return status.succeeded > succeeded or highest > (draft.spec.completions or 0)

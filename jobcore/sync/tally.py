@@ -43,6 +43,11 @@ class Tally(NamedTuple):
         return (completed | failed).gaps(0, count)
 
 
+def lowest_succeeded(spec: JobSpec, status: JobStatus) -> int:
+    """The server lets an Indexed Job's counter fall only while completions equals parallelism."""
+    return 0 if spec.completions == spec.parallelism else status.succeeded
+
+
 class TallyBuilder:
     """Gathers changes, so that the frozen status and ledger are rebuilt once for many pods."""
 
@@ -122,11 +127,9 @@ class TallyBuilder:
         completed = status.completed_indexes.between(0, completions)
         completed |= IndexSet.of(each for each in self.completed_indexes if each not in failed)
         failed |= IndexSet.of(each for each in self.failed_indexes if each not in completed)
-        # The server lets the counter fall only while completions equals parallelism.
-        lowest = 0 if completions == self.spec.parallelism else status.succeeded
         return evolve(
             status,
-            succeeded=max(lowest, len(completed)),
+            succeeded=max(lowest_succeeded(self.spec, status), len(completed)),
             completed_indexes=completed,
             failed_indexes=None if status.failed_indexes is None else failed,
         )
