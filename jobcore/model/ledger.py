@@ -131,6 +131,13 @@ class Ledger:
             ledger = ledger._within(*limits)
         return ledger
 
+    def fits(self, room: int) -> bool:
+        return self.capped(room) == self
+
+    def indexes_fit(self, room: int) -> bool:
+        """They may, where some other part is cut."""
+        return len(self.capped(room).indexes) == len(self.indexes)
+
     def _within(self, ranges: int, indexes: int, uids: int, characters: int) -> Ledger:
         """Older index records keep their place. Of the rest, the newest stay."""
         ledger, surplus = self, self.used.range_count - ranges

@@ -78,7 +78,7 @@ def learn(state: JobState, replies: Iterable[Reply], now: float) -> WriteMemory:
         builtin_runs_job=writes.builtin_runs_job or builtin_controller.has_pods(job, state.pods),
         refused_indexes=tuple(refused_indexes.items()),
     )
-    if surely_new and writes.ledger and not writes.ledger.fits_in(job):
+    if surely_new and writes.ledger and not writes.ledger.whole.fits(job.ledger_room):
         writes = _without_names_made_twice(writes, surely_new)
     return writes.pod_ended(now) if a_pod_ended else writes
 

@@ -44,9 +44,6 @@ class RememberedLedger:
     def is_stored_in(self, job: Job) -> bool:
         return not job.unreadable and self.text == _text(job, job.source)
 
-    def fits_in(self, job: Job) -> bool:
-        return self.whole.capped(job.ledger_room) == self.whole
-
 
 def with_remembered_ledger(job: Job, remembered: RememberedLedger | None) -> tuple[Job, bool]:
     """The Job with all that is known of its ledger, and whether that needs storing again."""

@@ -56,8 +56,8 @@ def scale_down(draft: Draft) -> None:
         surplus = [pod for pod in pods if best[pod.index] is not pod]
         pods = list(best.values())
     if (excess := len(pods) - completions.pods_wanted(draft)) > 0:
-        # With no room for the ledger, a rival may know the lower names to be used up. It will
-        # dismiss those pods, so we must keep the others.
+        # A rival whose ledger does not fit, even if ours does, may know the lower names to be used
+        # up. It will dismiss those pods, so we must keep the others.
         is_cramped = draft.job.ledger_room < MAX_BYTES and not draft.spec.indexed
         surplus += sorted(pods, key=_ordinal if is_cramped else _advancement)[:excess]
     if surplus:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from jobcore.model import keys
 from jobcore.model.indexes import NO_INDEXES
-from jobcore.model.ledger import EMPTY_LEDGER, NEW_INDEX, IndexRecord, Ledger, count_in
+from jobcore.model.ledger import EMPTY_LEDGER, NEW_INDEX, IndexRecord, count_in
 from jobcore.model.pod import Pod
 from jobcore.model.spec import JobSpec
 from jobcore.model.values import evolve
@@ -80,7 +80,7 @@ def note_scale_down(tally: TallyBuilder) -> None:
 def recover_counts(draft: Draft, tally: TallyBuilder, pod: Pod, action: str) -> None:
     """Learn an index's counts from a pod that was counted in a ledger which we no longer have."""
     index = pod.index or 0
-    if _WRITTEN_OFF in tally.notes and not _overflows(draft, draft.job.ledger):
+    if _WRITTEN_OFF in tally.notes and draft.job.ledger.indexes_fit(draft.job.ledger_room):
         return  # The ledger has room but no entry, so the index was scaled away and starts afresh.
     failures, ignored = pod.index_failures, pod.index_ignored_failures
     record = tally.records.get(index, NEW_INDEX)
@@ -92,7 +92,8 @@ def recover_counts(draft: Draft, tally: TallyBuilder, pod: Pod, action: str) -> 
 
 def recordable_when_ledger_is_full(draft: Draft, pods: Sequence[Pod]) -> Sequence[Pod]:
     """A failed pod whose index does not fit keeps its finalizer until its replacement exists."""
-    if draft.spec.backoff_limit_per_index is None or not _overflows(draft, draft.seen.ledger):
+    room = draft.job.ledger_room
+    if draft.spec.backoff_limit_per_index is None or draft.seen.ledger.indexes_fit(room):
         return pods
     wanted, stored = draft.seen.ledger.indexes, (draft.job.stored_ledger or EMPTY_LEDGER).indexes
     latest: dict[int | None, int] = {}
@@ -129,10 +130,6 @@ def pod_annotations(spec: JobSpec, record: IndexRecord) -> dict[str, str]:
     if record.ignored_failures:
         annotations[keys.INDEX_IGNORED_FAILURES] = str(record.ignored_failures)
     return annotations
-
-
-def _overflows(draft: Draft, ledger: Ledger) -> bool:
-    return len(ledger.capped(draft.job.ledger_room).indexes) < len(ledger.indexes)
 
 
 def _at_least(record: IndexRecord, failures: int, ignored_failures: int) -> IndexRecord:
