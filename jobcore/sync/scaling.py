@@ -52,7 +52,7 @@ def scale_down(draft: Draft) -> None:
     surplus: list[Pod] = []
     pods = draft.active
     if draft.spec.indexed and len({pod.index for pod in pods}) < len(pods):
-        best = {pod.index: pod for pod in sorted(pods, key=_advancement)}
+        best = _best_of_each_index(pods)
         surplus = [pod for pod in pods if best[pod.index] is not pod]
         pods = list(best.values())
     if (excess := len(pods) - completions.pods_wanted(draft)) > 0:
@@ -93,13 +93,20 @@ def _awaits_deletion(pod: Pod) -> bool:
     return (pod.dismissed or has_no_kubelet_to_stop_it) and not pod.deleting
 
 
+def _best_of_each_index(pods: list[Pod]) -> dict[int | None, Pod]:
+    """An earlier attempt is never kept: to dismiss a later one would use up both their names."""
+    latest = {pod.index: pod.ordinal for pod in sorted(pods, key=_ordinal)}
+    eligible = (pod for pod in pods if pod.ordinal in (None, latest[pod.index]))
+    return {pod.index: pod for pod in sorted(eligible, key=_advancement)}
+
+
 def _advancement(pod: Pod) -> tuple[object, ...]:
     progress = pod.scheduled, _PROGRESS.get(pod.phase, 0), pod.ready, -pod.restarts
     return *progress, -pod.created_at, -(pod.index or 0), -(pod.ordinal or 0), pod.name
 
 
 def _ordinal(pod: Pod) -> tuple[object, ...]:
-    return pod.ordinal or 0, pod.name
+    return -1 if pod.ordinal is None else pod.ordinal, pod.name
 
 
 def _free_ordinals(draft: Draft) -> Iterator[Slot]:

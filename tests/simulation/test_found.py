@@ -1,10 +1,11 @@
 """Bugs that the simulation found, each cut down to the faults that it needs."""
 
 import pytest
+from attrs import evolve
 
 from jobcore import JOBS, PODS, Controller, CreatePod, WriteMemory, learn, sync_job
 from jobcore.model.indexes import IndexSet
-from jobcore.model.ledger import Ledger
+from jobcore.model.ledger import NEW_INDEX, Ledger
 from jobcore.sync.ledger_memory import RememberedLedger, StatusMark
 from jobcore.sync.state import Refusal
 from jobcore_fake import FOREVER, FakeCluster, ImageError, Run
@@ -280,6 +281,22 @@ def test_with_no_ledger_the_name_that_a_rival_may_have_used_up_is_dismissed(is_c
     stage.edit(parallelism=1)
     stage.settle()
     assert [pod.ordinal for pod in stage.pods if pod.live] == [kept]
+
+
+@pytest.mark.parametrize("room", [0, 200])
+def test_a_controller_that_is_behind_keeps_its_rivals_later_attempt_at_an_index(room):
+    job = indexed(1)
+    job["metadata"]["annotations"] = padded({}, room)
+    stage = Stage(job)
+    behind = stage.state()
+    whole, mark = Ledger(indexes={0: NEW_INDEX._replace(attempts=2)}), StatusMark(0, 0, False)
+    ahead = evolve(behind, writes=WriteMemory(ledger=RememberedLedger(whole, None, mark)))
+    for action in (*sync_job(behind), *sync_job(ahead)):
+        if isinstance(action, CreatePod):
+            assert stage.apply(action)
+    assert [pod.ordinal for pod in stage.pods] == [0, 2]
+    stage.settle()
+    assert (stage.present(), len(stage.created)) == ([1], 2)
 
 
 def test_succeeded_falls_after_a_scale_down_as_soon_as_the_server_allows():
