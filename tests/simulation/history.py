@@ -290,6 +290,13 @@ class JobStory:
         )
         return self.passed_over | {pod.index for pod in doubtful} - {None}
 
+    def disputed_indexes(self):
+        """A second run of a name has a result for one controller, and none for its rival."""
+        reruns = (
+            pod for pod in self.pods if pod.name_reused and (pod.phases & _FINAL or pod.actions)
+        )
+        return {pod.index for pod in reruns} - {None} if self._may_be_disputed else set()
+
     def has_result_of(self, pod):
         return bool(pod.recorded) or pod.index in self.completed | self.failed_indexes
 

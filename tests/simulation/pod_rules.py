@@ -70,9 +70,8 @@ def _check_room(job, pod, sharp):
     # An elastic Job may shed an index and take it up again, with its old pod still about.
     unfailed = [p for p in unfailed if p.era == job.era or not job.indexed]
     holders = [p for p in unfailed if p.succeeded_at is None and not job.has_result_of(p)]
-    if not sharp:
-        skippable = job.skippable_indexes()
-        holders = [p for p in holders if p.index not in skippable]
+    excused = job.disputed_indexes() | (set() if sharp else job.skippable_indexes())
+    holders = [p for p in holders if p.index not in excused]
     names = " ".join(each.name for each in holders)
     require(len(holders) <= job.widest, "no runaway", f"over parallelism {job.widest}: {names}")
     if job.indexed:

@@ -95,12 +95,16 @@ def check_status(job):
         require(ledger.startswith('{"v":1,'), "stored format", "the ledger is not version 1")
 
 
-def check_at_rest(job, leaving, now):
-    """For a Job whose annotations are sound. `leaving` are the pods on their way out."""
+def check_at_rest(job, leaving, held, now):
+    """For a Job whose annotations are sound.
+
+    `leaving` are the pods on their way out, of which those `held` wait for a replacement.
+    """
     expiry = job.settings.expiry(job.obj)
     require(expiry is None or now < expiry + job.slack, "converges", "the Job has not expired")
     for pod in leaving:
-        require(now < pod.lost_at(job) + job.slack + 1, "lost pods", f"{pod.name} is still there")
+        is_due = now >= pod.lost_at(job) + job.slack + 1
+        require(not is_due or pod in held, "lost pods", f"{pod.name} is still there")
     stuck = [p for p in leaving if now >= p.grace_ends + NOT_TERMINATING_SECONDS + job.slack + 1]
     held_up = job.verdict or (not job.replaces_terminating and not job.spec.get("suspend"))
     alone = not any(pod.live for pod in job.pods) and stuck == leaving

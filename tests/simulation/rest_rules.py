@@ -36,7 +36,8 @@ def check_at_rest(job, now):
     live = [pod for pod in pods if pod.live]
     leaving = [pod for pod in pods if not (pod.live or has_finished(pod.obj))]
     _check_kept_failures(job, pods)
-    recovery_rules.check_at_rest(job, leaving, now)
+    held = [pod for pod in leaving if is_tracked(pod.obj) and _stands_in_for_ledger(job, pod)]
+    recovery_rules.check_at_rest(job, leaving, held, now)
     if job.finished:
         require(not live, "no runaway", f"{[pod.name for pod in live]} outlive their Job")
         return
@@ -60,16 +61,11 @@ def check_at_rest(job, now):
 
 def _stands_in_for_ledger(job, pod):
     """With no room for its index in the ledger, a failed pod is held until it is replaced."""
-    if not job.cramped or job.per_index is None or job.verdict or "Failed" not in pod.phases:
+    only_succeeded = has_finished(pod.obj) and "Failed" not in pod.phases
+    if not job.cramped or job.per_index is None or job.verdict or only_succeeded:
         return False
-    return (
-        pod
-        is [
-            each
-            for each in job.pods
-            if each.index == pod.index and not each.adopted and not each.left
-        ][-1]
-    )
+    attempts = [p for p in job.pods if p.index == pod.index and not (p.adopted or p.left)]
+    return attempts[-1:] == [pod]
 
 
 def _is_slowed(job, now):
