@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 from jobcore.model import keys
 from jobcore.model.kind import JOB, JobKind
 from jobcore.model.ledger import EMPTY_LEDGER, MAX_BYTES, Ledger, NewerLedger
-from jobcore.model.pod import Cause, Pod
-from jobcore.model.policy import DEFAULT_POLICY, Policy, read_annotations
+from jobcore.model.pod import Cause, Pod, controller_of
+from jobcore.model.policy import DEFAULT_POLICY, Policy, describe_faults, read_annotations
 from jobcore.model.spec import JobSpec
 from jobcore.model.status import JobStatus
 from jobcore.model.wire import Json
@@ -39,12 +39,15 @@ class Job:
     status: JobStatus = field(repr=False)
     policy: Policy = field(repr=False)
     ledger: Ledger = field(repr=False)
-    bad_annotations: Cause | None = field(repr=False)  # Pods are counted, but none made or ended.
+    bad_annotations: Cause | None = field(repr=False)  # No pod is created until they are corrected.
     unreadable: Cause | None = field(repr=False)  # Nothing is done but to say so.
     source: Json = field(repr=False)
     # The ledger as the object has it, if it has one. In an action, `ledger` may know more.
     stored_ledger: Ledger | None = field(default=None, repr=False)
     ledger_room: int = field(default=MAX_BYTES, repr=False)  # In bytes.
+    # The jobcore.dev/ annotations of its pod template, with its own over them, and the bad keys.
+    settings: Mapping[str, str] = field(factory=dict, repr=False)
+    bad_settings: Set[str] = field(default=frozenset(), repr=False)
 
     @property
     def explains(self) -> bool:
@@ -81,7 +84,11 @@ class Job:
 
     @classmethod
     def from_json(cls, obj: Json, *, kind: JobKind = JOB, policy: Policy = DEFAULT_POLICY) -> Job:
-        """Read an object as the API server returns it. Its annotations override `policy`."""
+        """Read an object as the API server returns it. Its annotations override `policy`.
+
+        So do those of its pod template, below its own. The TTLs of `policy` spare a Job that
+        another controller owns.
+        """
         return cls._read(obj, kind, policy, None)
 
     def _reread(self, obj: Json, policy: Policy) -> Job:
@@ -95,6 +102,8 @@ class Job:
         if not (meta.get("name") and meta.get("uid")):
             raise ValueError("a Job needs metadata.name and metadata.uid, as a stored one has")
         spec, ledger, unreadable = _NO_SPEC, EMPTY_LEDGER, None
+        if controller_of(meta):  # An owner such as JobSet runs a Job again if it finds it missing.
+            policy = evolve(policy, ttl_after_success=None, ttl_after_failure=None)
         try:
             fields, ledger_text = kind.read_status(obj)
             status = JobStatus.from_json(fields)
@@ -111,7 +120,11 @@ class Job:
             unreadable = unreadable or Cause("InvalidSpec", str(error))
         except Exception as error:  # The mappings are the user's code.
             unreadable = unreadable or Cause("InvalidSpec", f"Mapping it to a Job raised {error!r}")
-        policy, faults = read_annotations(policy, meta.get("annotations") or {})
+        own_settings = _settings_in(meta)
+        settings = _settings_in(spec.template.get("metadata") or {}, keys.POD_MARKS) | own_settings
+        policy, faults = read_annotations(policy, settings)
+        for key in faults.keys() & (settings.keys() - own_settings.keys()):
+            faults[key] += " (it is on the pod template)"
         if "managedFields" in meta:  # Half of a Job's size. The server keeps its own if none come.
             meta = {key: value for key, value in meta.items() if key != "managedFields"}
         return cls(
@@ -125,12 +138,22 @@ class Job:
             status=status,
             policy=policy,
             ledger=ledger,
-            bad_annotations=Cause(INVALID_ANNOTATION, faults) if faults else None,
+            bad_annotations=Cause(INVALID_ANNOTATION, describe_faults(faults)) if faults else None,
             unreadable=unreadable,
             source={**obj, "metadata": dict(meta)},
             stored_ledger=None if ledger is EMPTY_LEDGER else ledger,
             ledger_room=kind.ledger_room(obj),
+            settings=settings,
+            bad_settings=frozenset(faults),
         )
+
+
+def _settings_in(meta: Json, ignored: Set[str] = frozenset()) -> dict[str, str]:
+    return {
+        key: text
+        for key, text in (meta.get("annotations") or {}).items()
+        if key.startswith(keys.PREFIX) and key != keys.LEDGER and key not in ignored
+    }
 
 
 def _read_spec(kind: JobKind, obj: Json) -> JobSpec:

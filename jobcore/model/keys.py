@@ -18,6 +18,8 @@ STOPPED_AT = PREFIX + "stopped-at"
 STOPPED_FOR = PREFIX + "stopped-for"
 STATUS_FIELD = PREFIX + "status-field"
 STOP_REASON = PREFIX + "stop-reason"
+# A template that was copied from a pod may carry these. They are no settings.
+POD_MARKS = frozenset({ORDINAL, DISMISSED, STOPPED_AT, STOPPED_FOR, STATUS_FIELD, STOP_REASON})
 
 # On a pod, shared with the built-in controller
 BUILTIN_FINALIZER = "batch.kubernetes.io/job-tracking"

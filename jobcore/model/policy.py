@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
+from itertools import islice
 from typing import Any, Literal, get_args
 
 from attrs import evolve, frozen
@@ -26,6 +27,7 @@ from jobcore.model.settings import (
 
 OnFailure = Literal["Delete", "Stop", "Finish"]
 _MOST_FAULTS_SHOWN = 5
+_MEMORY_PAIR = ("oom_memory_factor", "oom_memory_max")
 
 
 @frozen(kw_only=True)
@@ -46,21 +48,22 @@ class Policy:
     )
     backoff_max: float = setting(DURATION, "The longest delay after a pod fails", default=600)
     keep_failed_pods: int | None = setting(
-        COUNT, "Keep only a Job's first failed pod and its latest N-1", unset="all"
+        COUNT, "Keep only a Job's first failed pod and its latest N-1", off="all", destroys=True
     )
     pending_timeout: float | None = setting(
-        TIMEOUT, "Fail a pod that has not started by then", unset="never"
+        TIMEOUT, "Fail a pod that has not started by then", off="never", destroys=True
     )
     terminating_timeout: float | None = setting(
         TIMEOUT,
         "Give up on a pod that has not ended this long after its grace period, though it may run",
-        unset="never",
+        off="never",
+        destroys=True,
     )
     failure_rules: Sequence[tuple[str, str]] | None = setting(
         REASON_RULES, "Ignore, Count, FailJob or FailIndex, by the reason for which a pod failed"
     )
     max_ignored_failures: int | None = setting(
-        COUNT, "Once a Job has ignored so many failures, further ones count", unset="no limit"
+        COUNT, "Once a Job has ignored so many failures, further ones count", off="no limit"
     )
     oom_memory_factor: float | None = setting(
         FACTOR, "After an out-of-memory kill, multiply the container's memory limit by this"
@@ -70,10 +73,16 @@ class Policy:
         SWITCH, "New pods prefer not to land where the Job's pods have failed", default=False
     )
     ttl_after_success: float | None = setting(
-        DURATION, "Delete a Job and its pods this long after it is Complete", unset="never"
+        DURATION,
+        "Delete a Job and its pods this long after it is Complete",
+        off="never",
+        destroys=True,
     )
     ttl_after_failure: float | None = setting(
-        DURATION, "Delete a Job and its pods this long after it has Failed", unset="never"
+        DURATION,
+        "Delete a Job and its pods this long after it has Failed",
+        off="never",
+        destroys=True,
     )
 
     def __attrs_post_init__(self) -> None:
@@ -84,7 +93,7 @@ class Policy:
         """Apply a Job's annotations. Raises ValueError, naming each fault and what is allowed."""
         policy, faults = read_annotations(self, annotations)
         if faults:
-            raise ValueError(faults)
+            raise ValueError(describe_faults(faults))
         return policy
 
 
@@ -99,29 +108,47 @@ JOB_SETTINGS = {each.annotation: each for each in (CANCEL, COMPLETED_INDEXES)}
 DEFAULT_POLICY = Policy()
 
 
-def read_annotations(base: Policy, annotations: Mapping[str, str]) -> tuple[Policy, str]:
-    """The policy that the good annotations give, and words for the bad ones, if any.
-
-    A setting with a bad annotation takes jobcore's own default, which deletes nothing.
-    """
-    if annotations.keys() <= {keys.LEDGER}:
-        return base, ""
+def read_annotations(base: Policy, annotations: Mapping[str, str]) -> tuple[Policy, dict[str, str]]:
+    """The policy that the annotations give, and what is wrong with each bad one, by its key."""
     values: dict[str, Any] = {}
-    faults = []
+    faults: dict[str, str] = {}
     for key in sorted(key for key in annotations if key.startswith(keys.PREFIX)):
         if declared := SETTINGS.get(key):
             try:
                 values[declared.field] = declared.read(annotations[key])
             except ValueError as error:
-                values[declared.field] = getattr(DEFAULT_POLICY, declared.field)
-                faults.append(declared.complaint(annotations[key], error))
+                faults[key] = declared.complaint(annotations[key], error)
         elif key != keys.LEDGER and key not in JOB_SETTINGS:
             known = ", ".join(each.name for each in (*SETTINGS.values(), *JOB_SETTINGS.values()))
-            faults.append(f"Annotation {key} is unknown; {keys.PREFIX} has {known}")
+            faults[key] = f"Annotation {key} is unknown; {keys.PREFIX} has {known}"
+    if faults:
+        values |= _values_that_keep_pods(values.get("on_failure", base.on_failure), faults.keys())
+    if any(name in values and values[name] is None for name in _MEMORY_PAIR):
+        values = dict.fromkeys(_MEMORY_PAIR) | values  # Turning one off turns off the pair.
     try:
-        policy = evolve(base, **values) if values else base
-    except ValueError as error:  # One of a pair is missing, or is among the faults.
-        values |= {"oom_memory_factor": None, "oom_memory_max": None}
-        policy = evolve(base, **values)
-        faults = faults or [f"Annotations {keys.PREFIX}{error}"]
-    return policy, ". ".join(faults[:_MOST_FAULTS_SHOWN])
+        return evolve(base, **values) if values else base, faults
+    except ValueError as error:  # One of the pair is missing, or is among the faults.
+        pair = [each.annotation for each in SETTINGS.values() if each.field in _MEMORY_PAIR]
+        if faults.keys().isdisjoint(pair):
+            faults[pair[0]] = f"Annotations {keys.PREFIX}{error}"
+        return evolve(base, **values | dict.fromkeys(_MEMORY_PAIR)), faults
+
+
+def _values_that_keep_pods(on_failure: OnFailure, bad_keys: Set[str]) -> dict[str, Any]:
+    """We cannot tell what a bad annotation was meant to say, so its setting must destroy nothing.
+
+    An unknown key may be a misspelling of any setting.
+    """
+    any_is_meant = not bad_keys <= SETTINGS.keys()
+    values = {
+        each.field: getattr(DEFAULT_POLICY, each.field)
+        for key, each in SETTINGS.items()
+        if key in bad_keys or (any_is_meant and each.destroys)
+    }
+    if any_is_meant or "on_failure" in values:
+        values["on_failure"] = "Stop" if on_failure == "Delete" else on_failure
+    return values
+
+
+def describe_faults(faults: Mapping[str, str]) -> str:
+    return ". ".join(islice(faults.values(), _MOST_FAULTS_SHOWN))

@@ -38,6 +38,8 @@ class Setting:
     type: ValueType
     default: str  # In words.
     meaning: str
+    optional: bool = False  # The word for its default turns it off, which is the value None.
+    destroys: bool = False  # It deletes or fails pods.
 
     @property
     def name(self) -> str:
@@ -53,19 +55,29 @@ class Setting:
 
     def read(self, text: str) -> Any:
         """The value that the text stands for. Raises ValueError("must be ...")."""
-        value = self.type.parse(text.strip())
-        if not self.type.is_valid(value):
-            raise ValueError(f"must be {self.type.requirement}")
+        if self.optional and text.strip() == self.default:
+            return None
+        try:
+            value = self.type.parse(text.strip())
+            if not self.type.is_valid(value):
+                raise ValueError(f"must be {self.type.requirement}")
+        except ValueError as error:
+            or_off = f", or {self.default!r}" if self.optional else ""
+            raise ValueError(f"{error}{or_off}") from None
         return value
 
     def complaint(self, text: str, problem: object) -> str:
         return f"Annotation {self.annotation} is {text[:60]!r}, but it {problem}"
 
 
-def setting(type: ValueType, meaning: str, *, default: Any = None, unset: str = "none") -> Any:
-    """Declare a field as a setting. `unset` says in a word what a default of None means."""
+def setting(
+    type: ValueType, meaning: str, *, default: Any = None, off: str = "none", destroys: bool = False
+) -> Any:
+    """Declare a field as a setting. With no default it is off, and `off` is the word for that."""
 
     def from_text(value: Any) -> Any:
+        if default is None and value == off:
+            return None
         try:
             return type.parse(value.strip()) if isinstance(value, str) else value
         except ValueError as error:
@@ -75,8 +87,8 @@ def setting(type: ValueType, meaning: str, *, default: Any = None, unset: str = 
         if value is not default and (value is None or not type.is_valid(value)):
             raise ValueError(f"{attribute.name.replace('_', '-')} must be {type.requirement}")
 
-    shown = unset if default is None else type.format(default)
-    declaration = {Setting: (type, shown, meaning)}
+    shown = off if default is None else type.format(default)
+    declaration = {Setting: (type, shown, meaning, default is None, destroys)}
     return field(default=default, converter=from_text, validator=check, metadata=declaration)
 
 

@@ -8,11 +8,8 @@ counts its last pods directly, and they are released afterwards.
 
 from collections.abc import Sequence
 
-from jobcore.job import Job
-from jobcore.model import keys
 from jobcore.model.ledger import NEW_INDEX
 from jobcore.model.pod import Cause, Pod
-from jobcore.model.policy import read_annotations
 from jobcore.model.status import JobStatus
 from jobcore.model.values import evolve
 from jobcore.sync.draft import Draft
@@ -21,6 +18,7 @@ from jobcore.sync.pods import PodStage
 from jobcore.sync.rules import (
     avoid_failed_nodes,
     backoff_limit_per_index,
+    bad_annotation,
     clock_skew,
     max_ignored_failures,
     oom_memory,
@@ -32,28 +30,21 @@ from jobcore.sync.rules import (
 from jobcore.sync.tally import Tally, TallyBuilder, lowest_succeeded
 
 MAX_UNCOUNTED = 500  # Keeps the status near 20 KB.
-_WEIGH_FAILURES = {
-    keys.PREFIX + name
-    for name in ("failure-rules", "max-ignored-failures", "oom-memory-factor", "oom-memory-max")
-}
 
 
-def count_results(draft: Draft, *, failures_too: bool) -> None:
+def count_results(draft: Draft) -> None:
     """Work out what the Job's counts are once every result in sight is entered."""
     count_released(draft)
     backoff_limit_per_index.prepare_status(draft)
     draft.known = draft.seen = _with_ledger_caught_up(draft)
     if ended := draft.pods[PodStage.ENDED]:
-        if not failures_too:
-            ended = [pod for pod in ended if pod.phase == "Succeeded"]
-        draft.results = [pod for pod in ended if pod_replacement.has_result(draft, pod)]
+        draft.results = [
+            pod
+            for pod in ended
+            if pod_replacement.has_result(draft, pod)
+            and not bad_annotation.postpones_count(draft, pod)
+        ]
         draft.seen = with_results(draft, draft.results)
-
-
-def can_judge_failures(job: Job) -> bool:
-    """A count cannot be taken back, so failures wait while a setting that weighs them is bad."""
-    weighing = {key: text for key, text in job.annotations.items() if key in _WEIGH_FAILURES}
-    return job.status.verdict is not None or not read_annotations(job.policy, weighing)[1]
 
 
 def count_released(draft: Draft) -> None:

@@ -4,10 +4,9 @@ from jobcore.sync import counting, judging, ownership, scaling, status
 from jobcore.sync.actions import Action
 from jobcore.sync.draft import Draft
 from jobcore.sync.rules import (
+    bad_annotation,
     builtin_controller,
-    cancel,
     completed_indexes,
-    failure_rules,
     keep_failed_pods,
     on_failure,
     pending_timeout,
@@ -37,12 +36,9 @@ def sync_job(state: JobState) -> tuple[Action, ...]:
     elif fault := job.unreadable or counting.changed_completion_mode(draft):
         status.report_unreadable(draft, fault)
     else:
-        fault = job.bad_annotations or failure_rules.fault(job) or completed_indexes.fault(job)
-        _take_stock(draft, annotations_are_good=fault is None)
-        # The one place that holds a Job. Its results are counted, but no pod starts or ends.
-        if fault and not cancel.is_under_way(draft):
-            draft.held_by = fault
-        elif job.status.outcome:
+        draft.held_by = bad_annotation.fault(job)
+        _take_stock(draft)
+        if job.status.outcome:
             _clean_up(draft)
         elif draft.verdict:
             _wind_down(draft)
@@ -52,15 +48,14 @@ def sync_job(state: JobState) -> tuple[Action, ...]:
     return draft.finish()
 
 
-def _take_stock(draft: Draft, *, annotations_are_good: bool) -> None:
+def _take_stock(draft: Draft) -> None:
     """Settle which pods are the Job's, count their results, and ask whether the Job is over."""
     ownership.disown_unselected(draft)
     if not draft.job.status.outcome:
         ownership.adopt(draft)
-        completed_indexes.enter(draft, held=not annotations_are_good)
+        completed_indexes.enter(draft)
         terminating_timeout.watch_pods(draft)
-        can_judge = annotations_are_good or counting.can_judge_failures(draft.job)
-        counting.count_results(draft, failures_too=can_judge)
+        counting.count_results(draft)
         draft.verdict = judging.judge(draft)
         counting.record_results(draft)
         status.start(draft)
@@ -72,7 +67,8 @@ def _run(draft: Draft) -> None:
     suspend.update_condition(draft)
     scaling.scale_down(draft)
     pending_timeout.stop_overdue_pods(draft)
-    scaling.scale_up(draft)
+    if not draft.held_by:
+        scaling.scale_up(draft)
     terminating_timeout.name_stuck_pod(draft, pod_replacement.holds_up_job(draft))
 
 

@@ -28,7 +28,7 @@ def start(draft: Draft) -> None:
 def write(draft: Draft) -> None:
     """Complete the status from what the other stages have decided, and store it if it is news."""
     if draft.job.status.outcome:
-        if draft.held_by:  # Its status is final, but its TTL is not running.
+        if draft.held_by:  # Its status is final, but its TTL may not be running.
             draft.actions.append(RecordEvent("Warning", *draft.held_by))
         return
     pods, verdict = draft.pods, draft.verdict
@@ -42,8 +42,7 @@ def write(draft: Draft) -> None:
     if verdict and _all_pods_are_settled(draft):
         _finish(draft, verdict)
     else:
-        cause = draft.held_by or draft.blocked_by or stuck_pods(draft.active) or draft.delayed_by
-        _set_waiting(draft, cause)
+        _set_waiting(draft, _reason_to_wait(draft))
     if not _only_starts(draft):
         _store(draft)
 
@@ -91,6 +90,12 @@ def _finish(draft: Draft, verdict: Verdict) -> None:
     draft.status = status.with_condition(kind, verdict.reason, verdict.message, now)
     draft.held_by, draft.wake_time = None, math.inf
     _set_waiting(draft, None)
+
+
+def _reason_to_wait(draft: Draft) -> Cause | None:
+    if draft.verdict:  # It needs no new pod, so a bad annotation no longer holds it up.
+        return draft.blocked_by or stuck_pods(draft.active) or draft.held_by
+    return draft.held_by or draft.blocked_by or stuck_pods(draft.active) or draft.delayed_by
 
 
 def _set_waiting(draft: Draft, cause: Cause | None) -> None:

@@ -11,12 +11,11 @@ from jobcore.sync.rules import avoid_failed_nodes, backoff_limit_per_index, oom_
 
 _INDEX_VARIABLE = "JOB_COMPLETION_INDEX"
 # A template that was copied from a pod may carry these, and they would be taken at their word.
-_OURS_TO_SET = frozenset(
-    {
-        *(keys.DISMISSED, keys.STOPPED_AT, keys.STOP_REASON, keys.STOPPED_FOR, keys.STATUS_FIELD),
-        *(keys.COMPLETION_INDEX, keys.INDEX_FAILURES, keys.INDEX_IGNORED_FAILURES),
-    }
-)
+_OURS_TO_SET = keys.POD_MARKS | {
+    keys.COMPLETION_INDEX,
+    keys.INDEX_FAILURES,
+    keys.INDEX_IGNORED_FAILURES,
+}
 
 
 def create_pod(job: Job, slot: Slot, ledger: Ledger) -> CreatePod:

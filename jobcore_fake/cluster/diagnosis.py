@@ -7,8 +7,9 @@ from collections.abc import Collection, Iterator, Sequence
 from attrs import frozen
 
 from jobcore.cli import printable
+from jobcore.job import Job
 from jobcore.model.keys import WAITING
-from jobcore.model.policy import Policy, read_annotations
+from jobcore.model.policy import Policy
 from jobcore.model.resources import EVENTS, PODS
 from jobcore.model.wire import Json
 from jobcore_fake.api import ApiServer
@@ -31,7 +32,7 @@ class Diagnosis:
     default_policy: Policy
 
     def policy_of(self, job: Json) -> Policy:
-        return read_annotations(self.default_policy, job["metadata"].get("annotations") or {})[0]
+        return Job.from_json(job, policy=self.default_policy).policy
 
     def of_one_job(self, job: Json, impasse: Impasse) -> str:
         """Why a wait for this Job has ended without it."""

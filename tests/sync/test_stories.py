@@ -86,6 +86,6 @@ def test_the_transcript_is_as_written(story):
 def test_each_rule_has_a_story_and_a_line_in_the_manual():
     root = Path(__file__).parents[2]
     rules = {path.stem for path in (root / "jobcore/sync/rules").glob("[a-z]*.py")}
-    assert rules == {story.stem for story in STORIES} - {"bad_annotation"}
+    assert rules == {story.stem for story in STORIES}
     page = (root / "docs/rules.md").read_text()
     assert {rule for rule in rules if f"rules/{rule}.py" not in page} == set()

@@ -11,7 +11,7 @@ _REASON = "Cancelled"
 
 def verdict(draft: Draft) -> Verdict | None:
     """It is asked last, so that a Job which has ended by itself keeps its own reason."""
-    text = draft.job.annotations.get(CANCEL.annotation)
+    text = draft.job.settings.get(CANCEL.annotation)
     if text is None:
         return None
     because = f": {text.strip()}" if text.strip() else ""
@@ -21,11 +21,7 @@ def verdict(draft: Draft) -> Verdict | None:
 def is_cancelled(draft: Draft) -> bool:
     """Once the verdict is stored, removing the annotation changes nothing."""
     stored = draft.job.status.condition("FailureTarget")
-    return CANCEL.annotation in draft.job.annotations or bool(stored and stored.reason == _REASON)
-
-
-def is_under_way(draft: Draft) -> bool:
-    return draft.verdict is not None and not draft.verdict.success and is_cancelled(draft)
+    return CANCEL.annotation in draft.job.settings or bool(stored and stored.reason == _REASON)
 
 
 def stop_pods(draft: Draft, pods: list[Pod]) -> None:

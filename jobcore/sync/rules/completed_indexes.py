@@ -9,11 +9,11 @@ from jobcore.sync.draft import Draft
 from jobcore.sync.tally import Tally
 
 
-def enter(draft: Draft, *, held: bool) -> None:
+def enter(draft: Draft) -> None:
     """Until a suspended or held Job has a pod, it has not started: the annotation can change."""
     indexes, _ = _read(draft.job)
     # A name that was found taken goes into the ledger, which ends the annotation's time too.
-    starts = draft.pods.own or draft.writes.taken or not (draft.spec.suspend or held)
+    starts = draft.pods.own or draft.writes.taken or not (draft.spec.suspend or draft.held_by)
     if indexes and starts:
         draft.status = evolve(draft.status, completed_indexes=indexes, succeeded=len(indexes))
 
@@ -23,7 +23,7 @@ def fault(job: Job) -> Cause | None:
 
 
 def _read(job: Job) -> tuple[IndexSet, Cause | None]:
-    text = job.annotations.get(COMPLETED_INDEXES.annotation)
+    text = job.settings.get(COMPLETED_INDEXES.annotation)
     if text is None or _has_started(job):
         return NO_INDEXES, None
     try:

@@ -24,7 +24,7 @@ def fault(job: Job) -> Cause | None:
     rules = job.policy.failure_rules
     if not rules or job.spec.backoff_limit_per_index is not None:
         return None
-    if _ANNOTATION in job.annotations and any(action == "FailIndex" for _, action in rules):
+    if _ANNOTATION in job.settings and any(action == "FailIndex" for _, action in rules):
         message = f"Annotation {_ANNOTATION} has FailIndex, which needs spec.backoffLimitPerIndex"
         return Cause(INVALID_ANNOTATION, message)
     return None
