@@ -8,7 +8,7 @@ from jobcore.controller.kept_pods import KeptPods
 from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.kind import JobKind
-from jobcore.model.pod import Owner, Pod, controller_of
+from jobcore.model.pod import Owner, Pod, controller_of, is_tracked
 from jobcore.model.policy import Policy
 from jobcore.model.resources import PODS
 from jobcore.model.wire import Json
@@ -95,7 +95,7 @@ class View:
         return pods, left_out
 
     def tracked_pods(self, key: JobKey) -> list[Pod]:
-        """The pods under this key that have our finalizer."""
+        """The pods under this key that we have yet to release."""
         group = (_UNSETTLED, key.uid) if key.uid else (_OWNERLESS, key.namespace)
         return [pod for pod in self.pods.indexed(group) if pod.tracked]
 
@@ -128,7 +128,7 @@ class View:
 
     def _read_pod(self, obj: Json) -> Pod | None:
         meta = obj["metadata"]
-        if keys.FINALIZER not in (meta.get("finalizers") or ()):
+        if not is_tracked(meta):
             if obj["status"].get("phase") in ("Succeeded", "Failed") or "deletionTimestamp" in meta:
                 self.on_pod_ended(meta["namespace"])
             return Pod.from_json(obj) if self._matters_untracked(obj) else None

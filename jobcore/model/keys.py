@@ -13,13 +13,18 @@ COMPLETED_INDEXES = PREFIX + "completed-indexes"
 
 # On a pod
 ORDINAL = PREFIX + "ordinal"
+# Set and removed together with the finalizer. People and tools strip finalizers, and this then
+# tells a pod that is still to be counted from one that we released.
+TRACKED = PREFIX + "tracked"
 DISMISSED = PREFIX + "dismissed"
 STOPPED_AT = PREFIX + "stopped-at"
 STOPPED_FOR = PREFIX + "stopped-for"
 STATUS_FIELD = PREFIX + "status-field"
 STOP_REASON = PREFIX + "stop-reason"
 # A template that was copied from a pod may carry these. They are no settings.
-POD_MARKS = frozenset({ORDINAL, DISMISSED, STOPPED_AT, STOPPED_FOR, STATUS_FIELD, STOP_REASON})
+POD_MARKS = frozenset(
+    {ORDINAL, TRACKED, DISMISSED, STOPPED_AT, STOPPED_FOR, STATUS_FIELD, STOP_REASON}
+)
 
 # On a pod, shared with the built-in controller
 BUILTIN_FINALIZER = "batch.kubernetes.io/job-tracking"

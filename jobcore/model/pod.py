@@ -45,8 +45,8 @@ class Cause(NamedTuple):
 class Pod:
     """A pod, cut down to what the Job rules read. Read one with `Pod.from_json`.
 
-    It is `live` until it has finished or been deleted, stopped or dismissed, and `tracked` while it
-    has jobcore's finalizer. Times are seconds since the epoch.
+    It is `live` until it has finished or been deleted, stopped or dismissed, and `tracked` until
+    jobcore has released it. Times are seconds since the epoch.
     """
 
     namespace: str
@@ -59,7 +59,7 @@ class Pod:
     ordinal: int | None  # None unless its name was derived for this owner.
     index_failures: int
     index_ignored_failures: int
-    tracked: bool  # It has our finalizer.
+    tracked: bool
     phase: str
     live: bool  # Neither finished, deleted, stopped nor dismissed.
     deleting: bool
@@ -149,7 +149,6 @@ class Pod:
             reasons = tuple(filter(None, [annotations.get(keys.STOPPED_FOR)]))
         elif failing:
             reasons = pod_ending.reasons(status, conditions, [each.reason for each in exits])
-        finalizers = meta.get("finalizers") or ()
         labels = meta.get("labels") or _NOTHING
         return cls(
             namespace=intern(meta.get("namespace") or "default"),
@@ -162,7 +161,7 @@ class Pod:
             ordinal=_verified_ordinal(name, owner, index, annotations),
             index_failures=_number(annotations, keys.INDEX_FAILURES) or 0,
             index_ignored_failures=_number(annotations, keys.INDEX_IGNORED_FAILURES) or 0,
-            tracked=keys.FINALIZER in finalizers,
+            tracked=is_tracked(meta),
             phase=phase,
             live=live,
             deleting=deleting,
@@ -183,14 +182,19 @@ class Pod:
             has_run=phase == "Pending"
             and any(map(_has_run, status.get("containerStatuses") or ())),
             node_lead=node_lead,
-            tracked_by_builtin=keys.BUILTIN_FINALIZER in finalizers,
+            tracked_by_builtin=keys.BUILTIN_FINALIZER in (meta.get("finalizers") or ()),
             status_field=annotations.get(keys.STATUS_FIELD),
             node=intern(node) if node else None,
             reasons=reasons,
-            memory_limits=pod_ending.memory_limits(spec) if failing else (),
+            memory_limits=pod_ending.memory_limits(spec, containers) if failing else (),
             grace_ends_at=pod_ending.end_of_grace(meta, spec) if failing else None,
             force_deleted=meta.get("deletionGracePeriodSeconds") == 0,
         )
+
+
+def is_tracked(meta: Json) -> bool:
+    finalizers, annotations = meta.get("finalizers") or (), meta.get("annotations") or ()
+    return keys.FINALIZER in finalizers or keys.TRACKED in annotations
 
 
 def controller_of(meta: Json) -> Owner | None:
@@ -267,5 +271,6 @@ def _shared_conditions(*conditions: tuple[str, str]) -> tuple[tuple[str, str], .
 
 def _sidecars_last(exits: tuple[Exit, ...], spec: Mapping[str, Any]) -> tuple[Exit, ...]:
     """A sidecar's exit follows from the end of its pod, and is seldom the cause."""
-    sidecars = [c["name"] for c in spec.get("initContainers") or () if c.get("restartPolicy")]
+    inits = spec.get("initContainers") or ()
+    sidecars = [each["name"] for each in inits if each.get("restartPolicy") == "Always"]
     return tuple(sorted(exits, key=lambda each: each.container in sidecars))

@@ -19,10 +19,12 @@ def reasons(
     return tuple(dict.fromkeys(filter(None, (status.get("reason"), disrupted, *of_containers))))
 
 
-def memory_limits(spec: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:
-    containers = (*(spec.get("initContainers") or ()), *(spec.get("containers") or ()))
+def memory_limits(spec: Mapping[str, Any], statuses: Sequence[Json]) -> tuple[tuple[str, str], ...]:
+    """After a resize in place, the spec has the size asked for and the status the one in force."""
+    containers = (*(spec.get("initContainers") or ()), *(spec.get("containers") or ()), *statuses)
     limits = ((c["name"], (c.get("resources") or _NOTHING).get("limits")) for c in containers)
-    return tuple((name, limit["memory"]) for name, limit in limits if limit and "memory" in limit)
+    sizes = {name: limit["memory"] for name, limit in limits if limit and "memory" in limit}
+    return tuple(sizes.items())
 
 
 def end_of_grace(meta: Json, spec: Mapping[str, Any]) -> float | None:

@@ -131,7 +131,8 @@ def read_annotations(base: Policy, annotations: Mapping[str, str]) -> tuple[Poli
         pair = [each.annotation for each in SETTINGS.values() if each.field in _MEMORY_PAIR]
         if faults.keys().isdisjoint(pair):
             faults[pair[0]] = f"Annotations {keys.PREFIX}{error}"
-        return evolve(base, **values | dict.fromkeys(_MEMORY_PAIR)), faults
+        values |= dict.fromkeys(_MEMORY_PAIR)
+        return evolve(base, **values), faults
 
 
 def _values_that_keep_pods(on_failure: OnFailure, bad_keys: Set[str]) -> dict[str, Any]:

@@ -47,7 +47,7 @@ class StopPod:
 
 @frozen
 class ReleasePod:
-    """Remove our finalizer."""
+    """Remove our finalizer, and the annotation that says the pod is still tracked."""
 
     pod: Pod = field(repr=_name_of)
 

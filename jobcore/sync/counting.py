@@ -48,7 +48,7 @@ def count_results(draft: Draft) -> None:
 
 
 def count_released(draft: Draft) -> None:
-    """Move the pods that have lost our finalizer from the uncounted lists into the counters."""
+    """Move the pods that have been released from the uncounted lists into the counters."""
     if draft.status.uncounted_succeeded or draft.status.uncounted_failed:
         draft.status = _counted(draft.status, {pod.uid for pod in draft.pods.own if pod.tracked})
 

@@ -1,7 +1,7 @@
 """The stages of a pod's life, and the sorting of a Job's pods into them.
 
 A pod's stage follows from the pod and the *stored* Job alone. A pod is *live* until it has
-finished or been deleted, stopped or dismissed. It is *tracked* while it has our finalizer. It is
+finished or been deleted, stopped or dismissed. It is *tracked* until we have released it. It is
 *recorded* once the stored Job has its result, or has no use for one.
 
     From          When                                       By                  To

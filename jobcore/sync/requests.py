@@ -63,21 +63,20 @@ def to_request(action: Write) -> Request:
     A write that ends a pod, or decides whose it is, holds only for the version of the pod that was
     seen: a stale cache must not destroy a pod that has finished since.
     """
-    unhold = {"$deleteFromPrimitiveList/finalizers": [keys.FINALIZER]}
     match action:
         case CreatePod():
             namespace = action.manifest["metadata"]["namespace"]
             return Request("create", PODS, namespace, action.name, action.manifest)
         case ReleasePod():
             # Until a pod is deleted another Job may adopt it, and the finalizer is then that Job's.
-            return _patch(action.pod, unhold, as_seen=not action.pod.deleting)
+            return _patch(action.pod, _untracked(), as_seen=not action.pod.deleting)
         case WriteStatus(job, status, ledger):
             body = job.kind.write_status(job.source, status, _ledger_text(job, ledger))
             return Request("update_status", job.kind.resource, job.namespace, job.name, body)
         case DeletePod(pod, force):
             return _delete(PODS, pod, gracePeriodSeconds=0) if force else _delete(PODS, pod)
         case DismissPod(pod):
-            return _patch(pod, {**unhold, "annotations": {keys.DISMISSED: "true"}}, as_seen=True)
+            return _patch(pod, _untracked({keys.DISMISSED: "true"}), as_seen=True)
         case StopPod(pod, reason, at, stopped_for):
             marks = {keys.STOP_REASON: reason, keys.STOPPED_AT: format_time(at)}
             marks |= {keys.STOPPED_FOR: stopped_for} if stopped_for else {}
@@ -85,15 +84,22 @@ def to_request(action: Write) -> Request:
                 pod, {"annotations": marks}, as_seen=True, spec={"activeDeadlineSeconds": 1}
             )
         case AdoptPod(pod, job):
-            claim = {"ownerReferences": [job.owner_reference], "finalizers": [keys.FINALIZER]}
-            return _patch(pod, claim, as_seen=True)
+            tracked = {"finalizers": [keys.FINALIZER], "annotations": {keys.TRACKED: "true"}}
+            return _patch(pod, {**tracked, "ownerReferences": [job.owner_reference]}, as_seen=True)
         case DisownPod(pod, job):
-            removal = {"$patch": "delete", "uid": job.uid}
-            return _patch(pod, {**unhold, "ownerReferences": [removal]}, as_seen=not pod.deleting)
+            ownerless = {"ownerReferences": [{"$patch": "delete", "uid": job.uid}]}
+            return _patch(pod, _untracked() | ownerless, as_seen=not pod.deleting)
         case DeleteJob(job):
             return _delete(job.kind.resource, job, propagationPolicy="Background")
         case _:
             assert_never(action)
+
+
+def _untracked(marks: Json | None = None) -> Json:
+    return {
+        "$deleteFromPrimitiveList/finalizers": [keys.FINALIZER],
+        "annotations": {keys.TRACKED: None, **(marks or {})},
+    }
 
 
 def _ledger_text(job: Job, ledger: Ledger) -> object:

@@ -141,7 +141,7 @@ class JobState:
     """One Job at one moment.
 
     `job` is None once a live read has shown it to be gone. `pods` are those that it owns, and
-    any ownerless ones that it might adopt. Finished pods without our finalizer may be left out,
+    any ownerless ones that it might adopt. Finished pods that are not `tracked` may be left out,
     except the failed ones of a Job that has keep-failed-pods. Of those, the latest N-1 may be
     left out, if `failed_pods_left_out` says how many. `now` is seconds since the epoch, by the API
     server's clock.

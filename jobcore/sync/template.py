@@ -27,7 +27,7 @@ def create_pod(job: Job, slot: Slot, ledger: Ledger) -> CreatePod:
         for key, value in (given.get("annotations") or {}).items()
         if key not in _OURS_TO_SET
     }
-    annotations[keys.ORDINAL] = str(slot.ordinal)
+    annotations |= {keys.ORDINAL: str(slot.ordinal), keys.TRACKED: "true"}
     if slot.index is not None:
         labels[keys.COMPLETION_INDEX] = annotations[keys.COMPLETION_INDEX] = str(slot.index)
         spec = {**spec, "hostname": f"{job.name}-{slot.index}"}

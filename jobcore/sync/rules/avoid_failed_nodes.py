@@ -12,6 +12,9 @@ from jobcore.validation.names import dns_subdomain
 
 NODES_REMEMBERED = 5
 _NOTE = "failedNodes"
+# The least, so that it outweighs none of the template's own preferences. Alone it loses nothing,
+# since the scheduler scales a pod's node affinity scores to the highest among the nodes.
+_WEIGHT = 1
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
@@ -30,7 +33,7 @@ def with_preference(job: Job, ledger: Ledger, pod_spec: Json) -> Json:
     for_nodes = affinity.get("nodeAffinity") or {}
     terms = [
         *(for_nodes.get(_PREFERRED) or ()),
-        {"weight": 100, "preference": {"matchFields": avoid}},
+        {"weight": _WEIGHT, "preference": {"matchFields": avoid}},
     ]
     return {**pod_spec, "affinity": {**affinity, "nodeAffinity": {**for_nodes, _PREFERRED: terms}}}
 

@@ -14,7 +14,7 @@ from jobcore.model.pod import Pod
 from jobcore.model.spec import JobSpec
 from jobcore.model.values import evolve
 from jobcore.sync.draft import Draft, Verdict
-from jobcore.sync.rules import pod_replacement
+from jobcore.sync.rules import oom_memory, pod_replacement
 from jobcore.sync.tally import TallyBuilder
 
 # The failures in status.failed that no present index has to answer for.
@@ -56,6 +56,7 @@ def count_failure(tally: TallyBuilder, pod: Pod, action: str, ended_at: int) -> 
     out_of_retries = action != "Ignore" and _all_retries_are_spent(tally)
     if action == "FailIndex" or record.failures > limit or out_of_retries:
         tally.failed_indexes.add(index)
+        oom_memory.note_failed_index(tally, record)
         return True
     # Once an index has failed, a failure that is retried is not what ends the Job.
     return not (tally.failed_indexes or tally.base.status.failed_indexes)

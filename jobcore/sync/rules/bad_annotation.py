@@ -8,7 +8,7 @@ from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.pod import Cause, Pod
 from jobcore.sync.draft import Draft
-from jobcore.sync.rules import completed_indexes, failure_rules, pod_failure_policy
+from jobcore.sync.rules import completed_indexes, failure_rules, oom_memory, pod_failure_policy
 
 
 def fault(job: Job) -> Cause | None:
@@ -25,5 +25,5 @@ def postpones_count(draft: Draft, pod: Pod) -> bool:
     action = pod_failure_policy.match(draft, pod).action
     if action == "Ignore" and "max-ignored-failures" in bad:
         return True
-    may_grow = action != "FailJob" and "OOMKilled" in pod.reasons
+    may_grow = action != "FailJob" and bool(oom_memory.killed_containers(pod))
     return may_grow and not bad.isdisjoint(("oom-memory-factor", "oom-memory-max"))
