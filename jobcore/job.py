@@ -17,7 +17,9 @@ from jobcore.model.wire import Json
 from jobcore.validation.custom import admit_job_spec
 
 INVALID_ANNOTATION = "InvalidAnnotation"
+INVALID_SPEC = "InvalidSpec"
 INVALID_STATUS = "InvalidStatus"
+UNSUPPORTED_LEDGER = "UnsupportedLedger"
 _NO_SPEC = JobSpec.from_json({})
 
 
@@ -115,11 +117,11 @@ class Job:
             policy = (kind.policy and kind.policy(obj)) or policy
             ledger = Ledger.parse(ledger_text, meta["uid"])
         except NewerLedger as error:
-            unreadable = Cause("UnsupportedLedger", str(error))
+            unreadable = Cause(UNSUPPORTED_LEDGER, str(error))
         except ValueError as error:
-            unreadable = unreadable or Cause("InvalidSpec", str(error))
+            unreadable = unreadable or Cause(INVALID_SPEC, str(error))
         except Exception as error:  # The mappings are the user's code.
-            unreadable = unreadable or Cause("InvalidSpec", f"Mapping it to a Job raised {error!r}")
+            unreadable = unreadable or Cause(INVALID_SPEC, f"Mapping it to a Job raised {error!r}")
         own_settings = _settings_in(meta)
         settings = _settings_in(spec.template.get("metadata") or {}, keys.POD_MARKS) | own_settings
         policy, faults = read_annotations(policy, settings)

@@ -32,13 +32,13 @@ from jobcore.sync.actions import (
     DeletePod,
     PodWrite,
     RecordEvent,
-    StopPod,
     WakeAfter,
     Write,
     WriteStatus,
 )
 from jobcore.sync.learning import Reply, concerns_one_index, learn, namespace_is_terminating
 from jobcore.sync.requests import to_request
+from jobcore.sync.rules import refused_writes
 from jobcore.sync.state import JobState
 
 
@@ -191,9 +191,8 @@ class Batch:
         try:
             stored = await self._change(self._view.pods, action.pod, action)
         except BackendError as error:
-            if isinstance(action, DeletePod | StopPod) and _is_lasting(error):
-                verb = "Delete" if isinstance(action, DeletePod) else "Stop"
-                self._warn(f"Failed{verb}", f"Cannot {verb.lower()} pod {action.pod.name}: {error}")
+            if _is_lasting(error):
+                self._warn(*refused_writes.describe(action, error))
             raise
         if stored and self._job and isinstance(action, DeletePod):
             self._wiring.observer.deleted(self._job, action.pod)

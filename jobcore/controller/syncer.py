@@ -11,18 +11,21 @@ from attrs import Factory, define, evolve
 from jobcore.controller.batch import Batch, Wiring
 from jobcore.controller.observer import Metrics
 from jobcore.controller.pacing import Pace
+from jobcore.controller.server_version import ask_minor_version
 from jobcore.controller.view import JobKey, key_of
 from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.pod import Pod
 from jobcore.runtime.queue import WorkQueue
+from jobcore.runtime.service import background
 from jobcore.sync import ledger_memory
 from jobcore.sync.actions import Action, AdoptPod, RecordEvent, ReleasePod
 from jobcore.sync.draft import MAX_PER_SYNC
 from jobcore.sync.job import sync_job
 from jobcore.sync.learning import learn
 from jobcore.sync.pods import is_adoptable
-from jobcore.sync.state import JobState, WriteMemory
+from jobcore.sync.rules import suspend
+from jobcore.sync.state import DEFAULT_MINOR, JobState, WriteMemory
 
 BACKLOG = 8  # With so many Jobs waiting for a worker, the controller is busy.
 FOREIGN_RECHECK_SECONDS = 30
@@ -66,7 +69,7 @@ class JobSyncer:
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
         """Around the workers' lifetime."""
-        async with self._wiring.observer:
+        async with self._wiring.observer, background(self._view.slow_starts.keep_looking()):
             yield
             # A Job is Complete before its last pods are released, and a program may stop as soon
             # as it sees that. Real seconds: nobody advances a virtual clock while leaving a block.
@@ -121,8 +124,11 @@ class JobSyncer:
         if memory.needs_uncached_pods and not job.unreadable:
             uncached = await self._view.list_uncached(job)
             job = self._view.job(key) or job
+        minor = None
+        if suspend.is_due(job):
+            minor = await ask_minor_version(self._wiring.backend)
         started = self._clock.monotonic()
-        state = self._state_of(job, memory, uncached)
+        state = self._state_of(job, memory, uncached, minor or DEFAULT_MINOR)
         batch = Batch(self._wiring, state, STAND_IN.get(sync_job)(state))
 
         backlogged = len(self._queue) >= BACKLOG or self._wiring.window.server_is_busy
@@ -155,7 +161,7 @@ class JobSyncer:
             self._metrics.synced(job, batch.actions, seconds, not batch.errors)
         return batch
 
-    def _state_of(self, job: Job, memory: JobMemory, uncached: list[Pod]) -> JobState:
+    def _state_of(self, job: Job, memory: JobMemory, uncached: list[Pod], minor: int) -> JobState:
         remembered = memory.writes.ledger
         memory.needs_failed_pods |= not (remembered and remembered.is_stored_in(job))
         pods, left_out = self._view.pods_of(job, uncached, all_failed=memory.needs_failed_pods)
@@ -163,7 +169,7 @@ class JobSyncer:
         if remembered is None and pods:
             # A Job taken over: what this sync recovers from its pods may not fit in its ledger.
             writes = evolve(writes, ledger=ledger_memory.after_read(job, None))
-        return JobState(job, pods, self._time.now(), writes, left_out)
+        return JobState(job, pods, self._time.now(), writes, left_out, minor)
 
     def _forget(self, key: JobKey) -> None:
         self.memory.pop(key, None)

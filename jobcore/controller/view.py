@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from jobcore.backend import ApiError, Backend
 from jobcore.controller.kept_pods import KeptPods
+from jobcore.controller.slow_starts import SlowStarts
 from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.kind import JobKind
@@ -54,6 +55,7 @@ class View:
         self._policy = policy
         self._pods_changed = pods_changed
         self._kept = KeptPods()
+        self.slow_starts = SlowStarts(backend, lambda pod: self._notify(pod, routine=False))
         self.on_pod_ended: Callable[[str], None] = lambda namespace: None
         self._group = f"{kind.resource.group}/"
         self.jobs: Informer[Job] = Informer(
@@ -92,7 +94,7 @@ class View:
         if uncached:
             cached = {pod.name for pod in pods}
             pods += [pod for pod in uncached if pod.name not in cached]
-        return pods, left_out
+        return self.slow_starts.with_obstacles(pods), left_out
 
     def tracked_pods(self, key: JobKey) -> list[Pod]:
         """The pods under this key that we have yet to release."""
@@ -170,6 +172,7 @@ class View:
 
     def _pod_changed(self, old: Pod | None, new: Pod | None) -> None:
         self._kept.replace(old, new)
+        self.slow_starts.replace(old, new)
         if old and (new is None or new.owner != old.owner):
             self._notify(old, routine=new is None and old.phase == "Succeeded")
         if new:

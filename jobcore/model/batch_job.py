@@ -1,6 +1,6 @@
 """BatchJob: a Job as a custom resource, for servers on which spec.managedBy does not exist."""
 
-from jobcore.model import keys
+from jobcore.model import keys, kstatus
 from jobcore.model.kind import JobKind
 from jobcore.model.resources import BATCH_JOBS
 from jobcore.model.status import JobStatus
@@ -33,7 +33,9 @@ _SCHEMA = {
     "description": "A Job that jobcore runs, on any Kubernetes from 1.20.",
     "properties": {
         "spec": _free_form("The spec of a batch/v1 Job. jobcore defaults and validates it."),
-        "status": _free_form("The status of a batch/v1 Job, its phase, and jobcore's ledger."),
+        "status": _free_form("The status of a batch/v1 Job, its phase, and jobcore's ledger.")
+        # A BatchJob that no controller has seen yet must not look done either.
+        | {"default": {"conditions": [kstatus.UNFINISHED]}},
     },
 }
 _COLUMNS = [

@@ -10,6 +10,8 @@ WAITING = PREFIX + "Waiting"
 LEDGER = PREFIX + "ledger"
 CANCEL = PREFIX + "cancel"
 COMPLETED_INDEXES = PREFIX + "completed-indexes"
+RERUN_OF = PREFIX + "rerun-of"  # A label: the UID of the first Job, in a rerun of a rerun too.
+LAST_RERUN = "rerun.jobcore.dev/last"  # Under PREFIX, it would be taken for a setting.
 
 # On a pod
 ORDINAL = PREFIX + "ordinal"

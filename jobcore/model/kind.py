@@ -7,10 +7,10 @@ from functools import cached_property
 
 from attrs import field, frozen
 
-from jobcore.model import keys
+from jobcore.model import keys, kstatus
 from jobcore.model.ledger import MAX_BYTES
 from jobcore.model.policy import Policy
-from jobcore.model.resources import JOBS, Resource
+from jobcore.model.resources import BATCH_JOBS, JOBS, Resource
 from jobcore.model.status import STATUS_FIELDS, JobStatus
 from jobcore.model.wire import Json
 
@@ -55,6 +55,8 @@ class JobKind:
             return status, (obj["metadata"].get("annotations") or {}).get(keys.LEDGER)
         if self.status_field:
             status = status.get(self.status_field) or {}
+        if self.resource == BATCH_JOBS:
+            status = kstatus.without_conditions(status)
         return status, status.get(_LEDGER_FIELD)
 
     def ledger_room(self, obj: Json) -> int:
@@ -69,6 +71,8 @@ class JobKind:
     def write_status(self, obj: Json, status: JobStatus, ledger: object) -> Json:
         """A copy of the object to send to its status subresource. None stores no ledger."""
         meta, fields = dict(obj["metadata"]), status.to_json()
+        if self.resource == BATCH_JOBS:
+            fields = kstatus.with_conditions(fields, status)
         if self.is_custom:
             fields = self._among_own_fields(obj, status, fields, ledger)
         elif ledger is not None:

@@ -76,6 +76,7 @@ class Pod:
     obstacle: Cause | None
     disruption: str | None  # Why its node or the control plane ended it.
     has_run: bool = False  # Though it is Pending, as it can be again after its node restarts.
+    creating: bool = False  # It has a node, and its status shows no start and no obstacle.
     node_lead: float = 0  # How far its node's clock seems to be ahead. Known once it has ended.
     tracked_by_builtin: bool = False
     status_field: str | None = None  # Of the JobKind that made it.
@@ -181,6 +182,10 @@ class Pod:
             disruption=None if live else pod_ending.disruption(status, conditions),
             has_run=phase == "Pending"
             and any(map(_has_run, status.get("containerStatuses") or ())),
+            creating=live
+            and scheduled
+            and phase == "Pending"
+            and not (obstacle or any(map(_has_started, containers))),
             node_lead=node_lead,
             tracked_by_builtin=keys.BUILTIN_FINALIZER in (meta.get("finalizers") or ()),
             status_field=annotations.get(keys.STATUS_FIELD),
@@ -241,6 +246,11 @@ def _has_run(container: Json) -> bool:
     return bool(
         container.get("restartCount") or (container.get("lastState") or {}).get("terminated")
     )
+
+
+def _has_started(container: Json) -> bool:
+    state = container.get("state") or _NOTHING
+    return "running" in state or "terminated" in state
 
 
 def _failure(container: str, state: Mapping[str, Any]) -> Exit | None:

@@ -47,7 +47,7 @@ async def cancel_job(
         return summarize(job)
     if not force:
         await _refuse_unless_ours(backend, job)
-    if keys.CANCEL not in (job.source["metadata"].get("annotations") or {}):
+    if keys.CANCEL not in job.settings:
         job = await _annotate(backend, job, reason or "no reason was given")
         _refuse_if_too_late(summarize(job))
     return await _wait_for_end(backend, job, deadline, timeout) if wait else summarize(job)
@@ -80,16 +80,10 @@ async def _wait_for_end(
     result = await Follower(backend, job).run(deadline)
     if result.outcome == "Timeout":
         waited = f"{result.job.kind} {job.name} did not end in {format_duration(timeout or 0)}"
-        raise TimeoutError(f"{waited}: {result.job.waiting or _stage(result.job)}")
+        raise TimeoutError(f"{waited}: {result.job.waiting or 'its pods are still stopping'}")
     if result.outcome == "Complete":
         _refuse_if_too_late(result.job)
     return result.job
-
-
-def _stage(job: JobSummary) -> str:
-    if job.state == "FailureTarget":
-        return "its pods are still stopping"
-    return "no controller has acted on the request, which stands"
 
 
 def _refuse_if_too_late(job: JobSummary) -> None:

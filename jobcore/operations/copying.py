@@ -1,7 +1,7 @@
 """A stored Job as a manifest again, under another name. Nothing here does I/O."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from hashlib import sha256
@@ -10,6 +10,7 @@ from itertools import count
 from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.wire import Json
+from jobcore.sync.rules import oom_memory
 from jobcore.waiting.job_facts import has_spec
 
 _LONGEST_NAME = 63  # It becomes the value of a label.
@@ -17,7 +18,8 @@ _RERUN_NAME = re.compile(r"(.+)-rerun-([0-9]{1,9})")
 _GENERATED_LABELS = (keys.JOB_NAME, keys.CONTROLLER_UID, "job-name", "controller-uid")
 # Labels and annotations that are true only of the first Job, by how their keys start.
 _NOT_INHERITED = (
-    *(keys.LEDGER, keys.CANCEL, keys.COMPLETED_INDEXES),
+    *(keys.LEDGER, keys.CANCEL, keys.COMPLETED_INDEXES, keys.RERUN_OF, keys.LAST_RERUN),
+    *("kueue.x-k8s.io/prebuilt-workload-name", "kueue.x-k8s.io/multikueue-origin"),
     "batch.kubernetes.io/",
     "cronjob.kubernetes.io/",
     "kubectl.kubernetes.io/last-applied-configuration",
@@ -29,10 +31,25 @@ _NOT_INHERITED = (
     "helm.toolkit.fluxcd.io/",
     "kustomize.toolkit.fluxcd.io/",
 )
+_KUEUE = "kueue.x-k8s.io/"
+_KUEUE_GATES = (_KUEUE + "topology", _KUEUE + "elastic-job")
+# Kueue adds these to the pod template when it admits a Job. It fails a Job that has other values.
+_ADDED_BY_KUEUE = (
+    *("kueue.x-k8s.io/workload", "kueue.x-k8s.io/podset", "kueue.x-k8s.io/tas"),
+    *("kueue.x-k8s.io/cluster-queue-name", "kueue.x-k8s.io/local-queue-name"),
+    *(
+        f"{autoscaler}/{name}"
+        for autoscaler in ("autoscaling.x-k8s.io", "cluster-autoscaler.kubernetes.io")
+        for name in ("consume-provisioning-request", "provisioning-class-name")
+    ),
+)
 
 
-def copy_of(job: Job, name: str) -> Json:
-    """The Job without its status, its owners, or what the server and other tools added."""
+def copy_of(job: Job, name: str, grown: Sequence[Job]) -> Json:
+    """The Job without its status, its owners, or what the server and other tools added.
+
+    Its containers start with the memory that they had grown to in the `grown` Jobs.
+    """
     resource, old = job.kind.resource, job.source["metadata"]
     labels, annotations = _inherited(old.get("labels")), _inherited(old.get("annotations"))
     if labels.get("app.kubernetes.io/managed-by") == "Helm":
@@ -46,7 +63,11 @@ def copy_of(job: Job, name: str) -> Json:
     }
     # The Job's spec can be edited where the mapping returns a part of the object itself.
     with suppress(Exception):  # The mapping is the user's code.
-        _reset(job.kind.spec(manifest))
+        spec = job.kind.spec(manifest)
+        _reset(spec, is_queued=_is_queued(job))
+        for each in grown:
+            template = spec["template"]
+            template["spec"] = oom_memory.enlarged_for_rerun(each, template["spec"])
     return manifest
 
 
@@ -58,17 +79,29 @@ def _inherited(entries: Mapping[str, str] | None) -> dict[str, str]:
     }
 
 
-def _reset(spec: Json) -> None:
+def _is_queued(job: Job) -> bool:
+    metas = job.source["metadata"], job.spec.template.get("metadata") or {}
+    maps = (meta.get(part) or {} for meta in metas for part in ("labels", "annotations"))
+    return any(key.startswith(_KUEUE) for each in maps for key in each)
+
+
+def _reset(spec: Json, *, is_queued: bool) -> None:
     if spec.get("suspend"):
-        spec["suspend"] = False
-    if spec.get("manualSelector"):
-        return
-    spec.pop("selector", None)
-    meta = spec["template"].get("metadata") or {}
-    labels = {k: v for k, v in (meta.get("labels") or {}).items() if k not in _GENERATED_LABELS}
-    spec["template"]["metadata"] = {k: v for k, v in (meta | {"labels": labels}).items() if v}
-    if not spec["template"]["metadata"]:
-        del spec["template"]["metadata"]
+        spec["suspend"] = False  # Kueue's webhook suspends a queued Job again.
+    template, dropped = spec["template"], {keys.CANCEL, keys.COMPLETED_INDEXES}
+    if not spec.get("manualSelector"):
+        spec.pop("selector", None)
+        dropped.update(_GENERATED_LABELS)
+    if is_queued:
+        dropped.update(_ADDED_BY_KUEUE)
+        gates = template["spec"].pop("schedulingGates", None) or ()
+        if gates := [gate for gate in gates if gate["name"] not in _KUEUE_GATES]:
+            template["spec"]["schedulingGates"] = gates
+    meta = template.pop("metadata", None) or {}
+    for part in ("labels", "annotations"):
+        meta[part] = {k: v for k, v in (meta.get(part) or {}).items() if k not in dropped}
+    if meta := {key: value for key, value in meta.items() if value}:
+        spec["template"] = {"metadata": meta, **template}
 
 
 def longest_name(job: Job) -> int:

@@ -17,9 +17,17 @@ from jobcore.model.resources import EVENTS, PODS
 from jobcore.model.wire import Json, parse_time
 from jobcore.operations.manager import other_manager
 from jobcore.sync.explain import describe_failure
+from jobcore.sync.rules import pending_timeout, terminating_timeout
 from jobcore.waiting.job_facts import is_jobcores, is_pod_of
 from jobcore.waiting.job_summary import summarize
-from jobcore.waiting.lookup import check_name, find_job, list_all, pod_selector, server_lead
+from jobcore.waiting.lookup import (
+    check_name,
+    explain_slow_start,
+    find_job,
+    list_all,
+    pod_selector,
+    server_lead,
+)
 from jobcore.waiting.retries import next_retry
 from jobcore.waiting.stalls import find_stall, needs_events
 from jobcore.waiting.summaries import JobSummary
@@ -30,10 +38,10 @@ class JobReport:
     """A Job's summary, and what its pods and events add to it.
 
     `manager` is "jobcore", "built-in", or another controller's spec.managedBy. `failures` counts
-    the failed pods that remain by reason, ignored ones too, the commonest first. `failures_gone` is
-    how many more the Job has counted. `restarts` are those of its pods' containers. `next_retry`
-    is when a pod that is being held back is due. `warnings` say what could not be read. Times
-    are by the API server's clock.
+    the failed pods that remain, were lost or timed out, by reason, ignored ones too, the commonest
+    first. `failures_gone` is how many more the Job has counted. `restarts` are those of its pods'
+    containers. `next_retry` is when a pod that is being held back is due. `warnings` say what could
+    not be read. Times are by the API server's clock.
     """
 
     job: JobSummary
@@ -99,10 +107,13 @@ async def _reports(backend: Backend, namespace: str | None, jobs: Sequence[Job])
     events: dict[str, list[Json]] = {}
     with _if_permitted("pods", warnings):
         pods = await _pods_by_job(backend, namespace, jobs)
-    if any(map(needs_events, jobs)):
-        with _if_permitted("events", warnings):
-            events = await _warnings_by_job(backend, namespace, jobs)
     now = await server_lead(backend) + backend.clock.now()
+    with _if_permitted("events", warnings):
+        if any(map(needs_events, jobs)):
+            events = await _warnings_by_job(backend, namespace, jobs)
+        for job in jobs:
+            if pods and not job.status.condition(keys.WAITING):
+                pods[job.uid] = await explain_slow_start(backend, pods[job.uid], now)
     reports = [
         _report(job, (pods or {}).get(job.uid, ()), events.get(job.uid, ()), now) for job in jobs
     ]
@@ -154,14 +165,18 @@ def _report(job: Job, pods: Collection[Pod], events: Iterable[Json], now: float)
     failed = [pod for pod in pods if pod.phase == "Failed" and not pod.dismissed]
     # A pod can be counted as soon as it is deleted or stopped, before it has a final phase.
     ending = sum(not (pod.live or pod.finished or pod.dismissed) for pod in pods)
+    reasons = Counter(sorted(map(_failure_reason, failed)))
+    # jobcore deletes these pods itself, so the ledger counts them.
+    for rule in (pending_timeout, terminating_timeout):
+        reasons |= Counter({rule.REASON: rule.count(job.ledger)})
     latest = max(failed, key=lambda pod: (pod.ended_at, pod.name), default=None)
     return JobReport(
         job=summarize(job, find_stall(job, pods, events, now)),
         manager="jobcore" if is_jobcores(job, pods) else other_manager(job) or "built-in",
         created_at=parse_time(job.source["metadata"]["creationTimestamp"]),
         read_at=now,
-        failures=dict(Counter(sorted(map(_failure_reason, failed))).most_common()),
-        failures_gone=max(0, job.status.failed - len(failed) - ending),
+        failures=dict(reasons.most_common()),
+        failures_gone=max(0, job.status.failed - reasons.total() - ending),
         last_failure=job.ledger.last_failure or (describe_failure(latest) if latest else ""),
         restarts=sum(pod.restarts for pod in pods),
         next_retry=next_retry(job, pods, now),

@@ -1,6 +1,8 @@
 """Running a finished Job again, or only the indexes that did not succeed."""
 
 from contextlib import suppress
+from functools import reduce
+from operator import or_
 
 from attrs import field, frozen
 
@@ -9,7 +11,9 @@ from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.indexes import NO_INDEXES, IndexSet
 from jobcore.model.kind import JobKind
+from jobcore.model.policy import Policy
 from jobcore.model.wire import Json
+from jobcore.operations import lineage
 from jobcore.operations.copying import copy_of, longest_name, rerun_names
 from jobcore.operations.errors import OperationRefused
 from jobcore.operations.manager import is_run_by_jobcore, other_manager
@@ -17,6 +21,8 @@ from jobcore.waiting.job_summary import summarize
 from jobcore.waiting.lookup import check_name, find_job
 
 _ROOM_FOR_ANNOTATIONS = 256 * 1024  # The API server's limit for all of an object's.
+# We cannot see the controller's defaults. Sizes that a ledger holds were within its maximum.
+_ANY_GROWTH = Policy(oom_memory_factor=2, oom_memory_max=2**62)
 
 
 @frozen(kw_only=True)
@@ -39,29 +45,44 @@ async def rerun_job(
     managed_by: str | None = None,
     dry_run: bool = False,
 ) -> Rerun:
-    """Create a new Job from a finished one, which is left as it is. `dry_run` creates nothing.
+    """Create a new Job from a finished one. `dry_run` creates nothing.
 
-    An Indexed Job runs only the indexes that did not succeed, under their true numbers, unless
-    `all_indexes` is set. Only jobcore can do that. To hand it another controller's Job, give the
-    name that jobcore runs under as `managed_by`.
+    An Indexed Job runs only the indexes that succeeded neither in it nor in an earlier rerun, under
+    their true numbers, unless `all_indexes` is set. Only jobcore can do that. To hand it another
+    controller's Job, give the name that jobcore runs under as `managed_by`.
 
-    Raises ApiError 404 for no such Job, and OperationRefused if the Job or an earlier rerun of it
-    is unfinished, if no index is left to run, or if the new Job's controller would run them all.
+    Raises ApiError 404 for no such Job. Raises OperationRefused if the Job is unfinished, if no
+    work is left, or if the new Job's controller would run every index. An earlier rerun that is
+    unfinished or has been deleted is refused too, unless you give a `new_name`.
     """
-    job = await find_job(backend, name, namespace, kind)
+    job = await find_job(backend, name, namespace, kind, _ANY_GROWTH)
     if not job.status.outcome and job.spec.suspend:
         raise OperationRefused(f"{_title(job)} is suspended, not finished: resume it, or cancel it")
     if not job.status.outcome:
         raise OperationRefused(f"{_title(job)} is still running: wait for its end, or cancel it")
     if managed_by is not None and job.kind.is_custom:
         raise ValueError(f"only a batch/v1 Job can be given a manager, not {_title(job)}")
-    skipped = NO_INDEXES if all_indexes else _succeeded_indexes(job)
+    has_failed = job.status.outcome == "Failed"
+    earlier = await lineage.later_reruns(backend, job, _ANY_GROWTH) if has_failed else []
+    if new_name is None:
+        for each in earlier:
+            _check_is_finished(each)
+    skipped = NO_INDEXES
+    if not all_indexes:
+        skipped = reduce(or_, map(_succeeded_indexes, [job, *earlier]))
+        _check_something_is_left(job, earlier, skipped)
+        if new_name is None and (deleted := lineage.deleted_rerun(job, earlier)):
+            raise OperationRefused(
+                f"{_title(job)} was rerun as {deleted}, which has been deleted and may have "
+                "succeeded. To run the same work again, name the new Job (--name)"
+            )
     if skipped:
-        _check_something_is_left(job, skipped)
         await _check_controller_can_skip(backend, job, managed_by)
     new_name = await _free_name(backend, job) if new_name is None else _checked(new_name, job)
 
-    manifest = copy_of(job, new_name)
+    manifest = copy_of(job, new_name, grown=[job, *earlier])
+    if has_failed:
+        lineage.label_as_rerun(manifest, job)
     if managed_by is not None:
         manifest["spec"]["managedBy"] = managed_by
     if skipped:
@@ -70,6 +91,8 @@ async def rerun_job(
         created = await backend.create(job.kind.resource, namespace, manifest)
         if skipped and not job.kind.is_custom:
             await _undo_if_manager_was_dropped(backend, job.kind, manifest, created)
+        if has_failed:
+            await lineage.note_rerun(backend, [job, *earlier], new_name)
     return Rerun(name=new_name, manifest=manifest, skipped=skipped)
 
 
@@ -80,22 +103,26 @@ def _title(job: Job) -> str:
 def _succeeded_indexes(job: Job) -> IndexSet:
     """With those that it was itself told to skip: it may have ended before it stored them."""
     succeeded = job.status.completed_indexes
-    annotations = job.source["metadata"].get("annotations") or {}
     if job.spec.indexed:
         with suppress(ValueError):
-            inherited = IndexSet.parse(annotations.get(keys.COMPLETED_INDEXES, "").strip())
+            inherited = IndexSet.parse(job.settings.get(keys.COMPLETED_INDEXES, "").strip())
             if inherited.stop <= (job.spec.completions or 0):
                 succeeded |= inherited
     return succeeded
 
 
-def _check_something_is_left(job: Job, skipped: IndexSet) -> None:
-    # The indexes that met a successPolicy would meet the new Job's at once, before it ran any.
-    if job.status.outcome == "Complete" or len(skipped) == summarize(job).completions:
-        what = "It" if job.status.outcome == "Complete" else "Every index"
-        raise OperationRefused(
-            f"{_title(job)} has nothing left to run. {what} succeeded: rerun all (--all)"
-        )
+def _check_something_is_left(job: Job, earlier: list[Job], skipped: IndexSet) -> None:
+    if completed := [each for each in earlier if each.status.outcome == "Complete"]:
+        what = f"Its rerun {completed[0].name}"
+    elif skipped and job.status.outcome == "Complete":
+        what = "It"  # The indexes that met a successPolicy would meet the new Job's at once.
+    elif skipped and len(skipped) == summarize(job).completions:
+        what = "Every index"
+    else:
+        return
+    raise OperationRefused(
+        f"{_title(job)} has nothing left to run. {what} succeeded: rerun all (--all)"
+    )
 
 
 async def _check_controller_can_skip(backend: Backend, job: Job, managed_by: str | None) -> None:
@@ -111,7 +138,6 @@ async def _check_controller_can_skip(backend: Backend, job: Job, managed_by: str
 
 
 async def _free_name(backend: Backend, job: Job) -> str:
-    """An unfinished rerun is not passed over: asking twice must not do the work twice at once."""
     names = rerun_names(job)
     while True:
         name = next(names)
@@ -121,10 +147,15 @@ async def _free_name(backend: Backend, job: Job) -> str:
             if error.code == 404:
                 return name
             raise
-        if not earlier.status.outcome:
-            raise OperationRefused(
-                f"{_title(earlier)} is still running. To run another beside it, name it (--name)"
-            )
+        _check_is_finished(earlier)
+
+
+def _check_is_finished(rerun: Job) -> None:
+    """Asking twice must not do the work twice at once."""
+    if not rerun.status.outcome:
+        raise OperationRefused(
+            f"{_title(rerun)} is still running. To run another beside it, name it (--name)"
+        )
 
 
 def _checked(name: str, job: Job) -> str:

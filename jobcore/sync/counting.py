@@ -8,6 +8,7 @@ counts its last pods directly, and they are released afterwards.
 
 from collections.abc import Sequence
 
+from jobcore.job import INVALID_SPEC
 from jobcore.model.ledger import NEW_INDEX
 from jobcore.model.pod import Cause, Pod
 from jobcore.model.status import JobStatus
@@ -22,6 +23,7 @@ from jobcore.sync.rules import (
     clock_skew,
     max_ignored_failures,
     oom_memory,
+    pending_timeout,
     pod_failure_policy,
     pod_replacement,
     retry_delay,
@@ -92,6 +94,7 @@ def _count_success(tally: TallyBuilder, pod: Pod) -> None:
 def _count_failure(draft: Draft, tally: TallyBuilder, pod: Pod) -> None:
     action = max_ignored_failures.apply(tally, pod_failure_policy.match(draft, pod).action)
     _note_for_next_pods(tally, pod)
+    pending_timeout.note_failure(tally, pod)
     ended_at = int(pod.end_time(draft.now))
     if backoff_limit_per_index.covers(draft, pod):
         is_culprit = backoff_limit_per_index.count_failure(tally, pod, action, ended_at)
@@ -183,7 +186,7 @@ def changed_completion_mode(draft: Draft) -> Cause | None:
     )
     named_by_us = (pod for pod in draft.pods.own if pod.ordinal is not None)
     if of_other_mode or any((pod.index is None) == indexed for pod in named_by_us):
-        return Cause("InvalidSpec", "spec.completionMode cannot change once there are pods")
+        return Cause(INVALID_SPEC, "spec.completionMode cannot change once there are pods")
     return None
 
 

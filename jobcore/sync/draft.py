@@ -39,6 +39,7 @@ class Draft:
         self.writes = state.writes
         self.failed_pods_left_out = state.failed_pods_left_out
         self.now = state.now
+        self.kubernetes_minor = state.kubernetes_minor
 
         # Counting fills these in. Decisions rest on `seen`, even where one write cannot hold it.
         self.results: Sequence[Pod] = ()  # The pods whose results are new.

@@ -58,6 +58,7 @@ def _take_stock(draft: Draft) -> None:
         counting.count_results(draft)
         draft.verdict = judging.judge(draft)
         counting.record_results(draft)
+        terminating_timeout.note_lost_pods(draft)
         status.start(draft)
     ownership.release_recorded(draft)
 

@@ -9,10 +9,12 @@ from jobcore.model.pod import Pod
 from jobcore.model.values import evolve
 from jobcore.model.wire import Json
 from jobcore.sync import ledger_memory
-from jobcore.sync.actions import CreatePod, ReleasePod, Write, WriteStatus
+from jobcore.sync.actions import CreatePod, PodWrite, ReleasePod, Write, WriteStatus
 from jobcore.sync.pods import is_adoptable
-from jobcore.sync.rules import builtin_controller, oom_memory, replacement_rate
+from jobcore.sync.rules import builtin_controller, oom_memory, refused_writes, replacement_rate
 from jobcore.sync.state import JobState, Refusal, WriteMemory
+
+_PASSING = (404, 408, 409, 429)  # The pod has moved on, or the server is busy.
 
 
 @frozen(slots=False)
@@ -47,11 +49,14 @@ def learn(state: JobState, replies: Iterable[Reply], now: float) -> WriteMemory:
     created: list[Slot] = []
     surely_new: set[Slot] = set()
     refused_indexes = oom_memory.refusals_that_stand(job, writes)
+    refusals: list[tuple[PodWrite, int, str]] = []
     a_pod_ended = False
     for reply in replies:
         action = reply.action
-        if isinstance(action, ReleasePod):
-            a_pod_ended = True
+        if isinstance(action, PodWrite):
+            a_pod_ended |= isinstance(action, ReleasePod)
+            if reply.code and not reply.ok and reply.code not in _PASSING:
+                refusals.append((action, reply.code, _message(reply)))
         elif isinstance(action, CreatePod):
             index = action.slot.index
             if index is not None and concerns_one_index(reply):
@@ -77,6 +82,9 @@ def learn(state: JobState, replies: Iterable[Reply], now: float) -> WriteMemory:
         recent_pods=replacement_rate.recent_pods(state, job, created, now),
         builtin_runs_job=writes.builtin_runs_job or builtin_controller.has_pods(job, state.pods),
         refused_indexes=tuple(refused_indexes.items()),
+        refused_write=refused_writes.remember(writes.refused_write, refusals)
+        if refusals
+        else writes.refused_write,
     )
     if surely_new and writes.ledger and not writes.ledger.whole.fits(job.ledger_room):
         writes = _without_names_made_twice(writes, surely_new)

@@ -10,11 +10,13 @@ from attrs import field, frozen
 
 from jobcore.job import Job
 from jobcore.model.names import Slot
-from jobcore.model.pod import Pod
+from jobcore.model.pod import Cause, Pod
 from jobcore.model.values import evolve
+from jobcore.sync.actions import PodWrite
 from jobcore.sync.ledger_memory import RememberedLedger, with_remembered_ledger
 from jobcore.sync.pods import used_up_test
 
+DEFAULT_MINOR = 34
 _CREATE_RETRY_BASE, _CREATE_RETRY_MAX = 1, 60
 _LARGEST_EXPONENT = 200  # 2.0 ** 1024 overflows.
 
@@ -45,6 +47,16 @@ class Refusal:
         return Refusal(self.message, min(self.retry_at, now + within), count)
 
 
+class RefusedWrite(NamedTuple):
+    """A change to a pod that the server refuses. rules/refused_writes.py says what it is for."""
+
+    kind: type[PodWrite]
+    pod_uid: str
+    code: int
+    cause: Cause
+    tries: int
+
+
 class RecentPod(NamedTuple):
     """A pod that we created moments ago. rules/replacement_rate.py says what it is for."""
 
@@ -72,6 +84,7 @@ class WriteMemory:
     builtin_runs_job: bool = False
     refused_indexes: tuple[tuple[int, Refusal], ...] = ()  # Whose enlarged pods were refused.
     made: frozenset[Slot] = field(default=frozenset(), repr=False)  # While the ledger does not fit.
+    refused_write: RefusedWrite | None = None
 
     def created(self) -> WriteMemory:
         """A create succeeded."""
@@ -144,7 +157,8 @@ class JobState:
     any ownerless ones that it might adopt. Finished pods that are not `tracked` may be left out,
     except the failed ones of a Job that has keep-failed-pods. Of those, the latest N-1 may be
     left out, if `failed_pods_left_out` says how many. `now` is seconds since the epoch, by the API
-    server's clock.
+    server's clock. `kubernetes_minor` is that server's minor version, which matters only to a Job
+    that is being suspended.
     """
 
     job: Job | None
@@ -152,3 +166,4 @@ class JobState:
     now: float
     writes: WriteMemory = WriteMemory()
     failed_pods_left_out: int = 0
+    kubernetes_minor: int = DEFAULT_MINOR

@@ -12,6 +12,7 @@ from jobcore.sync.actions import CreatePod, RecordEvent, WriteStatus
 from jobcore.sync.draft import Draft, Verdict
 from jobcore.sync.explain import shortened, stuck_pods
 from jobcore.sync.pods import PodStage
+from jobcore.sync.rules import refused_writes
 
 _STAGES_TO_WAIT_FOR = (PodStage.ADOPTABLE, PodStage.ENDED, PodStage.OUT_OF_RANGE, PodStage.RECORDED)
 _MANY = 250  # Half of what one write can record.
@@ -50,7 +51,7 @@ def write(draft: Draft) -> None:
 def write_while_deleting(draft: Draft) -> None:
     pods = draft.pods
     _set_gauges(draft, pods[PodStage.ACTIVE] + pods[PodStage.UNWANTED], len(pods.terminating))
-    _set_waiting(draft, None)
+    _set_waiting(draft, refused_writes.standing(draft))
     _store(draft)
 
 
@@ -93,9 +94,10 @@ def _finish(draft: Draft, verdict: Verdict) -> None:
 
 
 def _reason_to_wait(draft: Draft) -> Cause | None:
+    blocked_by = refused_writes.standing(draft) or draft.blocked_by or stuck_pods(draft.active)
     if draft.verdict:  # It needs no new pod, so a bad annotation no longer holds it up.
-        return draft.blocked_by or stuck_pods(draft.active) or draft.held_by
-    return draft.held_by or draft.blocked_by or stuck_pods(draft.active) or draft.delayed_by
+        return blocked_by or draft.held_by
+    return draft.held_by or blocked_by or draft.delayed_by
 
 
 def _set_waiting(draft: Draft, cause: Cause | None) -> None:

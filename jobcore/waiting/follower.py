@@ -3,8 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, nullcontext, suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    nullcontext,
+    suppress,
+)
 from functools import partial
 from typing import Literal, NoReturn
 
@@ -22,7 +28,13 @@ from jobcore.waiting.job_summary import concluded_by, summarize
 from jobcore.waiting.logs.copier import Connections
 from jobcore.waiting.logs.files import LogFolder
 from jobcore.waiting.logs.saver import LogSaver
-from jobcore.waiting.lookup import list_all, list_events, pod_selector, server_lead
+from jobcore.waiting.lookup import (
+    explain_slow_start,
+    list_all,
+    list_events,
+    pod_selector,
+    server_lead,
+)
 from jobcore.waiting.seen_pod import SeenPod
 from jobcore.waiting.stalls import find_stall, needs_events
 from jobcore.waiting.summaries import Progress, WaitResult
@@ -129,7 +141,7 @@ class Follower:
                 # A short timeout may have left no time to read the events.
                 if self._events is None and needs_events(self._job):
                     await self._read_events()
-                self._explain()
+                await self._explain()
         if self._crash:
             raise self._crash
         return self._result()
@@ -159,22 +171,29 @@ class Follower:
         while True:
             if needs_events(self._job):
                 await self._read_events()
-            self._explain()
+            await self._explain()
             await self._backend.clock.sleep(_STALL_CHECK_INTERVAL, background=True)
 
-    def _explain(self) -> None:
+    async def _explain(self) -> None:
         pods = [seen.pod for seen in self._pods.values() if not seen.gone]
         now = self._backend.clock.now() + self._server_lead
+        if self._may_list_events and not self._job.status.condition(keys.WAITING):
+            async with self._reading_events():
+                pods = await explain_slow_start(self._backend, pods, now)
         self._stall = find_stall(self._job, pods, self._events or (), now)
         self._summarize()
 
     async def _read_events(self) -> None:
+        if self._may_list_events:
+            async with self._reading_events():
+                self._events = await list_events(self._backend, self._job)
+
+    @asynccontextmanager
+    async def _reading_events(self) -> AsyncIterator[None]:
         """If they can be had. A wait works without them."""
-        if not self._may_list_events:
-            return
         try:
             async with self._backend.clock.timeout(READ_TIME):
-                self._events = await list_events(self._backend, self._job)
+                yield
         except (BackendError, TimeoutError) as error:
             self._may_list_events = not (isinstance(error, ApiError) and error.code == 403)
 

@@ -1,8 +1,10 @@
 """Reading a Job, its pods and its events from a Backend."""
 
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from contextlib import suppress
+
+from attrs import evolve
 
 from jobcore.backend import ApiError, Backend, BackendError
 from jobcore.job import Job
@@ -14,6 +16,7 @@ from jobcore.model.pod_ending import CLOCK_TOLERANCE
 from jobcore.model.policy import DEFAULT_POLICY, Policy
 from jobcore.model.resources import EVENTS, PODS, Resource
 from jobcore.model.wire import Json
+from jobcore.pod_events import SLOW_START_SECONDS, read_obstacle
 from jobcore.runtime.listing import list_pages
 from jobcore.waiting.job_facts import has_spec, is_pod_of
 
@@ -83,6 +86,14 @@ async def list_pods(backend: Backend, job: Job) -> list[Pod]:
     found = list_all(backend, PODS, job.namespace, label_selector=pod_selector(job))
     pods = [Pod.from_json(each) async for each in found]
     return [pod for pod in pods if is_pod_of(job, pod)]
+
+
+async def explain_slow_start(backend: Backend, pods: Collection[Pod], now: float) -> list[Pod]:
+    """One Job's pods. The longest in ContainerCreating gets the obstacle that its events name."""
+    slow = (pod for pod in pods if pod.creating and now >= pod.created_at + SLOW_START_SECONDS)
+    oldest = min(slow, key=lambda pod: (pod.created_at, pod.name), default=None)
+    obstacle = await read_obstacle(backend, oldest) if oldest else None
+    return [evolve(pod, obstacle=obstacle) if pod is oldest else pod for pod in pods]
 
 
 async def list_events(backend: Backend, job: Job) -> list[Json]:

@@ -11,6 +11,7 @@ from jobcore.model import keys
 from jobcore.model.pod import Cause, Pod
 from jobcore.model.status import JobStatus
 from jobcore.model.wire import Json, format_time, parse_time
+from jobcore.pod_events import cause_in, last_seen, latest_event
 from jobcore.sync.explain import stuck_pods
 from jobcore.waiting.job_facts import has_spec, lacks_pods, may_lack_status_field
 from jobcore.waiting.retries import next_retry
@@ -51,16 +52,9 @@ def _status_elsewhere(job: Job, pods: Collection[Pod]) -> Cause | None:
 
 def _standing_warning(pods: Collection[Pod], events: Iterable[Json]) -> Cause | None:
     """The latest warning, such as a refused pod, unless a pod has been created or ended since."""
-    latest = max((e for e in events if e.get("type") == "Warning"), key=_last_seen, default=None)
+    latest = latest_event(event for event in events if event.get("type") == "Warning")
     moved_at = max((pod.ended_at or pod.created_at for pod in pods), default=0)
-    if latest is None or _last_seen(latest) < moved_at:
-        return None
-    return Cause(latest.get("reason") or "Warning", latest.get("message") or "")
-
-
-def _last_seen(event: Json) -> float:
-    repeated = (event.get("series") or {}).get("lastObservedTime") or event.get("lastTimestamp")
-    return parse_time(repeated or event.get("eventTime") or event["metadata"]["creationTimestamp"])
+    return cause_in(latest) if latest and last_seen(latest) >= moved_at else None
 
 
 def _backoff(job: Job, pods: Collection[Pod], now: float) -> Cause | None:

@@ -12,9 +12,10 @@ from attrs import frozen
 class JobSummary:
     """A Job at one moment.
 
-    `state` is Running, Suspended, SuccessCriteriaMet, FailureTarget, Complete or Failed, with that
-    condition's `reason` and `message`. `waiting` is "Reason: message" while something holds the
-    Job up, and `waiting_reason` is that reason alone. Indexes are written as "1,3-5".
+    `state` is Suspended, SuccessCriteriaMet, FailureTarget, Complete or Failed, with that
+    condition's `reason` and `message`. Otherwise it is Running, or Held until a person corrects the
+    Job. `waiting` is "Reason: message" while something holds the Job up, and `waiting_reason` is
+    that reason alone. Indexes are written as "1,3-5".
     """
 
     kind: str

@@ -1,7 +1,7 @@
 """Make a new Job from a finished one.
 
-An Indexed Job runs only the indexes that did not succeed, under their true numbers. The finished
-Job is left as it is.
+An Indexed Job runs only the indexes that have not succeeded, in it or in an earlier rerun, under
+their true numbers.
 
 Exit status: 0 created, 2 bad input or refused.
 """
@@ -20,7 +20,7 @@ from jobcore_k8s.commands.target import Target, add_target_flags
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_target_flags(parser)
-    parser.add_argument("--all", action="store_true", help="run the indexes that succeeded too")
+    parser.add_argument("--all", action="store_true", help="run the work that succeeded too")
     parser.add_argument("--name", help="of the new Job (default: JOB-rerun-N)")
     parser.add_argument(
         "--managed-by",

@@ -7,6 +7,7 @@ Exit status: 0 shown, 2 bad input or no such Job.
 """
 
 import argparse
+import shutil
 import sys
 from typing import Any
 
@@ -17,6 +18,8 @@ from jobcore_k8s.commands.connection import run_async
 from jobcore_k8s.commands.status_report import as_json, as_table, in_detail
 from jobcore_k8s.commands.tables import tolerate_any_text
 from jobcore_k8s.commands.target import Target, add_target_flags, duration_from
+
+_NARROWEST = 80  # Also the width of a pipe.
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,12 +41,13 @@ def run(arguments: argparse.Namespace) -> int:
         raise CommandError("give a JOB, or --all-namespaces or --selector, but not both")
     tolerate_any_text()
     reports, namespace = run_async(_describe(arguments))
+    width = max(shutil.get_terminal_size().columns, _NARROWEST)
     if arguments.output == "json":
         print(as_json(reports[0] if named else reports))
     elif named:
-        print(in_detail(reports[0]))
+        print(in_detail(reports[0], width))
     elif reports:
-        print(as_table(reports, namespaces=arguments.all_namespaces))
+        print(as_table(reports, width, namespaces=arguments.all_namespaces))
     else:
         print(f"No Jobs found{f' in namespace {namespace}' if namespace else ''}.", file=sys.stderr)
     for warning in dict.fromkeys(each for report in reports for each in report.warnings):

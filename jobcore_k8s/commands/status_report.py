@@ -2,18 +2,21 @@
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from textwrap import TextWrapper
 
+from jobcore.cli import printable
 from jobcore.model.wire import Json, format_duration, format_time
 from jobcore.operations import JobReport
 from jobcore_k8s.commands.tables import aligned
 from jobcore_k8s.commands.wait_report import job_json
 
 _REASONS_IN_A_CELL = 3
+_GAP = "  "
 _AGE_UNITS = (("d", 86400), ("h", 3600), ("m", 60))
 
 
-def as_table(reports: Sequence[JobReport], *, namespaces: bool) -> str:
+def as_table(reports: Sequence[JobReport], width: int, *, namespaces: bool) -> str:
     mixed = len({report.job.kind for report in reports}) > 1
     rows = [["NAMESPACE", "NAME", "STATE", "DONE", "ACTIVE", "FAILED", "AGE", "FAILURES", "WHY"]]
     for report in reports:
@@ -22,10 +25,32 @@ def as_table(reports: Sequence[JobReport], *, namespaces: bool) -> str:
         counts = _done(report), str(job.active), str(job.failed)
         age, failures = _age(report), _failures(report, _REASONS_IN_A_CELL)
         rows.append([job.namespace, name, job.state, *counts, age, failures, _why(report)])
-    return "\n".join(aligned(rows if namespaces else [row[1:] for row in rows]))
+    lines = aligned(rows if namespaces else [row[1:] for row in rows])
+    return "\n".join(lines if max(map(len, lines)) <= width else _narrow(rows, namespaces, width))
 
 
-def in_detail(report: JobReport) -> str:
+def _narrow(rows: list[list[str]], namespaces: bool, width: int) -> Iterator[str]:
+    """The last two columns go under each row, and a name with no room in its column goes above."""
+    names = [printable("/".join(row[:2]) if namespaces else row[1]) for row in rows]
+    figures = aligned([row[2:-2] for row in rows])
+    room = width - max(map(len, figures)) - len(_GAP)
+    column = max((len(name) for name in names if len(name) <= room), default=0)
+    for name, cells, row in zip(names, figures, rows, strict=True):
+        if len(name) > column:
+            yield from _wrapped(name, "", width)
+        yield (name if len(name) <= column else "").ljust(column) + _GAP + cells
+        if row is not rows[0]:
+            failures, why = row[-2:]
+            notes = ". ".join(filter(None, (why, failures and f"Failures: {failures}")))
+            yield from _wrapped(notes, _GAP, width)
+
+
+def _wrapped(text: str, start: str, width: int) -> list[str]:
+    wrapper = TextWrapper(width, start, " " * len(start), break_on_hyphens=False)
+    return wrapper.wrap(printable(text))
+
+
+def in_detail(report: JobReport, width: int) -> str:
     job, retry_at = report.job, report.next_retry
     facts = {
         "Name": f"{job.kind.lower()}/{job.name}",
@@ -42,7 +67,11 @@ def in_detail(report: JobReport) -> str:
         "Waiting": job.waiting,
         "Next retry": f"{format_time(retry_at)}, in {_until(retry_at, report)}" if retry_at else "",
     }
-    return "\n".join(aligned([(f"{name}:", fact) for name, fact in facts.items() if fact]))
+    shown = {f"{name}:": fact for name, fact in facts.items() if fact}
+    column = max(map(len, shown)) + len(_GAP)
+    return "\n".join(
+        line for name, fact in shown.items() for line in _wrapped(fact, name.ljust(column), width)
+    )
 
 
 def as_json(reports: JobReport | Sequence[JobReport]) -> str:

@@ -57,7 +57,9 @@ class PodStory:
         self.grace_ends = _NEVER
         self.killed_at = None  # The memory limit at which it ran out of memory.
         self.ignored = False  # It was released uncounted, since a rule ignores its failure.
-        self.forfeited = False  # Somebody else took its finalizer. It still uses up a retry.
+        self.forfeited = (
+            False  # It vanished for want of its finalizer. It may still use up a retry.
+        )
         self.restarts = 0
         self.changed_at = now
         self.recorded = None
@@ -199,7 +201,7 @@ class JobStory:
         self.behind_until = 0  # Until then, its status may lag although no fault is in effect.
         self.records = {"succeeded": [], "failed": []}
         self.spoiled_at = None  # Since when it has had a bad annotation.
-        self.ever_sound = False
+        self.ever_sound = self.ever_spoiled = False
         self.ever_completed, self.ever_failed = set(), set()
         self.meets_quota = scenario.faults.quota > 0
         self.passed_over = set()  # Indexes whose larger pod may have been refused, and so waited.
@@ -230,7 +232,7 @@ class JobStory:
         if annotation(self.obj, BAD_ANNOTATION) is None:
             self.spoiled_at, self.ever_sound = None, True
         elif self.spoiled_at is None:
-            self.spoiled_at = now
+            self.spoiled_at, self.ever_spoiled = now, True
         self.completed = indexes(self.status.get("completedIndexes"))
         self.failed_indexes = indexes(self.status.get("failedIndexes"))
         self.ever_completed |= self.completed

@@ -54,7 +54,12 @@ def owner_name(pod):
 
 
 def is_tracked(pod):
-    return pod is not None and FINALIZER in pod["metadata"].get("finalizers", ())
+    """Whether the controller has yet to release it, though somebody may have taken its finalizer."""
+    return pod is not None and (is_held(pod) or annotation(pod, "jobcore.dev/tracked") is not None)
+
+
+def is_held(pod):
+    return FINALIZER in pod["metadata"].get("finalizers", ())
 
 
 def is_deleting(obj):

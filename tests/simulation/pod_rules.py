@@ -24,7 +24,7 @@ def check_create(job, pod, now, sharp):
     require(job.ever_sound and job.widest, "no runaway", f"{pod.name} was made for a held Job")
     if sharp:
         require(not pod.revenant, "no runaway", f"{pod.name} ran again with no write in doubt")
-        _check_not_spoiled(job, pod, now)
+        _check_not_spoiled(job, pod, now, sharp)
     if not sharp:
         job.passed_over |= _passed_over(job, pod)
     if not pod.name_reused:
@@ -110,12 +110,18 @@ def check_change(job, pod, old, new, verb, now, sharp):
     """`pod` already has this write entered, and `old` is the version that it replaced."""
     if verb == "delete" and is_forced(old, new):
         recovery_rules.check_lost(job, pod, old, now)
+        _check_not_spoiled(job, pod, now, sharp)
     elif verb == "delete":
         _check_delete(job, pod, old, now)
+        if has_finished(old) or ("nodeName" in old["spec"] and not is_dismissed(old)):
+            _check_not_spoiled(job, pod, now, sharp)
     elif new and is_stopped(new) and not is_stopped(old):
         require(is_live(old), "evidence kept", f"{pod.name} was stopped after its end")
-        stops = (job.on_failure != "Delete" or job.cancelled) and _is_casualty(job, pod)
-        require(stops or job.is_overdue(old, now), "evidence kept", f"{pod.name} was stopped")
+        in_doubt = job.spoiled_at is not None or (job.ever_spoiled and not sharp)
+        stops = job.on_failure != "Delete" or job.cancelled or in_doubt
+        if not (stops and _is_casualty(job, pod)):
+            require(job.is_overdue(old, now), "evidence kept", f"{pod.name} was stopped")
+            _check_not_spoiled(job, pod, now, sharp)
     elif new and is_dismissed(new) and not is_dismissed(old):
         _check_dismissal(job, pod, old, sharp)
     else:
@@ -123,17 +129,11 @@ def check_change(job, pod, old, new, verb, now, sharp):
             _check_release(job, pod)
         if new and owner_uid(old) == job.uid and owner_uid(new) is None:
             require(pod.left and not old["metadata"].get("labels"), "none missed", "disowned")
-        return
-    if job.cancelled:  # That works despite a bad annotation.
-        return
-    require(job.ever_sound, "bad annotation", f"{pod.name} was ended under a bad annotation")
-    if sharp:
-        _check_not_spoiled(job, pod, now)
 
 
-def _check_not_spoiled(job, pod, now):
-    sound = job.spoiled_at in (None, now)
-    require(sound, "bad annotation", f"{pod.name} was made or ended under a bad annotation")
+def _check_not_spoiled(job, pod, now, sharp):
+    sound = job.spoiled_at in (None, now) if sharp else job.ever_sound
+    require(sound, "bad annotation", f"{pod.name} was made or destroyed under a bad annotation")
 
 
 def _check_delete(job, pod, old, now):

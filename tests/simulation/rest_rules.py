@@ -26,18 +26,16 @@ def check_at_rest(job, now):
     unrecorded = [pod.name for pod in unrecorded if not _stands_in_for_ledger(job, pod)]
     require(not unrecorded, "prompt status", f"{unrecorded} have finished and are still held")
     require(job.verdict or not job.cancelled, "cancel", "the Job goes on")
-    if job.spoiled_at is not None:
-        if job.cancelled and job.has("FailureTarget"):
-            require(not any(pod.live for pod in pods), "cancel", "pods run on")
-        waiting = job.has("jobcore.dev/Waiting") or {}
-        told = job.finished or job.cancelled or waiting.get("reason") == "InvalidAnnotation"
-        require(told, "bad annotation", "the Job does not say that its annotation is bad")
-        return
     live = [pod for pod in pods if pod.live]
     leaving = [pod for pod in pods if not (pod.live or has_finished(pod.obj))]
-    _check_kept_failures(job, pods)
-    held = [pod for pod in leaving if is_tracked(pod.obj) and _stands_in_for_ledger(job, pod)]
-    recovery_rules.check_at_rest(job, leaving, held, now)
+    if job.spoiled_at is None:
+        _check_kept_failures(job, pods)
+        _check_pending(job, live, now)
+        held = [pod for pod in leaving if is_tracked(pod.obj) and _stands_in_for_ledger(job, pod)]
+        recovery_rules.check_at_rest(job, leaving, held, now)
+    elif not job.verdict:
+        told = (job.has("jobcore.dev/Waiting") or {}).get("reason") == "InvalidAnnotation"
+        require(told, "bad annotation", "the Job does not say that its annotation is bad")
     if job.finished:
         require(not live, "no runaway", f"{[pod.name for pod in live]} outlive their Job")
         return
@@ -47,7 +45,6 @@ def check_at_rest(job, now):
         require(stated == len(true), "prompt status", f"{gauge} is {stated}, not {len(true)}")
     revenants = [pod.name for pod in live if pod.revenant and pod.era == job.era]
     require(not revenants, "no runaway", f"{revenants} run a second time")
-    _check_pending(job, live, now)
     if job.verdict:
         require(live or leaving, "converges", "no pod is left, yet the Job has not finished")
         lingers = job.has("FailureTarget") and job.on_failure == "Finish"
@@ -89,7 +86,8 @@ def _check_pending(job, live, now):
 
 
 def _check_kept_failures(job, pods):
-    if (keep := job.settings.keep_failed_pods) is not None:
+    # Until the Job has a verdict, failed pods stand in for a ledger that does not fit.
+    if (keep := job.settings.keep_failed_pods) is not None and (job.verdict or not job.cramped):
         failed = [p for p in pods if p.obj["status"]["phase"] == "Failed"]
         failed = [p for p in failed if not (is_deleting(p.obj) or is_tracked(p.obj))]
         require(len(failed) <= keep, "failed pods bounded", f"{len(failed)} kept, not {keep}")
@@ -109,7 +107,7 @@ def _check_width(job, live, leaving, now):
         wanted = min(wanted, spec["completions"] - succeeded - len(job.failed_indexes))
     if "already exists" in (job.has("jobcore.dev/Waiting") or {}).get("message", ""):
         return  # A name's holder went between the create and the read. A retry is due in 1 s.
-    if _is_slowed(job, now):
+    if _is_slowed(job, now) or job.spoiled_at is not None:
         return
     if len(live) + (0 if job.replaces_terminating else len(leaving)) < wanted:
         failures = [pod for pod in job.pods if pod.failed_at is not None]

@@ -35,6 +35,7 @@ MEDDLING = (
     "suspend",
     "resume",
     "cancel",
+    "strip_finalizers",
 )
 
 

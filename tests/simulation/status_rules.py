@@ -101,7 +101,7 @@ def _may_count(job, pod):
 def _has_failed(job, pod, now):
     if _may_count(job, pod):
         return True
-    if not job.has("FailureTarget") or (job.spoiled_at is not None and not job.cancelled):
+    if not job.has("FailureTarget"):
         return False
     if job.on_failure != "Finish" or job.spec.get("suspend"):
         return True

@@ -6,7 +6,7 @@ from random import Random
 
 from jobcore import PODS, ApiError
 from jobcore.model.names import pod_name
-from tests.simulation.objects import BAD_ANNOTATION, FINALIZER, has_finished
+from tests.simulation.objects import BAD_ANNOTATION, FINALIZER, has_finished, owner_uid
 from tests.simulation.scenario import MANAGER, pod_template
 from tests.simulation.vandals import Vandal
 
@@ -101,6 +101,12 @@ class Users:
 
     def _spoil_annotations(self, job, address):
         self._api.patch(*address, {"metadata": {"annotations": {BAD_ANNOTATION: "Stop"}}})
+
+    def _strip_finalizers(self, job, address):
+        for pod in self._api.objects(PODS):
+            if owner_uid(pod) == job["metadata"]["uid"]:
+                name = pod["metadata"]["name"]
+                self._api.patch(PODS, NAMESPACE, name, {"metadata": {"finalizers": None}})
 
     def _cancel(self, job, address):
         self._api.patch(*address, {"metadata": {"annotations": {"jobcore.dev/cancel": "enough"}}})

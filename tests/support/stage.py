@@ -44,6 +44,8 @@ class Stage:
         self.api = ApiServer(self.clock)
         self.writes = WriteMemory()
         self.created = []
+        self.refusal = None
+        self.minor = 34
         self.api.subscribe(PODS, lambda kind, _, old, new: old or self.created.append(new))
         self.name = self.api.create(JOBS, "default", manifest)["metadata"]["name"]
 
@@ -69,11 +71,13 @@ class Stage:
         return [Pod.from_json(pod) for pod in self.api.objects(PODS)]
 
     def state(self):
-        return JobState(self.job, self.pods, self.clock.now(), self.writes)
+        return JobState(self.job, self.pods, self.clock.now(), self.writes, 0, self.minor)
 
     def send(self, action):
         """Only a lost race may be refused."""
         request = to_request(action)
+        if self.refusal and request.verb == "patch":
+            return Reply(action, *self.refusal)
         target = () if request.verb == "create" else (request.name,)
         options = {"patch_type": "strategic"} if request.verb == "patch" else {}
         verb = getattr(self.api, request.verb)
@@ -110,6 +114,10 @@ class Stage:
         """The seconds after which the settled Job wants its next sync, if it does."""
         self.settle()
         return next((a.seconds for a in sync_job(self.state()) if isinstance(a, WakeAfter)), None)
+
+    def refuse_patches(self, code):
+        """Until it is called with None."""
+        self.refusal = code and (code, {"message": "pods here are frozen"})
 
     def wait(self, seconds):
         self.clock.elapsed += seconds

@@ -224,14 +224,6 @@ def test_the_counter_of_an_elastic_job_falls_only_when_the_server_allows_it():
     assert (stage.status.succeeded, stage.status.outcome, stage.status.active) == (2, None, 1)
 
 
-def test_a_job_with_a_bad_annotation_does_not_claim_to_be_suspended():
-    stage = started(manifest())
-    stage.annotate("on-failure", "?")
-    stage.edit(suspend=True)
-    stage.settle()
-    assert (stage.conditions, stage.present()) == ({WAITING: "InvalidAnnotation"}, [0])
-
-
 def test_a_missed_deadline_names_the_pod_that_was_stuck():
     stage = started(manifest(activeDeadlineSeconds=5))
     stage.report(0, waiting="ImagePullBackOff")

@@ -53,7 +53,9 @@ def describe(action):
 
 
 def syncs(stage):
-    while actions := stage.sync():
+    previous = None
+    while (actions := stage.sync()) and not (stage.refusal and actions == previous):
+        previous = actions
         yield "  sync"
         yield from (f"    {describe(action)}" for action in actions)
         if all(isinstance(action, RecordEvent | WakeAfter) for action in actions):

@@ -34,4 +34,5 @@ def _reasons(draft: Draft, pod: Pod) -> tuple[str, ...]:
     if pod.stop_reason:
         # A pod that the first release stopped has no reason. If uncounted, it had timed out.
         return pod.reasons or (pending_timeout.REASON,)
-    return ("Lost", *pod.reasons) if terminating_timeout.is_lost(draft, pod) else pod.reasons
+    is_lost = terminating_timeout.is_lost(draft, pod)
+    return (terminating_timeout.REASON, *pod.reasons) if is_lost else pod.reasons

@@ -6,12 +6,17 @@ and once released it is deleted by force. With no timeout, the Job can only say 
 
 import math
 
+from jobcore.model.ledger import Ledger, count_in
 from jobcore.model.pod import Cause, Pod
+from jobcore.model.values import evolve
 from jobcore.model.wire import format_time
 from jobcore.sync.actions import DeletePod, RecordEvent
 from jobcore.sync.draft import Draft
+from jobcore.sync.rules import pending_timeout
 
+REASON = "Lost"
 _NAMED_AFTER = 30
+_NOTE, _NOTED_UNTIL = "lost", "lostUntil"
 
 
 def is_lost(draft: Draft, pod: Pod) -> bool:
@@ -27,6 +32,27 @@ def watch_pods(draft: Draft) -> None:
     for pod in pods.terminating:
         if not is_lost(draft, pod):
             draft.wake_at(_lost_at(draft, pod))
+
+
+def note_lost_pods(draft: Draft) -> None:
+    """For `jobcore status`, which cannot read the reason from a pod that we have deleted.
+
+    A pod may have been counted as failed long before it is lost. So the time of the latest loss,
+    and not the pod's name, is what keeps it from being noted twice.
+    """
+    if draft.policy.terminating_timeout is None:
+        return
+    notes = draft.ledger.notes
+    failed = (pod for pod in draft.pods.terminating if not pod.dismissed)
+    pods = (pod for pod in failed if pending_timeout.REASON not in pod.reasons)
+    times = (int(_lost_at(draft, pod)) for pod in pods if is_lost(draft, pod))
+    if new := [time for time in times if time > count_in(notes, _NOTED_UNTIL)]:
+        noted = {_NOTE: count(draft.ledger) + len(new), _NOTED_UNTIL: max(new)}
+        draft.ledger = evolve(draft.ledger, notes={**notes, **noted})
+
+
+def count(ledger: Ledger) -> int:
+    return count_in(ledger.notes, _NOTE)
 
 
 def delete_lost_pods(draft: Draft) -> None:
