@@ -131,12 +131,12 @@ def record_results(draft: Draft) -> None:
         clock_skew.warn_of_nodes(draft, pods)
 
     # If our copy of the Job is stale, a name that we are only now using up was counted already.
-    # So may a deleted pod have been, with its other result: it is a failure first, and can then
-    # succeed. Only a status write that goes through shows that neither is so.
+    # A deleted or stopped pod counts as failed at once, but may still exit 0, and a stale Job may
+    # hide its other result. So create nothing until this status write is accepted.
     stored = draft.job.ledger
     uses_up_names = known.ledger is not stored and draft.ledger_to_keep(known.ledger) != stored
     draft.awaits_write = uses_up_names or any(
-        pod.deleting or _skips_attempt(known, pod) for pod in pods
+        pod.deleting or not pod.finished or _skips_attempt(known, pod) for pod in pods
     )
 
 

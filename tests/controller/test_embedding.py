@@ -118,7 +118,7 @@ async def test_a_corrected_spec_runs(cluster, tap):
         assert cluster.job("job")["status"]["phase"] == "Waiting"
         await cluster.patch("job", {"spec": {"template": {"spec": {"restartPolicy": "Never"}}}})
         job = await cluster.run_until_finished("job")
-    assert conditions(job).keys() == {"SuccessCriteriaMet", "Complete"}
+    assert conditions(job).keys() == {"SuccessCriteriaMet", "Complete", "Ready"}
 
 
 async def test_annotations_override_the_default_policy(cluster, tap, births):
@@ -221,7 +221,7 @@ async def test_a_misspelt_field_of_a_batch_job_is_reported(cluster, tap):
     async with Controller(tap, kind=BATCH_JOB):
         cluster.api.create(BATCH_JOBS, "default", batch_job(backofflimit=0))
         await cluster.advance(1)
-    (waiting,) = cluster.job("job")["status"]["conditions"]
+    waiting = cluster.job("job")["status"]["conditions"][-1]
     assert (waiting["message"].split(";")[0], cluster.pods()) == (
         "spec.backofflimit is unknown",
         [],
@@ -240,3 +240,20 @@ async def test_a_change_of_completion_mode_is_held(cluster, tap, births, modes, 
         await cluster.patch("job", {"spec": {"completionMode": modes[0]}})
         job = await cluster.run_until_finished("job")
     assert (job["status"]["succeeded"], len(births)) == (3, 3)
+
+
+@pytest.mark.parametrize(
+    ("code", "ending"), [(0, {"Ready": "True"}), (1, {"Ready": "False", "Stalled": "True"})]
+)
+async def test_a_batch_job_looks_ready_to_flux_only_once_it_is_complete(cluster, tap, code, ending):
+    def seen_by_kstatus():
+        found = cluster.job("job")["status"]["conditions"]
+        return {c["type"]: c["status"] for c in found if c["type"] in ("Ready", "Stalled")}
+
+    cluster.script(Run(code, duration=60))
+    await cluster.submit(batch_job(backoffLimit=0))
+    async with Controller(tap, kind=BATCH_JOB):
+        await cluster.advance(30)
+        assert seen_by_kstatus() == {"Ready": "False"}
+        await cluster.run_until_finished("job")
+    assert seen_by_kstatus() == ending

@@ -168,3 +168,36 @@ async def test_a_job_that_joins_the_shard_finds_its_released_pod(cluster, tap):
         await cluster.patch("job", {"metadata": {"labels": {"shard": "1"}}})
         await cluster.advance(60)
     assert (len(tap.times("create", PODS)), cluster.job("job")["status"]["active"]) == (0, 1)
+
+
+def strip_finalizers(cluster):
+    for pod in cluster.pods():
+        name = pod["metadata"]["name"]
+        cluster.api.patch(PODS, "default", name, {"metadata": {"finalizers": None}})
+
+
+@pytest.mark.parametrize("mode", ["NonIndexed", "Indexed"])
+@pytest.mark.parametrize("away", [0, 600])
+@pytest.mark.parametrize(("code", "result"), [(0, "succeeded"), (1, "failed")])
+async def test_a_pod_that_loses_its_finalizer_counts(cluster, births, mode, away, code, result):
+    cluster.script(Run(code, duration=60))
+    async with Controller(cluster.backend):
+        await cluster.submit(manifest(completionMode=mode, completions=1, backoffLimit=0))
+    strip_finalizers(cluster)
+    await cluster.advance(away)
+    async with Controller(cluster.backend):
+        job = await cluster.run_until_finished("job")
+    assert (job["status"][result], len(births)) == (1, 1)
+    assert "jobcore.dev/tracked" not in cluster.pods()[0]["metadata"]["annotations"]
+
+
+async def test_a_released_pod_is_not_counted_again_when_the_ledger_is_lost(cluster, births):
+    cluster.script(0, Run(duration=60))
+    async with Controller(cluster.backend):
+        await cluster.submit(manifest(completions=3))
+        await cluster.advance(10)
+    strip_finalizers(cluster)
+    await cluster.patch("job", {"metadata": {"annotations": None}})
+    async with Controller(cluster.backend):
+        job = await cluster.run_until_finished("job")
+    assert (job["status"]["succeeded"], len(births)) == (3, 3)

@@ -175,6 +175,7 @@ async def test_a_retry_lands_on_another_node_and_keeps_the_templates_affinity():
         specs = [each["spec"] for each in cluster.pods()]
     assert (len(specs), len({spec["nodeName"] for spec in specs[:3]})) == (4, 3)
     assert specs[-1]["affinity"]["nodeAffinity"][key][0] == term
+    assert specs[-1]["affinity"]["nodeAffinity"][key][1]["weight"] <= term["weight"]
 
 
 @pytest.mark.parametrize("others", [{}, {"backoff_base": "soon"}], ids=["alone", "bad annotation"])

@@ -29,7 +29,8 @@ def jobcore(cluster, capsys):
     return run
 
 
-def test_status_is_one_table(cluster, jobcore):
+def test_status_is_one_table(cluster, jobcore, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "120")
     cluster.script(OutOfMemory(), job="work")
     cluster.run(named("done", batch_job()), "other")
     cluster.submit(ours(annotations={"jobcore.dev/backoff-base": "10m"}))
@@ -126,3 +127,24 @@ def test_bad_input(cluster, jobcore, words, exit_status, complaint):
     status, out, err = jobcore(*words)
     assert (status, out, err.count("\n")) == (exit_status, "", 1)
     assert complaint in err
+
+
+def test_status_fits_80_columns_and_cuts_nothing(cluster, jobcore, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    long = "n" * 63
+    cluster.script(OutOfMemory(), job="work")
+    cluster.submit(ours(annotations={"jobcore.dev/backoff-base": "10m"}))
+    cluster.submit(named(long, ours(annotations={"jobcore.dev/on-falure": "Stop"})))
+    cluster.advance(5)
+    table, detail = jobcore("status", "-A")[1], jobcore("status", long)[1]
+    assert max(map(len, (table + detail).splitlines())) <= 80
+    assert [line.split()[:3] for line in table.splitlines()] == [
+        ["NAMESPACE/NAME", "STATE", "DONE"],
+        [f"default/{long}"],
+        ["Held", "0/1", "0"],
+        ["InvalidAnnotation"],
+        ["default/work", "Running", "0/1"],
+        ["Backoff,", "retry", "in"],
+    ]
+    assert "Failures: 1 OOMKilled" in table
+    assert (long in detail, "completed-indexes" in detail) == (True, True)

@@ -6,7 +6,7 @@ import pytest
 
 from jobcore import BATCH_JOBS, EVENTS, PODS, ApiError, Policy
 from jobcore.operations import describe_job, describe_jobs
-from jobcore_fake import FOREVER, Evicted, ImageError, OutOfMemory, Run
+from jobcore_fake import FOREVER, Evicted, ImageError, NodeDies, OutOfMemory, Run, Unschedulable
 from tests.operations.support import (
     KINDS,
     as_left_by_another_controller,
@@ -147,3 +147,27 @@ async def test_a_job_that_may_run_no_pod_says_so(cluster, completions):
     assert (await describe(cluster)).job.waiting_reason == "ZeroParallelism"
     await cluster.patch("work", {"spec": {"parallelism": 1}})
     assert (await describe(cluster)).job.waiting_reason == ""
+
+
+@pytest.mark.parametrize("spec", [{}, {"podReplacementPolicy": "Failed"}])
+async def test_pods_that_jobcore_gave_up_and_deleted_keep_their_reasons(cluster, spec):
+    cluster.script(Unschedulable(), Unschedulable(), NodeDies())
+    timeouts = {"jobcore.dev/pending-timeout": "1m", "jobcore.dev/terminating-timeout": "1m"}
+    await cluster.run(ours(backoffLimit=2, annotations=timeouts, **spec))
+    report = await describe(cluster)
+    assert (report.failures, report.failures_gone) == ({"PendingTimeout": 2, "Lost": 1}, 0)
+    assert cluster.pods() == []
+
+
+async def test_a_held_job_is_not_running(cluster):
+    await cluster.submit(ours(annotations={"jobcore.dev/on-falure": "Stop"}))
+    summary = (await describe(cluster)).job
+    assert (summary.state, summary.waiting_reason) == ("Held", "InvalidAnnotation")
+
+
+@pytest.mark.jobcore(controller=False)
+async def test_a_cancel_that_no_controller_has_seen_comes_before_an_old_condition(cluster):
+    backoff = {"type": "jobcore.dev/Waiting", "status": "True", "reason": "Backoff"}
+    cancelled = ours(annotations={"jobcore.dev/cancel": "enough"})
+    as_left_by_another_controller(cluster.api, cancelled, {"conditions": [backoff]})
+    assert (await describe(cluster)).job.waiting_reason == "CancelPending"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from jobcore import JOBS, ApiError, IndexSet
+from jobcore import JOBS, ApiError, IndexSet, Policy
 from jobcore.operations import OperationRefused, cancel_job, rerun_job
 from jobcore_fake import FOREVER, Run
 from tests.operations.support import (
@@ -184,3 +184,90 @@ async def test_a_suspended_job_is_not_said_to_be_running(cluster):
     await cluster.submit(ours(suspend=True))
     with pytest.raises(OperationRefused, match="is suspended, not finished"):
         await rerun(cluster)
+
+
+@pytest.mark.parametrize("new_name", [None, "mine"])
+async def test_a_second_rerun_skips_what_the_first_finished(cluster, new_name):
+    await run_failing(cluster, shards(4), 1, 2)
+    cluster.script(1, index=2, job=new_name or "work-rerun-1")
+    first = await rerun(cluster, new_name=new_name)
+    await cluster.run_until_finished(first.name)
+    second = await rerun(cluster)
+    await cluster.run_until_finished(second.name)
+    assert indexes_run(cluster, second.name) == [2]
+    for name in ("work", first.name):
+        with pytest.raises(OperationRefused, match=f"Its rerun {second.name} succeeded"):
+            await rerun(cluster, name)
+
+
+async def test_a_whole_job_is_not_run_again_once_a_printed_rerun_has_succeeded(cluster):
+    cluster.script(1, job="work")
+    await cluster.run(ours(backoffLimit=0))
+    await cluster.run((await rerun(cluster, dry_run=True)).manifest)
+    with pytest.raises(OperationRefused, match="Its rerun work-rerun-1 succeeded"):
+        await rerun(cluster)
+    assert (await rerun(cluster, all_indexes=True)).name == "work-rerun-2"
+
+
+async def test_a_rerun_that_its_ttl_has_removed_is_not_forgotten(cluster):
+    await run_failing(cluster, shards(2, annotations={"jobcore.dev/ttl-after-success": "1m"}), 1)
+    await rerun(cluster)
+    await cluster.advance(600)
+    with pytest.raises(OperationRefused, match="work-rerun-1, which has been deleted"):
+        await rerun(cluster)
+    assert str((await rerun(cluster, new_name="again")).skipped) == "0"
+
+
+async def test_the_reruns_of_an_earlier_job_of_that_name_do_not_count(cluster):
+    await run_failing(cluster, shards(2), 1)
+    await cluster.run_until_finished((await rerun(cluster)).name)
+    await cluster.delete("work")
+    await run_failing(cluster, shards(2), 1)
+    assert str((await rerun(cluster)).skipped) == "0"
+
+
+@pytest.mark.jobcore(policy=Policy(oom_memory_factor=2, oom_memory_max="8Gi", keep_failed_pods=0))
+@pytest.mark.parametrize("is_indexed", [True, False])
+async def test_a_rerun_starts_with_the_memory_that_the_failed_work_had_reached(cluster, is_indexed):
+    main = {"name": "main", "image": "x", "resources": {"limits": {"memory": "100Mi"}}}
+    pod = {"containers": [main]}
+    cluster.script(Run(memory="300Mi"))
+    if is_indexed:  # Index 0 needs 200Mi, and gets it.
+        cluster.script(Run(memory="150Mi"), index=0)
+    await cluster.run(
+        shards(2, pod=pod, backoffLimitPerIndex=1) if is_indexed else ours(pod=pod, backoffLimit=1)
+    )
+    again = await rerun(cluster)
+    (container,) = again.manifest["spec"]["template"]["spec"]["containers"]
+    assert container["resources"] == {"limits": {"memory": "400Mi"}}
+    assert "failed" not in (await cluster.run_until_finished(again.name))["status"]
+
+
+@pytest.mark.parametrize("is_queued", [True, False])
+async def test_what_kueue_added_on_admission_is_left_out(cluster, is_queued):
+    own = {"annotations": {"autoscaling.x-k8s.io/consume-provisioning-request": "r"}}
+    manifest = ours(pod={"schedulingGates": [{"name": "example.com/gate"}]})
+    template = manifest["spec"]["template"]
+    template["metadata"] = own
+    if is_queued:
+        asked = {"kueue.x-k8s.io/podset-required-topology": "rack"}
+        admitted = {"kueue.x-k8s.io/workload": "job-work-1", **own["annotations"], **asked}
+        template["metadata"] = {
+            "annotations": admitted,
+            "labels": {"kueue.x-k8s.io/podset": "main"},
+        }
+        template["spec"]["schedulingGates"].append({"name": "kueue.x-k8s.io/topology"})
+        own = {"annotations": asked}
+    as_left_by_another_controller(cluster.api, manifest, failed_status())
+    copy = (await rerun(cluster, dry_run=True)).manifest["spec"]["template"]
+    assert (copy["metadata"], copy["spec"]["schedulingGates"]) == (
+        own,
+        [{"name": "example.com/gate"}],
+    )
+
+
+async def test_a_cancel_on_the_template_is_not_inherited(cluster):
+    manifest = ours()
+    manifest["spec"]["template"]["metadata"] = {"annotations": {"jobcore.dev/cancel": ""}}
+    assert (await cluster.run(manifest)).reason == "Cancelled"
+    assert (await cluster.run_until_finished((await rerun(cluster)).name)).outcome == "Complete"

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 FINALIZER = "jobcore.dev/tracking"
 LEDGER = "jobcore.dev/ledger"
+TRACKED = "jobcore.dev/tracked"
 BAD_ANNOTATION = "jobcore.dev/on-falure"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 MIB = 2**20
@@ -54,12 +55,9 @@ def owner_name(pod):
 
 
 def is_tracked(pod):
-    """Whether the controller has yet to release it, though somebody may have taken its finalizer."""
-    return pod is not None and (is_held(pod) or annotation(pod, "jobcore.dev/tracked") is not None)
-
-
-def is_held(pod):
-    return FINALIZER in pod["metadata"].get("finalizers", ())
+    """Whether the controller has yet to release it, with or without its finalizer."""
+    meta = pod["metadata"] if pod else {}
+    return FINALIZER in meta.get("finalizers", ()) or TRACKED in meta.get("annotations", ())
 
 
 def is_deleting(obj):
