@@ -42,7 +42,7 @@ class Job:
     policy: Policy = field(repr=False)
     ledger: Ledger = field(repr=False)
     bad_annotations: Cause | None = field(repr=False)  # No pod is created until they are corrected.
-    unreadable: Cause | None = field(repr=False)  # Nothing is done but to say so.
+    unreadable: Cause | None = field(repr=False)  # No pod is created or counted.
     source: Json = field(repr=False)
     # The ledger as the object has it, if it has one. In an action, `ledger` may know more.
     stored_ledger: Ledger | None = field(default=None, repr=False)
@@ -122,6 +122,8 @@ class Job:
             unreadable = unreadable or Cause(INVALID_SPEC, str(error))
         except Exception as error:  # The mappings are the user's code.
             unreadable = unreadable or Cause(INVALID_SPEC, f"Mapping it to a Job raised {error!r}")
+        if spec is _NO_SPEC:
+            spec = _fields_that_end_pods(kind, obj)
         own_settings = _settings_in(meta)
         settings = _settings_in(spec.template.get("metadata") or {}, keys.POD_MARKS) | own_settings
         policy, faults = read_annotations(policy, settings)
@@ -156,6 +158,17 @@ def _settings_in(meta: Json, ignored: Set[str] = frozenset()) -> dict[str, str]:
         for key, text in (meta.get("annotations") or {}).items()
         if key.startswith(keys.PREFIX) and key != keys.LEDGER and key not in ignored
     }
+
+
+def _fields_that_end_pods(kind: JobKind, obj: Json) -> JobSpec:
+    """All that is believed of a spec that is invalid as a whole."""
+    try:
+        spec = kind.spec(obj)
+        suspend, deadline = spec.get("suspend"), spec.get("activeDeadlineSeconds")
+    except Exception:  # The mapping is the user's code.
+        return _NO_SPEC
+    is_valid = type(deadline) is int and 0 <= deadline < 2**63
+    return evolve(_NO_SPEC, suspend=suspend is True, active_deadline=deadline if is_valid else None)
 
 
 def _read_spec(kind: JobKind, obj: Json) -> JobSpec:

@@ -77,7 +77,10 @@ def annotations():
 
     heads = ["`jobcore.dev/`", "Value", "Default", "Meaning"]
     yield "## Annotations"
-    yield "Each of these is also a field of `Policy` and a flag, which set it for every Job."
+    yield (
+        "Put them on a Job or on its pod template. Each is also a field of `Policy` and a flag, "
+        "which set it for every Job. The word in the Default column is a value too."
+    )
     yield table(heads, rows(policy.SETTINGS))
     if own := getattr(policy, "JOB_SETTINGS", None):
         yield "These apply only to the Job that has them."

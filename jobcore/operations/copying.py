@@ -97,11 +97,10 @@ def _reset(spec: Json, *, is_queued: bool) -> None:
         gates = template["spec"].pop("schedulingGates", None) or ()
         if gates := [gate for gate in gates if gate["name"] not in _KUEUE_GATES]:
             template["spec"]["schedulingGates"] = gates
-    meta = template.pop("metadata", None) or {}
+    meta = template.get("metadata") or {}
     for part in ("labels", "annotations"):
         meta[part] = {k: v for k, v in (meta.get(part) or {}).items() if k not in dropped}
-    if meta := {key: value for key, value in meta.items() if value}:
-        spec["template"] = {"metadata": meta, **template}
+    template["metadata"] = {key: value for key, value in meta.items() if value}
 
 
 def longest_name(job: Job) -> int:

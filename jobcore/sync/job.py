@@ -7,6 +7,7 @@ from jobcore.sync.rules import (
     bad_annotation,
     builtin_controller,
     completed_indexes,
+    invalid_spec,
     keep_failed_pods,
     on_failure,
     pending_timeout,
@@ -34,6 +35,7 @@ def sync_job(state: JobState) -> tuple[Action, ...]:
         ownership.release_all(draft)
         builtin_controller.warn(draft)
     elif fault := job.unreadable or counting.changed_completion_mode(draft):
+        invalid_spec.end_pods(draft, fault)
         status.report_unreadable(draft, fault)
     else:
         draft.held_by = bad_annotation.fault(job)

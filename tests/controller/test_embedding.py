@@ -257,3 +257,23 @@ async def test_a_batch_job_looks_ready_to_flux_only_once_it_is_complete(cluster,
         assert seen_by_kstatus() == {"Ready": "False"}
         await cluster.run_until_finished("job")
     assert seen_by_kstatus() == ending
+
+
+@pytest.mark.parametrize(
+    ("change", "left", "reason"),
+    [
+        ({"spec": {"activeDeadlineSeconds": 60}}, ["Failed"], "DeadlineExceeded"),
+        ({"metadata": {"annotations": {"jobcore.dev/cancel": ""}}}, ["Failed"], "Cancelled"),
+        ({"spec": {"suspend": True}}, [], "CompletionsReached"),
+    ],
+)
+async def test_an_invalid_spec_does_not_keep_pods_running(cluster, tap, change, left, reason):
+    cluster.script(Run(duration=3600), 0)
+    async with Controller(tap, kind=BATCH_JOB):
+        await cluster.submit(batch_job())
+        await cluster.patch("job", {"spec": {"backofflimit": 1}})
+        await cluster.patch("job", change)
+        await cluster.advance(100)
+        assert [pod["status"]["phase"] for pod in cluster.pods()] == left
+        await cluster.patch("job", {"spec": {"backofflimit": None, "suspend": False}})
+        assert (await cluster.run_until_finished("job")).reason == reason

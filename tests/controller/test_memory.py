@@ -32,25 +32,28 @@ def next_pod(stage):
 
 
 HELPER, SIDECAR = container("helper", "400Mi"), container("s", "400Mi", restartPolicy="Always")
+# The pod, and then the limit and request of its main container and of the pod as a whole.
+POD_LEVEL_CASES = [
+    ({"resources": sizes("1Gi"), "containers": [HELPER]}, ("800Mi", "624Mi"), ("1Gi",)),
+    ({"resources": sizes("1Gi"), "initContainers": [SIDECAR]}, ("800Mi", "624Mi"), ("1Gi",)),
+    ({"resources": sizes("1Gi"), "initContainers": [HELPER]}, ("800Mi",), ("1Gi",)),
+    ({"resources": sizes("2Gi", "512Mi")}, ("800Mi",), ("2Gi", "912Mi")),
+    ({"resources": sizes("600Mi", "512Mi")}, ("600Mi",), ("600Mi", "600Mi")),
+    ({"resources": sizes(None, "512Mi")}, ("800Mi",), (None, "912Mi")),
+]
 
 
-@pytest.mark.parametrize(
-    ("pod", "main", "whole"),
-    [
-        ({"resources": sizes("1Gi"), "containers": [HELPER]}, ("800Mi", "624Mi"), ("1Gi",)),
-        ({"resources": sizes("1Gi"), "initContainers": [SIDECAR]}, ("800Mi", "624Mi"), ("1Gi",)),
-        ({"resources": sizes("1Gi"), "initContainers": [HELPER]}, ("800Mi",), ("1Gi",)),
-        ({"resources": sizes("2Gi", "512Mi")}, ("800Mi",), ("2Gi", "912Mi")),
-        ({"resources": sizes("600Mi", "512Mi")}, ("600Mi",), ("600Mi", "600Mi")),
-        ({"resources": sizes(None, "512Mi")}, ("800Mi",), (None, "912Mi")),
-    ],
-)
-def test_a_grown_pod_stays_valid_under_pod_level_resources(pod, main, whole):
+def after_one_kill(pod):
     stage = started(
         **pod | {"containers": [container("main", "400Mi"), *pod.get("containers", ())]}
     )
     stage.report(0, 137, reason="OOMKilled")
-    spec = next_pod(stage)
+    return next_pod(stage)
+
+
+@pytest.mark.parametrize(("pod", "main", "whole"), POD_LEVEL_CASES)
+def test_a_grown_pod_stays_valid_under_pod_level_resources(pod, main, whole):
+    spec = after_one_kill(pod)
     assert (spec["containers"][0]["resources"], spec["resources"]) == (sizes(*main), sizes(*whole))
 
 

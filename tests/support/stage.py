@@ -141,6 +141,10 @@ class Stage:
     def edit(self, **spec):
         self.api.patch(JOBS, "default", self.name, {"spec": spec})
 
+    def force(self, **spec):
+        """An edit that no server checks, as that of a custom resource."""
+        self.api.overwrite(JOBS, self.stored | {"spec": self.stored["spec"] | spec})
+
     def annotate(self, key, value):
         patch = {"metadata": {"annotations": {f"jobcore.dev/{key}": value}}}
         self.api.patch(JOBS, "default", self.name, patch)
