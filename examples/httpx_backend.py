@@ -48,16 +48,18 @@ class HttpxBackend:
     async def get(self, resource, namespace, name):
         return await self._call("GET", path(resource, namespace, name))
 
-    async def create(self, resource, namespace, body):
-        return await self._call("POST", path(resource, namespace), json=body)
+    async def create(self, resource, namespace, body, *, strict=False):
+        return await self._write("POST", path(resource, namespace), body, strict)
 
-    async def patch(self, resource, namespace, name, body, *, patch_type="merge", subresource=None):
+    async def patch(
+        self, resource, namespace, name, body, *, patch_type="merge", subresource=None, strict=False
+    ):
         url = path(resource, namespace, name, *filter(None, [subresource]))
         headers = {"Content-Type": PATCH_TYPES[patch_type]}
-        return await self._call("PATCH", url, json=body, headers=headers)
+        return await self._write("PATCH", url, body, strict, headers=headers)
 
-    async def update_status(self, resource, namespace, name, body):
-        return await self._call("PUT", path(resource, namespace, name, "status"), json=body)
+    async def update_status(self, resource, namespace, name, body, *, strict=False):
+        return await self._write("PUT", path(resource, namespace, name, "status"), body, strict)
 
     async def delete(self, resource, namespace, name, options=None):
         return await self._call("DELETE", path(resource, namespace, name), json=options)
@@ -67,6 +69,10 @@ class HttpxBackend:
         async with self._open("GET", url, STREAM, params=params) as reply:
             async for chunk in reply.aiter_bytes():
                 yield chunk
+
+    async def _write(self, method, url, body, strict, **options):
+        params = query(field_validation=strict and "Strict")
+        return await self._call(method, url, json=body, params=params, **options)
 
     async def _call(self, method, url, **options):
         async with self._open(method, url, REQUEST, **options) as reply:

@@ -72,6 +72,9 @@ class Backend(Protocol):
 
     A namespace of None means all namespaces, or that the resource has none. Arguments are never
     changed, and jobcore never changes what a backend returns.
+
+    A `strict` write is sent with fieldValidation=Strict: the server refuses an unknown field, which
+    it would otherwise drop. Reconcilers ask for that, and the Job controller never does.
     """
 
     @property
@@ -112,7 +115,9 @@ class Backend(Protocol):
 
     async def get(self, resource: Resource, namespace: str | None, name: str) -> Json: ...
 
-    async def create(self, resource: Resource, namespace: str | None, body: Json) -> Json: ...
+    async def create(
+        self, resource: Resource, namespace: str | None, body: Json, *, strict: bool = False
+    ) -> Json: ...
 
     async def patch(
         self,
@@ -123,11 +128,18 @@ class Backend(Protocol):
         *,
         patch_type: PatchType = "merge",
         subresource: Literal["status"] | None = None,
+        strict: bool = False,
     ) -> Json:
         """`metadata.resourceVersion` (409) and `metadata.uid` (422) in a body are preconditions."""
 
     async def update_status(
-        self, resource: Resource, namespace: str | None, name: str, body: Json
+        self,
+        resource: Resource,
+        namespace: str | None,
+        name: str,
+        body: Json,
+        *,
+        strict: bool = False,
     ) -> Json:
         """PUT the whole object to its status subresource."""
 
@@ -167,6 +179,7 @@ class SupportsApply(Protocol):
         field_manager: str,
         force: bool = False,
         subresource: Literal["status"] | None = None,
+        strict: bool = False,
     ) -> Json:
         """Create the object, or make the body's fields the ones that `field_manager` sets in it.
 
@@ -180,7 +193,13 @@ class SupportsReplace(Protocol):
     """A backend that can replace a whole object."""
 
     async def replace(
-        self, resource: Resource, namespace: str | None, name: str, body: Json
+        self,
+        resource: Resource,
+        namespace: str | None,
+        name: str,
+        body: Json,
+        *,
+        strict: bool = False,
     ) -> Json:
         """PUT the object. Its `metadata.resourceVersion` is a precondition (409)."""
 

@@ -33,7 +33,6 @@ class FakeBackend:
     def __init__(self, api: ApiServer | None = None, *, copy: bool = True) -> None:
         self.api = api or ApiServer(VirtualClock())
         self._copying = copy
-        self._options: WriteOptions = {"field_validation": "Ignore"} if copy else {}
         self._bug: Exception | None = None
 
     @property
@@ -87,10 +86,12 @@ class FakeBackend:
         await sleep(0)
         return self._copy(self.api.get(resource, namespace, name))
 
-    async def create(self, resource: Resource, namespace: str | None, body: Json) -> Json:
+    async def create(
+        self, resource: Resource, namespace: str | None, body: Json, *, strict: bool = False
+    ) -> Json:
         body = self._copy(body)
         await sleep(0)
-        return self._copy(self.api.create(resource, namespace, body, **self._options))
+        return self._copy(self.api.create(resource, namespace, body, **self._options(strict)))
 
     async def patch(
         self,
@@ -101,6 +102,7 @@ class FakeBackend:
         *,
         patch_type: PatchType = "merge",
         subresource: Literal["status"] | None = None,
+        strict: bool = False,
     ) -> Json:
         body = self._copy(body)
         await sleep(0)
@@ -111,7 +113,7 @@ class FakeBackend:
             body,
             patch_type=patch_type,
             subresource=subresource,
-            **self._options,
+            **self._options(strict),
         )
         return self._copy(reply)
 
@@ -125,6 +127,7 @@ class FakeBackend:
         field_manager: str,
         force: bool = False,
         subresource: Literal["status"] | None = None,
+        strict: bool = False,
     ) -> Json:
         """Server-side apply: see `jobcore.SupportsApply`."""
         body = self._copy(body)
@@ -136,24 +139,38 @@ class FakeBackend:
             body,
             manager=field_manager,
             subresource=subresource,
-            **self._options,
+            **self._options(strict),
         )
         return self._copy(reply)
 
     async def replace(
-        self, resource: Resource, namespace: str | None, name: str, body: Json
+        self,
+        resource: Resource,
+        namespace: str | None,
+        name: str,
+        body: Json,
+        *,
+        strict: bool = False,
     ) -> Json:
         """PUT the whole object: see `jobcore.SupportsReplace`."""
         body = self._copy(body)
         await sleep(0)
-        return self._copy(self.api.update(resource, namespace, name, body, **self._options))
+        return self._copy(self.api.update(resource, namespace, name, body, **self._options(strict)))
 
     async def update_status(
-        self, resource: Resource, namespace: str | None, name: str, body: Json
+        self,
+        resource: Resource,
+        namespace: str | None,
+        name: str,
+        body: Json,
+        *,
+        strict: bool = False,
     ) -> Json:
         body = self._copy(body)
         await sleep(0)
-        return self._copy(self.api.update_status(resource, namespace, name, body, **self._options))
+        return self._copy(
+            self.api.update_status(resource, namespace, name, body, **self._options(strict))
+        )
 
     async def delete(
         self, resource: Resource, namespace: str | None, name: str, options: Json | None = None
@@ -192,6 +209,11 @@ class FakeBackend:
         bug, self._bug = self._bug, None
         if bug:
             raise bug
+
+    def _options(self, strict: bool) -> WriteOptions:
+        if strict:
+            return {"field_validation": "Strict"}
+        return {"field_validation": "Ignore"} if self._copying else {}
 
     def _copy(self, value: T) -> T:
         if not self._copying:

@@ -26,6 +26,7 @@ from jobcore import (
     Backend,
     Json,
     Resource,
+    SupportsReplace,
     WatchEvent,
 )
 from jobcore.model.wire import parse_time
@@ -134,6 +135,23 @@ class BackendContract:
         with _refused(422, "Invalid") as caught:
             await backend.create(JOBS, namespace, job)
         assert [cause["field"] for cause in caught.value.details["causes"]] == ["spec.parallelism"]
+
+    async def test_only_a_strict_write_refuses_an_unknown_field(
+        self, backend: Backend, namespace: str
+    ) -> None:
+        typo = {"sepc": {}}
+        with _refused(400, "BadRequest"):
+            await backend.create(JOBS, namespace, _job("a") | typo, strict=True)
+        job = await backend.create(JOBS, namespace, _job("a") | typo)
+        assert "sepc" not in job
+        with _refused(422, "Invalid"):
+            await backend.patch(JOBS, namespace, "a", typo, strict=True)
+        with _refused(400, "BadRequest") as caught:
+            await backend.update_status(JOBS, namespace, "a", job | typo, strict=True)
+        assert 'unknown field "sepc"' in str(caught.value)
+        if isinstance(backend, SupportsReplace):
+            with _refused(400, "BadRequest"):
+                await backend.replace(JOBS, namespace, "a", job | typo, strict=True)
 
     async def test_no_object_is_shared(self, backend: Backend, namespace: str) -> None:
         body = _pod("a", labels={"colour": "red"})

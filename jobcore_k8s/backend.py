@@ -187,8 +187,10 @@ class KubernetesBackend:
     async def get(self, resource: Resource, namespace: str | None, name: str) -> Json:
         return await self._transport(resource).request("GET", paths.item(resource, namespace, name))
 
-    async def create(self, resource: Resource, namespace: str | None, body: Json) -> Json:
-        path = paths.collection(resource, namespace)
+    async def create(
+        self, resource: Resource, namespace: str | None, body: Json, *, strict: bool = False
+    ) -> Json:
+        path = paths.collection(resource, namespace) + _write_query(strict)
         return await self._transport(resource).request("POST", path, _encode(body))
 
     async def dry_run(self, resource: Resource, namespace: str | None, body: Json) -> Json:
@@ -205,10 +207,11 @@ class KubernetesBackend:
         *,
         patch_type: PatchType = "merge",
         subresource: Literal["status"] | None = None,
+        strict: bool = False,
     ) -> Json:
         path = paths.item(resource, namespace, name) + ("/status" if subresource else "")
         return await self._transport(resource).request(
-            "PATCH", path, _encode(body), _PATCH_TYPES[patch_type]
+            "PATCH", path + _write_query(strict), _encode(body), _PATCH_TYPES[patch_type]
         )
 
     async def apply(
@@ -221,25 +224,38 @@ class KubernetesBackend:
         field_manager: str,
         force: bool = False,
         subresource: Literal["status"] | None = None,
+        strict: bool = False,
     ) -> Json:
         """Server-side apply: see `jobcore.SupportsApply`."""
         path = paths.item(resource, namespace, name) + ("/status" if subresource else "")
-        path += paths.query(fieldManager=field_manager, force=force)
+        path += _write_query(strict, fieldManager=field_manager, force=force)
         return await self._transport(resource).request(
             "PATCH", path, _encode(body), _PATCH_TYPES["apply"]
         )
 
     async def replace(
-        self, resource: Resource, namespace: str | None, name: str, body: Json
+        self,
+        resource: Resource,
+        namespace: str | None,
+        name: str,
+        body: Json,
+        *,
+        strict: bool = False,
     ) -> Json:
         """PUT the whole object: see `jobcore.SupportsReplace`."""
-        path = paths.item(resource, namespace, name)
+        path = paths.item(resource, namespace, name) + _write_query(strict)
         return await self._transport(resource).request("PUT", path, _encode(body))
 
     async def update_status(
-        self, resource: Resource, namespace: str | None, name: str, body: Json
+        self,
+        resource: Resource,
+        namespace: str | None,
+        name: str,
+        body: Json,
+        *,
+        strict: bool = False,
     ) -> Json:
-        path = paths.item(resource, namespace, name) + "/status"
+        path = paths.item(resource, namespace, name) + "/status" + _write_query(strict)
         return await self._transport(resource).request("PUT", path, _encode(body))
 
     async def delete(
@@ -289,6 +305,10 @@ def _new_sender(route: Route, timeout: float, stack: AsyncExitStack) -> Sender:
         sender = DirectSender(timeout)
     stack.push_async_callback(sender.close)
     return sender
+
+
+def _write_query(strict: bool, **others: str | bool) -> str:
+    return paths.query(fieldValidation="Strict" if strict else None, **others)
 
 
 def _encode(body: object) -> bytes:

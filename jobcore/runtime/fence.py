@@ -28,9 +28,11 @@ class FencedBackend:
 
         return write
 
-    async def create(self, resource: Resource, namespace: str | None, body: Json) -> Json:
+    async def create(
+        self, resource: Resource, namespace: str | None, body: Json, **options: Any
+    ) -> Json:
         self._check()
-        return await self._backend.create(resource, namespace, body)
+        return await self._backend.create(resource, namespace, body, **options)
 
     async def patch(
         self,
@@ -44,10 +46,10 @@ class FencedBackend:
         return await self._backend.patch(resource, namespace, name, body, **options)
 
     async def update_status(
-        self, resource: Resource, namespace: str | None, name: str, body: Json
+        self, resource: Resource, namespace: str | None, name: str, body: Json, **options: Any
     ) -> Json:
         self._check()
-        return await self._backend.update_status(resource, namespace, name, body)
+        return await self._backend.update_status(resource, namespace, name, body, **options)
 
     async def delete(
         self, resource: Resource, namespace: str | None, name: str, options: Json | None = None

@@ -155,7 +155,9 @@ class ApiServer:
         **options: Unpack[WriteOptions],
     ) -> Json:
         kind, old = self._stored(resource, namespace, name, subresource)
-        obj = decode(kind, patched(kind, old, body, patch_type), old, options, patched=True)
+        # A field that is stored, and has since left its CRD, is not the patch's mistake.
+        base = kind.decode(old)[0] if options.get("field_validation") == "Strict" else old
+        obj = decode(kind, patched(kind, base, body, patch_type), old, options, patched=True)
         return self._writer.update(kind, old, obj, subresource, options)
 
     def apply(
@@ -177,19 +179,21 @@ class ApiServer:
         if not isinstance(body, dict) or not all(map(body.get, kind.type_meta)):
             raise errors.bad_request("an apply patch must be an object with apiVersion and kind")
         if misfits := kind.decode(body)[1]:
-            raise errors.internal(f"failed to create typed patch object: {misfits[0]}")
+            raise errors.untyped_apply(kind.resource, body, misfits[0])
         wanted = decode(kind, body, None, options)
         check_target(wanted["metadata"], scope, name)
         created = not subresource and kind.table.get(scope, name) is None
         if created:
-            obj = self._writer.create(kind, scope, wanted, options)
+            if uid := wanted["metadata"].get("uid"):
+                why = f"the provided object specified uid {uid}, and no existing object was found"
+                raise errors.conflict(kind.resource, name, f"uid mismatch: {why}")
+            obj = self._writer.create(kind, scope, edited(wanted, resourceVersion=None), options)
         else:
             old = self.get(resource, namespace, name)
             previous = kind.table.applied.get((scope, name), {}).get((manager, subresource), {})
             merged = strategic_patch(old, apply_as_patch(previous, wanted, kind.shape), kind.shape)
-            obj = self._writer.update(
-                kind, old, decode(kind, merged, old, options), subresource, options
-            )
+            merged = decode(kind, merged, old, {"field_validation": "Ignore"})
+            obj = self._writer.update(kind, old, merged, subresource, options)
         if not options.get("dry_run") and kind.table.get(scope, name):
             kind.table.applied.setdefault((scope, name), {})[manager, subresource] = wanted
         return obj, created

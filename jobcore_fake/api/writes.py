@@ -187,9 +187,12 @@ def decode(
 
 def _undecodable(kind: Kind, body: object, problem: str, *, patched: bool) -> ApiError:
     if patched:
-        shown = orjson.dumps(body, default=str).decode()
+        # As the real server does, it quotes the whole patched object, however long.
+        quoted = orjson.dumps(orjson.dumps(body, default=str).decode()).decode()
         nameless = Resource("", "", "", "")
-        return errors.invalid(nameless, "", [FieldError.invalid("patch", shown, problem)])
+        return errors.invalid(
+            nameless, "", [FieldError("patch", "Invalid", f"{quoted}: {problem}")]
+        )
     name, version = kind.resource.kind, kind.resource.version
     return errors.bad_request(
         f'{name} in version "{version}" cannot be handled as a {name}: {problem}'

@@ -119,10 +119,10 @@ class _InProcessBackend(FakeBackend):
                 yield self._ledgers.restore_watched(event) if of_jobs else event
 
     async def update_status(
-        self, resource: Resource, namespace: str | None, name: str, body: Json
+        self, resource: Resource, namespace: str | None, name: str, body: Json, **options: Any
     ) -> Json:
         if resource != JOBS:
-            return await super().update_status(resource, namespace, name, body)
+            return await super().update_status(resource, namespace, name, body, **options)
         await asyncio.sleep(0)
         return self._ledgers.update_status(namespace, name, body)
 

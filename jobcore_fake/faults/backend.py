@@ -113,10 +113,12 @@ class FaultyBackend:
                 await self._connect()
                 yield chunk
 
-    async def create(self, resource: Resource, namespace: str | None, body: Json) -> Json:
+    async def create(
+        self, resource: Resource, namespace: str | None, body: Json, **options: Any
+    ) -> Json:
         metadata = body.get("metadata") or {}
         name = metadata.get("name") or metadata.get("generateName") or ""
-        send = partial(self._inner.create, resource, namespace)
+        send = partial(self._inner.create, resource, namespace, **options)
         return await self._write("create", resource, name, send, body)
 
     async def patch(
@@ -131,9 +133,9 @@ class FaultyBackend:
         return await self._write("patch", resource, name, send, body)
 
     async def update_status(
-        self, resource: Resource, namespace: str | None, name: str, body: Json
+        self, resource: Resource, namespace: str | None, name: str, body: Json, **options: Any
     ) -> Json:
-        send = partial(self._inner.update_status, resource, namespace, name)
+        send = partial(self._inner.update_status, resource, namespace, name, **options)
         return await self._write("update_status", resource, name, send, body)
 
     async def delete(

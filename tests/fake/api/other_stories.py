@@ -25,6 +25,27 @@ async def records(ask):
     await ask.create("quota names", QUOTAS, named(spec={"hard": {"pod": 1}}))
 
 
+async def applies(ask):
+    name, uid = {"name": "a"}, {"uid": "11111111-1111-1111-1111-111111111111"}
+    version = {"resourceVersion": str(2**63 - 1)}
+    await ask.apply("gone, by UID", CONFIG_MAPS, name | uid)
+    await ask.apply("gone, by version", CONFIG_MAPS, name | version)
+    await ask.apply("another UID", CONFIG_MAPS, name | uid)
+    await ask.apply("another version", CONFIG_MAPS, name | version)
+    await ask.apply("another of both", CONFIG_MAPS, name | uid | version)
+    await ask.apply("misspelt", CONFIG_MAPS, name, {"dat": {}})
+    await ask.apply("misspelt metadata", CONFIG_MAPS, name | {"lables": {}})
+    await ask.apply("mistyped", CONFIG_MAPS, name, {"data": {"port": 80}}, wording=False)
+
+
+async def strict_creates(ask):
+    await ask.create("misspelt", CONFIG_MAPS, named(dat={}), strict=True)
+    await ask.create("misspelt and null", CONFIG_MAPS, named(dat=None), strict=True)
+    await ask.create("null", CONFIG_MAPS, named(data=None), strict=True)
+    nested = pod("a", {"containers": [container(imag="a")]})
+    await ask.create("in a list", PODS, nested, strict=True)
+
+
 async def namespaces(ask):
     await ask.create("name", NAMESPACES, named("a.b"))
     await ask.delete("default", NAMESPACES, "default")

@@ -39,8 +39,15 @@ class Asker:
         for body in bodies:
             await self.backend.create(resource, self._home(resource), body)
 
-    async def create(self, label, resource, body, **how):
-        await self._note(label, self.backend.create(resource, self._home(resource), body), **how)
+    async def create(self, label, resource, body, strict=False, **how):
+        request = self.backend.create(resource, self._home(resource), body, strict=strict)
+        await self._note(label, request, **how)
+
+    async def apply(self, label, resource, metadata, fields=None, **how):
+        body = {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata}
+        target = resource, self.namespace, metadata["name"]
+        request = self.backend.apply(*target, body | (fields or {}), field_manager="test")
+        await self._note(label, request, **how)
 
     async def get(self, label, resource, name, **how):
         await self._note(label, self.backend.get(resource, self._home(resource), name), **how)

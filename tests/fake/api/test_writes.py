@@ -91,7 +91,7 @@ def test_apply_removes_only_what_its_manager_stops_saying(api):
     changed, _ = apply(job(parallelism=2))
     assert theirs.items() <= changed["metadata"].items()
     assert (changed["spec"]["backoffLimit"], changed["spec"]["parallelism"]) == (6, 2)
-    assert 'unknown field "spec.typo"' in refusal(apply, job(typo=1))
+    assert ".spec.typo: field not declared in schema" in refusal(apply, job(typo=1))
 
 
 def test_apply_merges_lists_by_their_key(api):
