@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import builtins
 import math
 import os
@@ -319,10 +320,19 @@ def _encode(body: object) -> bytes:
 
 
 def _throttle(qps: float, clock: Clock) -> Throttle:
-    bucket = TokenBucket(qps, max(1, round(2 * qps)), clock)
+    bucket, line = TokenBucket(qps, max(1, round(2 * qps)), clock), asyncio.Lock()
+    due: float | None = None
 
     async def wait_for_turn() -> None:
-        if delay := bucket.delay():
-            await clock.sleep(delay)
+        # Only the first in line reserves a token. If that request is cancelled, the next one
+        # inherits the token, so nobody waits behind a request that will never be sent.
+        nonlocal due
+        async with line:
+            now = clock.monotonic()
+            if due is None:
+                due = now + bucket.delay()
+            if due > now:
+                await clock.sleep(due - now)
+            due = None
 
     return wait_for_turn

@@ -7,7 +7,9 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from jobcore import JOBS, LEASES, NAMESPACES, PODS, ApiError, TransportError
+from jobcore_fake import VirtualClock
 from jobcore_k8s import KubernetesBackend
+from jobcore_k8s.backend import _throttle
 from tests.support.stub_server import failure, hang, reply
 
 
@@ -129,6 +131,22 @@ async def test_qps_holds_back_the_work_but_not_leases_or_streams(server, kubecon
         assert not held.done()
         held.cancel()
     assert [each.method for each in server.received] == ["GET", "PATCH", "GET"]
+
+
+async def test_qps_charges_nothing_for_a_request_that_is_cancelled_while_it_waits():
+    clock, sent = VirtualClock(), []
+    wait_for_turn = _throttle(1, clock)
+
+    async def send():
+        await wait_for_turn()
+        sent.append(clock.monotonic())
+
+    requests = [asyncio.create_task(send()) for _ in range(52)]
+    for abandoned in requests[2:50]:
+        await clock.settle()
+        abandoned.cancel()
+    await clock.advance(60)
+    assert sent == [0, 0, 1, 2]
 
 
 async def test_a_full_pool_does_not_hold_back_a_lease(server, kubeconfig, monkeypatch):
