@@ -4,7 +4,7 @@ import asyncio
 import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Protocol
 
 
@@ -53,6 +53,13 @@ class Clock(ABC):
                 yield
             finally:
                 timer.cancel()
+
+    def shutdown_timeout(self, delay: float) -> AbstractAsyncContextManager[object]:
+        """A timeout for a wait on the way out of a block, where nobody moves a virtual clock.
+
+        A virtual clock lets it expire as soon as every task is blocked and time stands still.
+        """
+        return asyncio.timeout(delay)
 
 
 class SystemClock(Clock):

@@ -120,9 +120,8 @@ class EventRecorder(Service):
     async def _running(self) -> AsyncIterator[None]:
         async with background(self._send_backlog()):
             yield
-            # Real seconds: nobody advances a virtual clock while leaving a block.
             with suppress(TimeoutError):
-                async with asyncio.timeout(FLUSH_SECONDS):
+                async with self._backend.clock.shutdown_timeout(FLUSH_SECONDS):
                     await self._backlog.join()
 
     async def _send_backlog(self) -> None:

@@ -154,8 +154,7 @@ class LeaderElector(Service):
     async def _release(self) -> None:
         self._leads_until = -math.inf
         try:
-            # Real seconds: nobody advances a virtual clock while leaving a block.
-            async with asyncio.timeout(_RELEASE_SECONDS):
+            async with self._clock.shutdown_timeout(_RELEASE_SECONDS):
                 await self._read()
                 if self._version and self._record.get("holderIdentity") == self.identity:
                     now = self._timestamp()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 
 from jobcore.clock import Clock, Timer
 
@@ -31,6 +32,9 @@ class ProcessClock(Clock):
             delay, lambda: self._when_awake(timer.ring), background=background
         )
         return timer
+
+    def shutdown_timeout(self, delay: float) -> AbstractAsyncContextManager[object]:
+        return self._clock.shutdown_timeout(delay)
 
     def pause(self, seconds: float) -> None:
         def resume() -> None:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from heapq import heapify, heappop, heappush
 from itertools import count
 
 from jobcore.clock import Clock, Timer
+from jobcore.runtime import service
+from jobcore_fake.time.errors import SpinError
 from jobcore_fake.time.settling import IdleProbe
 
 _DEFAULT_START = 1_767_225_600  # 2026-01-01T00:00:00Z
@@ -47,6 +50,20 @@ class VirtualClock(Clock):
             return loop.call_soon(callback)
         schedule = self._background if background else self._foreground
         return schedule.add(self._ticks + _to_ticks(delay), next(self._order), callback)
+
+    @asynccontextmanager
+    async def shutdown_timeout(self, delay: float) -> AsyncIterator[None]:
+        async def expire_at_standstill() -> None:
+            with suppress(SpinError):  # A hot loop would never end either.
+                await self._probe.wait(last=True)
+            limit.reschedule(0)
+
+        async with (
+            self.timeout(delay),
+            asyncio.timeout(None) as limit,
+            service.background(expire_at_standstill()),
+        ):
+            yield
 
     def next_timer(self, *, background: bool = False) -> float | None:
         """Seconds until the next timer, if any. Background timers count only when asked for."""

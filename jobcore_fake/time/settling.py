@@ -31,29 +31,29 @@ class IdleProbe:
         self.observer: BusyObserver | None = None
         self._max_turns = max_turns
         self._waiters: deque[asyncio.Future[None]] = deque()
+        self._last_waiters: deque[asyncio.Future[None]] = deque()
         self._loop: asyncio.AbstractEventLoop | None = None
         self._turns = self._quiet_turns = 0
 
-    def wait(self) -> asyncio.Future[None]:
+    def wait(self, *, last: bool = False) -> asyncio.Future[None]:
+        """With `last`, also wait until no other waiter is left who might move the clock."""
         loop = asyncio.get_running_loop()
         if self._loop is not loop:
-            self._loop, self._waiters = loop, deque()
+            self._loop, self._waiters, self._last_waiters = loop, deque(), deque()
             self._start_over()
             loop.call_soon(self, loop)
-        self._waiters.append(waiter := loop.create_future())
+        (self._last_waiters if last else self._waiters).append(waiter := loop.create_future())
         return waiter
 
     def __call__(self, loop: asyncio.AbstractEventLoop) -> None:
-        waiters = self._waiters
-        while waiters and waiters[0].done():
-            waiters.popleft()
+        waiters = _pending(self._waiters) or _pending(self._last_waiters)
         self._turns += 1
         if waiters and self._is_idle(loop):
             self._start_over()
             waiters.popleft().set_result(None)
         elif waiters and (error := self._spin_error(loop)):
             waiters.popleft().set_exception(error)
-        if waiters:
+        if self._waiters or self._last_waiters:
             loop.call_soon(self, loop)
         else:
             self._start_over()
@@ -81,6 +81,12 @@ class IdleProbe:
         if self.observer and self._turns > self._USUAL_TURNS:
             return self.observer.still_busy()
         return None
+
+
+def _pending(waiters: deque[asyncio.Future[None]]) -> deque[asyncio.Future[None]]:
+    while waiters and waiters[0].done():
+        waiters.popleft()
+    return waiters
 
 
 def busy_tasks(loop: asyncio.AbstractEventLoop) -> str:
