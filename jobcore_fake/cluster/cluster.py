@@ -236,15 +236,15 @@ class FakeCluster:
         return self._present(self._lookup.job(job, namespace))
 
     def pods(self, job: Reference | None = None, namespace: str | None = None) -> list[Json]:
-        """The pods of a Job, or all pods, the oldest first."""
-        owner = None if job is None else self._lookup.job(job, namespace)
+        """The pods of a Job or of any owner given as JSON, or all pods, the oldest first."""
+        owner = None if job is None else self._lookup.job_or_other(job, namespace)
         return [copied(pod) for pod in self._lookup.pods(owner, namespace)]
 
     def events(self, job: Reference | None = None, namespace: str | None = None) -> list[Json]:
-        """The events about a Job, or all events, in the order of their latest occurrence."""
+        """The events about a Job or any object given as JSON, or all, by latest occurrence."""
         events = self.api.objects(EVENTS, namespace)
         if job is not None:
-            uid = self._lookup.job(job, namespace)["metadata"]["uid"]
+            uid = self._lookup.job_or_other(job, namespace)["metadata"]["uid"]
             events = [e for e in events if e.get("involvedObject", {}).get("uid") == uid]
         return sorted(map(copied, events), key=lambda e: int(e["metadata"]["resourceVersion"]))
 

@@ -71,6 +71,15 @@ class Lookup:
             found = next((job for job in latest_first if _is_named(job, name, namespace)), None)
         return found or _not_found(JOBS, name)
 
+    def job_or_other(self, reference: Reference, namespace: str | None) -> Json:
+        """A name is a Job's. JSON may be of any kind, and of an object that has been deleted."""
+        name, namespace, uid = _identify(reference, namespace)
+        if isinstance(reference, str) or "kind" not in reference or self._kinds.is_job(reference):
+            return self.job(reference, namespace)
+        if uid:
+            return reference
+        return self._api.get(self.resource_of(reference), namespace or "default", name)
+
     def exists(self, job: Json) -> bool:
         return job["metadata"]["uid"] not in self._deleted
 

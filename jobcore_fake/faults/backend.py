@@ -19,7 +19,7 @@ from jobcore import (
     TransportError,
     WatchEvent,
 )
-from jobcore.backend import forward_capabilities
+from jobcore.backend import SupportsBugReports, forward_capabilities
 from jobcore_fake.api import ApiServer
 from jobcore_fake.faults.dice import Dice
 from jobcore_fake.faults.process_clock import ProcessClock
@@ -65,6 +65,7 @@ class FaultyBackend:
             self,
             apply=partial(self._optional_write, "apply"),
             replace=partial(self._optional_write, "replace"),
+            report_bug=self._report_bug,
         )
 
     async def get(self, resource: Resource, namespace: str | None, name: str) -> Json:
@@ -143,6 +144,11 @@ class FaultyBackend:
     ) -> Json:
         send = partial(self._inner.delete, resource, namespace, name)
         return await self._write("delete", resource, name, send, options)
+
+    def _report_bug(self, error: Exception) -> None:
+        # A crash cancels tasks in any order, and the rest take that for errors until their turn.
+        if isinstance(self._inner, SupportsBugReports) and not self.clock.over:
+            self._inner.report_bug(error)
 
     async def _optional_write(
         self,
