@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import builtins
+import logging
 from collections.abc import Awaitable, Callable, Collection, Hashable, Iterator, Mapping
+from functools import partial
 from itertools import chain
 from typing import Literal
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from jobcore.backend import (
     ApiError,
@@ -20,13 +22,19 @@ from jobcore.backend import (
 from jobcore.clock import Clock
 from jobcore.model.resources import Resource
 from jobcore.model.wire import Json
-from jobcore.runtime.cures import with_cure
+from jobcore.runtime.cures import explain_write_error, may_be_custom, with_cure
+from jobcore.runtime.dropped_fields import require_status_stored, unknown_but_harmless
 from jobcore.runtime.events import EventRecorder
 from jobcore.runtime.generated_names import generated_names
 from jobcore.runtime.history import RESTLESS_RUNS, NeverRests, RunHistory
 from jobcore.runtime.objects import conditions_with, controller_reference, copy_json, owned_by
 from jobcore.runtime.store import JsonInformer
 from jobcore.runtime.triggers import ObjectKey
+
+logger = logging.getLogger(__name__)
+
+# An apply that creates ignores its resourceVersion. With one that no object has, it only creates.
+_IF_ABSENT = {"resourceVersion": str(2**63 - 1)}
 
 
 @frozen
@@ -39,6 +47,7 @@ class Reach:
     informers: Mapping[Resource, JsonInformer]
     owns: Collection[Resource]
     indexes: Mapping[Resource, Collection[str]]
+    dropped: set[tuple[Resource, str]] = Factory(set)  # The fields that the log has named.
 
 
 class Client:
@@ -46,6 +55,7 @@ class Client:
 
     Reads cost no request, return copies, and show this process's earlier writes. After a write
     that failed, the object is read from the server before the next call. Let errors propagate.
+    A write with a field that the server does not know is refused, and not stored without it.
     """
 
     backend: Backend
@@ -115,9 +125,8 @@ class Client:
             meta["name"] = self._free_name(ObjectKey(resource, meta.get("namespace", ""), prefix))
         key = ObjectKey(resource, meta.get("namespace", ""), meta.get("name") or "")
         try:
-            reply = await self._write(
-                "create", key, lambda: self.backend.create(resource, key.namespace or None, body)
-            )
+            send = partial(self.backend.create, resource, key.namespace or None, body, strict=True)
+            reply = await self._write(key, send)
         except BaseException as error:
             if prefix and key.name and _may_land(error):
                 self._history.unanswered[key] = prefix
@@ -125,43 +134,66 @@ class Client:
         self._history.unanswered.pop(key, None)
         return reply
 
-    async def apply(self, resource: Resource, body: Json, *, force: bool = True) -> Json:
+    async def apply(
+        self, resource: Resource, body: Json, *, force: bool = True, adopt: bool = False
+    ) -> Json:
         """Create or update an object by server-side apply, under the Reconciler's name.
 
-        It is owned as with `create`. Without `force`, a field of another manager's is a 409.
+        It is owned as with `create`. For a resource in `owns`, an existing object that is not a
+        child is a 409. `adopt` takes an object that has no controller, which is then deleted with
+        its new owner. Without `force`, a field of another manager's is a 409 too.
         """
         if not isinstance(backend := self.backend, SupportsApply):
             raise _unsupported("apply", "create() and patch()")
+        if adopt and resource not in self._reach.owns:
+            raise ValueError(f"to adopt a {resource.kind}, add {resource} to the Reconciler's owns")
         body = self._complete(resource, body)
         if not body["metadata"].get("name"):
             raise ValueError("apply() needs a metadata.name: use create() for a generateName")
         key = ObjectKey.of(resource, body)
-        if resource in self._reach.owns:
-            self._refuse_to_take_over(key)
-        body["metadata"] |= self._version_if_subject(key)
-        target = resource, key.namespace or None, key.name
-        return await self._write(
-            "patch",
-            key,
-            lambda: backend.apply(*target, body, field_manager=self._reach.name, force=force),
-        )
+        apply = partial(backend.apply, field_manager=self._reach.name, force=force, strict=True)
+
+        async def send(metadata: Json) -> Json:
+            target = resource, key.namespace or None, key.name
+            return await self._write(key, partial(apply, *target, body | {"metadata": metadata}))
+
+        if key == self._key:
+            read = self._subject
+            reply = await send(body["metadata"] | _if_unchanged(read))
+            require_status_stored(body, read, reply)
+            return reply
+        if not self._is_child(key):
+            return await send(body["metadata"])
+        try:
+            return await send(self._if_ours(key, adopt) | body["metadata"])
+        except ApiError as error:
+            if error.reason != "Conflict":
+                raise
+        # A child's status changes often, so the cache being behind is not worth failing the call.
+        await self._informer(resource).refresh(key.namespace or None, key.name)
+        self._history.stale.pop(key, None)
+        return await send(self._if_ours(key, adopt) | body["metadata"])
 
     async def replace(self, resource: Resource, obj: Json) -> Json:
         """Store an object that was read and then changed. A 409 if it has changed meanwhile."""
         if not isinstance(backend := self.backend, SupportsReplace):
             raise _unsupported("replace", "patch()")
-        key = _key_of_read(resource, obj)
-        return await self._write(
-            "update", key, lambda: backend.replace(resource, key.namespace or None, key.name, obj)
-        )
+        key, informer = _key_of_read(resource, obj), self._reach.informers.get(resource)
+        read = (informer and informer.get(key.namespace, key.name)) or {}
+        reply = await self._put(backend.replace, key, obj, read)
+        require_status_stored(obj, read, reply)
+        return reply
 
     async def patch(self, resource: Resource, obj: Json, changes: Json) -> Json:
         """Merge changes into an object that was read. None removes a field."""
         key = _key_of_read(resource, obj)
-        same_object = {"uid": obj["metadata"]["uid"]} | self._version_if_subject(key)
+        same_object = _if_unchanged(self._subject) if key == self._key else {}
+        same_object["uid"] = obj["metadata"]["uid"]
         body = changes | {"metadata": same_object | (changes.get("metadata") or {})}
         target = resource, key.namespace or None, key.name
-        return await self._write("patch", key, lambda: self.backend.patch(*target, body))
+        reply = await self._write(key, partial(self.backend.patch, *target, body, strict=True))
+        require_status_stored(changes, {}, reply)
+        return reply
 
     async def delete(self, resource: Resource, obj: Json) -> None:
         """Delete an object that was read, with its dependents. It may already be gone."""
@@ -170,7 +202,7 @@ class Client:
         options = {"propagationPolicy": "Background", "preconditions": {"uid": uid}}
         target = resource, key.namespace or None, key.name
         try:
-            reply = await self._send("delete", key, lambda: self.backend.delete(*target, options))
+            reply = await self._send(key, partial(self.backend.delete, *target, options))
         except ApiError as error:
             if error.code != 404:
                 raise
@@ -190,22 +222,20 @@ class Client:
         new = {name: value for name, value in (old | fields).items() if value is not None}
         if new == old:
             return
-        resource, namespace, name = key = self._key
-        body = self._subject | {"status": new}
+        resource, namespace, name = self._key
+        read = self._subject
         try:
-            await self._write(
-                "update",
-                key,
-                lambda: self.backend.update_status(resource, namespace or None, name, body),
-                subresource="/status",
-            )
+            await self._put(self.backend.update_status, self._key, read | {"status": new}, read)
         except ApiError as error:
-            if error.code == 404 and await self._informer(resource).refresh(
+            live = error.code == 404 and await self._informer(resource).refresh(
                 namespace or None, name
-            ):
-                cure = f"give the CRD of {resource} `subresources: {{status: {{}}}}`"
-                raise with_cure(error, cure) from None
-            raise
+            )
+            if not live or live["metadata"]["uid"] != read["metadata"]["uid"]:
+                raise
+            cure = f"give the CRD of {resource} `subresources: {{status: {{}}}}`"
+            if not may_be_custom(resource):
+                cure = f"a {resource.kind} has no status, so keep the state in an annotation"
+            raise with_cure(error, cure) from None
 
     async def set_condition(
         self, type: str, status: bool | None, reason: str, message: str = ""
@@ -245,7 +275,11 @@ class Client:
             meta["namespace"] = namespace
         types = {"apiVersion": resource.api_version, "kind": resource.kind}
         body = types | body | {"metadata": meta}
-        return owned_by(body, self._subject) if resource in self._reach.owns else body
+        key = ObjectKey(resource, namespace, meta.get("name") or "")
+        return owned_by(body, self._subject) if self._is_child(key) else body
+
+    def _is_child(self, key: ObjectKey) -> bool:
+        return key.resource in self._reach.owns and key != self._key
 
     def _free_name(self, prefix: ObjectKey) -> str:
         resource, namespace, text = prefix
@@ -264,29 +298,43 @@ class Client:
             )
         return next(self._free_names[prefix])
 
-    def _refuse_to_take_over(self, key: ObjectKey) -> None:
-        existing = self._informer(key.resource).get(key.namespace, key.name)
-        holder = existing and controller_reference(existing)
-        if holder and holder["uid"] != self._subject["metadata"]["uid"]:
-            message = f"{key} exists, and another {holder['kind']}, {holder['name']}, controls it"
-            raise ApiError(409, "AlreadyExists", message)
+    def _if_ours(self, key: ObjectKey, adopt: bool) -> Json:
+        """Refuse another's object. The result is a precondition, as the cache may be behind."""
+        existing = self._informer(key.resource, key.namespace).get(key.namespace, key.name)
+        if existing is None:
+            return _IF_ABSENT
+        holder = controller_reference(existing)
+        if holder is None and not adopt:
+            why = f"{self._key} does not own it: use another name, or pass adopt=True"
+        elif holder and holder["uid"] != self._subject["metadata"]["uid"]:
+            why = f"another {holder['kind']}, {holder['name']}, controls it"
+        else:
+            return _if_unchanged(existing)
+        raise ApiError(409, "AlreadyExists", f"{key} exists, and {why}")
 
-    def _version_if_subject(self, key: ObjectKey) -> Json:
-        # Otherwise the reply could bring a change that this call never saw, and hide it from
-        # the precondition of a later set_status.
-        version = self._subject["metadata"]["resourceVersion"]
-        return {"resourceVersion": version} if key == self._key else {}
-
-    async def _write(
-        self, verb: str, key: ObjectKey, send: Callable[[], Awaitable[Json]], subresource: str = ""
+    async def _put(
+        self, put: Callable[..., Awaitable[Json]], key: ObjectKey, body: Json, read: Json
     ) -> Json:
-        reply = await self._send(verb, key, send, subresource)
-        self._observe(key, reply)
+        """Write a whole object, of which the caller wrote only what differs from `read`."""
+        send = partial(put, key.resource, key.namespace or None, key.name, body)
+        try:
+            return await self._write(key, partial(send, strict=True))
+        except ApiError as error:
+            if not (unknown := unknown_but_harmless(error, body, read)):
+                raise
+        for path in unknown:
+            if (key.resource, path) not in self._reach.dropped:
+                self._reach.dropped.add((key.resource, path))
+                logger.warning("%s has no field %s, so the server drops it", key.resource, path)
+        return await self._write(key, send)
+
+    async def _write(self, key: ObjectKey, send: Callable[[], Awaitable[Json]]) -> Json:
+        reply = await self._send(key, send)
+        if reply.get("metadata", {}).get("resourceVersion"):  # A review is answered, not stored.
+            self._observe(key, reply)
         return reply
 
-    async def _send(
-        self, verb: str, key: ObjectKey, send: Callable[[], Awaitable[Json]], subresource: str = ""
-    ) -> Json:
+    async def _send(self, key: ObjectKey, send: Callable[[], Awaitable[Json]]) -> Json:
         if self._history.is_restless and isinstance(self.backend, SupportsBugReports):
             # Raised here, so that the traceback shows the write that keeps the loop going.
             raise NeverRests(
@@ -298,10 +346,10 @@ class Client:
         except BaseException as error:
             if _may_be_behind(error) and key.name:
                 self._history.stale[key] = None
-            if isinstance(error, ApiError) and error.code == 403:
-                cure = f"if RBAC refused it, grant {verb} on {key.resource}{subresource}"
-                raise with_cure(error, cure) from None
-            raise
+            if not isinstance(error, ApiError):
+                raise
+            owner = self._key.resource if self._is_child(key) else None
+            raise explain_write_error(error, key, owner) from None
 
     def _observe(self, key: ObjectKey, reply: Json) -> None:
         self._history.written.add(reply["metadata"]["resourceVersion"])
@@ -315,6 +363,12 @@ def _key_of_read(resource: Resource, obj: Json) -> ObjectKey:
     if not isinstance(obj, Mapping):
         raise TypeError(f"give the {resource.kind} itself, as client.get() finds it, not {obj!r}")
     return ObjectKey.of(resource, obj)
+
+
+def _if_unchanged(obj: Json) -> Json:
+    # Without the UID, an apply would bring a deleted object back. Without the version, the reply
+    # could bring a change that the call never saw, and hide it from a later write's precondition.
+    return {field: obj["metadata"][field] for field in ("uid", "resourceVersion")}
 
 
 def _may_be_behind(error: BaseException) -> bool:

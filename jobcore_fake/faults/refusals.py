@@ -4,6 +4,8 @@ from jobcore import ApiError, Resource
 from jobcore_fake.api import errors
 from jobcore_fake.faults.values import Injection
 
+_RBAC_VERBS = {"apply": "patch", "replace": "update", "update_status": "update"}
+
 
 def refusal(injection: Injection, resource: Resource) -> ApiError | None:
     """The error, if this fault is one that turns its request away untouched."""
@@ -19,7 +21,10 @@ def refusal(injection: Injection, resource: Resource) -> ApiError | None:
             why = "exceeded quota: injected, requested: pods=1"
             return errors.forbidden(resource, injection.name, why)
         case "forbidden":
-            why = f'User "jobcore-fake" cannot {injection.verb} resource "{resource.plural}"'
+            verb = _RBAC_VERBS.get(injection.verb or "", injection.verb)
+            target = resource.plural + "/status" * (injection.verb == "update_status")
+            denied = f'{verb} resource "{target}" in API group "{resource.group}"'
+            why = f'User "jobcore-fake" cannot {denied}'
             return errors.forbidden(resource, injection.name, why)
         case "failed_read":
             return ApiError(503, "ServiceUnavailable", "the server is unable to handle the request")

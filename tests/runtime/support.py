@@ -5,16 +5,20 @@ from jobcore_fake.api import CONFIG_MAPS, CRDS
 
 MAPS = CONFIG_MAPS
 WIDGETS = Resource("example.com", "v1", "widgets", "Widget")
+ANYTHING = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 
 
-def install_widgets(api, *, status=True):
-    schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
+def widget_definition(schema=ANYTHING, *, status=True):
     version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": schema}}
     if status:
         version["subresources"] = {"status": {}}
     names = {"kind": "Widget", "plural": "widgets"}
     spec = {"group": "example.com", "scope": "Namespaced", "names": names, "versions": [version]}
-    api.create(CRDS, None, {"metadata": {"name": "widgets.example.com"}, "spec": spec})
+    return {"metadata": {"name": "widgets.example.com"}, "spec": spec}
+
+
+def install_widgets(api, *, status=True):
+    api.create(CRDS, None, widget_definition(status=status))
 
 
 def widget(api, name="w", namespace="default", **spec):

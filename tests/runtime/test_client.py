@@ -166,16 +166,126 @@ async def test_apply_and_replace(cluster):
     assert await run_once(cluster, write) == ({"a": "2", "c": "3"}, 409)
 
 
-async def test_apply_takes_no_child_from_another_owner(cluster):
+@pytest.mark.parametrize("adopt", [False, True])
+async def test_apply_takes_no_child_from_another_owner(cluster, adopt):
     rival = widget(cluster.api, "z")
     cluster.api.create(MAPS, "default", owned_by({"metadata": {"name": "m"}}, rival))
 
     async def take(obj, client):
         with pytest.raises(ApiError, match="another Widget, z, controls it") as refused:
-            await client.apply(MAPS, {"metadata": {"name": "m"}})
+            await client.apply(MAPS, {"metadata": {"name": "m"}}, adopt=adopt)
         return refused.value.code
 
     assert await run_once(cluster, take) == 409
+
+
+def apply_m(client, **options):
+    return client.apply(MAPS, {"metadata": {"name": "m"}, "data": {"ours": "1"}}, **options)
+
+
+def create_m(api):
+    return api.create(MAPS, "default", {"metadata": {"name": "m"}, "data": {"theirs": "1"}})
+
+
+@pytest.mark.parametrize("cached", [True, False])
+async def test_apply_leaves_alone_an_object_that_nobody_owns(cluster, cached):
+    tap, obj = Tap(cluster.api), widget(cluster.api)
+    theirs = create_m(cluster.api) if cached else None
+    tap.hold_watch(MAPS)
+
+    async def apply_later(obj, client):
+        await client.clock.sleep(1)
+        await apply_m(client)
+
+    async with running(tap, apply_later):
+        theirs = theirs or create_m(cluster.api)
+        await cluster.advance(10)
+        assert "pass adopt=True" in cluster.events(obj)[0]["message"]
+        await cluster.delete(obj)
+    assert cluster.api.objects(MAPS) == [theirs]
+
+
+async def test_apply_adopts_when_asked(cluster):
+    create_m(cluster.api)
+
+    async def adopt(obj, client):
+        await apply_m(client, adopt=True)
+        with pytest.raises(ValueError, match="to the Reconciler's owns"):
+            await client.apply(WIDGETS, {"metadata": {"name": "other"}}, adopt=True)
+        return client.owned(MAPS)["m"]["data"]
+
+    assert await run_once(cluster, adopt) == {"theirs": "1", "ours": "1"}
+
+
+async def test_apply_does_not_take_back_a_child_that_was_released_unseen(cluster):
+    tap = Tap(cluster.api)
+    tap.hold_watch(MAPS)
+
+    async def apply_twice(obj, client):
+        await apply_m(client)
+        cluster.api.patch(MAPS, "default", "m", {"metadata": {"ownerReferences": None}})
+        with pytest.raises(ApiError, match="does not own it"):
+            await apply_m(client)
+
+    await run_once(cluster, apply_twice, tap)
+    assert "ownerReferences" not in cluster.api.get(MAPS, "default", "m")["metadata"]
+
+
+async def test_apply_succeeds_on_a_child_that_changed_or_went_unseen(cluster):
+    tap = Tap(cluster.api)
+    tap.hold_watch(MAPS)
+
+    async def apply_thrice(obj, client):
+        await apply_m(client)
+        cluster.api.patch(MAPS, "default", "m", {"data": {"theirs": "1"}})
+        changed = await apply_m(client)
+        cluster.api.delete(MAPS, "default", "m")
+        return changed["data"], (await apply_m(client))["data"]
+
+    assert await run_once(cluster, apply_thrice, tap) == (
+        {"ours": "1", "theirs": "1"},
+        {"ours": "1"},
+    )
+
+
+async def test_applying_to_its_own_object_neither_owns_it_nor_brings_it_back(cluster):
+    async def label(obj, client):
+        body = {"metadata": {"name": "w", "labels": {"a": "b"}}}
+        labelled = await client.apply(WIDGETS, body)
+        cluster.api.delete(WIDGETS, "default", "w")
+        with pytest.raises(ApiError, match="no existing object was found"):
+            await client.apply(WIDGETS, body)
+        return labelled["metadata"]
+
+    assert "ownerReferences" not in await run_once(cluster, label, owns=[WIDGETS])
+    assert names(cluster.api, WIDGETS) == []
+
+
+@pytest.mark.parametrize(
+    ("refusal", "cure"),
+    [
+        ('User "u" cannot create resource "configmaps" in API group ""', "create on configmaps"),
+        (
+            'User "u" cannot update resource "as/status" in API group "b.io"',
+            "update on as.b.io/status",
+        ),
+        ("refers to a resource you can't set finalizers on", f"update on {WIDGETS}/finalizers"),
+        ("cannot set an ownerRef on a resource you can't delete", "delete on configmaps"),
+        ("unable to create new content in namespace a because it is being terminated", None),
+        ("exceeded quota: q, requested: configmaps=1", None),
+        ("ValidatingAdmissionPolicy 'v' with binding 'v' denied request: no", None),
+    ],
+)
+async def test_a_forbidden_write_names_a_right_only_if_one_is_missing(cluster, refusal, cure):
+    tap = Tap(cluster.api)
+    tap.before = failing("create", MAPS, ApiError(403, "Forbidden", refusal))
+
+    async def create(obj, client):
+        with pytest.raises(ApiError) as caught:
+            await client.create(MAPS, {"metadata": {"name": "m"}})
+        return str(caught.value)
+
+    assert await run_once(cluster, create, tap) == (f"{refusal}: grant {cure}" if cure else refusal)
 
 
 class Released:
@@ -255,11 +365,11 @@ async def test_a_crd_with_no_status_subresource_is_named(caplog):
     assert "give the CRD of widgets.example.com `subresources: {status: {}}`" in caplog.text
 
 
-async def test_a_forbidden_write_names_the_right_that_it_needs(cluster, caplog):
-    tap = Tap(cluster.api)
-    tap.before = failing("update_status", WIDGETS, ApiError(403, "Forbidden", "forbidden"))
-    await run_once(cluster, lambda obj, client: client.set_status(a=1), tap)
-    assert "grant update on widgets.example.com/status" in caplog.text
+async def test_a_built_in_kind_with_no_status_is_not_told_to_change_its_crd(cluster, caplog):
+    cluster.api.create(MAPS, "default", {"metadata": {"name": "m"}})
+    async with Manager(cluster.backend, Reconciler(MAPS, lambda _, client: client.set_status(a=1))):
+        await cluster.advance(0)
+    assert "a ConfigMap has no status" in caplog.text
 
 
 def test_helpers_refuse_what_would_go_wrong_in_silence():

@@ -1,0 +1,54 @@
+"""Telling which fields of a write the server would drop, and whether the caller wrote them."""
+
+import re
+from collections.abc import Iterator
+
+from jobcore.backend import ApiError
+from jobcore.model.wire import Json
+
+_UNKNOWN_FIELD = re.compile(r'unknown field "(.*?)"(?:, |$)')
+# `conditions_with` adds these by itself, and not every kind's conditions have them.
+_FILLED_IN = re.compile(r"status\.conditions\[\d+]\.(observedGeneration|lastTransitionTime)")
+_MESSAGE = re.compile(r"status\.conditions\[\d+]\.message")
+
+
+def unknown_but_harmless(error: ApiError, sent: Json, read: Json) -> list[str]:
+    """The unknown fields for which a strict write was refused, if the caller wrote none of them.
+
+    A field that is sent back as it was read has left the CRD since the object was cached.
+    """
+    unknown = _UNKNOWN_FIELD.findall(error.message.partition("strict decoding error: ")[2])
+    if not unknown:
+        return []
+    new, old = dict(_fields(sent)), dict(_fields(read))
+    harmless = all(
+        _FILLED_IN.fullmatch(path)
+        or (_MESSAGE.fullmatch(path) and not new.get(path))
+        or (path in old and old[path] == new.get(path))
+        for path in unknown
+    )
+    return unknown if harmless else []
+
+
+def require_status_stored(sent: Json, read: Json, reply: Json) -> None:
+    """With a status subresource, other writes lose their status without even a warning."""
+    if not sent.get("status"):
+        return
+    new, old, stored = (dict(_fields(obj.get("status"), "status")) for obj in (sent, read, reply))
+    for path, value in new.items():
+        if isinstance(value, str | int | float) and value not in (old.get(path), stored.get(path)):
+            raise ValueError(
+                f"the server ignored {path}, because {reply['kind']} has a status subresource: use "
+                "client.set_status(), or client.backend.update_status() for another object"
+            )
+
+
+def _fields(value: object, path: str = "") -> Iterator[tuple[str, object]]:
+    """Every value at any depth, with its path as the server spells it."""
+    yield path, value
+    if isinstance(value, dict):
+        for key, child in value.items():
+            yield from _fields(child, f"{path}.{key}" if path else key)
+    elif isinstance(value, list | tuple):
+        for index, child in enumerate(value):
+            yield from _fields(child, f"{path}[{index}]")
