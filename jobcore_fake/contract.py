@@ -139,7 +139,7 @@ class BackendContract:
     async def test_only_a_strict_write_refuses_an_unknown_field(
         self, backend: Backend, namespace: str
     ) -> None:
-        typo = {"sepc": {}}
+        typo: Json = {"sepc": {}}
         with _refused(400, "BadRequest"):
             await backend.create(JOBS, namespace, _job("a") | typo, strict=True)
         job = await backend.create(JOBS, namespace, _job("a") | typo)

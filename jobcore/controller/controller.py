@@ -22,6 +22,8 @@ from jobcore.runtime.queue import WorkQueue
 from jobcore.runtime.service import Service
 
 RETRY_BASE, RETRY_MAX = 1, 60
+SLOW_SECONDS = 5
+GRACE_SECONDS = 3  # A sync is safe to cut short, and releasing the last pods needs the time.
 
 
 class Controller(Service, Part):
@@ -107,6 +109,8 @@ class Controller(Service, Part):
             self._workers,
             [view.jobs, view.pods],
             self._syncer.serving(),
+            grace=GRACE_SECONDS,
+            slow_after=SLOW_SECONDS,
         )
         return self._loop
 

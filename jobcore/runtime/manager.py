@@ -16,7 +16,7 @@ from jobcore.runtime.leader import LeaderElector, LeadershipLost
 from jobcore.runtime.parts import Part, RunningParts, Shared, Task
 from jobcore.runtime.reconciler import Reconciler
 from jobcore.runtime.service import Service, supervised
-from jobcore.runtime.signals import stopped_by
+from jobcore.runtime.signals import is_stop_signal, stopped_by
 
 if TYPE_CHECKING:
     from prometheus_client import CollectorRegistry
@@ -36,7 +36,8 @@ class Manager(Service):
 
     Use `await manager.run()` in a program, and `async with` in a test.
     Entering waits for the lease and for the caches. If a part dies, the others are stopped, the
-    block is cancelled, and the part's error is raised.
+    block is cancelled, and the part's error is raised. Leaving the block normally starts no new
+    call, and gives running calls 10 s to finish while the lease is still held.
 
     `namespaces` narrows what is watched. With a `lease`, given as (namespace, name), only one
     replica works at a time. A lease that lapses in an outage is taken up again, with empty
@@ -73,7 +74,7 @@ class Manager(Service):
         self._term: RunningParts | None = None
         self._standing_by = False
         self._started = asyncio.Event()
-        self._stopping_cleanly = False
+        self._stopping = False
         self._parts: list[Part | Task] = []
         for part in parts:
             self.add(part)
@@ -102,14 +103,11 @@ class Manager(Service):
         return self._standing_by or (self._term is not None and self._term.ready)
 
     async def run(self) -> None:
-        """Work until SIGTERM or SIGINT. Then stop the parts, hand the lease over, and return."""
-        with stopped_by(signal.SIGTERM, signal.SIGINT, before=self._stop_cleanly):
+        """Work until SIGTERM or SIGINT. Then let running calls finish, and hand the lease over."""
+        with stopped_by(signal.SIGTERM, signal.SIGINT):
             async with self:
                 await asyncio.Future()
         logger.info("Stopped")
-
-    def _stop_cleanly(self) -> None:
-        self._stopping_cleanly = True
 
     @asynccontextmanager
     async def _running(self) -> AsyncIterator[None]:
@@ -120,10 +118,22 @@ class Manager(Service):
             if self._preflight:
                 await self._preflight()
             work = self._lead(*self._lease) if self._lease else self._work(self._backend)
-            async with supervised(work):
-                await self._started.wait()
-                yield
-                self._stop_cleanly()
+            async with supervised(work) as working:
+                try:
+                    await self._started.wait()
+                    yield
+                except asyncio.CancelledError as error:
+                    if is_stop_signal(error):
+                        await self._stop_cleanly(working)
+                    raise
+                await self._stop_cleanly(working)
+
+    async def _stop_cleanly(self, working: asyncio.Task[None]) -> None:
+        """With no part running, as on a standby, there is nothing to wait for."""
+        self._stopping = True
+        if self._term:
+            self._term.ask_to_stop()
+            await working
 
     async def _serve_metrics(self, stack: AsyncExitStack) -> None:
         if not self._listen and self._registry is None:
@@ -156,24 +166,21 @@ class Manager(Service):
             finally:
                 self._standing_by = False
             logger.warning("Stopped all work: the lease %s/%s is no longer ours", namespace, name)
+            if self._stopping:
+                return None
             holder = await self._holder_once_reachable(namespace, name)
             if holder != identity:
                 rival = holder or "another process"
                 raise LeadershipLost(f"lost the lease {namespace}/{name} to {rival}")
 
     async def _work(self, backend: Backend) -> None:
-        """Run the parts until one dies, or this task is cancelled."""
+        """Run the parts until one dies, they are asked to stop, or this task is cancelled."""
         shared = Shared(backend, self._namespaces, self._telemetry)
         self._term = RunningParts(shared, self._parts, wait_for_crds=self._wait_for_crds)
         try:
             async with self._term:
                 self._started.set()
-                try:
-                    await self._term.until_failure()
-                except asyncio.CancelledError:
-                    # Leaving the block normally lets the parts send their last Events.
-                    if not self._stopping_cleanly:
-                        raise
+                await self._term.until_asked_to_stop()
         finally:
             self._term = None
 

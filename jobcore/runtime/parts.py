@@ -4,8 +4,16 @@ from __future__ import annotations
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Hashable, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Collection,
+    Coroutine,
+    Hashable,
+    Sequence,
+)
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeAlias, TypeVar
 
 from attrs import define
@@ -24,8 +32,6 @@ if TYPE_CHECKING:
 K = TypeVar("K", bound=Hashable)
 Task: TypeAlias = Callable[[Backend], Awaitable[object]]
 
-SLOW_SECONDS = 5  # A key that takes longer gives up its place among the workers.
-
 
 @define
 class ControlLoop(Generic[K]):
@@ -36,6 +42,8 @@ class ControlLoop(Generic[K]):
     workers: int
     informers: Sequence[Informer[Any]]
     service: AbstractAsyncContextManager[object]  # Entered before the workers, and left after.
+    grace: float  # The seconds that keys in hand get at a clean stop.
+    slow_after: float | None = None  # A key that takes longer gives up its place among the workers.
     running: bool = False
 
 
@@ -66,7 +74,11 @@ class Part(ABC):
 
 
 class RunningParts(Service):
-    """Entering waits until every cache is filled or waits for a CRD, and raises what stops that."""
+    """Entering waits until every cache is filled or waits for a CRD, and raises what stops that.
+
+    Leaving normally stops the loops side by side: each takes no new key, gives the keys in hand
+    its grace period, and leaves its service normally. Watches and functions run until then.
+    """
 
     def __init__(self, shared: Shared, parts: Sequence[Part | Task], *, wait_for_crds: bool):
         self._backend = shared.backend
@@ -76,7 +88,7 @@ class RunningParts(Service):
         informers = dict.fromkeys(each for loop in self._loops for each in loop.informers)
         self._reflectors = {each: each._share(self._watches) for each in informers}
         self._tasks: list[asyncio.Task[None]] = []
-        self._left = False
+        self._stop_asked, self._left = asyncio.Event(), asyncio.Event()
 
     @property
     def ready(self) -> bool:
@@ -85,35 +97,52 @@ class RunningParts(Service):
     async def until_failure(self) -> NoReturn:
         """Wait for a watch or a part to die, and raise what killed it."""
         await asyncio.wait(self._tasks, return_when=asyncio.FIRST_COMPLETED)
-        if not self._left:
+        if not self._left.is_set():
             self._raise_failure()
         raise asyncio.CancelledError  # Another task has left the block, so this wait is void.
 
+    def ask_to_stop(self) -> None:
+        """End `until_asked_to_stop`, and the wait for the caches if it is still being entered."""
+        self._stop_asked.set()
+
+    async def until_asked_to_stop(self, *or_until: Coroutine[Any, Any, None]) -> None:
+        """If a watch or a part dies first, raise what killed it."""
+        async with background(self._stop_asked.wait(), *or_until) as waits:
+            await asyncio.wait([*waits, *self._tasks], return_when=asyncio.FIRST_COMPLETED)
+        self._raise_failure()
+
     @asynccontextmanager
     async def _running(self) -> AsyncIterator[None]:
-        async with AsyncExitStack() as stack:
-            for loop in self._loops:
-                await stack.enter_async_context(loop.service)
-                stack.callback(loop.queue.shut_down)
-            work = *map(self._work, self._loops), *map(self._call, self._functions)
-            self._tasks = await stack.enter_async_context(background(*self._watches.start(), *work))
-            async with background(self._watches.answered()) as answered:
-                await asyncio.wait([*answered, *self._tasks], return_when=asyncio.FIRST_COMPLETED)
-            self._raise_failure()
+        loops, functions = map(self._run_loop, self._loops), map(self._call, self._functions)
+        async with background(*loops, *self._watches.start(), *functions) as self._tasks:
+            await self.until_asked_to_stop(self._watches.answered())
             try:
                 yield
             finally:
-                self._left = True
+                self._left.set()
+                for loop in self._loops:
+                    loop.queue._abandon()
+            if self._loops:
+                await asyncio.wait(self._tasks[: len(self._loops)])
+
+    async def _run_loop(self, loop: ControlLoop[Any]) -> None:
+        async with loop.service, background(self._work(loop), self._left.wait()) as tasks:
+            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            if loop.running:
+                with suppress(TimeoutError):
+                    async with self._backend.clock.shutdown_timeout(loop.grace):
+                        await asyncio.wait(tasks)
 
     async def _work(self, loop: ControlLoop[Any]) -> None:
-        for informer in loop.informers:
-            for reflector in self._reflectors[informer]:
-                await reflector.filled.wait()
-        loop.running = True
         try:
-            await loop.queue.process(loop.handle, workers=loop.workers, slow_after=SLOW_SECONDS)
+            for informer in loop.informers:
+                for reflector in self._reflectors[informer]:
+                    await reflector.filled.wait()
+            loop.running = True
+            await loop.queue.process(loop.handle, workers=loop.workers, slow_after=loop.slow_after)
         finally:
             loop.running = False
+            loop.queue.shut_down()
 
     async def _call(self, function: Task) -> None:
         await self._watches.answered()

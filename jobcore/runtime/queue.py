@@ -194,6 +194,12 @@ class WorkQueue(Generic[K]):
             for _ in range(workers):
                 group.create_task(work())
 
+    def _abandon(self) -> None:
+        """Shut down, and hand out no more keys."""
+        self._ready.clear()
+        self._dirty.clear()
+        self.shut_down()
+
     async def _attempt(self, handle: Callable[[K], Awaitable[None]], key: K) -> None:
         try:
             await handle(key)

@@ -1,5 +1,6 @@
 """A controller, declared: one function, and the resources whose changes call it."""
 
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -13,6 +14,8 @@ from jobcore.runtime.runner import Finalizer, Reconcile, Runner
 from jobcore.runtime.triggers import Owned, Predicate, Watched
 from jobcore.runtime.wakers import Wakers
 
+GRACE_SECONDS = 10  # Kubernetes kills a pod 30 s after SIGTERM, unless told otherwise.
+
 
 class Reconciler(Part):
     """Calls `await reconcile(obj, client)` for each object of a resource. A Manager runs it.
@@ -24,7 +27,10 @@ class Reconciler(Part):
 
     The function returns None when it is done, or the seconds (or timedelta) after which to call
     it again. If it raises, it is called again after a delay that doubles. On the fake, an error
-    also fails the test, unless it is a BackendError or one of `expected_errors`.
+    also fails the test, unless it is one of `expected_errors`, or a BackendError that may pass.
+
+    At most `workers` calls run at once. One that takes over `timeout` seconds is cancelled, and
+    counts as having raised TimeoutError.
 
     `when(old, new)` picks the changes to the resource itself that count; an absent side is None.
     `reads` are resources to cache that wake nothing, and `indexes` serve `client.by_index`.
@@ -44,6 +50,7 @@ class Reconciler(Part):
         finalizer: Finalizer | None = None,
         expected_errors: tuple[type[Exception], ...] = (),
         workers: int = 16,
+        timeout: float | None = 3600,
         name: str | None = None,
     ) -> None:
         for argument, entries in (("owns", owns), ("watches", watches), ("reads", reads)):
@@ -54,7 +61,7 @@ class Reconciler(Part):
         self._watches = list(watches)
         self._indexes = indexes or {}
         self._finalizer, self._expected_errors = finalizer, expected_errors
-        self._workers = workers
+        self._workers, self._timeout = workers, math.inf if timeout is None else timeout
         self.name = name or str(resource)
         for watched in self._watches:
             if not isinstance(watched, Watched):
@@ -77,6 +84,8 @@ class Reconciler(Part):
             raise TypeError(f"expected_errors takes a tuple, not {self._expected_errors!r}")
         if self._workers < 1:
             raise ValueError(f"workers must be at least 1, not {self._workers}")
+        if not self._timeout > 0:
+            raise ValueError(f"timeout must be seconds above 0, or None, not {self._timeout}")
         for owned in self._owns:
             if self._resource.namespaced and not owned.resource.namespaced:
                 raise ValueError(
@@ -93,6 +102,7 @@ class Reconciler(Part):
             self._reconcile,
             self._finalizer,
             self._expected_errors,
+            self._timeout,
             shared.telemetry.queue(self.name) if shared.telemetry else None,
         )
         for resource, indexes in self._indexes.items():
@@ -106,4 +116,6 @@ class Reconciler(Part):
             wakers.on_owned(child)
         for watched in self._watches:
             wakers.on_watched(watched)
-        return ControlLoop(runner.queue, runner.run, self._workers, [*informers.values()], events)
+        return ControlLoop(
+            runner.queue, runner.run, self._workers, [*informers.values()], events, GRACE_SECONDS
+        )

@@ -6,6 +6,7 @@ import logging
 import math
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
+from functools import partial
 from random import Random
 from typing import ParamSpec, TypeAlias, TypeVar
 
@@ -14,8 +15,10 @@ from attrs import frozen
 from jobcore.backend import ApiError, BackendError, SupportsBugReports
 from jobcore.model.wire import Json
 from jobcore.runtime.client import Client, Reach
+from jobcore.runtime.cures import is_malformed
 from jobcore.runtime.history import RESTLESS_RUNS, NeverRests, RunHistory
 from jobcore.runtime.limiters import ExponentialBackoff
+from jobcore.runtime.loop_share import LoopShare
 from jobcore.runtime.objects import copy_json
 from jobcore.runtime.queue import QueueMetrics, WorkQueue
 from jobcore.runtime.service import is_cancellation
@@ -28,8 +31,9 @@ logger = logging.getLogger(__name__)
 RETRY_BASE, RETRY_MAX = 0.05, 300
 RESTLESS_PAUSE = 1
 ROUTINE_REFUSALS = 3  # A few 404s and 409s in a row only mean that the cache was behind.
-# A request that is refused so often in a row, over hours, fails a test as any other bug does.
-HOPELESS_REFUSALS = 50
+PASSING_FAILURES = 10  # About a minute of 429s, 5xx or silence may only be a busy server.
+# A request that fails so often in a row, over hours, fails a test as any other bug does.
+HOPELESS_FAILURES = 50
 
 Reconcile: TypeAlias = Callable[[Json, Client], Awaitable[float | timedelta | None]]
 
@@ -59,12 +63,14 @@ class Runner:
         reconcile: Reconcile,
         finalizer: Finalizer | None,
         expected_errors: tuple[type[Exception], ...],
+        timeout: float,
         metrics: QueueMetrics | None,
     ) -> None:
         self.reach = reach
         self._reconcile, self._finalizer = reconcile, finalizer
-        self._expected_errors = expected_errors
+        self._expected_errors, self._timeout = expected_errors, timeout
         self._clock = clock = reach.backend.clock
+        self._loop_share = LoopShare(clock)
         self._is_test = isinstance(reach.backend, SupportsBugReports)
         self._histories: dict[ObjectKey, RunHistory] = {}
         # No limit over all keys, so that the objects that fail cannot delay the others' retries.
@@ -94,14 +100,17 @@ class Runner:
         return call
 
     async def run(self, key: ObjectKey) -> None:
+        await self._loop_share.run(partial(self._run, key))
+
+    async def _run(self, key: ObjectKey) -> None:
         self.queue.cancel_timer(key)  # Each run says anew when to come back.
         history = self._histories.setdefault(key, RunHistory())
         history.start_run()
         if history.is_restless:
             await self._slow_down(key, history)
-        await self._catch_up(history)
-        obj = self._cached(key)
         try:
+            await self._catch_up(history)
+            obj = self._cached(key)
             delay = await self._call(key, obj, history) if obj else None
         except Exception as error:
             self._explain(key, error)
@@ -158,12 +167,7 @@ class Runner:
         call = function(copy_json(client._subject), client)
         if not inspect.isawaitable(call):
             raise TypeError(f"{_describe(function)} must be an async function")
-        try:
-            result = await call
-        except asyncio.CancelledError as error:
-            if is_cancellation(error):
-                raise
-            raise RuntimeError(f"{_describe(function)} awaited something cancelled") from error
+        result = await self._within_timeout(function, call)
         if result is None:
             return None
         seconds = result.total_seconds() if isinstance(result, timedelta) else result
@@ -176,20 +180,54 @@ class Runner:
             raise NeverRests(f"{key} never rests: {_describe(function)} keeps returning 0")
         return seconds
 
+    async def _within_timeout(self, function: Reconcile, call: Awaitable[T]) -> T:
+        cancelled = False
+        try:
+            async with self._clock.timeout(self._timeout, background=True):
+                try:
+                    return await call
+                except asyncio.CancelledError as error:
+                    if cancelled := is_cancellation(error):
+                        raise
+                    message = f"{_describe(function)} awaited something cancelled"
+                    raise RuntimeError(message) from error
+        except TimeoutError as error:
+            if not cancelled:  # The function raised a TimeoutError of its own.
+                raise
+            raise TimeoutError(
+                f"{_describe(function)} was cancelled after {self._timeout:g} s: return the "
+                "seconds after which to come back, or give the Reconciler a longer timeout"
+            ) from error
+
     def _explain(self, key: ObjectKey, error: Exception) -> None:
         """Show a failure that may not pass by itself to the object's owner, and to a test."""
-        if isinstance(error, BackendError):
-            if not isinstance(error, ApiError) or error.may_have_applied or error.code == 429:
-                return
-            routine = error.code in (404, 409) and self.queue.failures(key) < ROUTINE_REFUSALS
-            is_bug = self.queue.failures(key) >= HOPELESS_REFUSALS
-        else:
-            routine, is_bug = False, True
-        if not routine and (obj := self._cached(key)):
-            self.reach.events.record(obj, "Warning", "ReconcileFailed", str(error) or repr(error))
-        if is_bug and not isinstance(error, self._expected_errors):
+        failures, cause = self.queue.failures(key), _worst_in(error)
+        if failures >= _failures_to_overlook(cause) and (obj := self._cached(key)):
+            message = f"{type(cause).__name__}: {cause}".removesuffix(": ")
+            self.reach.events.record(obj, "Warning", "ReconcileFailed", message)
+        expected = any(isinstance(each, self._expected_errors) for each in (error, cause))
+        if (_is_bug(cause) or failures >= HOPELESS_FAILURES) and not expected:
             error.add_note(f"Raised while reconciling {key}.")
             self.report(error)
+
+
+def _is_bug(error: Exception) -> bool:
+    return not isinstance(error, BackendError) or is_malformed(error)
+
+
+def _worst_in(error: Exception) -> Exception:
+    """A TaskGroup wraps its tasks' errors in a group, whose own message says nothing."""
+    if isinstance(error, ExceptionGroup):
+        return max(map(_worst_in, error.exceptions), key=_is_bug)
+    return error
+
+
+def _failures_to_overlook(error: Exception) -> int:
+    if _is_bug(error):
+        return 0
+    if not isinstance(error, ApiError) or error.may_have_applied or error.code == 429:
+        return PASSING_FAILURES
+    return ROUTINE_REFUSALS if error.code in (404, 409) else 0
 
 
 async def _set_finalizers(client: Client, key: ObjectKey, names: list[str]) -> None:

@@ -38,7 +38,7 @@ class Service(ABC):
 
 
 @asynccontextmanager
-async def background(*work: Coroutine[Any, Any, None]) -> AsyncIterator[list[asyncio.Task[None]]]:
+async def background(*work: Coroutine[Any, Any, Any]) -> AsyncIterator[list[asyncio.Task[Any]]]:
     """Run tasks beside a block, and end them with it.
 
     Unlike a TaskGroup it leaves the block's exceptions unwrapped, and may be left from another
@@ -58,7 +58,7 @@ async def background(*work: Coroutine[Any, Any, None]) -> AsyncIterator[list[asy
 
 
 @asynccontextmanager
-async def supervised(work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
+async def supervised(work: Coroutine[Any, Any, None]) -> AsyncIterator[asyncio.Task[None]]:
     """Like `background`, but if the task fails, cancel the block at once and raise its error."""
     in_block = True
 
@@ -71,7 +71,7 @@ async def supervised(work: Coroutine[Any, Any, None]) -> AsyncIterator[None]:
         try:
             async with asyncio.timeout(None) as block:
                 task.add_done_callback(interrupt)
-                yield
+                yield task
         except TimeoutError:
             if not block.expired():
                 raise

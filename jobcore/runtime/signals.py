@@ -2,34 +2,39 @@
 
 import asyncio
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+
+_STOP = "stopped by a signal"
 
 
 @contextmanager
-def stopped_by(
-    *signals: signal.Signals, before: Callable[[], None] | None = None
-) -> Iterator[None]:
-    """The first of these signals calls `before` and cancels the block, which then ends quietly."""
+def stopped_by(*signals: signal.Signals) -> Iterator[list[signal.Signals]]:
+    """The first of these signals cancels the block, which then ends quietly.
+
+    That signal is added to the list that the block is given.
+    """
     loop, task = asyncio.get_running_loop(), asyncio.current_task()
     assert task
-    received = False
+    received: list[signal.Signals] = []
 
-    def stop() -> None:
-        nonlocal received
+    def stop(cause: signal.Signals) -> None:
         if not received:  # A second cancellation would cut the lease's handover short.
-            received = True
-            if before:
-                before()
-            task.cancel()
+            received.append(cause)
+            task.cancel(_STOP)
 
     for each in signals:
-        loop.add_signal_handler(each, stop)
+        loop.add_signal_handler(each, stop, each)
     try:
-        yield
+        yield received
     except asyncio.CancelledError:
         if not received or task.uncancel():
             raise
     finally:
         for each in signals:
             loop.remove_signal_handler(each)
+
+
+def is_stop_signal(error: asyncio.CancelledError) -> bool:
+    """Whether `stopped_by` is what cancelled the task."""
+    return error.args == (_STOP,)

@@ -27,10 +27,12 @@ class Replica:
         self._policy = policy
 
     async def run_until_terminated(self) -> None:
-        # Not Manager.run: SIGTERM must also stop a slow login, and Ctrl-C has its own exit status.
-        with stopped_by(signal.SIGTERM):
+        # Not Manager.run: a signal must also stop a slow login, and Ctrl-C has its own exit status.
+        with stopped_by(signal.SIGTERM, signal.SIGINT) as received:
             await self._run()
         logger.info("Stopped")
+        if signal.SIGINT in received:
+            raise KeyboardInterrupt
 
     async def _run(self) -> None:
         # The controller narrows its window of writes on a 429, so it must see each one.

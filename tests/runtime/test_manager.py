@@ -98,12 +98,15 @@ async def test_a_crd_that_comes_later_is_picked_up_while_the_other_parts_work(ca
     [
         (Resource("batch", "v1", "jbos", "Job"), {}, "does not serve jbos in batch/v1; compare"),
         (Resource("a.io", "v1", "bs", "B"), {"wait_for_crds": False}, "install its CRD"),
+        (Resource("networking.k8s.io", "v1", "ingress", "Ingress"), {}, "k8s.io/v1; compare"),
+        (Resource("x.networking.k8s.io", "v1", "bs", "B"), {"wait_for_crds": False}, "its CRD"),
         (MAPS, {}, "grant list and watch on configmaps with a ClusterRole"),
         (MAPS, {"namespaces": ["a"]}, "with a Role in a"),
     ],
 )
 async def test_a_resource_that_cannot_be_listed_stops_the_start(tap, resource, options, says):
-    tap.before = failing("list", MAPS, ApiError(403, "Forbidden", "configmaps is forbidden"))
+    denied = 'configmaps is forbidden: User "u" cannot list resource "configmaps" in API group ""'
+    tap.before = failing("list", MAPS, ApiError(403, "Forbidden", denied))
     with pytest.raises(ApiError, match=says):
         async with Manager(tap, Reconciler(resource, look), **options):
             pytest.fail("it started")
@@ -239,3 +242,17 @@ async def test_a_part_that_is_cancelled_from_outside_is_a_death_too(cluster):
     with pytest.raises(RuntimeError, match="a part was cancelled"):
         async with Manager(cluster.backend, cancelled):
             await cluster.advance(1)
+
+
+async def test_a_slow_sync_of_a_job_gives_up_its_place(cluster):
+    began = []
+
+    async def slowly(job, pod):
+        began.append(cluster.clock.monotonic())
+        await cluster.clock.sleep(20)
+
+    for name in "ab":
+        cluster.api.create(JOBS, "default", job(name))
+    async with Controller(cluster.backend, workers=1, before_create=slowly):
+        await cluster.advance(10)
+    assert began == [0, 5]

@@ -3,10 +3,11 @@
 import asyncio
 import traceback
 from datetime import timedelta
+from itertools import pairwise
 
 import pytest
 
-from jobcore import EVENTS, JOBS, NAMESPACES, ApiError, Resource
+from jobcore import EVENTS, JOBS, NAMESPACES, PODS, ApiError, Resource, TransportError
 from jobcore.runtime import (
     Finalizer,
     Manager,
@@ -17,6 +18,7 @@ from jobcore.runtime import (
     generation_changed,
     ignore_status,
 )
+from jobcore_fake import VirtualClock
 from jobcore_fake.faults import Chaos
 from tests.runtime.support import MAPS, WIDGETS, names, widget
 from tests.support.tap import Tap, failing
@@ -122,7 +124,7 @@ async def test_an_event_does_not_reset_the_backoff(cluster):
         await cluster.advance(60)
     assert calls == ["w"]
     (event,) = cluster.api.objects(EVENTS)
-    assert (event["reason"], event["message"]) == ("ReconcileFailed", "not yet")
+    assert (event["reason"], event["message"]) == ("ReconcileFailed", "LookupError: not yet")
 
 
 async def test_objects_that_always_raise_or_hang_delay_no_other(cluster):
@@ -133,13 +135,108 @@ async def test_objects_that_always_raise_or_hang_delay_no_other(cluster):
             await asyncio.Future()
 
     calls = Calls(by_name)
-    async with running(cluster.backend, calls, workers=1, expected_errors=(LookupError,)):
+    async with running(cluster.backend, calls, workers=2, expected_errors=(LookupError,)):
         for name in ("hangs", "bad-1", "bad-2"):
             widget(cluster.api, name)
         await cluster.advance(10)
         widget(cluster.api, "good")
         await cluster.advance(0)
     assert (calls[-1], calls.times[-1]) == ("good", 10)
+
+
+def sleeps(seconds):
+    return Calls(lambda obj, client: client.clock.sleep(seconds))
+
+
+async def test_no_more_calls_run_at_once_than_there_are_workers(cluster):
+    for name in "abcde":
+        widget(cluster.api, name)
+    async with running(cluster.backend, calls := sleeps(300), workers=2):
+        await cluster.run_until_idle()
+    assert calls.times == [0, 0, 300, 300, 600]
+
+
+async def test_a_call_that_takes_too_long_is_cancelled_reported_and_retried(cluster):
+    first, calls = widget(cluster.api, "a"), sleeps(300)
+    widget(cluster.api, "b")
+    options = {"workers": 1, "timeout": 60, "expected_errors": (TimeoutError,)}
+    async with running(cluster.backend, calls, **options):
+        await cluster.advance(130)
+    assert (calls, calls.times) == (["a", "b", "a"], [0, 60, 120])
+    (event,) = cluster.events(first)
+    assert event["message"].startswith("TimeoutError: ")
+    assert "was cancelled after 60 s" in event["message"]
+
+
+async def test_a_call_has_an_hour_unless_told_otherwise(cluster):
+    widget(cluster.api)
+    async with running(cluster.backend, calls := sleeps(7200), timeout=None):
+        await cluster.run_until_idle()
+    assert calls == ["w"]
+    with pytest.raises(TimeoutError, match="cancelled after 3600 s"):
+        async with running(cluster.backend, sleeps(7200)):
+            await cluster.run_until_idle()
+
+
+@pytest.mark.parametrize("awaits_first", [0, 3])
+async def test_calls_that_block_the_loop_leave_it_turns_in_between(cluster, awaits_first):
+    turns, blocked_in = [0], []
+
+    async def count_turns():
+        while len(blocked_in) < 40:
+            turns[0] += 1
+            await asyncio.sleep(0)
+
+    async def block(obj, client):
+        for _ in range(awaits_first):
+            await asyncio.sleep(0)
+        blocked_in.append(turns[0])
+
+    class Blocked(Tap):
+        """Its time passes only inside `block`, as real time does inside time.sleep(0.2)."""
+
+        clock = VirtualClock()
+        clock.monotonic = lambda: 0.2 * len(blocked_in)
+
+    for number in range(40):
+        widget(cluster.api, f"w{number}")
+    counting = asyncio.create_task(count_turns())
+    async with running(Blocked(cluster.api), block):
+        await counting
+    assert min(later - earlier for earlier, later in pairwise(blocked_in)) >= 20
+
+
+@pytest.mark.parametrize(
+    ("error", "says"),
+    [
+        (ApiError(500, "InternalError", "failed calling webhook"), "ApiError: failed calling"),
+        (ApiError(429, "TooManyRequests", "slow down"), "ApiError: slow down"),
+        (TransportError("no answer"), "TransportError: no answer"),
+    ],
+)
+async def test_a_failure_that_lasts_becomes_an_event_and_then_fails_the_test(cluster, error, says):
+    tap, obj = Tap(cluster.api), widget(cluster.api)
+    tap.before, tap.report_bug = failing("create", MAPS, error), cluster.backend.report_bug
+    async with running(tap, keep_a_map, owns=[MAPS]):
+        await cluster.advance(20)
+        assert cluster.events() == []
+        await cluster.advance(100)
+        assert [each["message"][: len(says)] for each in cluster.events(obj)] == [says]
+        with pytest.raises(type(error), match=str(error)):
+            await cluster.run_until_idle()
+
+
+async def test_an_error_in_a_task_group_is_judged_as_itself(cluster):
+    async def in_a_group(obj, client):
+        async with asyncio.TaskGroup() as group:
+            group.create_task(keep_a_map(obj, client))
+
+    tap, obj = Tap(cluster.api), widget(cluster.api)
+    tap.before = failing("create", MAPS, ApiError(403, "Forbidden", "exceeded quota"), times=1)
+    tap.report_bug = cluster.backend.report_bug
+    async with running(tap, in_a_group, owns=[MAPS]):
+        await cluster.run_until_idle()
+    assert [each["message"] for each in cluster.events(obj)] == ["ApiError: exceeded quota"]
 
 
 async def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(cluster):
@@ -187,6 +284,11 @@ async def reads_an_unknown_index(obj, client):
     client.by_index(MAPS, "colour", "red")
 
 
+async def times_out_by_itself(obj, client):
+    async with client.clock.timeout(1):
+        await asyncio.Future()
+
+
 async def is_always_refused(obj, client):
     await client.create(MAPS, {"metadata": {"name": "Not a name"}})
 
@@ -202,6 +304,7 @@ async def is_always_refused(obj, client):
         (is_not_async, TypeError, "must be an async function"),
         (reads_what_is_not_cached, LookupError, "owns, watches or reads"),
         (reads_an_unknown_index, LookupError, "no index 'colour': declare it"),
+        (times_out_by_itself, TimeoutError, "^\nRaised while"),
         (is_always_refused, ApiError, "Not a name"),
     ],
 )
@@ -226,6 +329,35 @@ async def test_a_bug_fails_a_test_with_faults_too(cluster):
         chaos.start(lambda backend: hold(running(backend, has_a_typo)))
         with pytest.raises(KeyError, match="sepc"):
             await cluster.run_until_idle()
+
+
+async def test_a_crash_inside_gather_is_no_bug(cluster):
+    async def create_all(obj, client):
+        missing = [name for name in "abc" if name not in client.owned(MAPS)]
+        await asyncio.gather(*(client.create(MAPS, {"metadata": {"name": n}}) for n in missing))
+
+    widget(cluster.api)
+    async with Chaos(cluster) as chaos:
+        chaos.once("crash_before", "create", MAPS)
+        process = chaos.start(lambda backend: hold(running(backend, create_all, owns=[MAPS])))
+        await cluster.run_until_idle()
+    assert (process.starts, names(cluster.api, MAPS)) == (2, ["a", "b", "c"])
+
+
+async def test_events_and_pods_are_found_by_a_custom_owner(cluster):
+    async def start(obj, client):
+        if not client.owned(PODS):
+            spec = {"containers": [{"name": "main", "image": "worker"}], "restartPolicy": "Never"}
+            await client.create(PODS, {"metadata": {"name": obj["metadata"]["name"]}, "spec": spec})
+            client.event("Normal", "Started", obj["metadata"]["name"])
+
+    stored = widget(cluster.api, "a")
+    manifest = widget(cluster.api, "b") | {"metadata": {"name": "b"}}
+    async with running(cluster.backend, start, owns=[PODS]):
+        await cluster.run_until_idle()
+    for owner, name in (stored, "a"), (manifest, "b"):
+        assert [each["message"] for each in cluster.events(owner)] == [name]
+        assert [each["metadata"]["name"] for each in cluster.pods(owner)] == [name]
 
 
 async def test_outside_a_test_a_loop_that_never_rests_is_slowed(cluster, caplog):
@@ -288,6 +420,7 @@ async def test_the_clean_up_runs_again_after_a_crash(cluster):
         (lambda: Reconciler(WIDGETS, Calls(), watches=[MAPS]), "takes Watched"),
         (lambda: Reconciler(WIDGETS, Calls(), owns=[NAMESPACES]), "cannot own namespaces"),
         (lambda: Reconciler(WIDGETS, Calls(), workers=0), "at least 1"),
+        (lambda: Reconciler(WIDGETS, Calls(), timeout=0), "above 0, or None"),
         (lambda: Reconciler(WIDGETS, Calls(), owns=MAPS), "owns takes a list"),
         (lambda: Reconciler(WIDGETS, Calls(), when=True), "when must be a function"),
         (lambda: Reconciler(WIDGETS, Calls(), finalizer="a.io/b"), "takes Finalizer"),
