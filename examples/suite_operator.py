@@ -9,6 +9,7 @@ kubectl get testsuites --watch
 import asyncio
 
 from jobcore import Controller, Job, JobKind, JobStatus, Json, Policy, Resource
+from jobcore.runtime import Manager
 from jobcore_k8s import KubernetesBackend
 
 PHASES = {None: "Running", "Complete": "Passed", "Failed": "Failed"}
@@ -50,11 +51,8 @@ def report(suite: Job) -> None:
 
 
 async def main() -> None:
-    async with (
-        KubernetesBackend.connect() as backend,
-        Controller(backend, kind=TEST_SUITE, on_finished=report) as controller,
-    ):
-        await controller.run_forever()
+    async with KubernetesBackend.connect() as backend:
+        await Manager(backend, Controller(backend, kind=TEST_SUITE, on_finished=report)).run()
 
 
 if __name__ == "__main__":

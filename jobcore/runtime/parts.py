@@ -102,7 +102,7 @@ class RunningParts(Service):
         raise asyncio.CancelledError  # Another task has left the block, so this wait is void.
 
     def ask_to_stop(self) -> None:
-        """End `until_asked_to_stop`, and the wait for the caches if it is still being entered."""
+        """Make `until_asked_to_stop` return, and entering stop waiting for the caches."""
         self._stop_asked.set()
 
     async def until_asked_to_stop(self, *or_until: Coroutine[Any, Any, None]) -> None:

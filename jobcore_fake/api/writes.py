@@ -187,7 +187,7 @@ def decode(
 
 def _undecodable(kind: Kind, body: object, problem: str, *, patched: bool) -> ApiError:
     if patched:
-        # As the real server does, it quotes the whole patched object, however long.
+        # The real server quotes the whole patched object, however long.
         quoted = orjson.dumps(orjson.dumps(body, default=str).decode()).decode()
         nameless = Resource("", "", "", "")
         return errors.invalid(
