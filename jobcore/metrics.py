@@ -6,7 +6,7 @@ This module needs prometheus-client, which the metrics and k8s extras install.
 from collections.abc import Sequence
 from typing import Self
 
-from prometheus_client import CollectorRegistry, Counter, Histogram
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from jobcore.job import Job
 from jobcore.runtime.queue import QueueMetrics
@@ -54,6 +54,9 @@ class PrometheusMetrics:
         self._indexes = counter(
             f"{job}job_finished_indexes_total", "Indexes ended", "status", "backoffLimit"
         )
+        self._waiting = Gauge(
+            "jobcore_waiting_jobs", "Jobs that cannot go on", ["reason"], registry=registry
+        )
 
     def queue(self, name: str) -> QueueMetrics:
         """The workqueue_* metrics of one queue."""
@@ -88,6 +91,10 @@ class PrometheusMetrics:
             terminating = "terminating_or_" if job.spec.replaces_terminating else ""
             reason = f"recreate_{terminating}failed"
         self._creates.labels(reason, "succeeded" if ok else "failed").inc()
+
+    def waiting_changed(self, reason: str, change: int) -> None:
+        """The number of Jobs whose jobcore.dev/Waiting condition has this reason has changed."""
+        self._waiting.labels(reason).inc(change)
 
 
 def _mode(job: Job) -> str:

@@ -99,7 +99,7 @@ class Controller(Service, Part):
             self._job_changed,
             self._enqueue,
         )
-        observer = Observer(backend, metrics, self._on_finished)
+        self._observer = observer = Observer(backend, metrics, self._on_finished)
         time, window = ServerTime(backend), WriteWindow(backend)
         wiring = Wiring(backend, view, observer, time, window, self._before_create)
         self._syncer = JobSyncer(wiring, self._queue, metrics)
@@ -115,6 +115,7 @@ class Controller(Service, Part):
         return self._loop
 
     def _job_changed(self, old: Job | None, new: Job | None) -> None:
+        self._observer.count_waiting(old, new)
         self._syncer.caches_are_filled = self.ready
         self._syncer.job_changed(old, new)
 

@@ -3,12 +3,14 @@
 import asyncio
 import inspect
 import logging
+from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, Protocol, TypeAlias, runtime_checkable
 
 from jobcore.backend import Backend, BackendError
 from jobcore.job import Job
+from jobcore.model import keys
 from jobcore.model.pod import Pod
 from jobcore.runtime.events import EventRecorder
 from jobcore.runtime.queue import QueueMetrics
@@ -22,12 +24,19 @@ OnFinished: TypeAlias = Callable[[Job], object]
 
 
 class Metrics(Protocol):
-    """What jobcore.metrics.PrometheusMetrics provides."""
+    """What jobcore.metrics.PrometheusMetrics provides. Its `waiting_changed` is optional."""
 
     def queue(self, name: str) -> QueueMetrics: ...
     def synced(self, job: Job, actions: Sequence[Action], seconds: float, ok: bool) -> None: ...
     def job_changed(self, old: Job, new: Job) -> None: ...
     def pod_created(self, job: Job, ok: bool) -> None: ...
+
+
+@runtime_checkable
+class _CountsWaiting(Protocol):
+    """What a Metrics may offer as well."""
+
+    def waiting_changed(self, reason: str, change: int) -> None: ...
 
 
 class Observer(Service):
@@ -36,6 +45,8 @@ class Observer(Service):
     ) -> None:
         self._recorder = EventRecorder(backend, "jobcore")
         self._metrics = metrics
+        self._gauge = metrics if isinstance(metrics, _CountsWaiting) else None
+        self._waiting: Counter[str] = Counter()
         self._on_finished = on_finished
         self._hooks: set[asyncio.Task[None]] = set()
 
@@ -67,6 +78,21 @@ class Observer(Service):
             self._hooks.add(task)
             task.add_done_callback(self._hooks.discard)
 
+    def count_waiting(self, old: Job | None, new: Job | None) -> None:
+        """Takes every change to the cache of Jobs, including its first list and deletions."""
+        if self._gauge and (before := _waiting_reason(old)) != (after := _waiting_reason(new)):
+            for reason, change in ((before, -1), (after, 1)):
+                if reason is not None:
+                    self._waiting[reason] += change
+                    self._gauge.waiting_changed(reason, change)
+
+    def _withdraw_waiting(self) -> None:
+        """The metrics outlive this term as leader, and the next term counts its Jobs afresh."""
+        gauge, self._gauge = self._gauge, None
+        if gauge:
+            for reason, count in self._waiting.items():
+                gauge.waiting_changed(reason, -count)
+
     def job_gone(self, uid: str) -> None:
         self._recorder.forget(uid)
 
@@ -91,6 +117,7 @@ class Observer(Service):
             try:
                 yield
             finally:
+                self._withdraw_waiting()
                 try:
                     if self._hooks:
                         await asyncio.wait(self._hooks, timeout=HOOK_GRACE_SECONDS)
@@ -98,3 +125,8 @@ class Observer(Service):
                     for task in self._hooks:
                         task.cancel()
                     await asyncio.gather(*self._hooks, return_exceptions=True)
+
+
+def _waiting_reason(job: Job | None) -> str | None:
+    condition = job.status.condition(keys.WAITING) if job else None
+    return condition.reason if condition else None
