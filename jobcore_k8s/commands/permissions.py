@@ -13,8 +13,6 @@ class Rule:
 
 
 LEASE_RULE = Rule(LEASES, ("get", "create", "patch"))
-# For ttl-after-success and ttl-after-failure. Older installations lack it, and still start.
-JOB_EXPIRY_RULE = Rule(JOBS, ("delete",))
 
 
 def work_rules(resource: Resource) -> tuple[Rule, ...]:
@@ -29,10 +27,18 @@ def work_rules(resource: Resource) -> tuple[Rule, ...]:
     )
 
 
+def optional_rules(resource: Resource) -> dict[Rule, str]:
+    """The controller starts without these. Each comes with what is then lost."""
+    rules = {Rule(EVENTS, ("list",)): "a Job will not say why a volume does not mount"}
+    if resource == JOBS:
+        rules[Rule(JOBS, ("delete",))] = "ttl-after-success and ttl-after-failure will not work"
+    return rules
+
+
 def granted_rules(resource: Resource) -> tuple[Rule, ...]:
     return (
         *work_rules(resource),
-        *([JOB_EXPIRY_RULE] if resource == JOBS else []),
+        *optional_rules(resource),
         # Under OwnerReferencesPermissionEnforcement, to set blockOwnerDeletion on pods.
         Rule(resource, ("update",), "finalizers"),
     )

@@ -17,7 +17,7 @@ from jobcore.backend import ApiError, BackendError
 from jobcore.cli import CommandError
 from jobcore.model.resources import BATCH_JOBS, JOBS, LEASES, Resource
 from jobcore.model.wire import Json
-from jobcore_k8s.commands.permissions import JOB_EXPIRY_RULE, LEASE_RULE, Rule, work_rules
+from jobcore_k8s.commands.permissions import LEASE_RULE, Rule, optional_rules, work_rules
 from jobcore_k8s.commands.shard import Lease, Shard
 
 if TYPE_CHECKING:
@@ -71,12 +71,12 @@ async def check_cluster(backend: KubernetesBackend, shard: Shard, lease: Lease |
     for check in checks:
         _answer(check)
     denied = [right for right, task in rights.items() if _answer(task) is False]
-    if any(right.rule != JOB_EXPIRY_RULE for right in denied):
+    optional = optional_rules(shard.resource)
+    if any(right.rule not in optional for right in denied):
         raise CommandError(_describe(denied))
-    if denied:
-        logger.warning(
-            "ttl-after-success and ttl-after-failure will not work: %s", _describe(denied)
-        )
+    for rule, loss in optional.items():
+        if missing := [right for right in denied if right.rule == rule]:
+            logger.warning("%s: %s", loss, _describe(missing))
     keeps = _answer(gate) if gate else True
     if keeps is False:
         raise CommandError(
@@ -172,9 +172,8 @@ def _probe_job(managed_by: str) -> Json:
 
 
 def _rights(shard: Shard, lease: Lease | None) -> Iterator[_Right]:
-    expiry = [JOB_EXPIRY_RULE] if shard.resource == JOBS else []
     for namespace in sorted(shard.namespaces) or [""]:
-        for rule in (*work_rules(shard.resource), *expiry):
+        for rule in (*work_rules(shard.resource), *optional_rules(shard.resource)):
             yield from (_Right(rule, verb, namespace) for verb in rule.verbs)
     if lease:
         for verb in LEASE_RULE.verbs:

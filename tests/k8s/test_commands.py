@@ -197,7 +197,7 @@ def test_the_rbac_lets_jobs_expire_and_reaches_no_further(manifests):
         "jobs/status": {"update"},
         "jobs/finalizers": {"update"},
         "pods": {"get", "list", "watch", "create", "patch", "delete"},
-        "events": {"create", "patch"},
+        "events": {"create", "list", "patch"},
     }
 
 

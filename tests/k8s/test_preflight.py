@@ -56,12 +56,19 @@ async def test_all_missing_rights_are_named_together(server, backend):
     )
 
 
-async def test_an_installation_that_cannot_delete_jobs_starts_with_a_warning(
-    server, backend, caplog
-):
-    server.fallback = cluster(denied={"delete jobs"})
-    await check_cluster(backend, Shard(), LEASE)
-    assert "ttl-after-success and ttl-after-failure will not work" in caplog.text
+@pytest.mark.parametrize(
+    ("shard", "right", "loss"),
+    [
+        (Shard(), "delete jobs", "ttl-after-success and ttl-after-failure will not work"),
+        (Shard(), "list events", "why a volume does not mount"),
+        (Shard(BATCH_JOBS), "list events", "why a volume does not mount"),
+    ],
+)
+async def test_a_missing_optional_right_is_one_warning(server, backend, caplog, shard, right, loss):
+    server.fallback = cluster(denied={right})
+    await check_cluster(backend, shard, LEASE)
+    (warning,) = caplog.messages
+    assert f"{loss}: permission denied: cannot {right}" in warning
 
 
 @pytest.mark.parametrize(
