@@ -32,13 +32,18 @@ async def release_all_pods(backend: Backend, namespace: str | None = None) -> in
     return released
 
 
-async def _release_once(backend: Backend, namespace: str | None) -> tuple[int, list[BackendError]]:
-    held = [
+async def tracked_pods(backend: Backend, namespace: str | None) -> list[Pod]:
+    """The pods that have our finalizer."""
+    return [
         Pod.from_json(obj)
         async for page in list_pages(backend, PODS, namespace)
         for obj in page["items"]
         if keys.FINALIZER in (obj["metadata"].get("finalizers") or ())
     ]
+
+
+async def _release_once(backend: Backend, namespace: str | None) -> tuple[int, list[BackendError]]:
+    held = await tracked_pods(backend, namespace)
     count = len(held)
     errors: list[BackendError] = []
 

@@ -67,11 +67,41 @@ async def test_cleanup_removes_our_finalizer_and_no_other(
     await replica.exit_status()
     assert all(FINALIZER in p["metadata"]["finalizers"] for p in await pods(k8s_backend, namespace))
 
-    done = jobcore("cleanup", "--kubeconfig", control_plane.kubeconfig, "-n", namespace)
+    # Other tests leave leases on this control plane, which --force does not wait out.
+    words = ("cleanup", "--kubeconfig", control_plane.kubeconfig, "-n", namespace, "--force")
+    names = [f"{namespace}/{pod['metadata']['name']}" for pod in await pods(k8s_backend, namespace)]
+    listed = jobcore(*words, "-n", namespace, "--dry-run")
+    assert listed.stdout.splitlines() == [*names, "Would release 3 pods."]
+
+    done = jobcore(*words)
 
     assert (done.returncode, done.stdout, done.stderr) == (0, "Released 3 pods.\n", "")
     left = [pod["metadata"]["finalizers"] for pod in await pods(k8s_backend, namespace)]
     assert left == [["example.com/theirs"]] * 3
+
+
+async def test_cleanup_refuses_while_a_lease_of_any_name_is_renewed(
+    control_plane, k8s_backend, namespace, start_replica
+):
+    await k8s_backend.create(JOBS, namespace, job("running"))
+    start_replica(control_plane.kubeconfig, "-n", namespace, "--lease-name=anything")
+    await status_when(k8s_backend, namespace, "running", lambda it: it.get("active"))
+
+    done = jobcore("cleanup", "--kubeconfig", control_plane.kubeconfig, "-n", namespace)
+
+    assert (done.returncode, done.stdout) == (2, "")
+    assert f"holds the lease {namespace}/anything" in done.stderr
+    (pod,) = await pods(k8s_backend, namespace)
+    assert pod["metadata"]["finalizers"] == [FINALIZER]
+
+
+def test_cleanup_refuses_if_it_may_not_list_leases(control_plane):
+    user = {"token": control_plane.token, "as": "nobody"}
+    done = jobcore("cleanup", "--kubeconfig", control_plane.write_kubeconfig("nobody", user))
+    (line,) = done.stderr.splitlines()
+    assert "cannot tell whether a controller is running" in line
+    assert 'cannot list resource "leases"' in line
+    assert done.returncode == 2
 
 
 @pytest.mark.parametrize(
