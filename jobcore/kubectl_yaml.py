@@ -15,6 +15,9 @@ def to_yaml(*documents: Json) -> str:
 class _Dumper(yaml.SafeDumper):
     """It quotes more than PyYAML does: kubectl would read y as true, and 1e3 or 0o7 as numbers."""
 
+    def ignore_aliases(self, data: object) -> bool:
+        return True  # With an alias, editing one place of the output would change another.
+
     def represent_text(self, text: str) -> yaml.ScalarNode:
         is_a_word = re.fullmatch(r"(--)?[A-Za-z/][\w./:=+-]+", text)
         quote = "'" if text.isprintable() else '"'  # Only double quotes can hold escapes.

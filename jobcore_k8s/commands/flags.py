@@ -1,14 +1,18 @@
 """Argument types. Each refuses a bad value by saying what is allowed."""
 
 import math
+import re
 from argparse import ArgumentTypeError
 from collections.abc import Sequence
 
+from jobcore.model.quantities import is_quantity, parse_quantity
 from jobcore.model.resources import BATCH_JOBS, JOBS, Resource
 from jobcore.validation import validate_job_spec
 from jobcore.validation.names import dns_label, dns_subdomain
+from jobcore_k8s.commands.deployment import MEMORY_REQUEST
 
 _MOST_WORKERS = 10_000
+_OLDEST_MINOR = 20
 
 
 def namespace(text: str) -> str:
@@ -59,6 +63,20 @@ def image(text: str) -> str:
     if not text or " " in text or not text.isprintable():
         raise ArgumentTypeError(f"{text!r}: must be an image such as example.com/jobcore:1")
     return text
+
+
+def memory_limit(text: str) -> str:
+    if is_quantity(text) and parse_quantity(text) >= parse_quantity(MEMORY_REQUEST):
+        return text.strip()
+    raise ArgumentTypeError(f"{text!r}: must be a quantity of at least {MEMORY_REQUEST}")
+
+
+def minor_version(text: str) -> int:
+    """34, from 1.34 or from a server's own v1.34.3-vendor.1."""
+    found = re.fullmatch(r"v?1\.([0-9]{2,3})([.+].*)?", text)
+    if found and int(found[1]) >= _OLDEST_MINOR:
+        return int(found[1])
+    raise ArgumentTypeError(f"{text!r}: must be a version such as 1.34, from 1.{_OLDEST_MINOR} on")
 
 
 def _accept(text: str, problems: Sequence[str]) -> str:

@@ -1,28 +1,32 @@
 """Print what deploys the controller, for `kubectl apply -f -`.
 
-That is a ServiceAccount, least-privilege RBAC, a FlowSchema for the lease and a Deployment of two
-replicas, with the CRD if the resource is batchjobs.jobcore.dev. The policy flags are passed to
-the Deployment. No cluster is contacted.
+That is a ServiceAccount, least-privilege RBAC, a FlowSchema for the lease, and a Deployment of two
+replicas with a disruption budget. The flags shared with `jobcore run` are passed to the Deployment.
+No cluster is contacted.
+
+The objects are named after the lease, and no two installations share one. Create the namespace
+first, and for BatchJobs apply --crd. Both are left out, because deleting them along with one
+installation would delete the others, and every BatchJob.
 """
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from importlib.metadata import version
 
 from jobcore import BATCH_JOBS, JOBS, Json
 from jobcore.cli import CommandError
 from jobcore.model import batch_job
-from jobcore.policy_flags import add_policy_flags, policy_words
+from jobcore.validation.names import dns_label
 from jobcore_k8s.commands import admission, flags
-from jobcore_k8s.commands.permissions import LEASE_RULE, Rule, granted_rules
-from jobcore_k8s.commands.shard import controller_name
+from jobcore_k8s.commands.access import account_and_roles, flow_schema
+from jobcore_k8s.commands.deployment import MEMORY_LIMIT, deployment, disruption_budget
+from jobcore_k8s.commands.installation import DEFAULT_NAMESPACE, Installation
+from jobcore_k8s.commands.preflight import MANAGED_BY_SINCE
+from jobcore_k8s.commands.run_flags import add_run_flags, run_words, shard_from
 
-_OWN_NAMESPACE = "jobcore-system"
-_RBAC = "rbac.authorization.k8s.io"
-_FLOW_CONTROL_VERSIONS = ("v1", "v1beta3", "v1beta2", "v1beta1")
-_PORT = 8080
-_USER = 65532  # As in the Dockerfile.
+# Each version of FlowSchema, and the minor version of Kubernetes that first served it.
+_FLOW_SCHEMA_SINCE = {"v1": 29, "v1beta3": 26, "v1beta2": 23, "v1beta1": 20}
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -30,29 +34,38 @@ def configure(parser: ArgumentParser) -> None:
         "-n",
         "--namespace",
         type=flags.namespace,
-        help=f"an existing namespace to run in (default: a new one, {_OWN_NAMESPACE})",
+        help=f"an existing namespace to run in ({DEFAULT_NAMESPACE})",
     )
     parser.add_argument(
         "--image", type=flags.image, help="built from the Dockerfile (default: jobcore:VERSION)"
     )
     parser.add_argument(
-        "--resource", type=flags.resource, default=JOBS, help=f"{JOBS} (default) or {BATCH_JOBS}"
+        "--memory-limit",
+        type=flags.memory_limit,
+        default=MEMORY_LIMIT,
+        metavar="QUANTITY",
+        help=f"of each replica ({MEMORY_LIMIT})",
+    )
+    parser.add_argument(
+        "--kubernetes-version",
+        type=flags.minor_version,
+        metavar="1.N",
+        help="print the API versions that this Kubernetes serves (default: the newest; for "
+        "BatchJobs, whose servers may be older, no FlowSchema and no disruption budget)",
     )
     parser.add_argument(
         "--flow-schema",
-        choices=(*_FLOW_CONTROL_VERSIONS, "none"),
-        help="the API version of the FlowSchema; v1 needs Kubernetes 1.29 "
-        "(default: v1, or none for BatchJobs, whose servers may be older)",
+        choices=(*_FLOW_SCHEMA_SINCE, "none"),
+        help="the API version of the FlowSchema (default: by --kubernetes-version)",
     )
     parser.add_argument(
         "--admission-policy",
         action="store_true",
-        help=f"give jobcore the new Jobs of namespaces labelled {admission.NAMESPACE_LABEL}=true. "
-        "Kubernetes 1.34 needs the MutatingAdmissionPolicy feature gate and "
-        + admission.API_VERSION,
+        help=f"give jobcore the new Jobs of namespaces labelled {admission.NAMESPACE_LABEL}=true, "
+        "except Kueue's. Kubernetes 1.34 and 1.35 need --kubernetes-version and a feature gate",
     )
     parser.add_argument("--crd", action="store_true", help="print the BatchJob CRD alone")
-    add_policy_flags(parser)
+    add_run_flags(parser, "--watch-namespace")
 
 
 def run(arguments: Namespace) -> int:
@@ -60,133 +73,47 @@ def run(arguments: Namespace) -> int:
 
     if arguments.admission_policy and (arguments.crd or arguments.resource != JOBS):
         raise CommandError(f"--admission-policy is for {JOBS}, not for BatchJobs or their CRD")
-    objects = []
-    if arguments.crd or arguments.resource == BATCH_JOBS:
-        objects.append(batch_job.DEFINITION)
-    if not arguments.crd:
-        objects += _installation(arguments)
-    if arguments.admission_policy:
-        objects += _admission_policies()
-        sys.stdout.write(admission.NOTE)
-    sys.stdout.write(to_yaml(*objects))
+    if arguments.crd:
+        sys.stdout.write(to_yaml(batch_job.DEFINITION))
+        return 0
+    installation, minor = _installation(arguments), arguments.kubernetes_version
+    if arguments.resource == JOBS:
+        minor = minor or admission.STABLE_SINCE
+        _check_version(minor, arguments.admission_policy)
+    text = to_yaml(*_objects(installation, minor, arguments))
+    sys.stdout.write(admission.admission_note(minor) + text if arguments.admission_policy else text)
     return 0
 
 
-def _installation(arguments: Namespace) -> Iterator[Json]:
-    resource, namespace = arguments.resource, arguments.namespace
-    # A namespace of the user's is left out, or `kubectl delete -f` would take it and all in it.
-    if namespace is None:
-        namespace = _OWN_NAMESPACE
-        yield _object("v1", "Namespace", namespace)
-    name = controller_name(resource)
-    account = {"kind": "ServiceAccount", "name": name, "namespace": namespace}
-    yield _object("v1", "ServiceAccount", name, namespace)
-    yield from _grant(account, granted_rules(resource), "ClusterRole", f"{name}:{namespace}")
-    yield from _grant(account, [LEASE_RULE], "Role", name, namespace)
+def _installation(arguments: Namespace) -> Installation:
+    shard = shard_from(arguments)
+    try:
+        shard.match_expressions()
+    except ValueError as error:
+        raise CommandError(f"invalid --selector: {error}") from None
+    name = arguments.lease_name or shard.lease_name
+    if problems := dns_label(name):
+        raise CommandError(f"--lease-name also names the Deployment and its pods: {problems[0]}")
+    return Installation(shard, arguments.namespace or DEFAULT_NAMESPACE, name)
 
-    flow_control = arguments.flow_schema or ("v1" if resource == JOBS else "none")
-    if flow_control != "none":
-        api_version = f"flowcontrol.apiserver.k8s.io/{flow_control}"
-        spec = _flow_schema_spec(name, namespace)
-        yield _object(api_version, "FlowSchema", f"{name}.{namespace}") | {"spec": spec}
 
-    words = ["run", f"--lease-namespace={namespace}", f"--listen=:{_PORT}"]
-    if resource != JOBS:
-        words.append(f"--resource={resource}")
+def _check_version(minor: int, admission_policy: bool) -> None:
+    if minor < MANAGED_BY_SINCE:
+        raise CommandError(
+            f"Kubernetes 1.{minor} drops a Job's spec.managedBy; use --resource {BATCH_JOBS}"
+        )
+    if admission_policy and minor < admission.BETA_SINCE:
+        raise CommandError(f"--admission-policy needs Kubernetes 1.{admission.BETA_SINCE} or later")
+
+
+def _objects(installation: Installation, minor: int | None, arguments: Namespace) -> Iterator[Json]:
+    yield from account_and_roles(installation)
+    served = (each for each, since in _FLOW_SCHEMA_SINCE.items() if minor and minor >= since)
+    if (flow_version := arguments.flow_schema or next(served, "none")) != "none":
+        yield flow_schema(installation, flow_version)
     image = arguments.image or f"jobcore:{version('jobcore')}"
-    spec = _deployment_spec(name, image, [*words, *policy_words(arguments)])
-    yield _object("apps/v1", "Deployment", name, namespace) | {"spec": spec}
-
-
-def _admission_policies() -> Iterator[Json]:
-    for name, spec in admission.policy_specs().items():
-        yield _object(admission.API_VERSION, "MutatingAdmissionPolicy", name) | {"spec": spec}
-        binding = _object(admission.API_VERSION, "MutatingAdmissionPolicyBinding", name)
-        yield binding | {"spec": {"policyName": name}}
-
-
-def _object(api_version: str, kind: str, name: str, namespace: str | None = None) -> Json:
-    place = {"namespace": namespace} if namespace else {}
-    metadata = {"name": name, **place, "labels": {"app.kubernetes.io/name": "jobcore"}}
-    return {"apiVersion": api_version, "kind": kind, "metadata": metadata}
-
-
-def _grant(
-    account: Json, rules: Iterable[Rule], kind: str, name: str, namespace: str | None = None
-) -> Iterator[Json]:
-    yield _object(f"{_RBAC}/v1", kind, name, namespace) | {
-        "rules": [
-            {
-                "apiGroups": [rule.resource.group],
-                "resources": [f"{rule.resource.plural}/{rule.subresource}".rstrip("/")],
-                "verbs": list(rule.verbs),
-            }
-            for rule in rules
-        ]
-    }
-    yield _object(f"{_RBAC}/v1", f"{kind}Binding", name, namespace) | {
-        "roleRef": {"apiGroup": _RBAC, "kind": kind, "name": name},
-        "subjects": [account],
-    }
-
-
-def _flow_schema_spec(name: str, namespace: str) -> Json:
-    """Without it, the server queues a lease renewal behind the same account's pod writes."""
-    account = {"kind": "ServiceAccount", "serviceAccount": {"name": name, "namespace": namespace}}
-    leases = {
-        "apiGroups": [LEASE_RULE.resource.group],
-        "resources": [LEASE_RULE.resource.plural],
-        "verbs": list(LEASE_RULE.verbs),
-        "namespaces": [namespace],
-    }
-    return {
-        "priorityLevelConfiguration": {"name": "leader-election"},
-        "matchingPrecedence": 200,  # As Kubernetes' own workload-leader-election.
-        "distinguisherMethod": {"type": "ByUser"},
-        "rules": [{"subjects": [account], "resourceRules": [leases]}],
-    }
-
-
-def _deployment_spec(name: str, image: str, words: list[str]) -> Json:
-    def labels() -> Json:  # A fresh copy each time, or YAML would print an alias.
-        return {"app.kubernetes.io/name": "jobcore", "app.kubernetes.io/instance": name}
-
-    container = {
-        "name": "jobcore",
-        "image": image,
-        "args": words,
-        "ports": [{"name": "http", "containerPort": _PORT}],
-        "livenessProbe": {
-            "httpGet": {"path": "/healthz", "port": "http"},
-            "timeoutSeconds": 5,
-            "failureThreshold": 6,
-        },
-        "readinessProbe": {"httpGet": {"path": "/readyz", "port": "http"}, "timeoutSeconds": 5},
-        "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}},
-        "securityContext": {
-            "allowPrivilegeEscalation": False,
-            "readOnlyRootFilesystem": True,
-            "capabilities": {"drop": ["ALL"]},
-        },
-    }
-    apart = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": labels()}}
-    preferences = [{"weight": 100, "podAffinityTerm": apart}]
-    pod = {
-        "serviceAccountName": name,
-        "securityContext": {
-            "runAsNonRoot": True,
-            "runAsUser": _USER,
-            "runAsGroup": _USER,
-            "fsGroup": _USER,
-            "seccompProfile": {"type": "RuntimeDefault"},
-        },
-        "affinity": {
-            "podAntiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": preferences}
-        },
-        "containers": [container],
-    }
-    return {
-        "replicas": 2,
-        "selector": {"matchLabels": labels()},
-        "template": {"metadata": {"labels": labels()}, "spec": pod},
-    }
+    yield deployment(installation, image, run_words(arguments), arguments.memory_limit)
+    if minor:
+        yield disruption_budget(installation, minor)
+        if arguments.admission_policy:
+            yield from admission.admission_policies(installation, minor)

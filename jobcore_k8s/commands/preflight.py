@@ -32,7 +32,7 @@ _REVIEWS = Resource(
 _FIRST_ANSWER_TIMEOUT = 10.0
 _CHECK_TIMEOUT = 1.0
 # The minor versions in which the JobManagedBy gate appeared, came on by default, and was locked.
-_GATED_SINCE, _DEFAULT_SINCE, _ALWAYS_SINCE = 30, 32, 35
+MANAGED_BY_SINCE, _DEFAULT_SINCE, _ALWAYS_SINCE = 30, 32, 35
 _INSTALL_CRD = "`jobcore manifests --crd | kubectl apply -f -`"
 _USE_BATCH_JOBS = (
     f"use BatchJobs instead: {_INSTALL_CRD}, then `jobcore run --resource {BATCH_JOBS}`"
@@ -51,7 +51,7 @@ async def check_cluster(backend: KubernetesBackend, shard: Shard, lease: Lease |
     started = backend.clock.monotonic()
     minor = await _minor_version(backend)
     round_trip = backend.clock.monotonic() - started
-    if shard.resource == JOBS and minor is not None and minor < _GATED_SINCE:
+    if shard.resource == JOBS and minor is not None and minor < MANAGED_BY_SINCE:
         raise CommandError(f"Kubernetes 1.{minor} drops a Job's spec.managedBy; {_USE_BATCH_JOBS}")
     gated = shard.resource == JOBS and minor is not None and minor < _ALWAYS_SINCE
 

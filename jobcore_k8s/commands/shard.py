@@ -8,6 +8,8 @@ from attrs import frozen
 
 from jobcore.model.keys import DEFAULT_MANAGER
 from jobcore.model.resources import JOBS, Resource
+from jobcore.model.wire import Json
+from jobcore.validation.labels import check_selector
 
 
 @frozen
@@ -31,11 +33,18 @@ class Shard:
     @property
     def lease_name(self) -> str:
         """The same however the flags are spelt. Replicas of different versions must agree on it."""
-        name = controller_name(self.resource)
+        name = "jobcore" if self.resource == JOBS else f"jobcore-{self.resource.plural}"
         if self == Shard(self.resource):
             return name
         identity = [self.managed_by, sorted(self.namespaces), _terms(self.selector)]
         return f"{name}-{hashlib.sha256(orjson.dumps(identity)).hexdigest()[:12]}"
+
+    def match_expressions(self) -> list[Json]:
+        """The selector as a LabelSelector states it. Raises ValueError for an invalid one."""
+        found = [_expression(head, values) for head, *values in _terms(self.selector)]
+        for error in check_selector({"matchExpressions": found}, ""):
+            raise ValueError(f"{self.selector!r}: {error.detail}")
+        return found
 
     def __str__(self) -> str:
         manager = f" with managedBy {self.managed_by}" if self.resource == JOBS else ""
@@ -44,8 +53,22 @@ class Shard:
         return f"{self.resource}{manager}{selector} in {places}"
 
 
-def controller_name(resource: Resource) -> str:
-    return "jobcore" if resource == JOBS else f"jobcore-{resource.plural}"
+def _expression(head: str, values: list[str]) -> Json:
+    match head.split(), values:
+        case [key], []:
+            return {"key": key, "operator": "Exists"}
+        case ["!", key], []:
+            return {"key": key, "operator": "DoesNotExist"}
+        case [key, "=" | "!=" as sign, *value], [] if len(value) <= 1:
+            operator, values = "In" if sign == "=" else "NotIn", value or [""]
+        case [key, "in" | "notin" as word], _:
+            operator = "In" if word == "in" else "NotIn"
+        case _:
+            raise ValueError(
+                f"{head!r} is none of KEY, !KEY, KEY=VALUE, KEY!=VALUE, KEY in (...) and "
+                "KEY notin (...)"
+            )
+    return {"key": key, "operator": operator, "values": values}
 
 
 def _terms(selector: str) -> list[list[str]]:

@@ -10,30 +10,26 @@ import pytest
 from jobcore import JOBS, NAMESPACES, Resource
 from jobcore.model.keys import DEFAULT_MANAGER
 from jobcore_k8s import KubernetesBackend
-from tests.support.deployment import eventually, install, job
+from tests.support.deployment import ADMISSION_GATE, eventually, install, job
 
 pytestmark = pytest.mark.cluster
 
-GATE = (
-    "--feature-gates=MutatingAdmissionPolicy=true",
-    "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
-)
 LABEL = "jobcore.dev/manage-jobs"
 LEVELS = Resource(
     "flowcontrol.apiserver.k8s.io", "v1", "prioritylevelconfigurations", "PriorityLevel", False
 )
 
 
-def manifest(name, managed_by=None):
+def manifest(name, managed_by=None, labels=None):
     """`kubectl replace` can resend this, which it cannot if the server made the selector."""
-    body = job(name, manualSelector=True, selector={"matchLabels": {"job": name}})
+    body = job(name, labels=labels, manualSelector=True, selector={"matchLabels": {"job": name}})
     body["spec"]["template"]["metadata"] = {"labels": {"job": name}}
     body["spec"]["managedBy"] = managed_by
     return body
 
 
 async def test_new_jobs_of_a_labelled_namespace_are_ours_and_no_others(start_control_plane):
-    plane = start_control_plane(flags=GATE)
+    plane = start_control_plane(flags=ADMISSION_GATE)
 
     def manager(verb, body, namespace="team"):
         words = (*verb.split(), f"--namespace={namespace}", "--filename=-", "--validate=false")
@@ -48,13 +44,15 @@ async def test_new_jobs_of_a_labelled_namespace_are_ours_and_no_others(start_con
         team = {"metadata": {"name": "team", "labels": {LABEL: "true"}}}
         await backend.create(NAMESPACES, None, team)
         assert manager("create", manifest("older")) == ""
-        install(plane, "--admission-policy")
+        install(plane, "--namespace=default", "--admission-policy")
         await eventually(lambda: is_set(True))
 
         assert manager("create", manifest("new")) == DEFAULT_MANAGER
         assert manager("replace", manifest("new")) == DEFAULT_MANAGER
         assert manager("replace", manifest("older")) == ""
         assert manager("create", manifest("elsewhere"), "default") == ""
+        queued = manifest("queued", labels={"kueue.x-k8s.io/queue-name": "gpus"})
+        assert manager("create", queued) == ""
         for other in ("example.com/other", "kubernetes.io/job-controller"):
             assert manager("create", manifest(other[:4], other)) == other
         with pytest.raises(RuntimeError, match=r"spec\.managedBy.*immutable"):
@@ -63,6 +61,27 @@ async def test_new_jobs_of_a_labelled_namespace_are_ours_and_no_others(start_con
         await backend.patch(NAMESPACES, None, "team", {"metadata": {"labels": None}})
         await eventually(lambda: is_set(False))
         assert manager("replace", manifest("new")) == DEFAULT_MANAGER
+
+
+async def test_the_policy_of_a_shard_takes_only_the_jobs_that_the_shard_runs(start_control_plane):
+    plane = start_control_plane(flags=ADMISSION_GATE)
+    ours = "example.com/it's-$(ours)"
+    async with KubernetesBackend.connect(plane.kubeconfig) as backend:
+
+        async def manager(namespace, **labels):
+            stored = await backend.dry_run(JOBS, namespace, manifest("probe", labels=labels))
+            return stored["spec"].get("managedBy")
+
+        for name in ("watched", "other"):
+            metadata = {"name": name, "labels": {LABEL: "true"}}
+            await backend.create(NAMESPACES, None, {"metadata": metadata})
+        shard = ("--watch-namespace=watched", "--selector=tier=ci,!slow", f"--managed-by={ours}")
+        install(plane, "--namespace=default", "--admission-policy", *shard)
+
+        assert await eventually(lambda: manager("watched", tier="ci")) == ours
+        assert await manager("other", tier="ci") is None
+        assert await manager("watched", tier="prod") is None
+        assert await manager("watched", tier="ci", slow="yes") is None
 
 
 async def test_the_lease_does_not_queue_with_our_pod_writes(control_plane, k8s_backend, namespace):

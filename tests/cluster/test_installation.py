@@ -8,14 +8,13 @@ import pytest
 from jobcore import BATCH_JOBS, EVENTS, JOBS, PODS, ApiError
 from jobcore.model.keys import COMPLETION_INDEX, FINALIZER
 from jobcore_k8s import KubernetesBackend
-from jobcore_k8s.commands.shard import controller_name
+from jobcore_k8s.commands.shard import Shard
 from tests.support.control_plane import LATEST, OLDEST
-from tests.support.deployment import eventually, install, job, jobcore, pods, result
+from tests.support.deployment import HOME, eventually, install, job, jobcore, pods, result
 from tests.support.kubelet import Run, ScriptedKubelet
 
 pytestmark = pytest.mark.cluster
 
-HOME = "jobcore-system"
 STRICT_OWNERS = "--enable-admission-plugins=OwnerReferencesPermissionEnforcement"
 
 
@@ -24,8 +23,11 @@ class Installation:
 
     def __init__(self, plane, resource, *words):
         self._plane = plane
-        self._name = controller_name(resource)
+        self._name = Shard(resource).lease_name
         self._secret = None
+        plane.kubectl("create", "namespace", HOME)
+        if resource == BATCH_JOBS:
+            install(plane, "--crd")
         install(plane, f"--resource={resource}", *words)
         self.rotate_token()
         self.kubeconfig = plane.write_kubeconfig("account", {"tokenFile": "account.token"})
@@ -182,9 +184,7 @@ async def test_a_batch_job_lets_nine_shards_finish_and_keeps_them(
 
 def test_on_the_oldest_server_a_plain_run_points_to_batch_jobs(start_control_plane):
     plane = start_control_plane(OLDEST)
-    done = jobcore(
-        "run", "--kubeconfig", Installation(plane, JOBS, "--flow-schema=v1beta1").kubeconfig
-    )
+    done = jobcore("run", "--kubeconfig", Installation(plane, BATCH_JOBS).kubeconfig)
     (line,) = done.stderr.splitlines()
     assert "Kubernetes 1.20 drops a Job's spec.managedBy" in line
     assert "--resource batchjobs.jobcore.dev" in line

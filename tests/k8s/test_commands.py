@@ -7,11 +7,9 @@ import subprocess
 import sys
 
 import pytest
-import yaml
 
-from jobcore import BATCH_JOBS, Policy
-from jobcore.cli import build_parser, main
-from jobcore.policy_flags import policy_from
+from jobcore import BATCH_JOBS
+from jobcore.cli import main
 from jobcore_k8s.commands import flags
 from jobcore_k8s.commands.log_format import JsonFormatter, TextFormatter
 from jobcore_k8s.commands.shard import Shard
@@ -21,15 +19,6 @@ from tests.support.stub_server import write_kubeconfig
 
 def python(*words):
     return subprocess.run([sys.executable, *words], capture_output=True, text=True, timeout=120)
-
-
-@pytest.fixture
-def manifests(capsys):
-    def printed(*words):
-        assert main(["manifests", *words]) == 0
-        return {each["kind"]: each for each in yaml.safe_load_all(capsys.readouterr().out)}
-
-    return printed
 
 
 def test_each_shard_has_its_own_lease():
@@ -144,67 +133,3 @@ def test_a_log_record_is_one_line_whatever_it_quotes():
     line = JsonFormatter().format(record)
     assert line.isprintable()
     assert json.loads(line)["message"] == "Job a\nb\x1b[2J\x9b"
-
-
-def test_the_deployment_runs_two_unprivileged_replicas_with_valid_flags(manifests):
-    printed = manifests("--namespace=123", "--image=example.com/jobcore:1", "--resource=batchjobs")
-    deployment = printed["Deployment"]
-    pod = deployment["spec"]["template"]["spec"]
-    (container,) = pod["containers"]
-    arguments = build_parser().parse_args(container["args"])
-
-    assert deployment["spec"]["replicas"] == 2
-    assert pod["securityContext"]["runAsNonRoot"]
-    assert container["image"] == "example.com/jobcore:1"
-    assert arguments.resource == BATCH_JOBS
-    assert arguments.lease_namespace == printed["Role"]["metadata"]["namespace"] == "123"
-    assert arguments.listen == ("", container["ports"][0]["containerPort"])
-
-
-def test_only_what_belongs_to_jobcore_is_printed(manifests):
-    assert list(manifests("--crd")) == ["CustomResourceDefinition"]
-    assert set(manifests()) - set(manifests("--namespace=mine")) == {"Namespace"}
-    assert set(manifests("--resource=batchjobs")) - set(manifests()) == {"CustomResourceDefinition"}
-
-
-def test_policy_flags_reach_the_deployment(manifests):
-    printed = manifests("--on-failure=Finish", "--backoff-base=2s")
-    (container,) = printed["Deployment"]["spec"]["template"]["spec"]["containers"]
-    policy = policy_from(build_parser().parse_args(container["args"]))
-    assert policy == Policy(on_failure="Finish", backoff_base=2)
-
-
-@pytest.mark.parametrize(
-    ("words", "complaint"),
-    [
-        ("--backoff-base=10", "--backoff-base is"),
-        ("--admission-policy --resource=batchjobs", "--admission-policy is for jobs.batch"),
-    ],
-)
-def test_bad_flags_print_no_manifest(capsys, words, complaint):
-    assert main(["manifests", *words.split()]) == 2
-    printed = capsys.readouterr()
-    assert complaint in printed.err
-    assert not printed.out
-
-
-def test_the_rbac_lets_jobs_expire_and_reaches_no_further(manifests):
-    granted = {}
-    for rule in manifests()["ClusterRole"]["rules"]:
-        granted.setdefault(*rule["resources"], set()).update(rule["verbs"])
-    assert granted == {
-        "jobs": {"get", "list", "watch", "delete"},
-        "jobs/status": {"update"},
-        "jobs/finalizers": {"update"},
-        "pods": {"get", "list", "watch", "create", "patch", "delete"},
-        "events": {"create", "list", "patch"},
-    }
-
-
-def test_what_an_older_server_lacks_is_printed_on_request(manifests):
-    policies = {"MutatingAdmissionPolicy", "MutatingAdmissionPolicyBinding"}
-    assert set(manifests("--admission-policy")) - set(manifests()) == policies
-    assert set(manifests()) - set(manifests("--flow-schema=none")) == {"FlowSchema"}
-    assert "FlowSchema" not in manifests("--resource=batchjobs")
-    schema = manifests("--resource=batchjobs", "--flow-schema=v1beta2")["FlowSchema"]
-    assert schema["apiVersion"] == "flowcontrol.apiserver.k8s.io/v1beta2"

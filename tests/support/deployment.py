@@ -11,6 +11,11 @@ from jobcore.model.keys import DEFAULT_MANAGER
 from tests.support.control_plane import free_ports
 
 JOBCORE = (sys.executable, "-m", "jobcore")
+HOME = "jobcore-system"
+ADMISSION_GATE = (
+    "--feature-gates=MutatingAdmissionPolicy=true",
+    "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+)
 
 
 def jobcore(*words):
@@ -19,9 +24,9 @@ def jobcore(*words):
 
 def install(plane, *words):
     """Applies what `jobcore manifests` prints for these words."""
-    printed = jobcore("manifests", *words).stdout
+    printed = jobcore("manifests", f"--kubernetes-version={plane.version}", *words).stdout
     plane.kubectl("apply", "--filename=-", stdin=printed)
-    if "CustomResourceDefinition" in printed:
+    if "--crd" in words:
         plane.kubectl("wait", "--for=condition=Established", "crd", "--all")
 
 

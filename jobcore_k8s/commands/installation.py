@@ -1,0 +1,31 @@
+"""One installation of the controller: what it manages, and the names that set it apart."""
+
+from attrs import frozen
+
+from jobcore.model.wire import Json
+from jobcore_k8s.commands.shard import Shard
+
+DEFAULT_NAMESPACE = "jobcore-system"
+
+
+@frozen
+class Installation:
+    """`name` is that of its lease, Deployment and ServiceAccount, which live in `namespace`.
+
+    Every other object's name holds both, which keeps any two installations apart. An upgrade
+    finds its objects by these names, so they must not change between releases.
+    """
+
+    shard: Shard
+    namespace: str
+    name: str
+
+    @property
+    def account(self) -> Json:
+        return {"name": self.name, "namespace": self.namespace}
+
+
+def new_object(api_version: str, kind: str, name: str, namespace: str | None = None) -> Json:
+    place = {"namespace": namespace} if namespace else {}
+    metadata = {"name": name, **place, "labels": {"app.kubernetes.io/name": "jobcore"}}
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata}
