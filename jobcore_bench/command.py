@@ -2,7 +2,7 @@
 
 It runs on the fake, unless --context names a real cluster. No container is ever run.
 
-Exit status: 0 if all is well, 1 for a regression or for Jobs that did not end correctly, and 2
+Exit status: 0 if all is well, 1 for a regression or for Jobs that were not run correctly, and 2
 for bad input or a cluster that cannot be used.
 """
 
@@ -108,6 +108,8 @@ def run(arguments: argparse.Namespace) -> int:
     with _blaming(f"--compare {arguments.compare}"):
         setup = setup_of(workload, arguments.latency, arguments.context)
         saved = None if arguments.compare is None else _read_result(arguments.compare, setup)
+        if saved and not arguments.controller and saved.get("controller", "jobcore") != "jobcore":
+            raise ValueError(f"it measured {saved['controller']!s:.80}: give --controller too")
     with redirect_stdout(sys.stderr):  # What the user's controller prints must not spoil the JSON.
         report = _measure(workload, arguments)
     text = json.dumps(report.to_json(), indent=2)

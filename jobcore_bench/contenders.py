@@ -59,6 +59,11 @@ class Contender:
         owns = [each.resource for each in self.reconciler._owns] if self.reconciler else []
         return self.resource == JOBS and PODS in owns
 
+    @property
+    def is_operator(self) -> bool:
+        """Whether it works beside jobcore, which runs the Jobs."""
+        return self.reconciler is not None and not self.replaces_jobcore
+
     @asynccontextmanager
     async def running(
         self, metered: MeteredBackend, namespace: str, times: QueueTimes

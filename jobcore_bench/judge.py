@@ -1,69 +1,127 @@
-"""Whether a Job ended as its pods say that it should. A figure from a wrong run is worthless."""
+"""Whether a Job was run correctly. A figure from a wrong run is worthless."""
 
-from attrs import define, evolve
+import re
+from collections import deque
 
-from jobcore import IndexSet, JobSpec, JobStatus, Json
+from jobcore import Job, JobStatus, Json
 from jobcore.model import keys
+from jobcore_bench.history import JobHistory, PodRun
+from jobcore_bench.standing import CLOCK_SLACK, Standing
 
 
 class BadRun(Exception):
-    """The Jobs did not end correctly, so there is no figure. The message says what went wrong."""
+    """The Jobs were not run correctly, so there is no figure. The message says what went wrong."""
 
 
-@define
-class PodCounts:
-    """What the scripted node saw of one Job."""
-
-    created: int = 0
-    succeeded: int = 0
-    failed: int = 0
-
-
-def check_no_runaway(job: Json, pods: PodCounts) -> None:
-    spec = job["spec"]
-    allowed = spec.get("completions", 0) + spec["parallelism"] + pods.failed
-    if pods.created > 2 * allowed:
-        name = job["metadata"]["name"]
-        raise BadRun(f"Job {name} has {pods.created} pods, and needs at most {allowed}")
+def check_no_runaway(history: JobHistory) -> None:
+    """Cheap enough for every new pod. It stops a run that might otherwise never end."""
+    spec, name = history.latest["spec"], history.latest["metadata"]["name"]
+    allowed = spec.get("completions", 0) + spec["parallelism"] + history.failures
+    if len(history.pods) > 2 * allowed:
+        raise BadRun(f"Job {name} has {len(history.pods)} pods, and needs at most {allowed}")
 
 
-def check_ending(job: Json, pods: PodCounts) -> None:
-    spec, status = JobSpec.from_json(job["spec"]), JobStatus.from_json(job["status"])
-    annotations = job["metadata"].get("annotations", {})
-    if text := annotations.get(keys.COMPLETED_INDEXES):  # They count as succeeded without a pod.
-        given = len(IndexSet.parse("".join(text.split())))
-        pods = evolve(pods, created=pods.created + given, succeeded=pods.succeeded + given)
-    has_settings = any(key.startswith(keys.PREFIX) and key != keys.LEDGER for key in annotations)
-    check = _completion_fault if status.outcome == "Complete" else _failure_fault
-    if fault := check(spec, status, pods, has_settings or bool(spec.failure_rules)):
-        raise BadRun(f"Job {job['metadata']['name']} is {status.outcome}, but {fault}")
+def was_edited(history: JobHistory) -> bool:
+    def terms(job: Json) -> tuple[object, Json]:
+        annotations = job["metadata"].get("annotations", {}).items()
+        settings = {key: text for key, text in annotations if key.startswith(keys.PREFIX)}
+        return job["metadata"].get("generation"), settings | {keys.LEDGER: None}
+
+    return terms(history.first) != terms(history.latest)
 
 
-def _completion_fault(
-    spec: JobSpec, status: JobStatus, pods: PodCounts, has_rules: bool
+def check_starts(job: Job, history: JobHistory) -> None:
+    """Each pod needs a reason to exist.
+
+    A controller's cache may lag, so a pod can be right although a later result forbids it. The
+    controller is therefore taken to have seen as few results as will explain its pods.
+    """
+    seen, known = Standing(job), Standing(job)
+    unseen: deque[PodRun] = deque()
+    running: set[str | None] = set()
+    started = 0
+    for change, pod in history.changes:
+        if change == "ended":
+            unseen.append(pod)
+            known.add(pod)
+            running.discard(pod.index)
+            continue
+        while (objection := seen.objection_to_start(pod, started)) and unseen:
+            seen.add(unseen.popleft())
+        if job.spec.indexed and not objection:
+            objection = _objection_to_index(job, pod, known, running)
+        if objection:
+            raise BadRun(f"Job {job.name} got the pod {pod.name}, but {objection}{_hint(history)}")
+        running.add(pod.index)
+        started += 1
+
+
+def _objection_to_index(
+    job: Job, pod: PodRun, known: Standing, running: set[str | None]
 ) -> str | None:
-    if spec.success_rules:  # It may end early, and its last pods then go uncounted.
-        ran = 0 < status.succeeded <= pods.succeeded or spec.completions == 0
-        return None if ran else f"counts {status.succeeded} successes of {pods.succeeded}"
-    if spec.completions is not None and pods.succeeded != spec.completions:
-        return f"{pods.succeeded} of its pods succeeded, where it asks for {spec.completions}"
-    if spec.completions is None and not 0 < pods.succeeded <= spec.parallelism:
-        return f"{pods.succeeded} of its pods succeeded"
-    if pods.created != pods.succeeded + pods.failed:
-        return f"{pods.created} pods were created, and {pods.succeeded + pods.failed} were needed"
-    if status.succeeded != pods.succeeded:
-        return f"its status counts {status.succeeded} successes, and there were {pods.succeeded}"
-    if status.failed > pods.failed or (status.failed < pods.failed and not has_rules):
-        return f"its status counts {status.failed} failures, and there were {pods.failed}"
+    index = int(pod.index) if pod.index and re.fullmatch("0|[1-9][0-9]{0,9}", pod.index) else None
+    if index is None or index >= (job.spec.completions or 0):
+        return f"its annotation {keys.COMPLETION_INDEX} is {pod.index!r:.40}"
+    if pod.index in running:
+        return f"index {index} already had a pod"
+    return known.objection_to_index(index, pod)
+
+
+def check_ending(job: Job, history: JobHistory, submitted_at: float) -> None:
+    status, standing = JobStatus.from_json(history.latest["status"]), Standing(job)
+    kept = [pod for pod in history.pods if not pod.was_deleted]
+    # A deleted pod has no result that a controller may rely on, but may still have exited with 0.
+    most_successes = standing.succeeded + sum(pod.exit_code == 0 for pod in history.pods)
+    ended = [pod for pod in kept if pod.ended_at <= history.ended_at]
+    for pod in ended:
+        standing.add(pod)
+    if status.outcome == "Failed":
+        fault = _failure_fault(job, standing, history.ended_at - submitted_at)
+    elif standing.meets_success_policy:  # It may end early, and its last pods then go uncounted.
+        fault = None if status.succeeded else "its status counts no success"
+    else:
+        fault = _completion_fault(job, standing, status) or _late_or_deleted(job, history, status)
+    if not fault and len(ended) < len(kept):
+        fault = f"{len(kept) - len(ended)} of its pods were still running"
+    if not fault and status.succeeded > most_successes:
+        fault = f"its status counts {status.succeeded} successes, and there were {most_successes}"
+    if fault:
+        raise BadRun(f"Job {job.name} is {status.outcome}, but {fault}{_hint(history)}")
+
+
+def _failure_fault(job: Job, standing: Standing, age: float) -> str | None:
+    deadline = job.spec.active_deadline
+    is_overdue = deadline is not None and age + CLOCK_SLACK >= deadline
+    if standing.reason_to_fail or is_overdue or keys.CANCEL in job.annotations:
+        return None
+    return f"only {standing.failed} of its pods counted as failed, after {age:.0f} s"
+
+
+def _completion_fault(job: Job, standing: Standing, status: JobStatus) -> str | None:
+    wanted, succeeded = job.spec.completions, standing.succeeded
+    if succeeded == 0 if wanted is None else succeeded != wanted:
+        return f"{succeeded} of its pods succeeded, where it asks for {wanted or 1}"
+    if standing.reason_to_fail:
+        return standing.reason_to_fail
+    if status.succeeded != succeeded:
+        return f"its status counts {status.succeeded} successes, and there were {succeeded}"
+    if status.failed != standing.failed:
+        return f"its status counts {status.failed} failures, and there were {standing.failed}"
+    if status.completed_indexes and set(status.completed_indexes) != standing.completed_indexes:
+        return f"its status lists the completed indexes {status.completed_indexes!s:.80}"
     return None
 
 
-def _failure_fault(
-    spec: JobSpec, status: JobStatus, pods: PodCounts, has_rules: bool
-) -> str | None:
-    one_may_do = has_rules or spec.backoff_limit_per_index is not None
-    if spec.active_deadline is None and pods.failed <= (0 if one_may_do else spec.backoff_limit):
-        return f"only {pods.failed} of its pods failed"
-    if status.succeeded > pods.succeeded:
-        return f"its status counts {status.succeeded} successes, and there were {pods.succeeded}"
+def _late_or_deleted(job: Job, history: JobHistory, status: JobStatus) -> str | None:
+    if any(pod.was_deleted for pod in history.pods):
+        return "not all of its pods ran to their end"
+    if history.pods and (deadline := job.spec.active_deadline) is not None:
+        start = max(history.pods[0].started_at, status.start_time or 0)
+        if max(pod.ended_at for pod in history.pods) > start + deadline + CLOCK_SLACK:
+            return f"its pods ran past its activeDeadlineSeconds of {deadline}"
     return None
+
+
+def _hint(history: JobHistory) -> str:
+    deleted = next((pod.name for pod in history.pods if pod.was_deleted), None)
+    return f". The pod {deleted} was deleted before it ended" if deleted else ""

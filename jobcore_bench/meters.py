@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import asyncio
+import multiprocessing
+import os
 import time
 import types
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Hashable, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
+from contextvars import ContextVar
+from pathlib import Path
 from typing import Any, TypeVar
 
 from jobcore import Action, Backend, Job, WatchEvent
@@ -15,6 +19,21 @@ from jobcore.backend import forward_capabilities
 T = TypeVar("T")
 
 _WRITES = ("create", "patch", "update_status", "delete", "apply", "replace")
+_RECONCILING: ContextVar[Hashable] = ContextVar("reconciling", default=None)
+_CPU_AT_START: ContextVar[float | None] = ContextVar("cpu_at_start", default=None)
+_MOST_TURNS = 10
+
+
+def process_cpu() -> float:
+    """Seconds used by all threads, by child processes that have ended, and by a process pool."""
+    workers = multiprocessing.active_children()  # First, since it collects those that have ended.
+    times = os.times()
+    seconds = time.process_time() + times.children_user + times.children_system
+    for worker in workers:
+        with suppress(OSError):  # Only Linux has this file.
+            fields = Path(f"/proc/{worker.pid}/stat").read_bytes().rpartition(b")")[2].split()
+            seconds += sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+    return seconds
 
 
 class QueueTimes:
@@ -28,8 +47,8 @@ class QueueTimes:
         self._started: dict[Hashable, float] = {}
 
     @property
-    def under_way(self) -> int:
-        return len(self._started)
+    def under_way(self) -> set[Hashable]:
+        return set(self._started)
 
     def queue(self, name: str) -> QueueTimes:
         return self
@@ -38,6 +57,8 @@ class QueueTimes:
         self._added.setdefault(key, self._now())
 
     def started(self, key: Hashable) -> None:
+        _RECONCILING.set(key)
+        _CPU_AT_START.set(time.thread_time())
         now = self._started[key] = self._now()
         self.waits.append(now - self._added.pop(key, now))
 
@@ -77,10 +98,23 @@ class CpuMeter:
                 error = thrown
 
 
+async def _let_fake_catch_up() -> None:
+    """Give the fake a turn of the loop for each millisecond that this reconcile has computed.
+
+    A real cluster works on meanwhile, and the next reconcile sees all its changes at once. The fake
+    shares the controller's thread, and would deal them out over several costly reconciles.
+    """
+    if (start := _CPU_AT_START.get()) is not None:
+        _CPU_AT_START.set(None)
+        for _ in range(min(int(1000 * (time.thread_time() - start)), _MOST_TURNS)):
+            await asyncio.sleep(0)
+
+
 class MeteredBackend:
     """The controller's Backend. It counts writes, and adds `latency` to each round trip.
 
-    With a `meter`, the CPU time that `inner` takes is counted there.
+    With a `meter`, the CPU time that `inner` takes is counted there. `lets_fake_catch_up` is
+    for a controller that may block the event loop.
     """
 
     def __init__(
@@ -89,11 +123,14 @@ class MeteredBackend:
         latency: float,
         meter: CpuMeter | None,
         report_bug: Callable[[Exception], None],
+        *,
+        lets_fake_catch_up: bool,
     ) -> None:
         self.writes = 0
-        self.under_way = 0  # Requests that wait out the latency.
+        self.delayed: dict[object, Hashable] = {}  # Requests in the latency, with whose they are.
         self.clock, self.logs = inner.clock, inner.logs
         self._inner, self._one_way, self._meter = inner, latency / 2, meter
+        self._lets_fake_catch_up = lets_fake_catch_up
         forward_capabilities(inner, self)
         self.report_bug = report_bug
         for name in ("list", "get", *_WRITES):
@@ -105,6 +142,8 @@ class MeteredBackend:
     ) -> Callable[..., Coroutine[Any, Any, T]]:
         async def request(*arguments: object, **options: object) -> T:
             self.writes += is_write
+            if self._lets_fake_catch_up:
+                await _let_fake_catch_up()
             if not self._one_way:
                 return await self._timed(send(*arguments, **options))
             await self._travel()
@@ -115,11 +154,11 @@ class MeteredBackend:
         return request
 
     async def _travel(self) -> None:
-        self.under_way += 1
+        self.delayed[request := object()] = _RECONCILING.get()
         try:
             await self.clock.sleep(self._one_way)
         finally:
-            self.under_way -= 1
+            del self.delayed[request]
 
     def _timed(self, work: Coroutine[Any, Any, T]) -> Coroutine[Any, Any, T]:
         return self._meter.timed(work) if self._meter else work

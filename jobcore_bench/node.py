@@ -1,20 +1,20 @@
 """A stand-in for the nodes, on any Backend: it runs nothing, and only writes pods' statuses."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Callable, Coroutine
 from random import Random
 
 from jobcore import PODS, ApiError, Backend, Json, WatchEvent
-from jobcore.model.wire import format_time
-from jobcore_bench.judge import PodCounts
+from jobcore.model.keys import COMPLETION_INDEX
+from jobcore.model.wire import format_time, parse_time
+from jobcore_bench.history import JobHistory, PodRun
 from jobcore_bench.workloads import Workload
 
 _WRITES_AT_ONCE = 32
 
 
 class ScriptedNode:
-    """Give it each event about a pod. `counts` is by the UID of the pod's Job."""
+    """Give it each event about a pod. `histories` is by the UID of the pod's Job."""
 
     def __init__(
         self,
@@ -22,12 +22,19 @@ class ScriptedNode:
         workload: Workload,
         spawn: Callable[[Coroutine[None, None, None]], object],
     ) -> None:
-        self.counts: dict[str, PodCounts] = defaultdict(PodCounts)
+        self.histories: dict[str, JobHistory] = {}
         self.held: set[str] = set()  # The UIDs of the pods that still have a finalizer.
         self._backend, self._workload, self._spawn = backend, workload, spawn
-        self._random = Random(0)
-        self._stops: dict[str, asyncio.Event] = {}
+        self._draws: dict[str, Random] = {}
+        self._live: dict[str, tuple[JobHistory, PodRun, asyncio.Event]] = {}
         self._turns = asyncio.Semaphore(_WRITES_AT_ONCE)
+
+    def history_of(self, job_uid: str) -> JobHistory:
+        # Each Job has its own draws, so its luck does not depend on which Job is served first.
+        if job_uid not in self.histories:
+            self.histories[job_uid] = JobHistory()
+            self._draws[job_uid] = Random(len(self._draws))
+        return self.histories[job_uid]
 
     def observe(self, event: WatchEvent) -> None:
         metadata = event.object["metadata"]
@@ -37,18 +44,37 @@ class ScriptedNode:
         else:
             self.held.discard(uid)
         if event.type == "ADDED":
-            counts = self.counts[owner_of(event.object)]
-            counts.created += 1
-            seconds = self._random.uniform(*self._workload.pod_seconds)
-            fails = self._random.random() < self._workload.failure_rate
-            self._stops[uid] = asyncio.Event()
-            self._spawn(self._run(event.object, counts, seconds, fails))
-        elif uid in self._stops and (event.type == "DELETED" or "deletionTimestamp" in metadata):
-            self._stops[uid].set()
+            self._start(event.object)
+        elif uid in self._live:
+            history, run, stop = self._live[uid]
+            phase = event.object["status"].get("phase")
+            if run.exit_code is not None and phase in ("Succeeded", "Failed"):
+                history.changes.append(("ended", run))
+                del self._live[uid]
+            elif event.type == "DELETED" or "deletionTimestamp" in metadata:
+                run.was_deleted = True
+                stop.set()
+                del self._live[uid]
 
-    async def _run(self, pod: Json, counts: PodCounts, seconds: float, fails: bool) -> None:
-        clock, stop = self._backend.clock, self._stops[pod["metadata"]["uid"]]
-        started, exit_code = format_time(clock.now()), int(fails)
+    def _start(self, pod: Json) -> None:
+        metadata, owner, stop = pod["metadata"], owner_of(pod), asyncio.Event()
+        history, draws = self.history_of(owner), self._draws[owner]
+        # The later of the two clocks, since a controller may time its retries by either.
+        now = max(self._backend.clock.now(), parse_time(metadata["creationTimestamp"]))
+        run = PodRun(metadata["name"], metadata.get("annotations", {}).get(COMPLETION_INDEX), now)
+        history.pods.append(run)
+        history.changes.append(("started", run))
+        self._live[metadata["uid"]] = history, run, stop
+        seconds = draws.uniform(*self._workload.pod_seconds)
+        fails = draws.random() < self._workload.failure_rate
+        history.failures += fails
+        self._spawn(self._run(pod, run, stop, seconds, int(fails)))
+
+    async def _run(
+        self, pod: Json, run: PodRun, stop: asyncio.Event, seconds: float, exit_code: int
+    ) -> None:
+        clock = self._backend.clock
+        started = format_time(clock.now())
         if seconds:
             await self._report(pod, "Running", {"running": {"startedAt": started}})
             try:
@@ -57,14 +83,12 @@ class ScriptedNode:
                 exit_code = 143
             except TimeoutError:
                 pass
-        del self._stops[pod["metadata"]["uid"]]
-        counts.succeeded += exit_code == 0
-        counts.failed += exit_code == 1
+        run.exit_code, run.ended_at = exit_code, clock.now()
         ended = {
             "exitCode": exit_code,
             "reason": "Error" if exit_code else "Completed",
             "startedAt": started,
-            "finishedAt": format_time(clock.now()),
+            "finishedAt": format_time(run.ended_at),
         }
         await self._report(pod, "Failed" if exit_code else "Succeeded", {"terminated": ended})
 

@@ -25,8 +25,9 @@ _TITLES = {
     "fake_cpu_ms_per_pod": "Fake's CPU per pod, ms",
     "peak_memory_mib": "Peak memory of the process, MiB",
 }
-_MORE_IS_BETTER = ("reconciles_per_second", "pods_per_second")
-_LESS_IS_BETTER = ("sync_p50_ms", "sync_p99_ms", "writes_per_pod", "cpu_ms_per_pod")
+# Figures of single reconciles are not compared. Fewer a second, and longer ones, are what come of
+# dropping idle reconciles or of doing more in each.
+_COMPARED = ("pods_per_second", "writes_per_pod", "cpu_ms_per_pod")
 
 
 @frozen
@@ -56,14 +57,14 @@ class BenchReport:
     def regressions(self, saved: Json, threshold: float = 0.2) -> list[str]:
         """A line for each figure that is worse than in `saved`, an earlier `to_json()`.
 
-        It counts if even the best run is worse by more than the fraction `threshold`. Raises
-        ValueError if `saved` is no result, or one of another setup.
+        It counts if even the best run is worse by more than the fraction `threshold`, in
+        throughput, writes or CPU. Raises ValueError if `saved` is no result, or one of another
+        setup.
         """
         check_saved(saved, self.setup)
         lines = []
-        for name in (name for name in (*_MORE_IS_BETTER, *_LESS_IS_BETTER) if saved.get(name)):
-            sign = -1 if name in _MORE_IS_BETTER else 1
-            if min(sign * (run[name] / saved[name] - 1) for run in self.runs) > threshold:
+        for name in _comparable(saved):
+            if min(_worse_by(name, run, saved) for run in self.runs) > threshold:
                 now = self.medians[name]
                 change = f"{now / saved[name] - 1:+.0%}"
                 lines.append(f"{name} went from {_round(saved[name])} to {_round(now)} ({change})")
@@ -86,15 +87,41 @@ class BenchReport:
 
 def check_saved(saved: Json, setup: Json) -> None:
     """Raises ValueError unless it has figures to compare with, from the same setup."""
-    names = (*_MORE_IS_BETTER, *_LESS_IS_BETTER)
-    figures = [saved[name] for name in names if name in saved] if isinstance(saved, dict) else []
-    if not figures or not all(
-        type(each) in (int, float) and 0 <= each < math.inf for each in figures
+    figures = {key: saved[key] for key in _TITLES if key in saved} if type(saved) is dict else {}
+    if figures.keys().isdisjoint(_COMPARED) or not all(
+        type(each) in (int, float) and 0 <= each < 1e100 for each in figures.values()
     ):
         raise ValueError("it is not a result of `jobcore bench`")
     for key, value in setup.items():
+        if key == "objects_sha256" and saved.get(key, value) != value:
+            raise ValueError(f"the objects in {setup['workload']} have changed since it was saved")
         if saved.get(key, value) != value:
             raise ValueError(f"its {key} is {saved[key]!r:.80}, and this run's is {value!r}")
+
+
+def _comparable(saved: Json) -> list[str]:
+    """Throughput is left out where luck decides it."""
+    # A success resets the retry delay, so a slow controller that sees both results at once skips
+    # a delay that a fast controller must wait out.
+    is_luck = bool(saved.get("failure_rate"))
+    # In a result with no digest, the Jobs shared one series of random pod durations.
+    if "objects_sha256" not in saved and len(set(saved.get("pod_seconds", ()))) > 1:
+        is_luck |= saved.get("jobs_per_second", 0) * saved.get("seconds", 0) > 1.5
+    return [
+        name
+        for name in _COMPARED
+        if saved.get(name) and not (is_luck and name == "pods_per_second")
+    ]
+
+
+def _worse_by(name: str, run: Figures, saved: Json) -> float:
+    """A Job that ends early may need fewer pods. Then the run must be worse as a whole, too."""
+    pods, pods_before = (
+        each.get("pods_per_second", 0) * each.get("seconds", 0) for each in (run, saved)
+    )
+    share: float = pods / pods_before if 0 < pods < pods_before else 1
+    ratio: float = run[name] / saved[name]
+    return 1 - ratio / share if name == "pods_per_second" else ratio * share - 1
 
 
 def percentile(values: Sequence[float], percent: int) -> float:

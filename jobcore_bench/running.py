@@ -6,25 +6,27 @@ import asyncio
 import cProfile
 import gc
 import sys
-import time
 import traceback
 from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack
 from os import PathLike
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from jobcore import JOBS, ApiError
 from jobcore_bench.contenders import JOBCORE, MANAGER, Contender, UsersController
 from jobcore_bench.judge import BadRun
 from jobcore_bench.meters import MeteredBackend, QueueTimes
+from jobcore_bench.outside import watching_threads
 from jobcore_bench.report import BenchReport, Figures, percentile
-from jobcore_bench.stage import Stage, prepared
-from jobcore_bench.venues import FakeVenue, RealCluster, Submissions, Venue
+from jobcore_bench.stage import RunPlan, Stage, Submissions, prepared
+from jobcore_bench.venues import FakeVenue, RealCluster, Venue
 from jobcore_bench.workloads import DEFAULT, Workload, setup_of
 
 _LONGEST_LATENCY = 10
+_TRIAL_POD_SECONDS = (1, 2)
+_TRIAL_TIME_LIMIT = 5
 _RUNS_JOBS_HINT = (
     "\nIt was taken for a Job controller. If it is another kind, name a Reconciler that holds it."
 )
@@ -51,7 +53,7 @@ def bench(
     file for the cProfile data of one more run. `progress` is given a line for each step.
 
     It has its own event loop: from async code, call it through `asyncio.to_thread`. Raises BadRun
-    if the Jobs do not end correctly, and ValueError for a bad argument.
+    if the Jobs are not run correctly, and ValueError for a bad argument.
     """
     if runs < 1:
         raise ValueError(f"runs must be at least 1, not {runs}")
@@ -79,6 +81,7 @@ class _Session:
     latency: float
     cluster: RealCluster | None
     say: Callable[[str], object]
+    time_limit: float | None = None
 
     async def run_all(self, runs: int, profile: str | PathLike[str] | None) -> list[list[Figures]]:
         """The figures of each run, for jobcore if it is there to compare with, then the subject."""
@@ -94,12 +97,25 @@ class _Session:
                 for contender, figures in zip(contenders, results, strict=True):
                     self.say(f"Run {number} of {runs}: {contender.name} on {self.workload.name}")
                     figures.append(await self._run(contender))
+            if self.subject is not JOBCORE and not self.subject.is_operator:
+                await self._try_with_lasting_pods()
             if profile is not None:
                 self.say(f"One more run, for the profile in {profile}")
                 with cProfile.Profile() as profiler:
                     await self._run(self.subject)
                 profiler.dump_stats(profile)
         return results
+
+    async def _try_with_lasting_pods(self) -> None:
+        """A pod that ends before the next is created hides a controller that does not wait."""
+        lasting = "with pods that run for {} to {} s".format(*_TRIAL_POD_SECONDS)
+        self.say(f"One more run, untimed: {self.subject.name} {lasting}")
+        workload = evolve(self.workload, pod_seconds=_TRIAL_POD_SECONDS)
+        trial = evolve(self, workload=workload, latency=0, time_limit=_TRIAL_TIME_LIMIT)
+        try:
+            await trial._run(self.subject)
+        except BadRun as error:
+            raise BadRun(f"In the untimed run {lasting}, {error}") from error.__cause__
 
     def _check(self) -> None:
         resource = self.subject.resource
@@ -134,14 +150,30 @@ class _Session:
 
     async def _measure(self, contender: Contender, venue: Venue) -> Figures:
         bugs: asyncio.Queue[Exception] = asyncio.Queue()
-        backend = MeteredBackend(venue.backend, self.latency, venue.meter, bugs.put_nowait)
+        backend = MeteredBackend(
+            venue.backend,
+            self.latency,
+            venue.meter,
+            bugs.put_nowait,
+            lets_fake_catch_up=bool(contender.reconciler and not self.cluster),
+        )
         times = QueueTimes(venue.now)
-        ticking = venue.ticking(lambda: times.under_way > 0 and backend.under_way == 0)
-        async with ticking, contender.running(backend, venue.namespace, times):
-            cpu, fakes_cpu = time.thread_time(), venue.fakes_cpu
-            stage = await _unless_bug(venue.play(self.workload, self._submissions(contender)), bugs)
-            fakes_cpu = venue.fakes_cpu - fakes_cpu
-            cpu = time.thread_time() - cpu - fakes_cpu
+        objects = self._submissions(contender)
+        plan = RunPlan(self.workload, objects, self.latency, contender.is_operator, self.time_limit)
+
+        def is_waiting_outside() -> bool:
+            """Only a user's async code can wait for what the fake's clock does not know of."""
+            if contender.reconciler is None:
+                return False
+            return bool(times.under_way.difference(backend.delayed.values())) or threads_are_busy()
+
+        with watching_threads() as threads_are_busy:
+            ticking = venue.ticking(is_waiting_outside)
+            async with ticking, contender.running(backend, venue.namespace, times):
+                stage = await _unless_bug(venue.play(plan), bugs)
+        stage.judge()
+        if self.time_limit:
+            return {}
         if not (stage.pods and times.reconciles):
             raise BadRun("no pod was run, or nothing was reconciled")
         return {
@@ -154,8 +186,8 @@ class _Session:
             "queue_delay_p50_ms": 1000 * percentile(times.waits, 50),
             "queue_delay_p99_ms": 1000 * percentile(times.waits, 99),
             "writes_per_pod": backend.writes / stage.pods,
-            "cpu_ms_per_pod": 1000 * cpu / stage.pods,
-            **({"fake_cpu_ms_per_pod": 1000 * fakes_cpu / stage.pods} if venue.meter else {}),
+            "cpu_ms_per_pod": 1000 * venue.controllers_cpu / stage.pods,
+            **({"fake_cpu_ms_per_pod": 1000 * venue.fakes_cpu / stage.pods} if venue.meter else {}),
             **_peak_memory(),
         }
 

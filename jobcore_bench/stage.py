@@ -6,16 +6,32 @@ from collections.abc import Callable, Coroutine, Sequence
 from contextlib import aclosing, suppress
 from typing import Any, TypeAlias
 
-from jobcore import JOBS, PODS, Backend, JobStatus, Json, Resource, WatchEvent, how_job_ended
+from attrs import frozen
+
+from jobcore import (
+    JOBS,
+    PODS,
+    Backend,
+    Job,
+    JobStatus,
+    Json,
+    Policy,
+    Resource,
+    WatchEvent,
+    how_job_ended,
+)
 from jobcore.model.keys import DEFAULT_MANAGER, WAITING
-from jobcore_bench.judge import BadRun, check_ending, check_no_runaway
+from jobcore_bench.history import JobHistory
+from jobcore_bench.judge import BadRun, check_ending, check_no_runaway, check_starts, was_edited
 from jobcore_bench.node import ScriptedNode, owner_of
 from jobcore_bench.workloads import Workload
 
 Work: TypeAlias = Coroutine[Any, Any, None]
+Submissions: TypeAlias = Sequence[tuple[Resource, Json]]
 
 SCHEDULER = "jobcore-bench"  # There is none by this name, so no real node gets the pods.
 PATIENCE_SECONDS = 30
+_ROUND_TRIPS_OF_PATIENCE = 100  # A wide Job's pods are released in several rounds.
 _SUBMISSIONS_AT_ONCE = 16
 _QUIET_SECONDS = 1  # The last Events are sent in this time, and an operator's next Job is made.
 
@@ -31,11 +47,12 @@ async def run_workload(
 
     It may be in any language and any process. This submits the Jobs to a namespace that exists,
     plays the nodes' part, and leaves the objects behind. None for `managed_by` gives the Jobs to
-    the built-in controller. Raises BadRun if they do not end correctly.
+    the built-in controller. Raises BadRun if they are not run correctly.
     """
     jobs = [(JOBS, prepared(job, managed_by)) for job in workload.jobs]
-    stage = Stage(backend, namespace, workload, time.perf_counter)
-    await stage.play(jobs)
+    stage = Stage(backend, namespace, RunPlan(workload, jobs), time.perf_counter)
+    await stage.play()
+    stage.judge()
     return stage.seconds
 
 
@@ -48,6 +65,20 @@ def prepared(job: Json, managed_by: str | None) -> Json:
     return job | {"spec": spec | ({"managedBy": managed_by} if managed_by else {})}
 
 
+@frozen
+class RunPlan:
+    workload: Workload
+    objects: Submissions
+    latency: float = 0
+    has_operator: bool = False  # It works beside the Job controller, and may create and edit Jobs.
+    time_limit: float | None = None  # Real seconds, after which the run so far is judged.
+
+    def patience(self, longest_retry_delay: float = 0) -> float:
+        """The seconds without a new pod that make a stall."""
+        silence = self.workload.longest_silence + _ROUND_TRIPS_OF_PATIENCE * self.latency
+        return PATIENCE_SECONDS + silence + max(0, longest_retry_delay - Policy().backoff_max)
+
+
 class Stage:
     """`timed` wraps each of its tasks, for a caller that counts their CPU time."""
 
@@ -55,39 +86,41 @@ class Stage:
         self,
         backend: Backend,
         namespace: str,
-        workload: Workload,
+        plan: RunPlan,
         now: Callable[[], float],
         timed: Callable[[Work], Work] = lambda work: work,
     ) -> None:
         self.seconds = 0.0
         self._backend, self._namespace, self._now, self._timed = backend, namespace, now, timed
-        self._patience = PATIENCE_SECONDS + workload.longest_silence
-        self._node = ScriptedNode(backend, workload, self._spawn)
+        self._plan, self._patience = plan, plan.patience()
+        self._node = ScriptedNode(backend, plan.workload, self._spawn)
         self._tasks = asyncio.TaskGroup()
-        self._jobs: dict[str, Json] = {}
+        self._jobs: dict[str, JobHistory] = {}
         self._ended: set[str] = set()
         self._submitted: set[str] = set()
         self._might_be_over = asyncio.Event()
-        self._started = self._progressed = 0.0
+        self._started = self._progressed = self._submitted_at = 0.0
+        self._was_cut_short = False
 
     @property
     def pods(self) -> int:
-        return sum(counts.created for counts in self._node.counts.values())
+        return sum(len(history.pods) for history in self._node.histories.values())
 
     @property
     def jobs(self) -> int:
         return len(self._jobs)
 
-    async def play(self, objects: Sequence[tuple[Resource, Json]]) -> None:
-        """Submit the objects, and return once their Jobs have ended correctly."""
+    async def play(self) -> None:
+        """Submit the objects, and return once their Jobs have ended."""
         try:
-            async with self._tasks:
+            async with asyncio.timeout(self._plan.time_limit), self._tasks:
                 watches = [
                     self._spawn(self._follow(resource, await self._version(resource), observe))
                     for resource, observe in ((JOBS, self._see_job), (PODS, self._see_pod))
                 ]
                 self._started = self._progressed = self._now()
-                pending = list(reversed(objects))
+                self._submitted_at = self._backend.clock.now()
+                pending = list(reversed(self._plan.objects))
                 await asyncio.wait(
                     [self._spawn(self._submit(pending)) for _ in range(_SUBMISSIONS_AT_ONCE)]
                 )
@@ -96,8 +129,24 @@ class Stage:
                     watch.cancel()
         except ExceptionGroup as group:
             raise group.exceptions[0] from None
-        for uid, job in self._jobs.items():
-            check_ending(job, self._node.counts[uid])
+        except TimeoutError:
+            self._was_cut_short = True
+
+    def judge(self) -> None:
+        """Raises BadRun unless the Jobs were run correctly."""
+        for history in self._jobs.values():
+            # A Job controller that edits a Job is still held to the Job as it was submitted.
+            edited = self._plan.has_operator and was_edited(history)
+            job = Job.from_json(history.latest if edited else history.first)
+            if not edited:
+                check_starts(job, history)
+            if not self._was_cut_short:
+                check_ending(job, history, self._submitted_at)
+        if self._was_cut_short or self._plan.has_operator:
+            return
+        for uid, history in self._node.histories.items():
+            if uid not in self._submitted and history.pods:
+                raise BadRun(f"the pod {history.pods[0].name} belongs to none of the Jobs")
 
     def _spawn(self, work: Work) -> asyncio.Task[None]:
         task = self._tasks.create_task(self._timed(work))
@@ -133,22 +182,37 @@ class Stage:
 
     def _see_job(self, event: WatchEvent) -> None:
         job, uid = event.object, event.object["metadata"]["uid"]
-        self._jobs[uid] = job
+        if event.type == "ADDED" and self._is_ours(job["spec"]["template"]):
+            self._jobs[uid] = self._node.history_of(uid)
+            self._jobs[uid].first = job
+            if self._plan.workload.failure_rate:
+                longest_delay = Job.from_json(job).policy.backoff_max
+                self._patience = max(self._patience, self._plan.patience(longest_delay))
+        if not (history := self._jobs.get(uid)):
+            return
+        history.latest = job
         if uid not in self._ended and job["status"].get("conditions") and how_job_ended(job):
             self._ended.add(uid)
+            history.ended_at = self._backend.clock.now()
             self._progressed = self._now()
             self.seconds = self._progressed - self._started
             if self._is_over():
                 self._might_be_over.set()
 
     def _see_pod(self, event: WatchEvent) -> None:
+        if not self._is_ours(event.object):
+            return
         self._node.observe(event)
         if event.type == "ADDED":
             self._progressed = self._now()
-            if job := self._jobs.get(owner := owner_of(event.object)):
-                check_no_runaway(job, self._node.counts[owner])
+            if history := self._jobs.get(owner_of(event.object)):
+                check_no_runaway(history)
         elif self._is_over():
             self._might_be_over.set()
+
+    def _is_ours(self, pod: Json) -> bool:
+        """The namespace may hold real work, whose pods must not be given a made-up status."""
+        return self._plan.has_operator or pod["spec"].get("schedulerName") == SCHEDULER
 
     def _is_over(self) -> bool:
         if self._node.held or not self._jobs or len(self._ended) < len(self._jobs):
@@ -177,16 +241,16 @@ class Stage:
                 await until.wait()
 
     def _stall(self) -> str:
-        waiting = [job for uid, job in self._jobs.items() if uid not in self._ended]
+        waiting = [each for uid, each in self._jobs.items() if uid not in self._ended]
         if not self._jobs:
             return f"no Job was created in {self._patience:g} s"
         if not waiting:
             return f"the Jobs ended, but {len(self._node.held)} pods were left with a finalizer"
-        job = waiting[0]
-        status, pods = JobStatus.from_json(job["status"]), self._node.counts[job["metadata"]["uid"]]
+        job, pods = waiting[0].latest, waiting[0].pods
+        status = JobStatus.from_json(job["status"])
         condition = status.condition(WAITING) or status.condition("Suspended")
         return (
             f"{len(waiting)} of {len(self._jobs)} Jobs did not end, and no pod was created for "
-            f"{self._patience:g} s. Job {job['metadata']['name']} had {pods.created} pods"
+            f"{self._patience:g} s. Job {job['metadata']['name']} had {len(pods)} pods"
             + (f": {condition.message}" if condition else "")
         )

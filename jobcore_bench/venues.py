@@ -7,21 +7,19 @@ import secrets
 import sys
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from os import PathLike
 
 from jobcore import JOBS, NAMESPACES, PODS, ApiError, Backend, BackendError, Json, Resource
 from jobcore.runtime.listing import list_pages
 from jobcore.runtime.service import background
-from jobcore_bench.meters import CpuMeter
-from jobcore_bench.stage import Stage
+from jobcore_bench.meters import CpuMeter, process_cpu
+from jobcore_bench.stage import RunPlan, Stage
 from jobcore_bench.workloads import Workload
 from jobcore_fake import FakeBackend, VirtualClock
 from jobcore_fake.api import CRDS, ApiServer
 from jobcore_fake.system import start_system
-
-Submissions = Sequence[tuple[Resource, Json]]
 
 _REAL_TICK = 0.001
 
@@ -32,22 +30,27 @@ class Venue(ABC):
     backend: Backend
     namespace: str
     meter: CpuMeter | None = None
+    controllers_cpu = fakes_cpu = 0.0  # The seconds that each used during `play`.
 
     def now(self) -> float:
         return time.perf_counter()
 
-    @property
-    def fakes_cpu(self) -> float:
-        return self.meter.seconds if self.meter else 0
-
     def ticking(
         self, is_waiting_outside: Callable[[], bool]
     ) -> AbstractAsyncContextManager[object]:
-        """Time passes in this block. It must not jump while a reconcile waits for a socket."""
+        """Time passes in this block. It must not jump while a socket or a thread is waited for."""
         return nullcontext()
 
     @abstractmethod
-    async def play(self, workload: Workload, objects: Submissions) -> Stage: ...
+    async def play(self, plan: RunPlan) -> Stage: ...
+
+    async def _play_metered(self, stage: Stage, own_cpu: Callable[[], float]) -> float:
+        """Returns the benchmark's own CPU time. The rest of the process's is the controller's."""
+        total, own = process_cpu(), own_cpu()
+        await stage.play()
+        own = own_cpu() - own
+        self.controllers_cpu = process_cpu() - total - own
+        return own
 
 
 class FakeVenue(Venue):
@@ -56,7 +59,8 @@ class FakeVenue(Venue):
     meter: CpuMeter
 
     def __init__(self, workload: Workload) -> None:
-        self._waited = 0.0  # The virtual seconds that passed in real time too.
+        self._skipped = 0.0
+        self._skipping_from: float | None = None
         self._clock = VirtualClock(max_turns=sys.maxsize)  # The stage notices a stall.
         start_system(api := ApiServer(self._clock))
         self.backend, self.namespace, self.meter = FakeBackend(api), "default", CpuMeter()
@@ -65,25 +69,36 @@ class FakeVenue(Venue):
                 api.create(CRDS, None, each)
 
     def now(self) -> float:
-        return time.perf_counter() + self._clock.monotonic() - self._waited
+        return time.perf_counter() + self._skipped_so_far()
+
+    def _skipped_so_far(self) -> float:
+        if self._skipping_from is None:
+            return self._skipped
+        return self._skipped + self._clock.monotonic() - self._skipping_from
 
     def ticking(
         self, is_waiting_outside: Callable[[], bool]
     ) -> AbstractAsyncContextManager[object]:
         return background(self.meter.timed(self._keep_time(is_waiting_outside)))
 
-    async def play(self, workload: Workload, objects: Submissions) -> Stage:
-        stage = Stage(self.backend, self.namespace, workload, self.now, self.meter.timed)
-        await stage.play(objects)
+    async def play(self, plan: RunPlan) -> Stage:
+        stage = Stage(self.backend, self.namespace, plan, self.now, self.meter.timed)
+        self.fakes_cpu = await self._play_metered(stage, lambda: self.meter.seconds)
         return stage
 
     async def _keep_time(self, is_waiting_outside: Callable[[], bool]) -> None:
         while True:
             await self._clock.settle()
-            if is_waiting_outside() or not await self._clock.step():
+            if self._clock.idle or is_waiting_outside():
+                # The clock follows the time that the loop really waits. As elsewhere, it stands
+                # still while the loop works.
+                start = time.perf_counter() - time.thread_time()
                 await asyncio.sleep(_REAL_TICK)
-                self._waited += _REAL_TICK
-                await self._clock.advance(_REAL_TICK)
+                await self._clock.advance(max(0, time.perf_counter() - time.thread_time() - start))
+            else:
+                self._skipping_from = self._clock.monotonic()
+                await self._clock.step(background=True)
+                self._skipped, self._skipping_from = self._skipped_so_far(), None
 
 
 class ClusterVenue(Venue):
@@ -92,11 +107,11 @@ class ClusterVenue(Venue):
     def __init__(self, cluster: RealCluster, namespace: str) -> None:
         self.backend, self.namespace, self._cluster = cluster.backend, namespace, cluster
 
-    async def play(self, workload: Workload, objects: Submissions) -> Stage:
+    async def play(self, plan: RunPlan) -> Stage:
         async def play() -> Stage:
             async with self._cluster.connect() as backend:
-                stage = Stage(backend, self.namespace, workload, self.now)
-                await stage.play(objects)
+                stage = Stage(backend, self.namespace, plan, self.now)
+                await self._play_metered(stage, time.thread_time)
                 return stage
 
         loop = asyncio.new_event_loop()

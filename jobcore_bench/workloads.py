@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 import math
 import re
 from os import PathLike
@@ -115,12 +117,14 @@ class Workload:
 
 def setup_of(workload: Workload, latency: float, context: str | None) -> Json:
     """What two results must have in common for a comparison to mean anything."""
+    objects = json.dumps(workload.objects, sort_keys=True)
     return {
         "workload": workload.name,
         "failure_rate": workload.failure_rate,
         "pod_seconds": list(workload.pod_seconds),
         "latency_ms": 1000 * latency,
         "cluster": context or "fake",
+        "objects_sha256": hashlib.sha256(objects.encode()).hexdigest(),
     }
 
 

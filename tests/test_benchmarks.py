@@ -39,7 +39,7 @@ def test_the_job_that_sync_is_timed_on_is_settled(mode):
 
 async def test_a_run_with_a_pod_that_failed_unasked_is_refused():
     async def run(cluster):
-        with pytest.raises(BadRun, match="2 pods were created, and 1 were needed"):
+        with pytest.raises(BadRun, match="was deleted before it ended"):
             await run_workload(cluster.backend, "default", workload)
 
     async def lose_the_first_pod(cluster):

@@ -46,6 +46,19 @@ async def one_at_a_time(job, client):
         await add_pod(job, client, done)
 
 
+async def plain(job, client, index_of=lambda number: number):
+    """Right for a Job whose pods all succeed. It retries at once, and for ever."""
+    spec, phases = job["spec"], [pod["status"]["phase"] for pod in client.owned(PODS).values()]
+    done, failed = phases.count("Succeeded"), phases.count("Failed")
+    if how_job_ended(job):
+        return
+    if done >= spec["completions"]:
+        await complete(client, done, failed=failed)
+    for number in range(len(phases), failed + min(done + spec["parallelism"], spec["completions"])):
+        index = index_of(number) if spec["completionMode"] == "Indexed" else None
+        await add_pod(job, client, number, index)
+
+
 async def claims_success(job, client):
     await complete(client, job["spec"]["completions"])
 
@@ -54,15 +67,17 @@ async def runs_away(job, client):
     await add_pod(job, client, next(_numbers))
 
 
-async def add_pod(job, client, number):
+async def add_pod(job, client, number, index=None):
     metadata = {"name": f"{job['metadata']['name']}-{number}"}
+    if index is not None:
+        metadata["annotations"] = {"batch.kubernetes.io/job-completion-index": str(index)}
     await client.create(PODS, {"metadata": metadata, "spec": job["spec"]["template"]["spec"]})
 
 
-async def complete(client, succeeded):
+async def complete(client, succeeded, **status):
     conditions = [{"type": each, "status": "True"} for each in ("SuccessCriteriaMet", "Complete")]
     await client.set_status(
-        succeeded=succeeded, startTime=NOON, completionTime=NOON, conditions=conditions
+        succeeded=succeeded, startTime=NOON, completionTime=NOON, conditions=conditions, **status
     )
 
 

@@ -129,6 +129,26 @@ def test_comparing_with_a_saved_result(run, tmp_path):
     assert "writes_per_pod went from 1 to " in result.err
 
 
+def test_a_result_that_the_last_release_saved(run):
+    saved = Path(__file__).parent / "data" / "saved-by-dfb3753.json"
+    words = ["--workload=2x3x2", "--pod-duration=1m", "--latency=20ms", "--compare", saved]
+    assert "it measured chatty: give --controller" in run(*words).err
+    assert run(*words, f"--controller={MINE}:chatty", "--threshold=10000000").status == 0
+    slower = run(*words, f"--controller={MINE}:one_at_a_time")
+    assert (slower.status, "pods_per_second went from 0.05 to " in slower.err) == (1, True)
+
+
+def test_a_manifest_that_has_changed_is_not_compared(run, tmp_path):
+    manifest, saved = tmp_path / "job.yaml", tmp_path / "saved.json"
+    manifest.write_text(text := (JOBS / "retry.yaml").read_text())
+    assert run("--manifest", manifest, "--save", saved).status == 0
+    manifest.write_text(f"# A comment changes nothing.\n{text}")
+    assert run("--manifest", manifest, "--compare", saved, "--threshold=10000000").status == 0
+    manifest.write_text(text.replace("\nspec:", "\nspec:\n  completions: 2"))
+    result = run("--manifest", manifest, "--compare", saved)
+    assert (result.status, "the objects in job.yaml have changed" in result.err) == (2, True)
+
+
 def test_another_setup_is_refused_before_anything_runs(run, tmp_path):
     (saved := tmp_path / "saved.json").write_text('{"workload": "wide", "writes_per_pod": 1}')
     result = run("--workload=1x2x1", "--compare", saved, "--save", saved)

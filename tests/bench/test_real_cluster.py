@@ -8,7 +8,8 @@ import time
 
 import pytest
 
-from jobcore_bench import bench
+from jobcore_bench import BadRun, bench
+from tests.bench.controllers import plain
 
 pytestmark = pytest.mark.cluster
 
@@ -30,6 +31,15 @@ def test_a_run(control_plane):
     assert round(report.medians["pods_per_second"] * report.medians["seconds"]) == 4
     assert "fake_cpu_ms_per_pod" not in report.medians
     assert_nothing_is_held(control_plane)
+
+
+def test_a_controller_that_ignores_parallelism(control_plane):
+    async def too_wide(job, client):
+        await plain(job | {"spec": job["spec"] | {"parallelism": 2}}, client)
+
+    cluster = {"context": "local", "kubeconfig": control_plane.kubeconfig}
+    with pytest.raises(BadRun, match=r"too_wide: .* a parallelism of 1"):
+        bench("1x2x1", controller=too_wide, runs=1, **cluster)
 
 
 def test_an_interrupted_run(control_plane):
