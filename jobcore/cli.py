@@ -6,6 +6,8 @@ packages only inside `run`, so that help works on any install.
 """
 
 import argparse
+import io
+import logging
 import os
 import signal
 import sys
@@ -39,6 +41,11 @@ class _Parser(argparse.ArgumentParser):
         super().error(printable(message))  # It may quote an argument as typed.
 
 
+class _PrintableFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return _printable_lines(super().format(record))
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="jobcore", description="Run and test Kubernetes Jobs.")
     parser.add_argument("--version", action="version", version=f"jobcore {version('jobcore')}")
@@ -57,6 +64,12 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # Spell out what its encoding lacks, as stderr does.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    if logging.lastResort:  # It prints the warnings of a command that sets up no logging.
+        logging.lastResort.setFormatter(_PrintableFormatter())
     arguments = build_parser().parse_args(words)
     try:
         status: int = arguments.module.run(arguments)
@@ -82,5 +95,8 @@ def main(words: Sequence[str] | None = None) -> int:
 
 
 def _complain(command: str, message: str) -> None:
-    lines = "\n".join(map(printable, message.split("\n")))
-    print(f"jobcore {command}: {lines}", file=sys.stderr)
+    print(f"jobcore {command}: {_printable_lines(message)}", file=sys.stderr)
+
+
+def _printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))

@@ -25,6 +25,7 @@ from attrs import evolve
 
 from jobcore import BackendError, Json
 from jobcore.cli import CommandError, printable
+from jobcore.files import FileError, read_text
 from jobcore_bench.judge import BadRun
 from jobcore_bench.report import BenchReport, check_saved
 from jobcore_bench.workloads import DEFAULT, NAMED, Workload, setup_of
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from jobcore_bench.contenders import UsersController
 
 _FAILED = 1
+_LARGEST_RESULT = 2**20
 _UNITS = {"ms": 0.001, "s": 1, "m": 60}
 
 
@@ -182,7 +184,10 @@ def _load(name: str) -> UsersController:
 
 
 def _read_result(path: str, setup: Json) -> Json:
-    saved: Json = json.loads(Path(path).read_bytes())
+    try:
+        saved: Json = json.loads(read_text(path, _LARGEST_RESULT))
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"not valid JSON: {error}") from None
     check_saved(saved, setup)
     return saved
 
@@ -191,7 +196,9 @@ def _read_result(path: str, setup: Json) -> Json:
 def _blaming(subject: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError, RecursionError) as error:
+    except FileError as error:
+        raise CommandError(str(error)) from None
+    except (OSError, ValueError) as error:
         raise CommandError(f"{subject}: {getattr(error, 'strerror', None) or error}") from None
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from attrs import field, frozen
 
 from jobcore import JOBS, Json
+from jobcore.files import read_text
 
 MOST_PODS = 1_000_000
 LONGEST_SECONDS = 3600
@@ -90,8 +91,7 @@ class Workload:
         """
         from jobcore_fake.manifests import MAX_BYTES, read_documents, read_manifest
 
-        with Path(path).open("rb") as file:
-            source = file.read(MAX_BYTES + 1)
+        source = read_text(path, MAX_BYTES)
         kind = {"apiVersion": JOBS.api_version, "kind": JOBS.kind}
         jobs = [job.body | kind for job in read_manifest(source).jobs]
         others = (each for each in read_documents(source) if each["kind"] not in _RUNNABLE)

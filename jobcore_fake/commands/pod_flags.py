@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from jobcore.cli import CommandError, printable
+from jobcore.files import FileError, read_text
 
 if TYPE_CHECKING:
     from jobcore_fake import Container, FakeCluster
@@ -82,10 +83,9 @@ def _script_file(path: str) -> list[Script]:
     from jobcore_fake.node.script_text import LARGEST_SCRIPT, ScriptError, read_scripts
 
     try:
-        with open(path, "rb") as file:
-            return read_scripts(file.read(LARGEST_SCRIPT + 1))
-    except OSError as error:
-        problem = f"cannot read {path}: {error.strerror}"
+        return read_scripts(read_text(path, LARGEST_SCRIPT))
+    except FileError as error:
+        problem = str(error)
     except ScriptError as error:
         problem = f"{path}: {error}"
     raise argparse.ArgumentTypeError(printable(problem))

@@ -8,12 +8,12 @@ from __future__ import annotations
 import argparse
 import asyncio
 import io
+import json
 import sys
 from typing import TYPE_CHECKING
 
-import orjson
-
 from jobcore.cli import CommandError, printable
+from jobcore.files import FileError, read_text
 from jobcore.model.wire import Json, format_duration, parse_duration
 from jobcore.policy_flags import add_policy_flags, policy_from
 from jobcore_fake.commands.pod_flags import add_pod_flags, script_pods
@@ -57,16 +57,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from jobcore_fake.manifests import ManifestError, read_manifest
+    from jobcore_fake.manifests import MAX_BYTES, ManifestError, read_manifest
 
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=arguments.exec)
+        sys.stdout.reconfigure(line_buffering=arguments.exec)
     try:
-        manifest = read_manifest(_read(arguments.file), with_configuration=arguments.exec)
+        text = read_text(None if arguments.file == "-" else arguments.file, MAX_BYTES)
+        manifest = read_manifest(text, with_configuration=arguments.exec)
         if not manifest.jobs:
             found = ", ".join(manifest.skipped[:10]) or "nothing"
             raise ManifestError(f"no Job, CronJob or BatchJob to run; found {found}")
         return asyncio.run(_simulate_all(manifest, arguments))
+    except FileError as error:
+        raise CommandError(str(error)) from None
     except ManifestError as error:
         source = "standard input" if arguments.file == "-" else printable(arguments.file)
         raise CommandError(f"{source}: {error}") from None
@@ -83,18 +86,6 @@ def _duration(text: str) -> float:
         return parse_duration(text)
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
-
-
-def _read(path: str) -> bytes:
-    from jobcore_fake.manifests import MAX_BYTES
-
-    try:
-        if path != "-":
-            with open(path, "rb") as file:
-                return file.read(MAX_BYTES + 1)
-        return sys.stdin.buffer.read(MAX_BYTES + 1) if sys.stdin else b""
-    except OSError as error:
-        raise CommandError(f"cannot read {printable(path)}: {error.strerror}") from None
 
 
 async def _simulate_all(manifest: Manifest, arguments: argparse.Namespace) -> int:
@@ -179,5 +170,5 @@ class _JsonReport:
         if why := result.unfinished_because:
             self.add(Entry(result.seconds, "note", None, None, None, {"message": why}))
         report = {"job": result.job, "pods": result.pods, "timeline": self._timeline}
-        sys.stdout.buffer.write(orjson.dumps(report, option=orjson.OPT_APPEND_NEWLINE))
-        sys.stdout.flush()
+        # Unlike orjson, json escapes all that is not ASCII, and so whatever a terminal acts on.
+        print(json.dumps(report, separators=(",", ":")), flush=True)

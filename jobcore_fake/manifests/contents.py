@@ -36,8 +36,8 @@ class ManifestObject:
     """What the file calls it, such as `CronJob "nightly"`."""
     template_path: str = ""
     """Where the file has it, if that is inside another object."""
-    stray_annotations: tuple[str, ...] = ()
-    """The paths of jobcore.dev/ annotations that are not the Job's own."""
+    has_stray_settings: bool = False
+    """Whether a CronJob has jobcore.dev/ annotations of its own, which its Jobs do not inherit."""
 
     @property
     def namespace(self) -> str:
@@ -99,8 +99,7 @@ def _resource_of(obj: Json) -> Resource | None:
 def _job(resource: Resource, obj: Json) -> ManifestObject:
     body, title = _decoded(resource, obj), _title(obj)
     if resource != CRON_JOBS:
-        strays = _strays(body, "spec.template.metadata")
-        return ManifestObject(resource, without_generated_selector(body), title, "", strays)
+        return ManifestObject(resource, without_generated_selector(body), title)
     own = body.get("metadata", {})
     if errors := [
         *check_grammar(own, "name", "metadata", dns_subdomain),
@@ -114,19 +113,8 @@ def _job(resource: Resource, obj: Json) -> ManifestObject:
     metadata |= {key: inherited[key] for key in ("labels", "annotations") if key in inherited}
     job = {"apiVersion": JOBS.api_version, "kind": JOBS.kind, "metadata": metadata}
     job["spec"] = template.get("spec", {})
-    strays = _strays(body, "metadata", "spec.jobTemplate.spec.template.metadata")
+    strays = any(key.startswith(PREFIX) for key in own.get("annotations", ()))
     return ManifestObject(JOBS, job, title, "spec.jobTemplate", strays)
-
-
-def _strays(obj: Json, *metadata_paths: str) -> tuple[str, ...]:
-    paths = [f"{path}.annotations" for path in metadata_paths]
-    return tuple(path for path in paths if any(key.startswith(PREFIX) for key in _at(obj, path)))
-
-
-def _at(obj: Json, path: str) -> Json:
-    for field in path.split("."):
-        obj = obj.get(field, {})
-    return obj
 
 
 def _decoded(resource: Resource, obj: Json) -> Json:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from jobcore import Json
+from jobcore.files import decode
 from jobcore_fake.manifests.from_json import json_documents
 from jobcore_fake.manifests.from_yaml import yaml_documents
 from jobcore_fake.manifests.limits import MAX_BYTES, ManifestError
@@ -19,7 +20,10 @@ def read_documents(source: bytes | str) -> list[Json]:
     """The objects in YAML or JSON, with Lists opened. Each has an apiVersion and a kind."""
     if len(source) > MAX_BYTES:
         raise ManifestError(f"larger than the limit of {MAX_BYTES >> 20} MiB")
-    text = _tidy(_decode(source) if isinstance(source, bytes) else source)
+    try:
+        text = _tidy(decode(source) if isinstance(source, bytes) else source)
+    except ValueError as error:
+        raise ManifestError(str(error)) from None
     documents = [document for document in _parse(text) if document is not None]
     return [
         obj
@@ -28,30 +32,15 @@ def read_documents(source: bytes | str) -> list[Json]:
     ]
 
 
-def _decode(data: bytes) -> str:
-    encoding = json.detect_encoding(data)
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError as error:
-        before = error.object[: error.start].decode(error.encoding, errors="replace")
-        raise ManifestError(
-            f"line {_line(before, len(before))}: byte {error.object[error.start]:#04x} is not "
-            f"{error.encoding.upper()} text; save the file as UTF-8"
-        ) from None
-
-
 def _tidy(text: str) -> str:
     text = _BYTE_ORDER_MARKS.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
     if found := _CONTROL_CHARACTER.search(text):
+        line = text.count("\n", 0, found.start()) + 1
         raise ManifestError(
-            f"line {_line(text, found.start())}: the control character U+{ord(found[0]):04X} "
+            f"line {line}: the control character U+{ord(found[0]):04X} "
             "is not allowed in YAML or JSON"
         )
     return text
-
-
-def _line(text: str, position: int) -> int:
-    return text.count("\n", 0, position) + 1
 
 
 def _parse(text: str) -> list[Any]:

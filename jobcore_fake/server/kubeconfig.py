@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import errno
 import os
 import stat
 import sys
@@ -13,6 +14,7 @@ from pathlib import Path
 
 import yaml
 
+from jobcore.files import FileError, read_text
 from jobcore.kubectl_yaml import to_yaml
 
 _NAME = "jobcore-fake"
@@ -77,10 +79,14 @@ def remove(path: Path, url: str) -> None:
 
 def _server_in(path: Path) -> str | None:
     """The URL in a file that holds the fake's entries and no others, though kubectl rewrote it."""
-    if path.stat().st_size > _LARGEST:
+    try:
+        text = read_text(path, _LARGEST)
+    except FileError as error:
+        if error.errno == errno.EACCES:
+            raise
         return None
     with suppress(yaml.YAMLError, ValueError, RecursionError):
-        match yaml.safe_load(path.read_bytes()):
+        match yaml.safe_load(text):
             case {
                 "clusters": [{"name": cluster, "cluster": {"server": str(url)}}],
                 "users": [{"name": user}],

@@ -48,14 +48,14 @@ class AdmittedJob:
     def warnings(self) -> Iterator[str]:
         """Where a real cluster would not heed the Job's jobcore.dev/ annotations."""
         title = self.job.title
-        for place in self.job.stray_annotations:
+        if self.job.has_stray_settings:
             yield (
-                f"{title}: the {PREFIX} annotations in {place} have no effect; "
+                f"{title}: the {PREFIX} annotations in metadata.annotations have no effect; "
                 f"put them in {self.job.path_of('metadata.annotations')}"
             )
         if self.job.resource != JOBS or self.manager == DEFAULT_MANAGER:
             return
-        if not any(key.startswith(PREFIX) for key in _annotations(self.job.body)):
+        if not any(key.startswith(PREFIX) for key in _annotation_keys(self.job.body)):
             return
         remedy = f"set {self.job.path_of('spec.managedBy')} to {DEFAULT_MANAGER}"
         if self.manager not in (None, BUILTIN_MANAGER):
@@ -92,24 +92,22 @@ async def _plan(
     # No server checks the spec of a custom resource.
     if job.resource != JOBS and (problems := problems_with(spec, stored["metadata"]["name"])):
         raise job.refusal(problems)
-    try:
-        policy = defaults.overridden_by(_annotations(stored))
-    except ValueError as error:
-        raise job.refusal([str(error)]) from None
-    bounds = Bounds(default_job_spec(spec), policy, max_pods)
+    read = Job.from_json(stored, kind=JOB if job.resource == JOBS else BATCH_JOB, policy=defaults)
+    if read.bad_annotations:
+        raise job.refusal([read.bad_annotations.message])
+    bounds = Bounds(default_job_spec(spec), read.policy, max_pods)
     if errors := bounds.excess():
         raise job.refusal(list(map(str, errors)), verdict="is too large")
-    if faults := _annotations_unfit_for_spec(job, stored, defaults):
+    if faults := _annotations_unfit_for_spec(read):
         raise job.refusal(faults)
     return AdmittedJob(job, namespace, tuple(configuration), bounds)
 
 
-def _annotations_unfit_for_spec(job: ManifestObject, stored: Json, defaults: Policy) -> list[str]:
+def _annotations_unfit_for_spec(job: Job) -> list[str]:
     """Such as an index out of range. The controller's first sync would report them."""
-    read = Job.from_json(stored, kind=JOB if job.resource == JOBS else BATCH_JOB, policy=defaults)
     return [
         action.message
-        for action in sync_job(JobState(read, pods=(), now=0))
+        for action in sync_job(JobState(job, pods=(), now=0))
         if isinstance(action, RecordEvent) and action.reason == INVALID_ANNOTATION
     ]
 
@@ -126,5 +124,6 @@ async def _submit(cluster: FakeCluster, obj: ManifestObject, namespace: str) -> 
         raise obj.refusal(problems or [error.message]) from None
 
 
-def _annotations(job: Json) -> dict[str, str]:
-    return job.get("metadata", {}).get("annotations") or {}
+def _annotation_keys(job: Json) -> Iterator[str]:
+    for holder in (job, job["spec"]["template"]):
+        yield from holder.get("metadata", {}).get("annotations") or ()

@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING
 from jobcore.cli import BAD_INPUT, CommandError
 from jobcore.model.wire import format_duration
 from jobcore_k8s.commands.connection import run_async
-from jobcore_k8s.commands.tables import tolerate_any_text
 from jobcore_k8s.commands.target import TIMED_OUT, Target, add_target_flags, duration_from
 
 if TYPE_CHECKING:
@@ -45,7 +44,6 @@ def run(arguments: argparse.Namespace) -> int:
     target, timeout = Target.of(arguments), duration_from(arguments, "timeout")
     if arguments.logs == "":
         raise CommandError("--logs must name a folder")
-    tolerate_any_text()
 
     result = run_async(_wait(arguments, target, timeout))
     print(as_json(result) if arguments.output == "json" else as_table(result), flush=True)

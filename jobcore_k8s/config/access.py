@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import base64
 import ssl
-from collections.abc import Iterable, Mapping
-from typing import Protocol
+from collections.abc import Callable, Iterable, Mapping
+from typing import Protocol, TypeVar
 
 from attrs import field, frozen
 from yarl import URL
 
+from jobcore.files import FileError, read_text
 from jobcore_k8s.errors import ConfigError
 
+T = TypeVar("T")
 Headers = tuple[tuple[str, str], ...]
+
+LARGEST_CREDENTIAL = 4 * 2**20  # Many times a bundle of every public certificate authority.
 
 
 @frozen
@@ -85,15 +89,18 @@ def parse_url(
     return url
 
 
-def read_file(path: str) -> bytes:
+def read_file(read: Callable[[str, int], T], path: str, limit: int = LARGEST_CREDENTIAL) -> T:
+    """Call `read_text` or `read_bytes`, and raise their error as a ConfigError."""
     try:
-        with open(path, "rb") as file:
-            return file.read()
-    except OSError as error:
-        raise ConfigError(f"cannot read {path}: {error.strerror}") from None
+        return read(path, limit)
+    except FileError as error:
+        raise ConfigError(str(error)) from None
 
 
 def read_token(path: str) -> str:
-    if token := read_file(path).decode("utf-8-sig", errors="replace").strip():
-        return token
-    raise ConfigError(f"the token file {path} is empty")
+    token = read_file(read_text, path).strip()
+    if not token:
+        raise ConfigError(f"the token file {path} is empty")
+    if not token.isprintable():
+        raise ConfigError(f"the token file {path} has a control character or several lines")
+    return token

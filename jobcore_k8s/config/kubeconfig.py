@@ -11,8 +11,10 @@ from datetime import datetime
 import yaml
 from attrs import field, frozen
 
+from jobcore.files import read_text
 from jobcore.kubectl_yaml import to_yaml
 from jobcore.model.wire import Json
+from jobcore_k8s.config.access import read_file
 from jobcore_k8s.errors import ConfigError
 
 _LARGEST_FILE = 16 * 2**20
@@ -132,13 +134,7 @@ def _overwrite(path: str, content: bytes) -> None:
 
 def _read(file: str) -> Json:
     try:
-        with open(file, "rb") as stream:
-            text = stream.read(_LARGEST_FILE + 1)
-        if len(text) > _LARGEST_FILE:
-            raise ConfigError(f"kubeconfig {file} is larger than {_LARGEST_FILE >> 20} MiB")
-        document = yaml.safe_load(text)
-    except OSError as error:
-        raise ConfigError(f"cannot read kubeconfig {file}: {error.strerror}") from None
+        document = yaml.safe_load(read_file(read_text, file, _LARGEST_FILE))
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         # The parser's own message quotes the line, which may hold a token.
         mark = getattr(error, "problem_mark", None)

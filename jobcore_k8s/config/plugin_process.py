@@ -6,6 +6,8 @@ import logging
 import os
 
 from jobcore.cli import printable
+from jobcore_k8s.config.access import LARGEST_CREDENTIAL
+from jobcore_k8s.errors import ConfigError
 
 logger = logging.getLogger(__name__)
 
@@ -33,8 +35,13 @@ class PluginProcess(asyncio.SubprocessProtocol):
             self._stderr.feed_eof()
         relay = asyncio.create_task(self._relay())
         try:
-            await self._exited.wait()
             await self._answered.wait()
+            if len(self.output) > LARGEST_CREDENTIAL:
+                raise ConfigError(
+                    f"credential plugin {self.command} printed more than the limit of "
+                    f"{LARGEST_CREDENTIAL >> 20} MiB"
+                )
+            await self._exited.wait()
             await asyncio.wait([relay], timeout=_REST_OF_LINE_SECONDS)
             return transport.get_returncode()
         finally:
@@ -45,6 +52,8 @@ class PluginProcess(asyncio.SubprocessProtocol):
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if fd == _STDOUT:
             self.output += data
+            if len(self.output) > LARGEST_CREDENTIAL:
+                self._answered.set()
         else:
             self._stderr.feed_data(data)
 

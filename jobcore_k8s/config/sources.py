@@ -14,6 +14,7 @@ from urllib.parse import quote
 
 from attrs import evolve
 
+from jobcore.files import read_text
 from jobcore.model.wire import Json
 from jobcore_k8s.config.access import (
     Access,
@@ -130,7 +131,7 @@ class PodSource:
 
     def __init__(self) -> None:
         path = _SERVICE_ACCOUNT / "namespace"
-        mounted = read_file(str(path)).decode().strip() if path.exists() else ""
+        mounted = read_file(read_text, str(path)).strip() if path.exists() else ""
         self.namespace = os.environ.get("POD_NAMESPACE") or mounted or "default"
         self._tls = TlsCache()
 

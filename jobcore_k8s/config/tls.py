@@ -9,6 +9,7 @@ from contextlib import ExitStack
 
 from attrs import field, frozen
 
+from jobcore.files import read_bytes
 from jobcore.model.wire import Json
 from jobcore_k8s.config.access import read_file
 from jobcore_k8s.errors import ConfigError
@@ -23,7 +24,7 @@ class Pem:
 
     @classmethod
     def from_file(cls, path: str | None) -> Pem | None:
-        return cls(read_file(path), path) if path else None
+        return cls(read_file(read_bytes, path), path) if path else None
 
     @classmethod
     def from_fields(cls, fields: Json, name: str) -> Pem | None:
@@ -71,11 +72,18 @@ class TlsCache:
         return self._latest[1]
 
 
+def _files(*pems: Pem) -> str:
+    paths = dict.fromkeys(pem.path for pem in pems if pem.path)
+    return f" ({', '.join(paths)})" if paths else ""
+
+
 def _trust(context: ssl.SSLContext, authority: Pem) -> None:
     try:
         context.load_verify_locations(cadata=authority.data.decode("ascii", errors="ignore"))
     except (ssl.SSLError, ValueError):
-        raise ConfigError("the certificate authority is not a PEM certificate") from None
+        raise ConfigError(
+            f"the certificate authority{_files(authority)} is not a PEM certificate"
+        ) from None
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # As for kubectl, it need not be a root.
 
 
@@ -95,7 +103,8 @@ def _identify(context: ssl.SSLContext, certificate: Pem, key: Pem) -> None:
             context.load_cert_chain(path_of(certificate), path_of(key), password="")
         except ssl.SSLError:
             raise ConfigError(
-                "the client certificate and key are not a matching, unencrypted PEM pair"
+                f"the client certificate and key{_files(certificate, key)} are not a matching, "
+                "unencrypted PEM pair"
             ) from None
         except OSError as error:
             raise ConfigError(f"cannot load the client certificate: {error}") from None

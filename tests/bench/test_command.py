@@ -207,7 +207,7 @@ def test_a_profile(tmp_path):
         (f"--manifest={JOBS.parent / 'suite.yaml'}", "has no Job to submit"),
         ("--controller=mine.py", "give MODULE:NAME"),
         ("--controller=mine.py:sync", "give MODULE:NAME"),
-        ("--compare=", "--compare "),
+        ("--compare=", "cannot read '': No such file"),
         ("--controller=absent_module:f", "No module named 'absent_module'"),
         (f"--controller={MINE}:NOON", "a controller is a function"),
         (f"--controller={MINE}:add_pod", "has the wrong parameters"),

@@ -250,7 +250,7 @@ async def test_a_folder_that_fails_later_costs_only_the_logs(cluster, tmp_path):
     shutil.rmtree(tmp_path / "logs")
     result = await cluster.run_until(waiting)
     assert result.outcome == "Complete"
-    assert result.pods[0].runs[0].log_error.startswith("cannot write to the log folder")
+    assert result.pods[0].runs[0].log_error.startswith(f"cannot write to {tmp_path / 'logs'}")
 
 
 async def test_cancelling_closes_every_stream(cluster, tmp_path):

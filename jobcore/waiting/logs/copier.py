@@ -95,7 +95,9 @@ class Copier:
                 self.file.finish()
         except OSError as error:
             self._read_to_end = False
-            self._failure = f"cannot write to the log folder: {error.strerror or error}"
+            self._failure = (
+                f"cannot write to {error.filename or 'the log folder'}: {error.strerror or error}"
+            )
 
     async def _copy_until_done(self) -> None:
         """A connection can end early without an error, so two in a row must agree on the end."""

@@ -174,10 +174,18 @@ def test_any_manager_is_simulated(simulate, manager, warned):
     assert ("set spec.managedBy to jobcore.dev/controller" in result.err) == warned
 
 
-def test_annotations_on_the_pod_template_are_pointed_out(simulate):
+def test_settings_on_the_pod_template_need_jobcore_too(simulate):
     manifest = job()
     manifest["spec"]["template"]["metadata"] = annotated(on_failure="Stop")
-    assert "spec.template.metadata.annotations have no effect" in simulate(manifest).err
+    assert "set spec.managedBy" in simulate(manifest).err
+    manifest["spec"]["managedBy"] = "jobcore.dev/controller"
+    assert simulate(manifest).err == ""
+
+
+def test_settings_on_a_cron_job_itself_are_pointed_out(simulate):
+    spec = {"schedule": "@daily", "jobTemplate": {"spec": job()["spec"]}}
+    manifest = job(metadata=annotated(on_failure="Stop")) | {"kind": "CronJob", "spec": spec}
+    assert "put them in spec.jobTemplate.metadata.annotations" in simulate(manifest).err
 
 
 def test_several_jobs_run_apart_and_the_worst_status_wins(simulate):
