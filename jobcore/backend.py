@@ -225,6 +225,6 @@ def forward_capabilities(inner: Backend, wrapper: object, **writes: object) -> N
 
     `writes` are the wrapper's own versions of those that it must intercept.
     """
-    for name in ("apply", "replace", "server_time", "report_bug"):
+    for name in ("apply", "replace", "server_time", "version", "report_bug"):
         if hasattr(inner, name):
             setattr(wrapper, name, writes.get(name) or getattr(inner, name))

@@ -64,9 +64,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    if isinstance(
-        sys.stdout, io.TextIOWrapper
-    ):  # Spell out what its encoding lacks, as stderr does.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Spell out what its encoding lacks, as stderr does.
         sys.stdout.reconfigure(errors="backslashreplace")
     if logging.lastResort:  # It prints the warnings of a command that sets up no logging.
         logging.lastResort.setFormatter(_PrintableFormatter())

@@ -6,7 +6,7 @@ from collections import deque
 from jobcore import Job, JobStatus, Json
 from jobcore.model import keys
 from jobcore_bench.history import JobHistory, PodRun
-from jobcore_bench.standing import CLOCK_SLACK, Standing, settings_of_job
+from jobcore_bench.standing import CLOCK_SLACK, Standing
 
 
 class BadRun(Exception):
@@ -92,7 +92,7 @@ def check_ending(job: Job, history: JobHistory, submitted_at: float) -> None:
 def _failure_fault(job: Job, standing: Standing, age: float) -> str | None:
     deadline = job.spec.active_deadline
     is_overdue = deadline is not None and age + CLOCK_SLACK >= deadline
-    if standing.reason_to_fail or is_overdue or keys.CANCEL in settings_of_job(job):
+    if standing.reason_to_fail or is_overdue or keys.CANCEL in job.settings:
         return None
     return f"only {standing.failed} of its pods counted as failed, after {age:.0f} s"
 

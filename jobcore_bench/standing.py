@@ -10,17 +10,13 @@ from jobcore_bench.history import PodRun
 CLOCK_SLACK = 2  # Timestamps are cut to a second, and clocks that differ by a second "agree".
 
 
-def settings_of_job(job: Job) -> dict[str, str]:
-    return {**job.spec.template.get("metadata", {}).get("annotations", {}), **job.annotations}
-
-
 class Standing:
     """A Job's position, as far as the results given to `add` show it."""
 
     def __init__(self, job: Job) -> None:
         self._spec, self._policy = job.spec, job.policy
         self._action = _action_on_failure(job)
-        given = "".join(settings_of_job(job).get(keys.COMPLETED_INDEXES, "").split())
+        given = "".join(job.settings.get(keys.COMPLETED_INDEXES, "").split())
         self.succeeded = self.failed = self._ignored = self._ended = 0
         self.completed_indexes: set[int] = set()
         self._rule_matches = [0] * len(job.spec.success_rules)

@@ -3,21 +3,19 @@
 import asyncio
 
 from jobcore.backend import ApiError, Backend, BackendError
-from jobcore.controller.sending import send_request
 from jobcore.model import keys
 from jobcore.model.pod import Pod
 from jobcore.model.resources import PODS
 from jobcore.runtime.listing import list_pages
-from jobcore.sync.actions import ReleasePod
-from jobcore.sync.requests import to_request
 
 _WRITES_AT_ONCE = 16
 _RETRY_DELAYS = (0.2, 1, 3)
 
 
 async def release_all_pods(backend: Backend, namespace: str | None = None) -> int:
-    """Return how many pods were released. Stop the controllers first: these go uncounted.
+    """Return how many pods were released. Stop the controllers first.
 
+    A later controller still counts such a pod, unless it is deleted meanwhile.
     A pod that cannot be released does not stop the others. Its error is raised at the end.
     """
     released = 0
@@ -50,10 +48,18 @@ async def _release_once(backend: Backend, namespace: str | None) -> tuple[int, l
     async def work_through() -> None:
         while held:
             try:
-                await send_request(backend, to_request(ReleasePod(held.pop())))
+                await _remove_finalizer(backend, held.pop())
             except BackendError as error:
                 if not (isinstance(error, ApiError) and error.code == 404):
                     errors.append(error)
 
     await asyncio.gather(*(work_through() for _ in range(_WRITES_AT_ONCE)))
     return count - len(errors), errors
+
+
+async def _remove_finalizer(backend: Backend, pod: Pod) -> None:
+    """The annotation that marks the pod as not yet counted stays."""
+    metadata = {"uid": pod.uid, "$deleteFromPrimitiveList/finalizers": [keys.FINALIZER]}
+    await backend.patch(
+        PODS, pod.namespace, pod.name, {"metadata": metadata}, patch_type="strategic"
+    )

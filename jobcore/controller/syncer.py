@@ -1,14 +1,14 @@
 """One visit to one Job: read the caches, call sync_job, apply its actions, and learn from them."""
 
-import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from contextvars import ContextVar
 from operator import attrgetter
 
 from attrs import Factory, define, evolve
 
 from jobcore.controller.batch import Batch, Wiring
+from jobcore.controller.last_releases import release_last_pods
 from jobcore.controller.observer import Metrics
 from jobcore.controller.pacing import Pace
 from jobcore.controller.server_version import ask_minor_version
@@ -19,7 +19,7 @@ from jobcore.model.pod import Pod
 from jobcore.runtime.queue import WorkQueue
 from jobcore.runtime.service import background
 from jobcore.sync import ledger_memory
-from jobcore.sync.actions import Action, AdoptPod, RecordEvent, ReleasePod
+from jobcore.sync.actions import Action, AdoptPod, RecordEvent
 from jobcore.sync.draft import MAX_PER_SYNC
 from jobcore.sync.job import sync_job
 from jobcore.sync.learning import learn
@@ -30,7 +30,6 @@ from jobcore.sync.state import DEFAULT_MINOR, JobState, WriteMemory
 BACKLOG = 8  # With so many Jobs waiting for a worker, the controller is busy.
 FOREIGN_RECHECK_SECONDS = 30
 QUOTA_RETRY_SECONDS = 4
-LAST_RELEASES_SECONDS = 5
 # `jobcore bench` sets this, to measure another function in the place of sync_job.
 STAND_IN: ContextVar[Callable[[JobState], tuple[Action, ...]]] = ContextVar("stand_in")
 _lessons = attrgetter(
@@ -71,11 +70,7 @@ class JobSyncer:
         """Around the workers' lifetime."""
         async with self._wiring.observer, background(self._view.slow_starts.keep_looking()):
             yield
-            # A Job is Complete before its last pods are released, and a program may stop as soon
-            # as it sees that. Real seconds: nobody advances a virtual clock while leaving a block.
-            with suppress(TimeoutError):
-                async with asyncio.timeout(LAST_RELEASES_SECONDS):
-                    await self._release_pods_of_finished_jobs()
+            await release_last_pods(self._view, self._clock, self.reconcile)
 
     def job_changed(self, old: Job | None, new: Job | None) -> None:
         if old and new and old.uid == new.uid:
@@ -184,13 +179,6 @@ class JobSyncer:
             if memory := self.memory.get(key):
                 memory.writes = memory.writes.pod_ended(self._time.now(), QUOTA_RETRY_SECONDS)
                 self.enqueue(key)
-
-    async def _release_pods_of_finished_jobs(self) -> None:
-        for job in self._view.jobs.values():
-            if job.status.outcome:
-                pods = [pod for pod in self._view.tracked_pods(key_of(job)) if pod.finished]
-                releases = [ReleasePod(pod) for pod in pods if job.owns(pod)]
-                await Batch(self._wiring, JobState(job, pods, self._time.now()), releases).apply()
 
     async def _release_orphans(self, key: JobKey) -> Batch | None:
         """Sync a key that names no Job of ours."""

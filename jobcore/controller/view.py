@@ -101,6 +101,9 @@ class View:
         group = (_UNSETTLED, key.uid) if key.uid else (_OWNERLESS, key.namespace)
         return [pod for pod in self.pods.indexed(group) if pod.tracked]
 
+    def keys_with_tracked_pods(self) -> list[JobKey]:
+        return [*dict.fromkeys(self._key_over(pod) for pod in self.pods.values() if pod.tracked)]
+
     async def read_live(self, key: JobKey) -> Json | None:
         """The Job as the server has it now, whoever manages it."""
         try:
@@ -154,6 +157,11 @@ class View:
     def _is_our_kind(self, owner: Owner) -> bool:
         return owner.kind == self._kind.resource.kind and owner.api_version.startswith(self._group)
 
+    def _key_over(self, pod: Pod) -> JobKey:
+        if pod.owner and self._is_our_kind(pod.owner):
+            return JobKey(pod.namespace, pod.owner.name, pod.owner.uid)
+        return JobKey(pod.namespace)
+
     def _index_key(self, pod: Pod) -> Hashable:
         if pod.owner is None or not self._is_our_kind(pod.owner):
             return _OWNERLESS, pod.namespace
@@ -179,13 +187,13 @@ class View:
             self._notify(new, routine=_runs_on(old, new))
 
     def _notify(self, pod: Pod, *, routine: bool) -> None:
-        if pod.owner and self._is_our_kind(pod.owner):
-            self._pods_changed(JobKey(pod.namespace, pod.owner.name, pod.owner.uid), routine)
+        if (key := self._key_over(pod)).uid:
+            self._pods_changed(key, routine)
             return
         for job in self._adopters(pod.namespace, dict(pod.labels)):
             self._pods_changed(key_of(job), False)
         if pod.tracked:
-            self._pods_changed(JobKey(pod.namespace), False)
+            self._pods_changed(key, False)
 
 
 def _runs_on(old: Pod | None, new: Pod) -> bool:

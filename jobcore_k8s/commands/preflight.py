@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from jobcore.backend import ApiError, BackendError
 from jobcore.cli import CommandError
+from jobcore.controller.server_version import minor_of
 from jobcore.model.resources import BATCH_JOBS, JOBS, LEASES, Resource
 from jobcore.model.wire import Json
 from jobcore_k8s.commands.permissions import LEASE_RULE, Rule, optional_rules, work_rules
@@ -115,9 +115,7 @@ async def _minor_version(backend: KubernetesBackend) -> int | None:
         if error.code == 401:
             raise
         return None
-    # A newer binary may be told to behave as an older version. Vendors write "30+".
-    minor = re.match(r"\d{1,4}", str(version.get("emulationMinor") or version.get("minor")))
-    return int(minor[0]) if minor else None
+    return minor_of(version)
 
 
 async def _check_resource(backend: KubernetesBackend, shard: Shard) -> None:
