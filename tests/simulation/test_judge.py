@@ -36,5 +36,6 @@ async def test_a_pod_under_a_name_that_a_stranger_had_need_not_count(squatted, b
             cluster.api.create(PODS, "default", stranger)
             cluster.api.delete(PODS, "default", create.name)
         oracle.create(PODS, "default", create.manifest)
-        oracle.patch(PODS, "default", create.name, {"metadata": {"finalizers": None}})
+        released = {"finalizers": None, "annotations": {"jobcore.dev/tracked": None}}
+        oracle.patch(PODS, "default", create.name, {"metadata": released})
     assert getattr(oracle.violation, "promise", oracle.violation) == broken

@@ -120,6 +120,7 @@ async def test_a_batch_job_with_a_misspelt_field_is_not_run():
             BATCH_JOBS, "default", body | {"spec": spec(container={"comand": ["a"]})}
         )
         await cluster.advance(60)
-        [waiting] = cluster.job("a")["status"]["conditions"]
+        ready, waiting = cluster.job("a")["status"]["conditions"]
+        assert (ready["type"], ready["status"]) == ("Ready", "False")
         assert f"{MAIN}.comand is unknown" in waiting["message"]
         assert cluster.pods() == []
