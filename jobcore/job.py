@@ -10,7 +10,14 @@ from jobcore.model import keys
 from jobcore.model.kind import JOB, JobKind
 from jobcore.model.ledger import EMPTY_LEDGER, MAX_BYTES, Ledger, NewerLedger
 from jobcore.model.pod import Cause, Pod, controller_of
-from jobcore.model.policy import DEFAULT_POLICY, Policy, describe_faults, read_annotations
+from jobcore.model.policy import (
+    DEFAULT_POLICY,
+    Policy,
+    describe_faults,
+    layered,
+    read_annotations,
+    settings_in_doubt,
+)
 from jobcore.model.spec import JobSpec
 from jobcore.model.status import JobStatus
 from jobcore.model.wire import Json
@@ -125,10 +132,11 @@ class Job:
         if spec is _NO_SPEC:
             spec = _fields_that_end_pods(kind, obj)
         own_settings = _settings_in(meta)
-        settings = _settings_in(spec.template.get("metadata") or {}, keys.POD_MARKS) | own_settings
+        template_settings = _settings_in(spec.template.get("metadata") or {}, keys.POD_MARKS)
+        settings = layered(template_settings, own_settings)
         policy, faults = read_annotations(policy, settings)
         for key in faults.keys() & (settings.keys() - own_settings.keys()):
-            faults[key] += " (it is on the pod template)"
+            faults[key] += " (it is on the pod template: override it on the Job)"
         if "managedFields" in meta:  # Half of a Job's size. The server keeps its own if none come.
             meta = {key: value for key, value in meta.items() if key != "managedFields"}
         return cls(
@@ -148,7 +156,7 @@ class Job:
             stored_ledger=None if ledger is EMPTY_LEDGER else ledger,
             ledger_room=kind.ledger_room(obj),
             settings=settings,
-            bad_settings=frozenset(faults),
+            bad_settings=settings_in_doubt(faults.keys()) if faults else frozenset(),
         )
 
 

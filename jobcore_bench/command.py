@@ -27,7 +27,7 @@ from jobcore import BackendError, Json
 from jobcore.cli import CommandError, printable
 from jobcore.files import FileError, read_text
 from jobcore_bench.judge import BadRun
-from jobcore_bench.report import BenchReport, check_saved
+from jobcore_bench.report import BenchReport, check_saved, throughput_is_luck
 from jobcore_bench.workloads import DEFAULT, NAMED, Workload, setup_of
 
 if TYPE_CHECKING:
@@ -125,6 +125,8 @@ def run(arguments: argparse.Namespace) -> int:
             if not (worse and _is_same_file(arguments.save, arguments.compare)):
                 arguments.save.write_text(text + "\n")
     than = f"more than {100 * threshold:g}% worse than in {arguments.compare}"
+    if saved and throughput_is_luck(saved):
+        _say("Throughput is not compared: chance decides it when pods fail or vary in length")
     if worse:
         raise CommandError("\n".join([f"{than}:", *worse]), _FAILED)
     if saved:

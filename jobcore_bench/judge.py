@@ -80,7 +80,7 @@ def check_ending(job: Job, history: JobHistory, submitted_at: float) -> None:
     elif standing.meets_success_policy:  # It may end early, and its last pods then go uncounted.
         fault = None if status.succeeded else "its status counts no success"
     else:
-        fault = _completion_fault(job, standing, status) or _late_or_deleted(job, history, status)
+        fault = _completion_fault(job, standing, status) or _late_or_deleted(job, history)
     if not fault and len(ended) < len(kept):
         fault = f"{len(kept) - len(ended)} of its pods were still running"
     if not fault and status.succeeded > most_successes:
@@ -112,11 +112,11 @@ def _completion_fault(job: Job, standing: Standing, status: JobStatus) -> str | 
     return None
 
 
-def _late_or_deleted(job: Job, history: JobHistory, status: JobStatus) -> str | None:
+def _late_or_deleted(job: Job, history: JobHistory) -> str | None:
     if any(pod.was_deleted for pod in history.pods):
         return "not all of its pods ran to their end"
     if history.pods and (deadline := job.spec.active_deadline) is not None:
-        start = max(history.pods[0].started_at, status.start_time or 0)
+        start = history.pods[0].started_at  # Not the status's time, which the controller writes.
         if max(pod.ended_at for pod in history.pods) > start + deadline + CLOCK_SLACK:
             return f"its pods ran past its activeDeadlineSeconds of {deadline}"
     return None

@@ -100,18 +100,18 @@ def check_saved(saved: Json, setup: Json) -> None:
 
 
 def _comparable(saved: Json) -> list[str]:
-    """Throughput is left out where luck decides it."""
+    left_out = "pods_per_second" if throughput_is_luck(saved) else None
+    return [name for name in _COMPARED if saved.get(name) and name != left_out]
+
+
+def throughput_is_luck(saved: Json) -> bool:
     # A success resets the retry delay, so a slow controller that sees both results at once skips
     # a delay that a fast controller must wait out.
     is_luck = bool(saved.get("failure_rate"))
     # In a result with no digest, the Jobs shared one series of random pod durations.
     if "objects_sha256" not in saved and len(set(saved.get("pod_seconds", ()))) > 1:
         is_luck |= saved.get("jobs_per_second", 0) * saved.get("seconds", 0) > 1.5
-    return [
-        name
-        for name in _COMPARED
-        if saved.get(name) and not (is_luck and name == "pods_per_second")
-    ]
+    return is_luck
 
 
 def _worse_by(name: str, run: Figures, saved: Json) -> float:

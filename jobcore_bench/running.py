@@ -14,7 +14,7 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from jobcore import JOBS, ApiError
+from jobcore import JOBS, ApiError, Json
 from jobcore_bench.contenders import JOBCORE, MANAGER, Contender, UsersController
 from jobcore_bench.judge import BadRun
 from jobcore_bench.meters import MeteredBackend, QueueTimes
@@ -110,7 +110,8 @@ class _Session:
         """A pod that ends before the next is created hides a controller that does not wait."""
         lasting = "with pods that run for {} to {} s".format(*_TRIAL_POD_SECONDS)
         self.say(f"One more run, untimed: {self.subject.name} {lasting}")
-        workload = evolve(self.workload, pod_seconds=_TRIAL_POD_SECONDS)
+        objects = map(_without_deadline, self.workload.objects)
+        workload = evolve(self.workload, objects=objects, pod_seconds=_TRIAL_POD_SECONDS)
         trial = evolve(self, workload=workload, latency=0, time_limit=_TRIAL_TIME_LIMIT)
         try:
             await trial._run(self.subject)
@@ -214,3 +215,11 @@ def _peak_memory() -> Figures:
 
     unit = 1 if sys.platform == "darwin" else 1024
     return {"peak_memory_mib": getrusage(RUSAGE_SELF).ru_maxrss * unit / 2**20}
+
+
+def _without_deadline(obj: Json) -> Json:
+    """A deadline that suits the user's pods may be too short for the trial's."""
+    if obj["kind"] != "Job":
+        return obj
+    spec = {key: value for key, value in obj["spec"].items() if key != "activeDeadlineSeconds"}
+    return obj | {"spec": spec}

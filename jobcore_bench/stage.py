@@ -249,8 +249,9 @@ class Stage:
         job, pods = waiting[0].latest, waiting[0].pods
         status = JobStatus.from_json(job["status"])
         condition = status.condition(WAITING) or status.condition("Suspended")
+        hint = "" if pods else ". A pod is run only if it keeps its template's schedulerName"
         return (
             f"{len(waiting)} of {len(self._jobs)} Jobs did not end, and no pod was created for "
             f"{self._patience:g} s. Job {job['metadata']['name']} had {len(pods)} pods"
-            + (f": {condition.message}" if condition else "")
+            + (f": {condition.message}" if condition else hint)
         )

@@ -48,6 +48,7 @@ class JobMemory:
     needs_uncached_pods: bool = False
     # The ledger is not one that we wrote, so it is checked against the failed pods that remain.
     needs_failed_pods: bool = True
+    is_foreign: bool = False  # The Job exists, and another controller runs it.
 
 
 class JobSyncer:
@@ -70,7 +71,8 @@ class JobSyncer:
         """Around the workers' lifetime."""
         async with self._wiring.observer, background(self._view.slow_starts.keep_looking()):
             yield
-            await release_last_pods(self._view, self._clock, self.reconcile)
+            foreign = {key for key, memory in self.memory.items() if memory.is_foreign}
+            await release_last_pods(self._view, self._clock, self.reconcile, foreign)
 
     def job_changed(self, old: Job | None, new: Job | None) -> None:
         if old and new and old.uid == new.uid:
@@ -192,7 +194,7 @@ class JobSyncer:
             return None
         if live:
             pace = Pace(rests_until=self._clock.monotonic() + FOREIGN_RECHECK_SECONDS)
-            self.memory[key] = JobMemory(pace=pace)
+            self.memory[key] = JobMemory(pace=pace, is_foreign=True)
             self._queue.add_after(key, FOREIGN_RECHECK_SECONDS, background=True)
             # The built-in controller may have adopted a pod that one of our Jobs left behind.
             manager = live.get("spec", {}).get("managedBy", keys.BUILTIN_MANAGER)

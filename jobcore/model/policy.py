@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence, Set
+from difflib import get_close_matches
 from itertools import islice
 from typing import Any, Literal, get_args
 
@@ -108,6 +109,32 @@ JOB_SETTINGS = {each.annotation: each for each in (CANCEL, COMPLETED_INDEXES)}
 DEFAULT_POLICY = Policy()
 
 
+def layered(template: dict[str, str], own: dict[str, str]) -> dict[str, str]:
+    """A Job's settings: its own annotations, over those of its pod template.
+
+    A template cannot be edited, so an empty annotation on the Job hides an unknown key there.
+    """
+    if not template:
+        return own
+    pair = [each for each in SETTINGS.values() if each.field in _MEMORY_PAIR]
+    if any(own.get(each.annotation, "").strip() == each.default for each in pair):
+        template = template | {each.annotation: each.default for each in pair}
+    hidden = {key for key in template if own.get(key) == "" and not _is_known(key)}
+    return {key: text for key, text in (template | own).items() if key not in hidden}
+
+
+def settings_in_doubt(bad_keys: Set[str]) -> frozenset[str]:
+    """The bad keys, with the setting that each unknown one most looks like."""
+    names = [each.name for each in SETTINGS.values()]
+    unknown = (key.removeprefix(keys.PREFIX).lower() for key in bad_keys if not _is_known(key))
+    meant = (name for each in unknown for name in get_close_matches(each, names, 1))
+    return frozenset(bad_keys | {keys.PREFIX + name for name in meant})
+
+
+def _is_known(key: str) -> bool:
+    return key in SETTINGS or key in JOB_SETTINGS or key == keys.LEDGER
+
+
 def read_annotations(base: Policy, annotations: Mapping[str, str]) -> tuple[Policy, dict[str, str]]:
     """The policy that the annotations give, and what is wrong with each bad one, by its key."""
     values: dict[str, Any] = {}
@@ -118,7 +145,7 @@ def read_annotations(base: Policy, annotations: Mapping[str, str]) -> tuple[Poli
                 values[declared.field] = declared.read(annotations[key])
             except ValueError as error:
                 faults[key] = declared.complaint(annotations[key], error)
-        elif key != keys.LEDGER and key not in JOB_SETTINGS:
+        elif not _is_known(key):
             known = ", ".join(each.name for each in (*SETTINGS.values(), *JOB_SETTINGS.values()))
             faults[key] = f"Annotation {key} is unknown; {keys.PREFIX} has {known}"
     if faults:

@@ -10,20 +10,33 @@ from jobcore.backend import ApiError, Backend
 from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.policy import Policy
-from jobcore.model.wire import Json
+from jobcore.model.wire import Json, parse_time
 from jobcore.waiting.lookup import list_all
 
 
-async def later_reruns(backend: Backend, job: Job, policy: Policy) -> list[Job]:
-    """The reruns that have been made since this Job, of it or of the Job that it is a rerun of."""
+async def other_reruns(backend: Backend, job: Job, policy: Policy) -> list[Job]:
+    """The reruns whose results this Job does not know: those that had not ended at its creation."""
     selector = f"{keys.RERUN_OF}={_first_uid(job)}"
     found = list_all(backend, job.kind.resource, job.namespace, label_selector=selector)
-    created = job.source["metadata"]["creationTimestamp"]
-    return [
-        Job.from_json(obj, kind=job.kind, policy=policy)
-        async for obj in found
-        if obj["metadata"]["uid"] != job.uid and obj["metadata"]["creationTimestamp"] >= created
-    ]
+    reruns = [Job.from_json(obj, kind=job.kind, policy=policy) async for obj in found]
+    return [each for each in reruns if each.uid != job.uid and not _ended_before(each, job)]
+
+
+def is_unlabelled_rerun(namesake: Job, job: Job) -> bool:
+    """Whether a Job with a rerun's name may have done this one's work, with no label to say so."""
+    is_labelled = keys.RERUN_OF in (namesake.source["metadata"].get("labels") or {})
+    return not is_labelled and _created(namesake) >= _created(job)
+
+
+def _ended_before(rerun: Job, job: Job) -> bool:
+    ending = rerun.status.outcome and rerun.status.condition(rerun.status.outcome)
+    if not ending or _created(rerun) >= _created(job):
+        return False
+    return (ending.changed_at or 0) <= _created(job)
+
+
+def _created(job: Job) -> float:
+    return parse_time(job.source["metadata"]["creationTimestamp"])
 
 
 def deleted_rerun(job: Job, reruns: list[Job]) -> str | None:

@@ -63,7 +63,7 @@ async def rerun_job(
     if managed_by is not None and job.kind.is_custom:
         raise ValueError(f"only a batch/v1 Job can be given a manager, not {_title(job)}")
     has_failed = job.status.outcome == "Failed"
-    earlier = await lineage.later_reruns(backend, job, _ANY_GROWTH) if has_failed else []
+    earlier = await lineage.other_reruns(backend, job, _ANY_GROWTH) if has_failed else []
     if new_name is None:
         for each in earlier:
             _check_is_finished(each)
@@ -78,7 +78,10 @@ async def rerun_job(
             )
     if skipped:
         await _check_controller_can_skip(backend, job, managed_by)
-    new_name = await _free_name(backend, job) if new_name is None else _checked(new_name, job)
+    if new_name is None:
+        new_name = await _free_name(backend, job, may_repeat=all_indexes or not has_failed)
+    else:
+        _check_fits(new_name, job)
 
     manifest = copy_of(job, new_name, grown=[job, *earlier])
     if has_failed:
@@ -137,7 +140,7 @@ async def _check_controller_can_skip(backend: Backend, job: Job, managed_by: str
         )
 
 
-async def _free_name(backend: Backend, job: Job) -> str:
+async def _free_name(backend: Backend, job: Job, *, may_repeat: bool) -> str:
     names = rerun_names(job)
     while True:
         name = next(names)
@@ -148,6 +151,11 @@ async def _free_name(backend: Backend, job: Job) -> str:
                 return name
             raise
         _check_is_finished(earlier)
+        if not may_repeat and lineage.is_unlabelled_rerun(earlier, job):
+            raise OperationRefused(
+                f"{_title(earlier)} looks like a rerun of {job.name}, and may have done its work. "
+                f"Rerun {name} instead, or name the new Job (--name)"
+            )
 
 
 def _check_is_finished(rerun: Job) -> None:
@@ -158,11 +166,10 @@ def _check_is_finished(rerun: Job) -> None:
         )
 
 
-def _checked(name: str, job: Job) -> str:
+def _check_fits(name: str, job: Job) -> None:
     check_name("Job name", name)
     if len(name) > longest_name(job):
         raise ValueError(f"the name has {len(name)} characters, and may have {longest_name(job)}")
-    return name
 
 
 def _skip(manifest: Json, indexes: IndexSet) -> None:

@@ -23,7 +23,7 @@ from jobcore.clock import Clock
 from jobcore.model.resources import Resource
 from jobcore.model.wire import Json
 from jobcore.runtime.cures import explain_write_error, may_be_custom, with_cure
-from jobcore.runtime.dropped_fields import require_status_stored, unknown_but_harmless
+from jobcore.runtime.dropped_fields import as_patch, require_status_stored, unknown_but_harmless
 from jobcore.runtime.events import EventRecorder
 from jobcore.runtime.generated_names import generated_names
 from jobcore.runtime.history import RESTLESS_RUNS, NeverRests, RunHistory
@@ -139,15 +139,17 @@ class Client:
     ) -> Json:
         """Create or update an object by server-side apply, under the Reconciler's name.
 
-        It is owned as with `create`. For a resource in `owns`, an existing object that is not a
-        child is a 409. `adopt` takes an object that has no controller, which is then deleted with
+        It is owned as with `create`. Where it would become a child, an existing object that is not
+        one is a 409. `adopt` takes an object that has no controller, which is then deleted with
         its new owner. Without `force`, a field of another manager's is a 409 too.
         """
         if not isinstance(backend := self.backend, SupportsApply):
             raise _unsupported("apply", "create() and patch()")
-        if adopt and resource not in self._reach.owns:
-            raise ValueError(f"to adopt a {resource.kind}, add {resource} to the Reconciler's owns")
         body = self._complete(resource, body)
+        owner = controller_reference(body)
+        makes_child = bool(owner and owner.get("uid") == self._subject["metadata"]["uid"])
+        if adopt and not makes_child:
+            raise ValueError(f"to adopt a {resource.kind}, add {resource} to the Reconciler's owns")
         if not body["metadata"].get("name"):
             raise ValueError("apply() needs a metadata.name: use create() for a generateName")
         key = ObjectKey.of(resource, body)
@@ -162,17 +164,17 @@ class Client:
             reply = await send(body["metadata"] | _if_unchanged(read))
             require_status_stored(body, read, reply)
             return reply
-        if not self._is_child(key):
+        if not makes_child:
             return await send(body["metadata"])
-        try:
-            return await send(self._if_ours(key, adopt) | body["metadata"])
-        except ApiError as error:
-            if error.reason != "Conflict":
-                raise
-        # A child's status changes often, so the cache being behind is not worth failing the call.
-        await self._informer(resource).refresh(key.namespace or None, key.name)
-        self._history.stale.pop(key, None)
-        return await send(self._if_ours(key, adopt) | body["metadata"])
+        if resource in self._reach.informers:
+            cached = self._informer(resource, key.namespace).get(key.namespace, key.name)
+            try:
+                return await send(self._if_ours(key, cached, adopt) | body["metadata"])
+            except ApiError as error:
+                # A child's status changes often, so a cache that is behind need not fail the call.
+                if error.reason != "Conflict":
+                    raise
+        return await send(self._if_ours(key, await self._read_live(key), adopt) | body["metadata"])
 
     async def replace(self, resource: Resource, obj: Json) -> Json:
         """Store an object that was read and then changed. A 409 if it has changed meanwhile."""
@@ -181,7 +183,7 @@ class Client:
         key, informer = _key_of_read(resource, obj), self._reach.informers.get(resource)
         read = (informer and informer.get(key.namespace, key.name)) or {}
         reply = await self._put(backend.replace, key, obj, read)
-        require_status_stored(obj, read, reply)
+        require_status_stored(as_patch(obj, read), read, reply)
         return reply
 
     async def patch(self, resource: Resource, obj: Json, changes: Json) -> Json:
@@ -298,9 +300,20 @@ class Client:
             )
         return next(self._free_names[prefix])
 
-    def _if_ours(self, key: ObjectKey, adopt: bool) -> Json:
-        """Refuse another's object. The result is a precondition, as the cache may be behind."""
-        existing = self._informer(key.resource, key.namespace).get(key.namespace, key.name)
+    async def _read_live(self, key: ObjectKey) -> Json | None:
+        self._history.stale.pop(key, None)
+        if informer := self._reach.informers.get(key.resource):
+            await informer.refresh(key.namespace or None, key.name)
+            return informer.get(key.namespace, key.name)
+        try:
+            return await self.backend.get(key.resource, key.namespace or None, key.name)
+        except ApiError as error:
+            if error.code != 404:
+                raise
+            return None
+
+    def _if_ours(self, key: ObjectKey, existing: Json | None, adopt: bool) -> Json:
+        """Refuse another's object. The result is a precondition, as the read may be behind."""
         if existing is None:
             return _IF_ABSENT
         holder = controller_reference(existing)

@@ -30,17 +30,28 @@ def unknown_but_harmless(error: ApiError, sent: Json, read: Json) -> list[str]:
     return unknown if harmless else []
 
 
-def require_status_stored(sent: Json, read: Json, reply: Json) -> None:
+def require_status_stored(patch: Json, read: Json, reply: Json) -> None:
     """With a status subresource, other writes lose their status without even a warning."""
-    if not sent.get("status"):
+    if "status" not in patch:
         return
-    new, old, stored = (dict(_fields(obj.get("status"), "status")) for obj in (sent, read, reply))
+    new, old, stored = (dict(_fields(obj.get("status"), "status")) for obj in (patch, read, reply))
     for path, value in new.items():
-        if isinstance(value, str | int | float) and value not in (old.get(path), stored.get(path)):
+        if isinstance(value, str | int | float):
+            ignored = value not in (old.get(path), stored.get(path))
+        else:  # None removes a field, and an empty list empties it.
+            ignored = value in (None, []) and bool(stored.get(path)) and value != old.get(path, ...)
+        if ignored:
             raise ValueError(
                 f"the server ignored {path}, because {reply['kind']} has a status subresource: use "
                 "client.set_status(), or client.backend.update_status() for another object"
             )
+
+
+def as_patch(new: Json, read: Json) -> Json:
+    """A whole object, with None for each field of the status that it leaves out."""
+    if not new.get("status"):
+        return {}
+    return {"status": dict.fromkeys(read.get("status") or {}) | new["status"]}
 
 
 def _fields(value: object, path: str = "") -> Iterator[tuple[str, object]]:

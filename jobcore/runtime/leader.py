@@ -18,6 +18,7 @@ from jobcore.runtime.service import Service, background
 
 logger = logging.getLogger(__name__)
 
+LEASE_LABELS = {"app.kubernetes.io/managed-by": "jobcore"}
 _JITTER = 1.2
 _RELEASE_SECONDS = 3
 
@@ -178,7 +179,7 @@ class LeaderElector(Service):
             lease = {
                 "apiVersion": LEASES.api_version,
                 "kind": LEASES.kind,
-                "metadata": {"name": self._name},
+                "metadata": {"name": self._name, "labels": LEASE_LABELS},
                 "spec": record,
             }
             self._remember(await self._backend.create(LEASES, self._namespace, lease))

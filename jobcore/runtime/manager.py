@@ -36,8 +36,8 @@ class Manager(Service):
 
     Use `await manager.run()` in a program, and `async with` in a test.
     Entering waits for the lease and for the caches. If a part dies, the others are stopped, the
-    block is cancelled, and the part's error is raised. Leaving the block normally starts no new
-    call, and gives running calls 10 s to finish while the lease is still held.
+    block is cancelled, and the part's error is raised. Leaving the block, even with an error,
+    starts no new call, and gives running calls 10 s to finish while the lease is still held.
 
     `namespaces` narrows what is watched. With a `lease`, given as (namespace, name), only one
     replica works at a time. A lease that lapses in an outage is taken up again, with empty
@@ -125,6 +125,9 @@ class Manager(Service):
                 except asyncio.CancelledError as error:
                     if is_stop_signal(error):
                         await self._stop_cleanly(working)
+                    raise
+                except (Exception, SystemExit):
+                    await self._stop_cleanly(working)
                     raise
                 await self._stop_cleanly(working)
 

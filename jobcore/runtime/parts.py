@@ -76,8 +76,9 @@ class Part(ABC):
 class RunningParts(Service):
     """Entering waits until every cache is filled or waits for a CRD, and raises what stops that.
 
-    Leaving normally stops the loops side by side: each takes no new key, gives the keys in hand
-    its grace period, and leaves its service normally. Watches and functions run until then.
+    Leaving stops the loops side by side: each takes no new key, and gives the keys in hand its
+    grace period. Then they all leave their services. Watches and functions run until then. If the
+    block is cancelled or a part has died, everything is cancelled at once.
     """
 
     def __init__(self, shared: Shared, parts: Sequence[Part | Task], *, wait_for_crds: bool):
@@ -89,6 +90,7 @@ class RunningParts(Service):
         self._reflectors = {each: each._share(self._watches) for each in informers}
         self._tasks: list[asyncio.Task[None]] = []
         self._stop_asked, self._left = asyncio.Event(), asyncio.Event()
+        self._all_at_rest = asyncio.Barrier(len(self._loops) or 1)
 
     @property
     def ready(self) -> bool:
@@ -118,15 +120,38 @@ class RunningParts(Service):
             await self.until_asked_to_stop(self._watches.answered())
             try:
                 yield
+            except (Exception, SystemExit):
+                if not any(task.done() for task in self._tasks):
+                    await self._stop_loops()
+                raise
+            else:
+                await self._stop_loops()
             finally:
-                self._left.set()
-                for loop in self._loops:
-                    loop.queue._abandon()
-            if self._loops:
-                await asyncio.wait(self._tasks[: len(self._loops)])
+                self._take_no_more_keys()
+
+    def _take_no_more_keys(self) -> None:
+        self._left.set()
+        for loop in self._loops:
+            loop.queue._abandon()
+
+    async def _stop_loops(self) -> None:
+        self._take_no_more_keys()
+        if self._loops:
+            await asyncio.wait(self._tasks[: len(self._loops)])
 
     async def _run_loop(self, loop: ControlLoop[Any]) -> None:
-        async with loop.service, background(self._work(loop), self._left.wait()) as tasks:
+        async with loop.service:
+            try:
+                await self._work_until_stopped(loop)
+            except BaseException:
+                await self._all_at_rest.abort()
+                raise
+            # A reconciler's last call may delete a Job, whose pods another loop's service releases.
+            with suppress(asyncio.BrokenBarrierError):
+                await self._all_at_rest.wait()
+
+    async def _work_until_stopped(self, loop: ControlLoop[Any]) -> None:
+        async with background(self._work(loop), self._left.wait()) as tasks:
             await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             if loop.running:
                 with suppress(TimeoutError):

@@ -1,6 +1,5 @@
 """A controller, declared: one function, and the resources whose changes call it."""
 
-import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -30,7 +29,8 @@ class Reconciler(Part):
     also fails the test, unless it is one of `expected_errors`, or a BackendError that may pass.
 
     At most `workers` calls run at once. One that takes over `timeout` seconds is cancelled, and
-    counts as having raised TimeoutError.
+    counts as having raised TimeoutError. The default is an hour of real time, and `math.inf` is
+    no limit.
 
     `when(old, new)` picks the changes to the resource itself that count; an absent side is None.
     `reads` are resources to cache that wake nothing, and `indexes` serve `client.by_index`.
@@ -50,7 +50,7 @@ class Reconciler(Part):
         finalizer: Finalizer | None = None,
         expected_errors: tuple[type[Exception], ...] = (),
         workers: int = 16,
-        timeout: float | None = 3600,
+        timeout: float | None = None,
         name: str | None = None,
     ) -> None:
         for argument, entries in (("owns", owns), ("watches", watches), ("reads", reads)):
@@ -61,7 +61,7 @@ class Reconciler(Part):
         self._watches = list(watches)
         self._indexes = indexes or {}
         self._finalizer, self._expected_errors = finalizer, expected_errors
-        self._workers, self._timeout = workers, math.inf if timeout is None else timeout
+        self._workers, self._timeout = workers, timeout
         self.name = name or str(resource)
         for watched in self._watches:
             if not isinstance(watched, Watched):
@@ -84,8 +84,8 @@ class Reconciler(Part):
             raise TypeError(f"expected_errors takes a tuple, not {self._expected_errors!r}")
         if self._workers < 1:
             raise ValueError(f"workers must be at least 1, not {self._workers}")
-        if not self._timeout > 0:
-            raise ValueError(f"timeout must be seconds above 0, or None, not {self._timeout}")
+        if self._timeout is not None and not self._timeout > 0:
+            raise ValueError(f"timeout must be seconds above 0, not {self._timeout}")
         for owned in self._owns:
             if self._resource.namespaced and not owned.resource.namespaced:
                 raise ValueError(

@@ -30,6 +30,7 @@ logger = logging.getLogger(__name__)
 
 RETRY_BASE, RETRY_MAX = 0.05, 300
 RESTLESS_PAUSE = 1
+DEFAULT_TIMEOUT = 3600
 ROUTINE_REFUSALS = 3  # A few 404s and 409s in a row only mean that the cache was behind.
 PASSING_FAILURES = 10  # About a minute of 429s, 5xx or silence may only be a busy server.
 # A request that fails so often in a row, over hours, fails a test as any other bug does.
@@ -63,7 +64,7 @@ class Runner:
         reconcile: Reconcile,
         finalizer: Finalizer | None,
         expected_errors: tuple[type[Exception], ...],
-        timeout: float,
+        timeout: float | None,
         metrics: QueueMetrics | None,
     ) -> None:
         self.reach = reach
@@ -182,8 +183,14 @@ class Runner:
 
     async def _within_timeout(self, function: Reconcile, call: Awaitable[T]) -> T:
         cancelled = False
+        # A test may skip days while a call waits on something real, such as a thread.
+        limit = (
+            asyncio.timeout(DEFAULT_TIMEOUT)
+            if self._timeout is None
+            else self._clock.timeout(self._timeout, background=True)
+        )
         try:
-            async with self._clock.timeout(self._timeout, background=True):
+            async with limit:
                 try:
                     return await call
                 except asyncio.CancelledError as error:
@@ -195,18 +202,21 @@ class Runner:
             if not cancelled:  # The function raised a TimeoutError of its own.
                 raise
             raise TimeoutError(
-                f"{_describe(function)} was cancelled after {self._timeout:g} s: return the "
-                "seconds after which to come back, or give the Reconciler a longer timeout"
+                f"{_describe(function)} was cancelled after {self._timeout or DEFAULT_TIMEOUT:g} "
+                "s: return the seconds after which to come back, or give the Reconciler a longer "
+                "timeout"
             ) from error
 
     def _explain(self, key: ObjectKey, error: Exception) -> None:
         """Show a failure that may not pass by itself to the object's owner, and to a test."""
-        failures, cause = self.queue.failures(key), _worst_in(error)
+        failures, causes = self.queue.failures(key), _leaves(error)
+        cause = max(causes, key=_is_bug)
         if failures >= _failures_to_overlook(cause) and (obj := self._cached(key)):
             message = f"{type(cause).__name__}: {cause}".removesuffix(": ")
             self.reach.events.record(obj, "Warning", "ReconcileFailed", message)
-        expected = any(isinstance(each, self._expected_errors) for each in (error, cause))
-        if (_is_bug(cause) or failures >= HOPELESS_FAILURES) and not expected:
+        unexpected = [each for each in causes if not isinstance(each, self._expected_errors)]
+        is_hopeless = any(failures >= _failures_to_fail_test(each) for each in unexpected)
+        if is_hopeless and not isinstance(error, self._expected_errors):
             error.add_note(f"Raised while reconciling {key}.")
             self.report(error)
 
@@ -215,11 +225,18 @@ def _is_bug(error: Exception) -> bool:
     return not isinstance(error, BackendError) or is_malformed(error)
 
 
-def _worst_in(error: Exception) -> Exception:
+def _leaves(error: Exception) -> list[Exception]:
     """A TaskGroup wraps its tasks' errors in a group, whose own message says nothing."""
     if isinstance(error, ExceptionGroup):
-        return max(map(_worst_in, error.exceptions), key=_is_bug)
-    return error
+        return [leaf for each in error.exceptions for leaf in _leaves(each)]
+    return [error]
+
+
+def _failures_to_fail_test(error: Exception) -> int:
+    if _is_bug(error):
+        return 0
+    is_invalid = isinstance(error, ApiError) and error.code in (400, 422)
+    return PASSING_FAILURES if is_invalid else HOPELESS_FAILURES
 
 
 def _failures_to_overlook(error: Exception) -> int:

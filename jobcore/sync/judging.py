@@ -7,6 +7,7 @@ from jobcore.sync.rules import (
     active_deadline,
     backoff_limit,
     backoff_limit_per_index,
+    bad_annotation,
     cancel,
     completions,
     pod_failure_policy,
@@ -35,6 +36,8 @@ def _stored_verdict(status: JobStatus) -> Verdict | None:
 
 
 def _success(draft: Draft, tally: Tally, *, running: bool) -> Verdict | None:
+    if bad_annotation.postpones_any_count(draft):
+        return None  # That failure may yet fail the Job.
     return success_policy.verdict(draft, tally) or completions.verdict(draft, tally, running)
 
 

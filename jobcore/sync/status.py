@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from jobcore.job import INVALID_STATUS
+from jobcore.job import INVALID_SPEC, INVALID_STATUS
 from jobcore.model import keys
 from jobcore.model.pod import Cause, Pod
 from jobcore.model.status import JobStatus
@@ -12,7 +12,7 @@ from jobcore.sync.actions import CreatePod, RecordEvent, WriteStatus
 from jobcore.sync.draft import Draft, Verdict
 from jobcore.sync.explain import shortened, stuck_pods
 from jobcore.sync.pods import PodStage
-from jobcore.sync.rules import refused_writes
+from jobcore.sync.rules import refused_writes, suspend
 
 _STAGES_TO_WAIT_FOR = (PodStage.ADOPTABLE, PodStage.ENDED, PodStage.OUT_OF_RANGE, PodStage.RECORDED)
 _MANY = 250  # Half of what one write can record.
@@ -60,6 +60,11 @@ def report_unreadable(draft: Draft, fault: Cause) -> None:
         draft.actions.append(RecordEvent("Warning", *fault))
         return
     draft.held_by = None if draft.status.outcome else fault
+    if fault.reason == INVALID_SPEC and draft.spec.suspend and not draft.status.verdict:
+        # Kueue frees a preempted Job's quota only once the status shows that it has no pods.
+        live = [pod for pod in draft.pods.own if pod.live]
+        _set_gauges(draft, live, len(draft.pods.terminating))
+        suspend.update_condition(draft)
     _set_waiting(draft, draft.held_by)
     _store(draft)
 

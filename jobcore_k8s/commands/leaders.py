@@ -5,6 +5,7 @@ from collections.abc import Callable
 from jobcore.backend import Backend
 from jobcore.model.resources import LEASES
 from jobcore.model.wire import Json
+from jobcore.runtime.leader import LEASE_LABELS
 from jobcore.runtime.listing import list_pages
 from jobcore_k8s.commands.shard import Lease
 
@@ -60,6 +61,8 @@ async def _records(backend: Backend) -> dict[Lease, Json]:
 
 
 def _is_jobcores(metadata: Json) -> bool:
-    """--lease-name can be anything, but the server records our User-Agent as a field manager."""
+    """--lease-name can be anything. A lease made by hand has no label, but names its writers."""
+    if LEASE_LABELS.items() <= (metadata.get("labels") or {}).items():
+        return True
     writers = [each.get("manager") for each in metadata.get("managedFields") or ()]
     return "jobcore" in (metadata["name"].partition("-")[0], *writers)

@@ -149,6 +149,12 @@ def test_a_manifest_that_has_changed_is_not_compared(run, tmp_path):
     assert (result.status, "the objects in job.yaml have changed" in result.err) == (2, True)
 
 
+def test_a_comparison_says_when_it_leaves_out_throughput(run, tmp_path):
+    flags, saved = ("--workload=1x2x1", "--failure-rate=0.1"), tmp_path / "saved.json"
+    run(*flags, "--save", saved)
+    assert "Throughput is not compared" in run(*flags, "--compare", saved).err
+
+
 def test_another_setup_is_refused_before_anything_runs(run, tmp_path):
     (saved := tmp_path / "saved.json").write_text('{"workload": "wide", "writes_per_pod": 1}')
     result = run("--workload=1x2x1", "--compare", saved, "--save", saved)

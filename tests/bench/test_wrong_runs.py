@@ -229,6 +229,11 @@ def test_a_plain_controller_gets_its_figures(work):
     assert bench(work, controller=plain, runs=1, latency=0.02).medians["pods_per_second"] > 0
 
 
+def test_a_deadline_that_suits_the_timed_pods_does_not_fail_the_untimed_run():
+    report = bench(workload(activeDeadlineSeconds=1), controller=plain, runs=1)
+    assert report.medians["pods_per_second"] > 0
+
+
 def test_an_operator_may_edit_the_jobs_that_jobcore_runs():
     async def widen(job, client):
         if job["spec"]["parallelism"] < 6:

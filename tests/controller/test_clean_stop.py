@@ -3,6 +3,7 @@
 import pytest
 
 from jobcore import JOBS, PODS, ApiError, Controller, release_all_pods
+from jobcore.runtime import Manager, Reconciler
 from jobcore_fake import FOREVER, Run
 from tests.support.jobs import manifest
 from tests.support.tap import failing
@@ -65,3 +66,53 @@ async def test_a_pod_released_by_cleanup_is_counted_by_the_next_controller(clust
     async with Controller(tap):
         job = await cluster.run_until_finished("job")
     assert (job["status"]["succeeded"], len(births)) == (1, 1)
+
+
+async def delete_and_leave(cluster, tap, last_words=None):
+    async with Controller(tap):
+        await cluster.clock.sleep(5)
+        tap.hold_watch(JOBS)
+        cluster.api.delete(JOBS, "default", "job", {"propagationPolicy": "Background"})
+        if last_words:
+            last_words()
+
+
+@pytest.mark.parametrize("code", [429, 503])
+async def test_a_release_that_meets_a_busy_server_is_sent_again(cluster, tap, code):
+    cluster.script(Run(duration=FOREVER))
+    await cluster.submit(manifest())
+    tap.before = failing("patch", PODS, ApiError(code, "Busy", "later"), times=3)
+    await cluster.run_until(delete_and_leave(cluster, tap))
+    assert (held(cluster), len(tap.times("patch", PODS))) == (0, 4)
+
+
+async def test_a_block_that_raises_keeps_no_finalizer(cluster, tap):
+    cluster.script(Run(duration=FOREVER))
+    await cluster.submit(manifest())
+    with pytest.raises(ZeroDivisionError):
+        await cluster.run_until(delete_and_leave(cluster, tap, lambda: 1 / 0))
+    assert held(cluster) == 0
+
+
+async def test_a_job_that_a_reconcilers_last_call_deletes_keeps_no_finalizer(cluster, tap):
+    async def delete_late(job, client):
+        await client.clock.sleep(8)
+        await client.delete(JOBS, job)
+
+    async def main():
+        async with Manager(tap, Reconciler(JOBS, delete_late), Controller(tap)):
+            await cluster.clock.sleep(1)
+
+    cluster.script(Run(duration=FOREVER))
+    await cluster.submit(manifest())
+    await cluster.run_until(main())
+    assert (cluster.api.count(JOBS), held(cluster)) == (0, 0)
+
+
+async def test_the_jobs_of_another_controller_cost_the_stop_no_request(cluster, tap):
+    cluster.script(Run(duration=FOREVER))
+    async with Controller(cluster.backend), Controller(tap, managed_by="example.com/other"):
+        await cluster.submit(manifest())
+        await cluster.advance(5)
+        before = len(tap.requests)
+    assert tap.requests[before:] == []

@@ -277,3 +277,14 @@ async def test_an_invalid_spec_does_not_keep_pods_running(cluster, tap, change, 
         assert [pod["status"]["phase"] for pod in cluster.pods()] == left
         await cluster.patch("job", {"spec": {"backofflimit": None, "suspend": False}})
         assert (await cluster.run_until_finished("job")).reason == reason
+
+
+async def test_a_suspended_resource_with_an_invalid_spec_shows_that_its_pods_are_gone(cluster, tap):
+    cluster.script(Run(duration=3600))
+    async with Controller(tap, kind=BATCH_JOB):
+        await cluster.submit(batch_job())
+        await cluster.advance(5)
+        await cluster.patch("job", {"spec": {"suspend": True, "parallelism": -1}})
+        await cluster.advance(60)
+    job = cluster.job("job")
+    assert (job["status"].get("active", 0), "Suspended" in conditions(job)) == (0, True)

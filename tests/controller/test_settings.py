@@ -176,3 +176,30 @@ async def test_a_failure_waits_only_for_a_setting_that_weighs_it(
         await cluster.advance(60)
         is_held = bool(cluster.pods()[0]["metadata"].get("finalizers"))
     assert (cluster.job("job").outcome == "Failed", is_held) == (is_counted, not is_counted)
+
+
+@pytest.mark.parametrize("key", ["oom-memory-factor", "oom-memory-max"])
+def test_one_word_turns_off_the_templates_growth(key):
+    job = on_template(
+        manifest(annotations={key: "none"}), oom_memory_factor="2", oom_memory_max="1Gi"
+    )
+    assert (read(job).bad_annotations, read(job).policy.oom_memory_max) == (None, None)
+
+
+def test_an_empty_annotation_hides_an_unknown_key_of_the_template():
+    job = on_template(manifest(annotations={"on-falure": ""}), on_falure="Stop")
+    assert read(job).bad_annotations is None
+
+
+@pytest.mark.parametrize(("key", "text"), [("failure-rules", "?"), ("failure_rule", "*=FailJob")])
+async def test_a_failure_that_awaits_its_rule_is_not_outrun_by_a_success(key, text):
+    async with FakeCluster() as cluster:
+        cluster.script(Run(exit_code=1, duration=10), Run(duration=20))
+        await cluster.submit(manifest(parallelism=2))
+        await cluster.advance(1)
+        await spoil(cluster, key, text)
+        await cluster.advance(60)
+        assert conditions(cluster.job("job")).keys() == {WAITING}
+        cure = {f"jobcore.dev/{key}": None, "jobcore.dev/failure-rules": "*=FailJob"}
+        await cluster.patch("job", {"metadata": {"annotations": cure}})
+        assert (await cluster.run_until_finished("job")).outcome == "Failed"

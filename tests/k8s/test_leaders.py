@@ -28,15 +28,15 @@ async def look(cluster):
     return await cluster.run_until(find_leader(cluster.backend, lambda *_: None))
 
 
-@pytest.mark.parametrize("name", ["jobcore", Shard(selector="tier=ci").lease_name])
+@pytest.mark.parametrize("name", ["jobcore", Shard(selector="tier=ci").lease_name, "mine"])
 async def test_the_leader_of_any_shard_is_found(cluster, name):
     async with LeaderElector(cluster.backend, "default", name, identity="me"):
         assert await look(cluster) == (Lease("default", name), "me")
 
 
 async def test_the_lease_of_another_program_costs_no_wait(cluster):
-    async with LeaderElector(cluster.backend, "default", "kube-scheduler"):
-        assert await look(cluster) is None
+    leave(cluster, HELD, "kube-scheduler")
+    assert await look(cluster) is None
     assert cluster.clock.monotonic() == 0
 
 

@@ -271,3 +271,25 @@ async def test_a_cancel_on_the_template_is_not_inherited(cluster):
     manifest["spec"]["template"]["metadata"] = {"annotations": {"jobcore.dev/cancel": ""}}
     assert (await cluster.run(manifest)).reason == "Cancelled"
     assert (await cluster.run_until_finished((await rerun(cluster)).name)).outcome == "Complete"
+
+
+async def test_a_rerun_of_a_rerun_skips_what_an_older_one_finished_meanwhile(cluster):
+    await run_failing(cluster, shards(3), 1, 2)
+    cluster.script(Run(duration=60), index=1, job="slow")
+    cluster.script(1, index=2, job="slow")
+    cluster.script(1, job="fast")
+    await rerun(cluster, new_name="slow")
+    await cluster.advance(5)
+    await rerun(cluster, new_name="fast")
+    await cluster.advance(600)
+    assert str((await rerun(cluster, "fast")).skipped) == "0,1"
+
+
+async def test_a_rerun_with_no_label_is_not_repeated(cluster):
+    await run_failing(cluster, shards(2), 1)
+    unlabelled = (await rerun(cluster, dry_run=True)).manifest
+    del unlabelled["metadata"]["labels"]["jobcore.dev/rerun-of"]
+    await cluster.run(unlabelled)
+    with pytest.raises(OperationRefused, match="work-rerun-1 looks like a rerun of work"):
+        await rerun(cluster)
+    assert (await rerun(cluster, all_indexes=True)).name == "work-rerun-2"

@@ -15,6 +15,7 @@ from jobcore.runtime import (
     owned_by,
 )
 from jobcore_fake import FakeBackend, FakeCluster
+from jobcore_fake.api import SECRETS
 from jobcore_fake.faults import Chaos, Faults
 from tests.runtime.support import MAPS, WIDGETS, install_widgets, names, widget
 from tests.support.tap import Tap, failing
@@ -203,6 +204,20 @@ async def test_apply_leaves_alone_an_object_that_nobody_owns(cluster, cached):
         assert "pass adopt=True" in cluster.events(obj)[0]["message"]
         await cluster.delete(obj)
     assert cluster.api.objects(MAPS) == [theirs]
+
+
+async def test_apply_with_an_owner_given_by_hand_seizes_nothing(cluster):
+    cluster.api.create(SECRETS, "default", {"metadata": {"name": "theirs"}})
+
+    async def apply(obj, client):
+        theirs, mine = (owned_by({"metadata": {"name": name}}, obj) for name in ("theirs", "mine"))
+        with pytest.raises(ApiError, match="does not own it"):
+            await client.apply(SECRETS, theirs)
+        await client.apply(SECRETS, mine)
+        await client.apply(SECRETS, mine)
+        return await client.apply(SECRETS, theirs, adopt=True)
+
+    assert (await run_once(cluster, apply))["metadata"]["ownerReferences"][0]["name"] == "w"
 
 
 async def test_apply_adopts_when_asked(cluster):

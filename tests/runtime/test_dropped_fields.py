@@ -77,6 +77,22 @@ async def test_a_status_that_goes_to_the_wrong_endpoint_is_an_error(cluster, ver
             await cluster.advance(0)
 
 
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda w, client: client.patch(WIDGETS, w, {"status": {"steps": None}}),
+        lambda w, client: client.patch(WIDGETS, w, {"status": {"steps": []}}),
+        lambda w, client: client.replace(WIDGETS, w | {"status": {"phase": "A"}}),
+    ],
+)
+async def test_a_removal_from_the_status_that_is_ignored_is_an_error(cluster, write):
+    status = {"phase": "A", "steps": ["a"]}
+    cluster.api.update_status(WIDGETS, "default", "w", widget(cluster.api) | {"status": status})
+    with pytest.raises(ValueError, match=r"ignored status\.steps"):
+        async with Manager(cluster.backend, Reconciler(WIDGETS, write)):
+            await cluster.advance(0)
+
+
 async def test_a_status_may_be_patched_where_it_is_no_subresource(cluster):
     async def patch(obj, client):
         await client.patch(WIDGETS, obj, {"status": {"steps": ("a", "b"), "old": None}})

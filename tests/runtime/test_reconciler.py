@@ -1,6 +1,7 @@
 """When a reconciler is called, and what happens when it fails."""
 
 import asyncio
+import math
 import traceback
 from datetime import timedelta
 from itertools import pairwise
@@ -168,14 +169,37 @@ async def test_a_call_that_takes_too_long_is_cancelled_reported_and_retried(clus
     assert "was cancelled after 60 s" in event["message"]
 
 
-async def test_a_call_has_an_hour_unless_told_otherwise(cluster):
+@pytest.mark.parametrize("timeout", [None, math.inf])
+async def test_skipped_time_cancels_no_call_unless_a_timeout_is_given(cluster, timeout):
     widget(cluster.api)
-    async with running(cluster.backend, calls := sleeps(7200), timeout=None):
+    async with running(cluster.backend, calls := sleeps(7200), timeout=timeout):
         await cluster.run_until_idle()
     assert calls == ["w"]
-    with pytest.raises(TimeoutError, match="cancelled after 3600 s"):
-        async with running(cluster.backend, sleeps(7200)):
+
+
+async def test_the_default_timeout_runs_in_real_time(cluster, monkeypatch):
+    monkeypatch.setattr("jobcore.runtime.runner.DEFAULT_TIMEOUT", 0)
+    widget(cluster.api)
+    with pytest.raises(TimeoutError, match="cancelled after 0 s"):
+        async with running(cluster.backend, sleeps(1)):
             await cluster.run_until_idle()
+
+
+async def test_an_expected_error_hides_no_bug_in_its_group(cluster):
+    async def fail(obj, client):
+        raise ExceptionGroup("both", [ValueError("expected"), KeyError("bug")])
+
+    widget(cluster.api)
+    with pytest.raises(ExceptionGroup, match="both"):
+        async with running(cluster.backend, fail, expected_errors=(ValueError,)):
+            await cluster.advance(1)
+
+
+async def test_an_invalid_write_fails_a_test_of_a_few_minutes(cluster):
+    widget(cluster.api)
+    with pytest.raises(ApiError, match="Not a name"):
+        async with running(cluster.backend, is_always_refused):
+            await cluster.advance(120)
 
 
 @pytest.mark.parametrize("awaits_first", [0, 3])
@@ -420,7 +444,7 @@ async def test_the_clean_up_runs_again_after_a_crash(cluster):
         (lambda: Reconciler(WIDGETS, Calls(), watches=[MAPS]), "takes Watched"),
         (lambda: Reconciler(WIDGETS, Calls(), owns=[NAMESPACES]), "cannot own namespaces"),
         (lambda: Reconciler(WIDGETS, Calls(), workers=0), "at least 1"),
-        (lambda: Reconciler(WIDGETS, Calls(), timeout=0), "above 0, or None"),
+        (lambda: Reconciler(WIDGETS, Calls(), timeout=0), "seconds above 0"),
         (lambda: Reconciler(WIDGETS, Calls(), owns=MAPS), "owns takes a list"),
         (lambda: Reconciler(WIDGETS, Calls(), when=True), "when must be a function"),
         (lambda: Reconciler(WIDGETS, Calls(), finalizer="a.io/b"), "takes Finalizer"),

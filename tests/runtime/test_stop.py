@@ -158,7 +158,7 @@ async def test_a_lost_lease_gives_no_grace(cluster, stopping):
     assert (calls, holder(cluster.api)) == ({"w": ("cancelled", 4)}, "rival")
 
 
-async def test_a_block_that_raises_gives_no_grace(cluster):
+async def test_a_block_that_raises_gives_grace_too(cluster):
     widget(cluster.api, seconds=5)
     calls = Sleeper()
 
@@ -169,7 +169,7 @@ async def test_a_block_that_raises_gives_no_grace(cluster):
 
     with pytest.raises(LookupError):
         await cluster.run_until(main())
-    assert calls == {"w": ("cancelled", 1)}
+    assert calls == {"w": ("finished", 5)}
 
 
 async def test_a_signal_gives_grace_while_another_part_still_fills_its_cache(cluster):

@@ -8,6 +8,7 @@ from attrs import evolve
 from jobcore import (
     PODS,
     CreatePod,
+    DeletePod,
     DismissPod,
     Job,
     JobState,
@@ -266,3 +267,14 @@ def test_a_success_resets_the_delay_even_if_it_ended_before_a_counted_failure():
     assert stage.job.ledger.streak == 1
     stage.settle()
     assert (stage.job.ledger.streak, stage.status.active) == (0, 2)
+
+
+def test_a_pod_that_was_counted_before_it_was_lost_goes_only_once_the_loss_is_stored():
+    stage = Stage(manifest(annotations={"terminating-timeout": "1m"}, backoffLimit=0))
+    stage.settle()
+    stage.report(0)
+    stage.delete(0)
+    stage.settle()
+    stage.wait(90)
+    assert [type(action) for action in stage.sync()] == [WriteStatus]
+    assert DeletePod in map(type, stage.sync())

@@ -8,11 +8,17 @@ from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.pod import Cause, Pod
 from jobcore.sync.draft import Draft
+from jobcore.sync.pods import PodStage
 from jobcore.sync.rules import completed_indexes, failure_rules, oom_memory, pod_failure_policy
 
 
 def fault(job: Job) -> Cause | None:
     return job.bad_annotations or failure_rules.fault(job) or completed_indexes.fault(job)
+
+
+def postpones_any_count(draft: Draft) -> bool:
+    ended = draft.pods[PodStage.ENDED] if draft.job.bad_settings else ()
+    return any(postpones_count(draft, pod) for pod in ended)
 
 
 def postpones_count(draft: Draft, pod: Pod) -> bool:

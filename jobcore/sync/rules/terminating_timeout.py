@@ -58,6 +58,8 @@ def count(ledger: Ledger) -> int:
 def delete_lost_pods(draft: Draft) -> None:
     if draft.policy.terminating_timeout is None:
         return
+    if count(draft.ledger_to_keep(draft.ledger)) > count(draft.job.ledger):
+        return  # Until the loss is stored, the pod is the only record of it.
     left = (pod for pod in draft.pods.terminating if not (pod.tracked or pod.force_deleted))
     lost = [pod for pod in left if is_lost(draft, pod)]
     draft.add(DeletePod(pod, force=True) for pod in lost)
