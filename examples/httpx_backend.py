@@ -7,7 +7,7 @@ The client brings the address and the credentials, such as those of `kubectl pro
 """
 
 import json
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from urllib.parse import quote
 
 import httpx
@@ -109,7 +109,10 @@ def query(**options):
 
 
 def refusal(reply):
-    try:
-        return ApiError.from_status({**reply.json(), "code": reply.status_code})
-    except ValueError:  # A proxy, or an unknown path, answers in plain text.
-        return ApiError(reply.status_code, reply.reason_phrase.replace(" ", ""), reply.text.strip())
+    with suppress(ValueError, AttributeError):
+        if (status := reply.json()).get("kind") == "Status":
+            return ApiError.from_status(status | {"code": reply.status_code})
+    text = f"{reply.status_code} {reply.reason_phrase}: {reply.text.strip()}"
+    if reply.status_code == 429:  # The API server sends this one as plain text.
+        return ApiError(429, "TooManyRequests", text)
+    return TransportError(text)  # A proxy's 404 must not pass for "that object is gone".

@@ -26,7 +26,7 @@ class BackendError(Exception):
 
 
 class TransportError(BackendError):
-    """No complete answer came: the connection failed, broke or timed out."""
+    """No whole answer came from the API server: a connection failed, or a proxy answered."""
 
 
 class ApiError(BackendError):
@@ -107,7 +107,7 @@ class Backend(Protocol):
         field_selector: str = "",
         timeout: int | None = None,
     ) -> AsyncGenerator[WatchEvent, None]:
-        """The changes after a version, with bookmarks, from one connection.
+        """The changes after a version, with bookmarks.
 
         It ends when the server closes it, which the server is asked to do after `timeout`
         seconds. An ERROR event, such as 410 for a version that is too old, is raised.

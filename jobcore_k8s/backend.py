@@ -7,7 +7,7 @@ import builtins
 import math
 import os
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
 from typing import TYPE_CHECKING, Literal, Self
 
 import orjson
@@ -18,19 +18,17 @@ from jobcore.model.resources import LEASES, PODS, Resource
 from jobcore.model.wire import Json, PatchType
 from jobcore.runtime import TokenBucket
 from jobcore_k8s import paths
-from jobcore_k8s.config.sources import ClientSource, find_source
+from jobcore_k8s.config.sources import find_source
 from jobcore_k8s.http import deep_json, retry
-from jobcore_k8s.http.credentials import Credentials
-from jobcore_k8s.http.direct import DirectSender
-from jobcore_k8s.http.replies import LineSplitter, parse_event
-from jobcore_k8s.http.route import Route, Sender
+from jobcore_k8s.http.link import Link
 from jobcore_k8s.http.transport import Throttle, Transport
+from jobcore_k8s.http.watch import watch
 
 if TYPE_CHECKING:
     from kubernetes_asyncio.client import ApiClient
 
 _TIMEOUT = 35.0  # Just over the longest that an admission webhook may take.
-_WATCH_GRACE = 5.0
+_RETRY_FOR = 2.5
 _PATCH_TYPES = {
     "merge": "application/merge-patch+json",
     "strategic": "application/strategic-merge-patch+json",
@@ -47,16 +45,18 @@ class KubernetesBackend:
     429 is resent after a short Retry-After; with `resend_throttled=False` the 429 is raised at
     once, for a caller that slows down by itself.
 
-    A request is tried at most three times, all within 2.5 s, with jitter. A longer Retry-After
-    is left to the caller, in the error's `retry_after`. A write is resent only if it cannot have
-    applied: after a 401, a 429 or a failed connect.
+    A request is tried three times, or eleven if the server names a Retry-After, within `retry_for`
+    seconds and with jitter. A longer wait is left to the caller, in the error's `retry_after`.
+    A write is resent only if it cannot have applied: after a 401, a 429, a 307, a 308 or a failed
+    connect.
 
-    Connecting may take 5 s. Requests share up to 320 connections, or your client's pool; each
-    watch and log has its own, with TCP keep-alive. A watch is given up 5 s after the server should
-    have ended it. An event may be 64 MiB, and a kubeconfig 16 MiB. In a reply nested over 255
-    deep, what lies below level 100 is `bytes` of JSON, which a write sends back unchanged.
+    Connecting may take 5 s after the name is looked up. Requests share up to 320 connections;
+    leases, watches and logs never wait for one. An event may be 64 MiB, and a kubeconfig 16 MiB.
+    In a reply nested over 255 deep, what lies below level 100 is `bytes` of JSON, which a write
+    sends back unchanged.
 
-    Your own client's token changes when its `refresh_api_key_hook` changes it.
+    Your own client lends its configuration and headers, and its token changes when its
+    `refresh_api_key_hook` changes it. The backend's connections close when the client does.
     """
 
     default_namespace: str
@@ -64,18 +64,30 @@ class KubernetesBackend:
 
     def __init__(
         self,
-        api_client: ApiClient,
+        api_client: ApiClient | Link,
         *,
         qps: float | None = None,
         timeout: float = _TIMEOUT,
         resend_throttled: bool = True,
+        retry_for: float = _RETRY_FOR,
     ) -> None:
-        from jobcore_k8s.http.session import SessionSender
+        for name, value in {"qps": qps, "timeout": timeout, "retry_for": retry_for}.items():
+            if value is not None and not 0 < value < math.inf:
+                raise ValueError(f"{name} must be a positive number")
+        if isinstance(api_client, Link):
+            link = api_client
+        else:
+            from jobcore_k8s.api_client import link_of
 
-        _require_positive(qps=qps, timeout=timeout)
-        credentials = Credentials(ClientSource(api_client))
-        sender = SessionSender(api_client.rest_client.pool_manager, timeout)
-        self._attach(credentials, sender, sender, qps, timeout, resend_throttled)
+            link = link_of(api_client)
+        self.default_namespace = link.credentials.source.namespace
+        self._link, self._clock = link, SystemClock()
+        throttle = _throttle(qps, self._clock) if qps else None
+        rule = retry.when_safe if resend_throttled else retry.unless_throttled
+        self._ordinary = Transport(link, link.work, timeout, rule, retry_for, throttle)
+        # A lease never waits behind the work, for the rate limit or for a connection.
+        self._urgent = Transport(link, link.urgent, timeout, retry.when_safe, retry_for)
+        self._single_attempt = Transport(link, link.work, timeout, retry.never, 0)
 
     @classmethod
     @asynccontextmanager
@@ -87,38 +99,31 @@ class KubernetesBackend:
         *,
         timeout: float = _TIMEOUT,
         resend_throttled: bool = True,
+        retry_for: float = _RETRY_FOR,
     ) -> AsyncIterator[Self]:
         """Use the given kubeconfig, else $KUBECONFIG or ~/.kube/config, else the pod's account.
 
         Raises ConfigError if that is unusable. The cluster is sent nothing until the first request.
         """
-        _require_positive(qps=qps, timeout=timeout)
-        credentials = Credentials(find_source(kubeconfig, context))
-        async with AsyncExitStack() as stack:
-            stack.push_async_callback(credentials.close)
-            route = await credentials.route()
-            ordinary, urgent = (_new_sender(route, timeout, stack) for _ in range(2))
-            backend = cls.__new__(cls)
-            backend._attach(credentials, ordinary, urgent, qps, timeout, resend_throttled)
+        link = Link(find_source(kubeconfig, context))
+        backend = cls(
+            link, qps=qps, timeout=timeout, resend_throttled=resend_throttled, retry_for=retry_for
+        )
+        try:
+            await link.credentials.route()
             yield backend
+        finally:
+            await link.close()
 
-    def _attach(
-        self,
-        credentials: Credentials,
-        ordinary: Sender,
-        urgent: Sender,
-        qps: float | None,
-        timeout: float,
-        resend_throttled: bool,
-    ) -> None:
-        self.default_namespace = credentials.source.namespace
-        self._clock = SystemClock()
-        throttle = _throttle(qps, self._clock) if qps else None
-        rule = retry.when_safe if resend_throttled else retry.unless_throttled
-        self._ordinary = Transport(ordinary, credentials, timeout, rule, throttle)
-        # A lease never waits behind the work, for the rate limit or for a connection.
-        self._urgent = Transport(urgent, credentials, timeout, retry.when_safe)
-        self._single_attempt = Transport(ordinary, credentials, timeout, retry.never)
+    def api_client(self) -> AbstractAsyncContextManager[ApiClient]:
+        """Use with `async with`: a kubernetes-asyncio client, for what a Backend does not cover.
+
+        It has this backend's credentials as they rotate, and its proxy. It also serves exec,
+        attach and port-forward. `qps`, `timeout` and the retries do not apply to it.
+        """
+        from jobcore_k8s.api_client import client_on
+
+        return client_on(self._link)
 
     def _transport(self, resource: Resource) -> Transport:
         return self._urgent if resource.group == LEASES.group else self._ordinary
@@ -157,7 +162,7 @@ class KubernetesBackend:
         page["items"] = page["items"] or []
         return page
 
-    async def watch(
+    def watch(
         self,
         resource: Resource,
         namespace: str | None = None,
@@ -167,23 +172,17 @@ class KubernetesBackend:
         field_selector: str = "",
         timeout: int | None = None,
     ) -> AsyncGenerator[WatchEvent, None]:
-        path = paths.collection(resource, namespace) + paths.query(
-            watch=True,
-            allowWatchBookmarks=True,
-            resourceVersion=resource_version,
-            labelSelector=label_selector,
-            fieldSelector=field_selector,
-            timeoutSeconds=timeout,
-        )
-        deadline = timeout + min(timeout, _WATCH_GRACE) if timeout else None
-        lines = LineSplitter()
-        async with aclosing(self._urgent.stream(path, deadline=deadline)) as chunks:
-            async for chunk in chunks:
-                for line in lines.feed(chunk):
-                    if line:
-                        yield parse_event(line)
-        if lines.unfinished:
-            yield parse_event(bytes(lines.unfinished))
+        def path(version: str, seconds: int | None) -> str:
+            return paths.collection(resource, namespace) + paths.query(
+                watch=True,
+                allowWatchBookmarks=True,
+                resourceVersion=version,
+                labelSelector=label_selector,
+                fieldSelector=field_selector,
+                timeoutSeconds=seconds,
+            )
+
+        return watch(self._urgent, path, resource_version, timeout)
 
     async def get(self, resource: Resource, namespace: str | None, name: str) -> Json:
         return await self._transport(resource).request("GET", paths.item(resource, namespace, name))
@@ -263,7 +262,7 @@ class KubernetesBackend:
         self, resource: Resource, namespace: str | None, name: str, options: Json | None = None
     ) -> Json:
         path = paths.item(resource, namespace, name)
-        body = _encode(options) if options else b""
+        body = _encode(options) if options else None
         return await self._transport(resource).request("DELETE", path, body)
 
     async def logs(
@@ -284,28 +283,10 @@ class KubernetesBackend:
             timestamps=timestamps,
             sinceTime=since_time,
         )
-        async with aclosing(self._urgent.stream(path, endless=follow)) as chunks:
+        silence = None if follow else self._urgent.timeout
+        async with aclosing(self._urgent.stream(path, silence)) as chunks:
             async for chunk in chunks:
                 yield chunk
-
-
-def _require_positive(**options: float | None) -> None:
-    for name, value in options.items():
-        if value is not None and not 0 < value < math.inf:
-            raise ValueError(f"{name} must be a positive number")
-
-
-def _new_sender(route: Route, timeout: float, stack: AsyncExitStack) -> Sender:
-    sender: Sender
-    if proxy := route.access.proxy:
-        # Only now, since importing aiohttp would slow every command's start-up.
-        from jobcore_k8s.http.session import SessionSender
-
-        sender = SessionSender.through(proxy, timeout)
-    else:
-        sender = DirectSender(timeout)
-    stack.push_async_callback(sender.close)
-    return sender
 
 
 def _write_query(strict: bool, **others: str | bool) -> str:

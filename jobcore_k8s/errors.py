@@ -1,4 +1,4 @@
-"""The failures that are known to have changed nothing, because no request left this process."""
+"""The failures that only a real network or a real kubeconfig has."""
 
 from jobcore.backend import BackendError, TransportError
 
@@ -17,3 +17,14 @@ class ConnectError(TransportError):
     @property
     def may_have_applied(self) -> bool:
         return False
+
+
+class ErrorPage(TransportError):
+    """A refusal that is not a Kubernetes Status. A proxy may have sent it, so it proves nothing."""
+
+    def __init__(self, code: int, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+
+    def __str__(self) -> str:
+        return f"a reply that is not a Kubernetes Status, as from a proxy: {self.args[1]}"

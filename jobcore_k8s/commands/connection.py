@@ -16,6 +16,11 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+# A command has no next sync, and a busy server may ask for 32 s at each of ten tries.
+_COMMAND_OPTIONS: dict[str, Any] = {"retry_for": 360}
+# The controller narrows its window of writes on a 429, so it must see each one.
+_CONTROLLER_OPTIONS: dict[str, Any] = {"resend_throttled": False}
+
 
 def add_connection_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("connection")
@@ -29,14 +34,15 @@ def add_connection_flags(parser: argparse.ArgumentParser) -> None:
 
 @asynccontextmanager
 async def connect(
-    arguments: argparse.Namespace, *, qps: float | None = None, resend_throttled: bool = True
+    arguments: argparse.Namespace, *, qps: float | None = None, for_controller: bool = False
 ) -> AsyncIterator[KubernetesBackend]:
     """The cluster that the flags name. A BackendError in the block ends the command in one line."""
     from jobcore_k8s.backend import KubernetesBackend
 
+    options = _CONTROLLER_OPTIONS if for_controller else _COMMAND_OPTIONS
     try:
         async with KubernetesBackend.connect(
-            arguments.kubeconfig, arguments.context, qps, resend_throttled=resend_throttled
+            arguments.kubeconfig, arguments.context, qps, **options
         ) as found:
             yield found
     except BackendError as error:

@@ -35,8 +35,7 @@ class Replica:
             raise KeyboardInterrupt
 
     async def _run(self) -> None:
-        # The controller narrows its window of writes on a 429, so it must see each one.
-        connecting = connect(self._arguments, qps=self._arguments.qps, resend_throttled=False)
+        connecting = connect(self._arguments, qps=self._arguments.qps, for_controller=True)
         async with connecting as cluster:
             lease = self._lease(cluster.default_namespace)
 

@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import base64
-import ssl
-from collections.abc import Callable, Iterable, Mapping
-from typing import Protocol, TypeVar
+from collections.abc import Iterable, Mapping
+from typing import Protocol
 
 from attrs import field, frozen
 from yarl import URL
 
-from jobcore.files import FileError, read_text
+from jobcore_k8s.config.tls import TlsSettings
 from jobcore_k8s.errors import ConfigError
 
-T = TypeVar("T")
 Headers = tuple[tuple[str, str], ...]
-
-LARGEST_CREDENTIAL = 4 * 2**20  # Many times a bundle of every public certificate authority.
 
 
 @frozen
@@ -24,7 +20,7 @@ class Access:
     """`server` has no trailing slash or password. `lifetime` is the seconds until a reload."""
 
     server: str
-    tls: ssl.SSLContext | None
+    tls: TlsSettings | None
     tls_server_name: str | None
     proxy: URL | None = field(repr=False)
     proxy_headers: Mapping[str, str] | None = field(repr=False)
@@ -45,7 +41,7 @@ def build_access(
     server: URL,
     *,
     lifetime: float,
-    tls: ssl.SSLContext | None,
+    tls: TlsSettings,
     tls_server_name: str | None = None,
     proxy: URL | None,
     proxy_headers: Mapping[str, str] | None = None,
@@ -56,10 +52,11 @@ def build_access(
     for name, value in all_headers:
         if not (name + value).isprintable():
             raise ConfigError(f"the {name} header would hold a control character")
+    secure = server.scheme == "https"
     return Access(
         server=str(server.with_user(None).with_query(None).with_fragment(None)).rstrip("/"),
-        tls=tls,
-        tls_server_name=tls_server_name if tls else None,
+        tls=tls if secure else None,
+        tls_server_name=tls_server_name if secure else None,
         proxy=proxy,
         proxy_headers=proxy_headers,
         headers=all_headers,
@@ -87,20 +84,3 @@ def parse_url(
     if not usable:
         raise ConfigError(f"the {role} must be an {' or '.join(schemes)} URL")
     return url
-
-
-def read_file(read: Callable[[str, int], T], path: str, limit: int = LARGEST_CREDENTIAL) -> T:
-    """Call `read_text` or `read_bytes`, and raise their error as a ConfigError."""
-    try:
-        return read(path, limit)
-    except FileError as error:
-        raise ConfigError(str(error)) from None
-
-
-def read_token(path: str) -> str:
-    token = read_file(read_text, path).strip()
-    if not token:
-        raise ConfigError(f"the token file {path} is empty")
-    if not token.isprintable():
-        raise ConfigError(f"the token file {path} has a control character or several lines")
-    return token

@@ -15,13 +15,13 @@ import orjson
 from yarl import URL
 
 from jobcore.model.wire import Json
-from jobcore_k8s.aiohttp_errors import NETWORK_ERRORS, transport_error
-from jobcore_k8s.aiohttp_session import new_session, request_proxy
 from jobcore_k8s.config.access import basic_authorization, parse_url
 from jobcore_k8s.config.kubeconfig import Section, read_auth_provider, save_auth_provider
 from jobcore_k8s.config.proxy import proxy_from_environment
 from jobcore_k8s.config.tls import Pem, TlsSettings
 from jobcore_k8s.errors import ConfigError
+from jobcore_k8s.network_errors import NETWORK_ERRORS, transport_error
+from jobcore_k8s.sessions import new_session, request_proxy
 
 logger = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from attrs import field, frozen
 from jobcore.files import read_text
 from jobcore.kubectl_yaml import to_yaml
 from jobcore.model.wire import Json
-from jobcore_k8s.config.access import read_file
+from jobcore_k8s.config.files import read_file
 from jobcore_k8s.errors import ConfigError
 
 _LARGEST_FILE = 16 * 2**20

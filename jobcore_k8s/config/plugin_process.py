@@ -6,7 +6,7 @@ import logging
 import os
 
 from jobcore.cli import printable
-from jobcore_k8s.config.access import LARGEST_CREDENTIAL
+from jobcore_k8s.config.files import LARGEST_CREDENTIAL
 from jobcore_k8s.errors import ConfigError
 
 logger = logging.getLogger(__name__)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -22,13 +23,13 @@ from jobcore_k8s.config.access import (
     basic_authorization,
     build_access,
     parse_url,
-    read_file,
-    read_token,
 )
+from jobcore_k8s.config.auth_provider import AuthProvider
 from jobcore_k8s.config.exec_plugin import run_plugin
+from jobcore_k8s.config.files import read_file, read_token
 from jobcore_k8s.config.kubeconfig import KubeContext, NoContext, read_context
 from jobcore_k8s.config.proxy import is_loopback, parse_proxy, proxy_from_environment
-from jobcore_k8s.config.tls import Pem, TlsCache, TlsSettings
+from jobcore_k8s.config.tls import Pem, TlsSettings
 from jobcore_k8s.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -73,12 +74,9 @@ class KubeconfigSource:
         if self._user and self._server.scheme == "http" and not is_loopback(self._server):
             logger.warning("Sending no credentials to %s, which is not https", self._server.host)
             self._user = {}
-        self._provider = None
-        if "auth-provider" in self._user:
-            from jobcore_k8s.config.auth_provider import AuthProvider  # It imports aiohttp.
-
-            self._provider = AuthProvider(context.user)
-        self._tls = TlsCache()
+        self._provider = AuthProvider(context.user) if "auth-provider" in self._user else None
+        proxy = self._cluster.get("proxy-url")
+        self._proxy = parse_proxy(proxy) if proxy else proxy_from_environment(self._server)
 
     async def load(self) -> Access:
         cluster, user, server = self._cluster, self._user, self._server
@@ -97,13 +95,12 @@ class KubeconfigSource:
             authorization = f"Bearer {credential.token}" if credential.token else None
             tls = evolve(tls, certificate=credential.certificate, key=credential.key)
             lifetime = credential.lifetime
-        proxy = cluster.get("proxy-url")
         return build_access(
             server,
             lifetime=max(lifetime, _SHORTEST_LIFETIME),
-            tls=self._tls.context(tls) if server.scheme == "https" else None,
+            tls=tls,
             tls_server_name=cluster.get("tls-server-name"),
-            proxy=parse_proxy(proxy) if proxy else proxy_from_environment(server),
+            proxy=self._proxy,
             authorization=authorization,
             headers=self._impersonation,
         )
@@ -133,7 +130,7 @@ class PodSource:
         path = _SERVICE_ACCOUNT / "namespace"
         mounted = read_file(read_text, str(path)).strip() if path.exists() else ""
         self.namespace = os.environ.get("POD_NAMESPACE") or mounted or "default"
-        self._tls = TlsCache()
+        self._proxy_for = cache(proxy_from_environment)
 
     async def load(self) -> Access:
         host = os.environ["KUBERNETES_SERVICE_HOST"]
@@ -141,14 +138,14 @@ class PodSource:
         try:
             server = parse_url(f"[{host}]:{port}" if ":" in host else f"{host}:{port}", "server")
             token = read_token(str(_SERVICE_ACCOUNT / "token"))
-            tls = self._tls.context(TlsSettings(Pem.from_file(str(_SERVICE_ACCOUNT / "ca.crt"))))
+            tls = TlsSettings(Pem.from_file(str(_SERVICE_ACCOUNT / "ca.crt")))
         except ConfigError as error:
             raise ConfigError(f"cannot use this pod's service account: {error}") from None
         return build_access(
             server,
             lifetime=_FILE_LIFETIME,
             tls=tls,
-            proxy=proxy_from_environment(server),
+            proxy=self._proxy_for(server),
             authorization=f"Bearer {token}",
         )
 
@@ -159,46 +156,38 @@ class ClientSource:
     namespace = "default"
 
     def __init__(self, client: ApiClient) -> None:
-        self._client = client
-        self._tls = TlsCache()
+        self._configuration, self._headers = client.configuration, client.default_headers
+        self._proxy_for = cache(proxy_from_environment)
 
     async def load(self) -> Access:
-        configuration = self._client.configuration
+        configuration = self._configuration
         server = parse_url(configuration.host or "", "server")
         authorization = await self._token()
         if not authorization and (user := configuration.username or server.user):
             authorization = basic_authorization(user, configuration.password or server.password)
         proxy = parse_proxy(configuration.proxy) if configuration.proxy else None
         if proxy is None and getattr(configuration, "trust_env", True):
-            proxy = proxy_from_environment(server)
-        if proxy and proxy.scheme == "socks5":
-            raise ConfigError(
-                "an ApiClient cannot use a SOCKS proxy: use KubernetesBackend.connect"
-            )
+            proxy = self._proxy_for(server)
         return build_access(
             server,
             lifetime=_SHORTEST_LIFETIME,
-            tls=self._tls.context(self._tls_settings()) if server.scheme == "https" else None,
+            tls=TlsSettings(
+                Pem.from_file(configuration.ssl_ca_cert),
+                Pem.from_file(configuration.cert_file),
+                Pem.from_file(configuration.key_file),
+                verify=configuration.verify_ssl,
+            ),
             tls_server_name=configuration.tls_server_name,
             proxy=proxy,
             proxy_headers=configuration.proxy_headers,
             authorization=authorization,
-            headers=self._client.default_headers.items(),
-        )
-
-    def _tls_settings(self) -> TlsSettings:
-        configuration = self._client.configuration
-        return TlsSettings(
-            Pem.from_file(configuration.ssl_ca_cert),
-            Pem.from_file(configuration.cert_file),
-            Pem.from_file(configuration.key_file),
-            verify=configuration.verify_ssl,
+            headers=self._headers.items(),
         )
 
     async def _token(self) -> str | None:
         try:
             for name in ("BearerToken", "authorization"):  # The client's name, and its former one.
-                if value := await self._client.configuration.get_api_key_with_prefix(name):
+                if value := await self._configuration.get_api_key_with_prefix(name):
                     return str(value).strip()
         except Exception as error:  # The hook is the caller's code.
             raise ConfigError(f"the ApiClient could not refresh its token: {error}") from error

@@ -11,7 +11,7 @@ from attrs import field, frozen
 
 from jobcore.files import read_bytes
 from jobcore.model.wire import Json
-from jobcore_k8s.config.access import read_file
+from jobcore_k8s.config.files import read_file
 from jobcore_k8s.errors import ConfigError
 
 
@@ -58,18 +58,6 @@ class TlsSettings:
         if self.certificate:
             _identify(context, self.certificate, self.key or self.certificate)
         return context
-
-
-class TlsCache:
-    """Connections are pooled by TLS context, so one is kept until a certificate changes."""
-
-    def __init__(self) -> None:
-        self._latest: tuple[TlsSettings, ssl.SSLContext] | None = None
-
-    def context(self, settings: TlsSettings) -> ssl.SSLContext:
-        if self._latest is None or self._latest[0] != settings:
-            self._latest = settings, settings.new_context()
-        return self._latest[1]
 
 
 def _files(*pems: Pem) -> str:

@@ -1,1 +1,1 @@
-"""HTTP to an API server: connections, credentials, retries and JSON. It knows no resources."""
+"""HTTP to an API server: connections, credentials, retries and JSON, all on aiohttp."""

@@ -60,6 +60,8 @@ class Credentials:
     async def _reload(self) -> Route:
         try:
             access = await self.source.load()
+            if self._route is None or self._route.access != access:
+                self._route = Route(access, self._route)
         except ConfigError as error:
             if self._route is None:
                 raise
@@ -69,6 +71,4 @@ class Credentials:
         finally:
             self._loading = None
         self._due = time.monotonic() + access.lifetime
-        if self._route is None or self._route.access != access:
-            self._route = Route(access)
         return self._route

@@ -5,11 +5,12 @@ from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 
 import orjson
+from aiohttp import ClientResponse
 
-from jobcore.backend import ApiError, TransportError, WatchEvent
+from jobcore.backend import ApiError, BackendError, TransportError, WatchEvent
 from jobcore.model.wire import Json
+from jobcore_k8s.errors import ErrorPage
 from jobcore_k8s.http import deep_json
-from jobcore_k8s.http.route import RawReply
 
 # etcd stores at most 1.5 MiB by default, and JSON spells a character such as < in six bytes.
 LONGEST_EVENT = 64 * 2**20
@@ -28,17 +29,21 @@ def decode(body: bytes) -> Json:
     return decoded
 
 
-def date_of(reply: RawReply) -> float:
+def date_of(response: ClientResponse) -> float:
     try:
-        moment = parsedate_to_datetime(reply.header(b"date"))
+        moment = parsedate_to_datetime(response.headers.get("Date", ""))
     except (ValueError, OverflowError):
         raise TransportError("the reply has no valid Date header") from None
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
-def refusal(reply: RawReply) -> ApiError:
-    """The error in a failed reply, which is a Status only if it came from the API's handlers."""
-    code, body, retry_after = reply.status, reply.body, reply.header(b"retry-after")
+def refusal(response: ClientResponse, body: bytes) -> BackendError:
+    """The error in a failed reply. Only a Status says anything about an object or a permission.
+
+    "Slow down" and "something went wrong" mean the same whoever says them, and the API server
+    itself sends its 429 as plain text.
+    """
+    code, retry_after = response.status, response.headers.get("Retry-After", "")
     try:
         status = decode(body)
     except TransportError:
@@ -53,7 +58,9 @@ def refusal(reply: RawReply) -> ApiError:
     message = str(status.get("message") or "")
     if "kind" not in status or not message:
         message = f"{code} {reason}: {message}".rstrip(": ")
-    return ApiError(code, reason, message, details)
+    if "kind" in status or code in (408, 429) or code >= 500:
+        return ApiError(code, reason, message, details)
+    return ErrorPage(code, message)
 
 
 def parse_event(line: bytes) -> WatchEvent:

@@ -5,32 +5,30 @@ whole truth, and a caller never takes the echo of its own write for a conflict. 
 and brief, since a controller that syncs again works from fresher facts.
 """
 
+import logging
 import random
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from tenacity import (
-    AsyncRetrying,
-    RetryCallState,
-    retry_if_exception,
-    stop_after_attempt,
-    stop_before_delay,
-)
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_before_delay
 
 from jobcore.backend import ApiError, BackendError, TransportError
+
+logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 RetryRule = Callable[[BaseException, bool], bool]
 """Takes a failure, and whether the request was a write."""
 
 _ATTEMPTS = 3
-_BUDGET = 2.5
+_ATTEMPTS_WHEN_TOLD_TO_WAIT = 11  # As for kubectl.
+_NOTICEABLE_PAUSE = 3.0
 _FIRST_PAUSE = 0.05
 
 
 def when_safe(error: BaseException, write: bool) -> bool:
     if isinstance(error, ApiError):
-        transient = error.code in (429, 500, 502, 503, 504)
+        transient = error.code in (408, 429, 500, 502, 503, 504)
     elif isinstance(error, TransportError):
         # After a timeout, the caller has waited long enough.
         transient = not isinstance(error.__cause__, TimeoutError)
@@ -53,6 +51,7 @@ async def retry(
     failure: BackendError,
     attempt: Callable[[], Awaitable[T]],
     should_retry: Callable[[BaseException], bool],
+    seconds: float,
 ) -> T:
     """Go on from a first attempt that failed, so that one that succeeds pays for none of this."""
     failures = [failure]
@@ -65,13 +64,28 @@ async def retry(
     retrying = AsyncRetrying(
         retry=retry_if_exception(should_retry),
         wait=_pause,
-        stop=stop_after_attempt(_ATTEMPTS) | stop_before_delay(_BUDGET),
+        stop=lambda state: _tried_enough(state) or stop_before_delay(seconds)(state),
+        before_sleep=_explain_pause,
         reraise=True,
     )
     return await retrying(replay_then_attempt)
 
 
-def _pause(state: RetryCallState) -> float:
+def _retry_after(state: RetryCallState) -> float:
     error = state.outcome.exception() if state.outcome else None
-    jitter = _FIRST_PAUSE * 2.0 ** (state.attempt_number - 1) * random.uniform(1, 2)
-    return jitter + (error.retry_after if isinstance(error, BackendError) else 0)
+    return error.retry_after if isinstance(error, BackendError) else 0
+
+
+def _tried_enough(state: RetryCallState) -> bool:
+    most = _ATTEMPTS_WHEN_TOLD_TO_WAIT if _retry_after(state) else _ATTEMPTS
+    return state.attempt_number >= most
+
+
+def _pause(state: RetryCallState) -> float:
+    growth = 2 ** (min(state.attempt_number, _ATTEMPTS) - 1)
+    return _retry_after(state) + float(_FIRST_PAUSE * growth * random.uniform(1, 2))
+
+
+def _explain_pause(state: RetryCallState) -> None:
+    if (seconds := _retry_after(state)) >= _NOTICEABLE_PAUSE:
+        logger.warning("The cluster is busy, and asks us to wait %g s", seconds)

@@ -1,16 +1,18 @@
-"""What all requests with the same credentials share, and what sends one."""
+"""Where one request goes, with which credentials, and where a redirect may take it."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import ssl
+from functools import cached_property
 from importlib.metadata import version
-from typing import NamedTuple, Protocol
+from typing import Any
 
+from attrs import evolve
 from yarl import URL
 
 from jobcore_k8s.config.access import Access
+from jobcore_k8s.sessions import request_proxy
 
-JSON = "application/json"
 _COMMON_HEADERS = {
     "Accept": "application/json, */*",
     "Accept-Encoding": "identity",  # Compression costs both ends more CPU than it saves.
@@ -19,58 +21,48 @@ _COMMON_HEADERS = {
 
 
 class Route:
-    """An Access, with its URL parsed and its headers put together once."""
+    """An Access as aiohttp's arguments. Raises ConfigError for an unusable certificate."""
 
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: Access, previous: Route | None = None) -> None:
         self.access = access
-        self.url = URL(access.server, encoded=True)
-        given = {name.title() for name, _ in access.headers}
-        common = [(name, value) for name, value in _COMMON_HEADERS.items() if name not in given]
-        self.headers = [*common, *access.headers]
-        self.path_prefix = self.url.raw_path.rstrip("/")
-        lines = [("Host", self.url.raw_authority), *self.headers]
-        self.header_lines = "".join(f"{name}: {value}\r\n" for name, value in lines)
+        # aiohttp pools connections by TLS context, so a new token must not bring a new context.
+        if previous and previous.access.tls == access.tls:
+            self._tls: ssl.SSLContext | None = previous._tls
+        else:
+            self._tls = access.tls.new_context() if access.tls else None
 
+    def url(self, path: str) -> URL:
+        return URL(self.access.server + path, encoded=True)
 
-class RawReply(NamedTuple):
-    status: int
-    headers: Mapping[bytes, bytes]
-    body: bytes
+    def options(self, headers: dict[str, str]) -> dict[str, Any]:
+        """For `ClientSession.request`. The Access's own headers win over `headers`."""
+        access = self.access
+        defaults = (_COMMON_HEADERS | headers).items()
+        kept = [header for header in defaults if header[0] not in self._header_names]
+        return {
+            "headers": [*kept, *access.headers],
+            "ssl": self._tls or True,
+            "server_hostname": access.tls_server_name,
+            "proxy": request_proxy(access.proxy),
+            "proxy_headers": access.proxy_headers,
+        }
 
-    def header(self, name: bytes) -> str:
-        """`name` is in lower case. An absent header is empty."""
-        values = (value for key, value in self.headers.items() if key.lower() == name)
-        return next(values, b"").decode("latin-1").strip()
+    def redirect(self, method: str, status: int, url: URL) -> Route | None:
+        """The route on which to follow a redirect to `url`, or None if that is not safe."""
+        server = self.url("")
+        same_server = (url.scheme, url.host, url.port) == (server.scheme, server.host, server.port)
+        if method != "GET":
+            # The other codes turn a write into a read. A body may hold a Secret, so it stays here.
+            return self if status in (307, 308) and same_server else None
+        if url.scheme not in ("https", server.scheme):
+            return None
+        return self if same_server else self._anonymous
 
+    @cached_property
+    def _header_names(self) -> set[str]:
+        return {name.title() for name, _ in self.access.headers}
 
-class Stream(Protocol):
-    async def read(self) -> bytes:
-        """What has come of the body, or b"" at its end. Raises TransportError."""
-
-    async def close(self) -> None: ...
-
-
-class Sender(Protocol):
-    """What puts requests on the wire."""
-
-    @property
-    def closed(self) -> bool: ...
-
-    async def send(
-        self, route: Route, method: str, path: str, body: bytes, content_type: str
-    ) -> RawReply:
-        """Send a request once. Raises TransportError, or ConnectError if nothing was sent.
-
-        A write must be answered within the pool's timeout. A read may take any time as long as
-        it keeps coming, since a list may be long and a link slow.
-        """
-
-    async def open(
-        self, route: Route, path: str, silence: float | None, duration: float | None
-    ) -> Stream:
-        """GET on a connection outside the pool. Raises ApiError for a failed reply.
-
-        The stream fails after `silence` seconds without data, or `duration` seconds in all.
-        """
-
-    async def close(self) -> None: ...
+    @cached_property
+    def _anonymous(self) -> Route:
+        tls = self.access.tls and evolve(self.access.tls, certificate=None, key=None)
+        return Route(evolve(self.access, tls=tls, tls_server_name=None, headers=()), self)

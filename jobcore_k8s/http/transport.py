@@ -1,93 +1,129 @@
-"""Sending a request until it is answered: the rate limit, fresh credentials and retries."""
+"""Sending a request until it is answered: the rate limit, the timeouts and the retries."""
 
 from __future__ import annotations
 
+import asyncio
+import socket
 from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
 from functools import partial
 from typing import TypeVar
 
+from aiohttp import ClientResponse, ClientTimeout
 from attrs import frozen
 
-from jobcore.backend import ApiError, BackendError
+from jobcore.backend import BackendError
 from jobcore.model.wire import Json
-from jobcore_k8s.http.credentials import Credentials
-from jobcore_k8s.http.replies import date_of, decode, refusal
+from jobcore_k8s.errors import ErrorPage
+from jobcore_k8s.http.link import Link
+from jobcore_k8s.http.pool import Pool
+from jobcore_k8s.http.replies import date_of, decode
 from jobcore_k8s.http.retry import RetryRule, retry
-from jobcore_k8s.http.route import JSON, Route, Sender
-from jobcore_k8s.network_errors import closed_error
+from jobcore_k8s.http.unserved import confirm_unserved
+from jobcore_k8s.network_errors import transport_error
 
 T = TypeVar("T")
 Throttle = Callable[[], Awaitable[None]]
+
+JSON = "application/json"
+_CONNECT_TIMEOUT = 5.0  # From the end of the lookup, which takes 5 s for each dead nameserver.
+_KEEPALIVE = {"TCP_KEEPIDLE": 8, "TCP_KEEPINTVL": 3, "TCP_KEEPCNT": 3}
 
 
 @frozen
 class Transport:
     """Paths are already escaped, and include the query."""
 
-    sender: Sender
-    credentials: Credentials
+    link: Link
+    pool: Pool
     timeout: float
     should_retry: RetryRule
+    retry_for: float
     throttle: Throttle | None = None
 
     async def request(
-        self, method: str, path: str, body: bytes = b"", content_type: str = JSON
+        self, method: str, path: str, body: bytes | None = None, content_type: str = JSON
     ) -> Json:
-        async def send(route: Route) -> Json:
-            reply = await self.sender.send(route, method, path, body, content_type)
-            if reply.status >= 300:
-                raise refusal(reply)
-            return decode(reply.body)
+        async def attempt() -> Json:
+            _, content = await self._send(method, path, body, content_type)
+            return decode(content)
 
-        return await self._send_with_retries(send, write=method != "GET")
+        return await self._with_retries(attempt, path, write=method != "GET")
 
     async def date(self, path: str) -> float:
         """The Date header of the reply to a GET, in seconds since the epoch."""
+        response, _ = await self._with_retries(partial(self._send, "GET", path), path)
+        return date_of(response)
 
-        async def send(route: Route) -> float:
-            reply = await self.sender.send(route, "GET", path, b"", JSON)
-            if reply.status >= 300:
-                raise refusal(reply)
-            return date_of(reply)
+    async def stream(self, path: str, silence: float | None) -> AsyncGenerator[bytes, None]:
+        """A reply's body as it comes. It times out after `silence` seconds without data."""
+        limits = ClientTimeout(sock_connect=_CONNECT_TIMEOUT, sock_read=silence)
 
-        return await self._send_with_retries(send, write=False)
+        async def attempt() -> ClientResponse:
+            exchange = self.link.exchange(self.pool, "GET", path, {}, timeout=limits)
+            try:
+                async with asyncio.timeout(self.timeout):
+                    return await stack.enter_async_context(exchange)
+            except TimeoutError as error:
+                await self.pool.drop_idle()
+                raise transport_error(error, "the cluster") from error
 
-    async def stream(
-        self, path: str, *, endless: bool = True, deadline: float | None = None
-    ) -> AsyncGenerator[bytes, None]:
-        """A reply's body as it comes, on a connection of its own.
-
-        An endless one may fall silent, until its deadline if it has one.
-        """
-        silence = None if endless else self.timeout
-        stream = await self._send_with_retries(
-            lambda route: self.sender.open(route, path, silence, deadline), write=False
-        )
-        try:
-            while chunk := await stream.read():
+        async with AsyncExitStack() as stack:
+            response = await self._with_retries(attempt, path)
+            _probe_when_silent(response)
+            while chunk := await response.content.readany():
                 yield chunk
-        finally:
-            await stream.close()
 
-    async def _send_with_retries(self, send: Callable[[Route], Awaitable[T]], *, write: bool) -> T:
+    async def _send(
+        self, method: str, path: str, body: bytes | None = None, content_type: str = JSON
+    ) -> tuple[ClientResponse, bytes]:
+        if self.throttle:
+            await self.throttle()
+        if method == "GET":  # A read may take any time as long as it keeps coming: lists are long.
+            limits = ClientTimeout(
+                connect=self.timeout, sock_connect=_CONNECT_TIMEOUT, sock_read=self.timeout
+            )
+        else:
+            limits = ClientTimeout(total=self.timeout, sock_connect=_CONNECT_TIMEOUT)
+        headers = {"Content-Type": content_type}
         try:
-            return await self._attempt(send)
+            async with self.link.exchange(
+                self.pool, method, path, headers, data=body, timeout=limits
+            ) as response:
+                return response, await response.read()
+        except asyncio.CancelledError:
+            if self.pool is self.link.urgent:
+                # A lease's caller gave up waiting. Its next try must not meet a dead connection.
+                await self.link.drop_idle()
+            raise
+
+    async def _with_retries(
+        self, send: Callable[[], Awaitable[T]], path: str, *, write: bool = False
+    ) -> T:
+        async def attempt() -> T:
+            try:
+                return await send()
+            except ErrorPage as page:
+                await confirm_unserved(page, path, partial(self._send, "GET"))
+                raise
+
+        try:
+            return await attempt()
         except BackendError as error:
             if not self.should_retry(error, write):
                 raise
             failure = error
-        again = partial(self._attempt, send)
-        return await retry(failure, again, lambda error: self.should_retry(error, write))
+        return await retry(
+            failure, attempt, lambda error: self.should_retry(error, write), self.retry_for
+        )
 
-    async def _attempt(self, send: Callable[[Route], Awaitable[T]]) -> T:
-        if self.throttle:
-            await self.throttle()
-        if self.sender.closed:  # The sender would say so too, but only after a plugin has run.
-            raise closed_error()
-        route = await self.credentials.route()
-        try:
-            return await send(route)
-        except ApiError as error:
-            if error.code != 401 or not (other := await self.credentials.replace(route)):
-                raise
-        return await send(other)
+
+def _probe_when_silent(response: ClientResponse) -> None:
+    """Have the kernel notice, within 17 s, a peer that vanished in the middle of a quiet log."""
+    if response.connection and (transport := response.connection.transport):
+        with suppress(OSError, AttributeError):  # The connection may be gone already.
+            sock = transport.get_extra_info("socket")
+            sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+            for name, value in _KEEPALIVE.items():
+                if hasattr(socket, name):
+                    sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)

@@ -1,4 +1,6 @@
 import ssl
+from contextlib import asynccontextmanager
+from functools import partial
 
 import pytest
 import trustme
@@ -26,15 +28,24 @@ def kubeconfig(server, tmp_path):
     return write_kubeconfig(tmp_path / "config", server.url, {"token": "s3cret"})
 
 
-@pytest.fixture(params=["own pool", "caller's client"])
-async def backend(request, server, kubeconfig):
-    """Each test runs on both senders. The second is also the one that proxies use."""
-    if request.param == "own pool":
-        async with KubernetesBackend.connect(kubeconfig) as connected:
-            yield connected
-    else:
+@pytest.fixture(params=["kubeconfig", "caller's client"])
+def connect(request, server, kubeconfig):
+    """Each of the two ways to get a backend."""
+
+    @asynccontextmanager
+    async def on_own_client():
         async with ApiClient(Configuration(server.url)) as client:
             yield KubernetesBackend(client)
+
+    if request.param == "kubeconfig":
+        return partial(KubernetesBackend.connect, kubeconfig)
+    return on_own_client
+
+
+@pytest.fixture
+async def backend(connect):
+    async with connect() as connected:
+        yield connected
 
 
 @pytest.fixture

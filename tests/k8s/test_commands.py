@@ -108,7 +108,7 @@ def test_a_port_in_use_is_one_line(tmp_path):
     assert line.startswith("jobcore run: cannot listen on 127.0.0.1:")
 
 
-def test_connecting_imports_neither_aiohttp_nor_the_generated_client(tmp_path):
+def test_connecting_does_not_import_the_generated_client(tmp_path):
     script = """
 import asyncio, sys
 from jobcore.cli import build_parser
@@ -119,7 +119,7 @@ async def main():
     async with KubernetesBackend.connect(sys.argv[1]):
         pass
 asyncio.run(main())
-assert not {"aiohttp", "kubernetes_asyncio"} & set(sys.modules)
+assert "kubernetes_asyncio" not in sys.modules
 from kubernetes_asyncio import client, watch
 assert client.V1Pod is client.models.V1Pod
 """

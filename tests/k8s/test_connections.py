@@ -1,4 +1,4 @@
-"""The pool of connections, against a server that sends exactly the bytes it is given."""
+"""Connections, against a server that sends exactly the bytes it is given."""
 
 import asyncio
 import base64
@@ -11,11 +11,9 @@ import pytest
 import uvloop
 from kubernetes_asyncio.client import ApiClient, Configuration
 
-from jobcore import PODS, ApiError, TransportError
-from jobcore_k8s import ConfigError, KubernetesBackend
+from jobcore import LEASES, PODS, ApiError, TransportError
+from jobcore_k8s import KubernetesBackend
 from jobcore_k8s.config.proxy import parse_proxy
-from jobcore_k8s.config.sources import find_source
-from jobcore_k8s.http.route import Route
 from tests.support.stub_server import reply, stream, stub_server, write_kubeconfig
 
 OK = b'HTTP/1.1 200 OK\r\nContent-Length: 8\r\n\r\n{"n": 1}'
@@ -74,30 +72,10 @@ def write(backend):
     return backend.delete(PODS, "team", "p")
 
 
-@pytest.mark.parametrize(
-    ("answer", "is_reused"),
-    [
-        ([OK], True),
-        ([bytes([each]) for each in OK], True),
-        ([b"HTTP/1.1 103 Early Hints\r\nLink: x\r\n\r\n" + OK], True),
-        (
-            [
-                b'HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n4\r\n{"n"\r\n',
-                b"4\r\n: 1}\r\n0\r\n\r\n",
-            ],
-            True,
-        ),
-        ([OK.replace(b"OK\r\n", b"OK\r\nConnection: close\r\n")], False),
-        ([b'HTTP/1.0 200 OK\r\n\r\n{"n": 1}', CLOSE], False),
-        ([OK + OK.replace(b"1}", b"2}")], False),
-        ([OK + b"HTTP/1.1 408 Timeout\r\nContent-Length: 8\r\n\r\n"], False),
-    ],
-    ids=["plain", "bytewise", "interim", "chunked", "closing", "unframed", "doubled", "trailed"],
-)
-async def test_each_way_to_frame_a_reply(scripted, answer, is_reused):
-    backend, connections = await scripted(answer, [OK])
+async def test_a_connection_is_used_again(scripted):
+    backend, connections = await scripted([OK], [OK])
     assert [await write(backend), await write(backend)] == [{"n": 1}] * 2
-    assert len(connections) == (1 if is_reused else 2)
+    assert len(connections) == 1
 
 
 @pytest.mark.parametrize(
@@ -115,9 +93,9 @@ async def test_half_a_reply_leaves_a_write_in_doubt(scripted, answer, cause):
     assert caught.value.may_have_applied
 
 
-@pytest.mark.parametrize("farewell", [CLOSE, b"HTTP/1.1 408 Timeout\r\n\r\n"])
+@pytest.mark.parametrize("farewell", [b"", b"HTTP/1.1 408 Timeout\r\n\r\n"])
 async def test_a_connection_that_ended_while_idle_is_not_used(scripted, farewell):
-    backend, connections = await scripted([OK, 0.01, farewell], [OK])
+    backend, connections = await scripted([OK, 0.01, farewell, CLOSE], [OK])
     await write(backend)
     await connections[0]
     await asyncio.sleep(0.01)
@@ -131,11 +109,6 @@ async def test_a_refusal_with_no_length_and_no_body_keeps_its_status(scripted):
         with pytest.raises(ApiError) as caught:
             await call
         assert (caught.value.code, caught.value.retry_after) == (429, 30)
-
-
-async def test_what_follows_a_stream_is_no_part_of_it(scripted):
-    backend, _ = await scripted([OK + OK])
-    assert [chunk async for chunk in backend.logs("team", "p", "main")] == [b'{"n": 1}']
 
 
 async def test_one_stale_connection_condemns_the_other_idle_ones(tmp_path):
@@ -184,34 +157,46 @@ def test_a_reset_just_before_a_write_is_at_worst_a_transport_error(new_loop, tur
         runner.run(write_after_reset())
 
 
-@pytest.mark.parametrize("host", ["api.test", "api.test:6443", "[::1]", "[::1]:6443"])
-async def test_the_host_header_is_as_in_the_url(tmp_path, host):
-    source = find_source(write_kubeconfig(tmp_path / "config", f"https://{host}/k8s"), None)
-    assert f"Host: {host}\r\n" in Route(await source.load()).header_lines  # Nothing connects.
-
-
-@pytest.mark.parametrize(("host", "lookups"), [("localhost", 1), ("127.0.0.1", 0)])
-async def test_a_burst_does_not_queue_for_the_resolver(
-    server, tmp_path, monkeypatch, host, lookups
+async def test_a_burst_shares_one_lookup_which_the_connect_limit_leaves_out(
+    server, tmp_path, monkeypatch
 ):
     asked = []
 
     async def resolve(name, port, **options):
         asked.append(name)
-        await asyncio.sleep(0)
+        await asyncio.sleep(0.7)
+        return socket.getaddrinfo("127.0.0.1", port, **options)
+
+    monkeypatch.setattr("jobcore_k8s.http.transport._CONNECT_TIMEOUT", 0.5)
+    monkeypatch.setattr(asyncio.get_running_loop(), "getaddrinfo", resolve)
+    kubeconfig = write_kubeconfig(tmp_path / "config", server.url.replace("127.0.0.1", "localhost"))
+    async with KubernetesBackend.connect(kubeconfig) as backend:
+        await asyncio.gather(*(write(backend) for _ in range(10)))
+    assert asked == ["localhost"]
+
+
+async def test_a_lookup_outlives_a_lease_request_that_gave_up_on_it(server, tmp_path, monkeypatch):
+    asked, answer = asyncio.Queue(), asyncio.Event()
+
+    async def resolve(name, port, **options):
+        asked.put_nowait(name)
+        await answer.wait()
         return socket.getaddrinfo("127.0.0.1", port, **options)
 
     monkeypatch.setattr(asyncio.get_running_loop(), "getaddrinfo", resolve)
-    kubeconfig = write_kubeconfig(tmp_path / "config", server.url.replace("127.0.0.1", host))
+    kubeconfig = write_kubeconfig(tmp_path / "config", server.url.replace("127.0.0.1", "localhost"))
     async with KubernetesBackend.connect(kubeconfig) as backend:
-        await asyncio.gather(*(write(backend) for _ in range(10)))
-        assert len(asked) == lookups
-        await backend.version()  # On a new connection, and the address may have changed.
-    assert len(asked) == 2 * lookups
+        first = asyncio.create_task(backend.get(LEASES, "team", "lease"))
+        await asked.get()
+        first.cancel()
+        await asyncio.wait([first])
+        answer.set()
+        await backend.get(LEASES, "team", "lease")
+    assert asked.empty()
 
 
 async def test_an_idle_connection_is_closed(scripted, monkeypatch):
-    monkeypatch.setattr("jobcore_k8s.http.limits.IDLE_TIMEOUT", 0.01)
+    monkeypatch.setattr("jobcore_k8s.http.pool._IDLE_SECONDS", 0.01)
     backend, connections = await scripted([OK])
     await write(backend)
     await asyncio.wait_for(connections[0], 20)
@@ -310,6 +295,7 @@ async def test_a_socks_proxy_resolves_the_name_and_carries_all(socks, authority,
     async with KubernetesBackend.connect(kubeconfig) as backend:
         assert await backend.list(PODS) == {"items": []}
         assert [chunk async for chunk in backend.logs("team", "p", "main")]
+    async with KubernetesBackend.connect(kubeconfig) as backend:
         with pytest.raises(TransportError, match=r"through socks5.*not allowed") as caught:
             await backend.version()
     assert not caught.value.may_have_applied
@@ -335,10 +321,11 @@ async def test_an_oidc_refresh_goes_through_a_socks_proxy(
         assert asked == [b"api.test"] * 2
 
 
-async def test_a_callers_client_does_not_go_around_its_socks_proxy(socks, server):
-    configuration = Configuration(server.url)
-    configuration.proxy = f"socks5://127.0.0.1:{socks[0]}"
+async def test_a_callers_client_goes_through_its_socks_proxy(socks, authority, tmp_path):
+    port, asked = socks
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    configuration = Configuration("https://api.test", ssl_ca_cert=str(tmp_path / "ca.pem"))
+    configuration.proxy = f"socks5://127.0.0.1:{port}"
     async with ApiClient(configuration) as client:
-        with pytest.raises(ConfigError, match="SOCKS"):
-            await KubernetesBackend(client).list(PODS)
-    assert not server.received
+        assert await KubernetesBackend(client).list(PODS) == {"items": []}
+    assert asked == [b"api.test"]

@@ -86,11 +86,9 @@ async def test_a_status_becomes_an_api_error(server, backend):
 @pytest.mark.parametrize(
     ("answer", "message"),
     [
-        (reply("404 page not found\n", 404), "404 NotFound: 404 page not found"),
-        (reply("<html>\n no \n</html>", 403), "403 Forbidden: <html> no </html>"),
+        (reply("<html>\n no \n</html>", 502), "502 BadGateway: <html> no </html>"),
         (reply({"kind": "Status", "details": 1}, 504), "504 Timeout"),
         (reply("", 599), "599 Unknown"),
-        (reply("", 302, {"Location": "/elsewhere"}), "302 Found"),
     ],
 )
 async def test_any_other_failure_becomes_one_line(server, backend, answer, message):
@@ -149,10 +147,10 @@ async def test_qps_charges_nothing_for_a_request_that_is_cancelled_while_it_wait
     assert sent == [0, 0, 1, 2]
 
 
-async def test_a_full_pool_does_not_hold_back_a_lease(server, kubeconfig, monkeypatch):
-    monkeypatch.setattr("jobcore_k8s.http.limits.POOL_SIZE", 1)
+async def test_a_full_pool_does_not_hold_back_a_lease(server, connect, monkeypatch):
+    monkeypatch.setattr("jobcore_k8s.http.link._POOL_SIZE", 1)
     server.replies = [hang]
-    async with KubernetesBackend.connect(kubeconfig) as backend:
+    async with connect() as backend:
         stuck = asyncio.create_task(backend.create(PODS, "team", {}))
         while not server.received:
             await asyncio.sleep(0.01)

@@ -1,5 +1,6 @@
 """What is sent again after a failure, and what is left to the caller."""
 
+from argparse import Namespace
 from functools import partial
 
 import pytest
@@ -7,6 +8,7 @@ from tenacity import AsyncRetrying
 
 from jobcore import PODS, ApiError, BackendError, TransportError
 from jobcore_k8s import KubernetesBackend
+from jobcore_k8s.commands.connection import connect
 from tests.support.control_plane import free_ports
 from tests.support.stub_server import failure, hang, hang_up, reply, write_kubeconfig
 
@@ -129,3 +131,18 @@ async def test_a_silent_server_times_out_once(server, kubeconfig, pauses, call):
         with pytest.raises(TransportError, match="timed out"):
             await call(backend)
     assert not pauses
+
+
+async def test_a_patient_caller_waits_out_ten_throttled_replies(server, kubeconfig, pauses, caplog):
+    server.fallback = too_many("32")
+    async with KubernetesBackend.connect(kubeconfig, retry_for=360) as backend:
+        with pytest.raises(ApiError, match="429"):
+            await backend.create(PODS, "team", {})
+    assert [int(pause) for pause in pauses] == [32] * 10
+    assert "asks us to wait 32 s" in caplog.text
+
+
+async def test_a_command_is_patient(server, kubeconfig, pauses):
+    server.replies = [too_many("30"), reply({"found": True})]
+    async with connect(Namespace(kubeconfig=kubeconfig, context=None)) as backend:
+        assert await backend.get(PODS, "team", "p") == {"found": True}

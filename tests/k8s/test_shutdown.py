@@ -44,7 +44,7 @@ async def test_streams_end_with_their_backend(server, connect):
 
 
 async def test_queued_writes_make_no_connection_afterwards(server, connect, monkeypatch):
-    monkeypatch.setattr("jobcore_k8s.http.limits.POOL_SIZE", 1)
+    monkeypatch.setattr("jobcore_k8s.http.link._POOL_SIZE", 1)
     server.fallback = hang
     async with connect() as backend:
         writes = [asyncio.create_task(backend.create(PODS, "team", {})) for _ in range(3)]

@@ -6,7 +6,6 @@ import socket
 from contextlib import AsyncExitStack, aclosing
 
 import pytest
-from kubernetes_asyncio.client import ApiClient, Configuration
 
 from jobcore import PODS, ApiError, TransportError
 from jobcore_k8s import KubernetesBackend
@@ -28,7 +27,7 @@ async def test_events_arrive_whole_however_they_are_cut(server, backend, size):
     events = await watched(backend, timeout=300)
     assert events == [("ADDED", {"n": 1}), ("BOOKMARK", {"n": 2}), ("DELETED", {"n": 3})]
     assert [each.target for each in server.received] == [
-        "/api/v1/pods?watch=true&allowWatchBookmarks=true&resourceVersion=7&timeoutSeconds=300"
+        "/api/v1/pods?watch=true&allowWatchBookmarks=true&resourceVersion=7&timeoutSeconds=12"
     ]
 
 
@@ -145,12 +144,10 @@ async def test_the_kernel_is_asked_to_probe_a_silent_stream(server, backend, mon
     assert server.url in probed
 
 
-async def test_streams_take_nothing_from_the_pool(server):
-    configuration = Configuration(server.url)
-    configuration.connection_pool_maxsize = 1
+async def test_streams_take_nothing_from_the_pool(server, connect, monkeypatch):
+    monkeypatch.setattr("jobcore_k8s.http.link._POOL_SIZE", 1)
     server.replies = [stream(line("ADDED"), then=hang)] * 4 + [reply({"found": True})]
-    async with ApiClient(configuration) as client, AsyncExitStack() as stack, asyncio.timeout(20):
-        backend = KubernetesBackend(client)
+    async with connect() as backend, AsyncExitStack() as stack, asyncio.timeout(20):
         for _ in range(2):
             watch = backend.watch(PODS, resource_version="1")
             for each in (watch, backend.logs("team", "p", "main", follow=True)):

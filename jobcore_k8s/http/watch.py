@@ -1,0 +1,62 @@
+"""A watch that notices a dead connection within 17 s.
+
+HTTP/1.1 has no ping, and a load balancer that has lost the server still answers TCP's keep-alive.
+So a watch is a series of short requests, each of which the server must end on time. The next one
+resumes from the last event or bookmark, on the same pool.
+"""
+
+import math
+import time
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
+from contextlib import aclosing
+
+from jobcore.backend import TransportError, WatchEvent
+from jobcore_k8s.http.replies import LineSplitter, parse_event
+from jobcore_k8s.http.transport import Transport
+
+_REQUEST_SECONDS = 12
+_GRACE_SECONDS = 5
+
+
+async def watch(
+    transport: Transport, path: Callable[[str, int | None], str], version: str, timeout: int | None
+) -> AsyncGenerator[WatchEvent, None]:
+    """`path` takes the resourceVersion and the timeoutSeconds of one request."""
+    if version in ("", "0"):  # It starts with every object, in any order, so it cannot be resumed.
+        lengths: Iterable[int | None] = [timeout]
+    else:
+        lengths = _request_lengths(timeout)
+    for seconds in lengths:
+        started = time.monotonic()
+        async with aclosing(_events(transport, path(version, seconds), seconds)) as events:
+            async for event in events:
+                version = event.object.get("metadata", {}).get("resourceVersion", version)
+                yield event
+        if seconds and time.monotonic() - started < 0.9 * seconds:
+            return  # The server ended it early, as before a restart. The caller must know.
+
+
+def _request_lengths(timeout: int | None) -> Iterator[int]:
+    end = time.monotonic() + (timeout or math.inf)
+    while (seconds := round(min(_REQUEST_SECONDS, end - time.monotonic()))) > 0:
+        yield seconds
+
+
+async def _events(
+    transport: Transport, path: str, seconds: int | None
+) -> AsyncGenerator[WatchEvent, None]:
+    silence = seconds and seconds + min(seconds, _GRACE_SECONDS)
+    lines = LineSplitter()
+    try:
+        async with aclosing(transport.stream(path, silence)) as chunks:
+            async for chunk in chunks:
+                for line in lines.feed(chunk):
+                    if line:
+                        yield parse_event(line)
+    except TransportError as error:
+        if error.may_have_applied and isinstance(error.__cause__, TimeoutError):
+            # The other watches, and the writes in flight, went through the same load balancer.
+            await transport.link.drop_all()
+        raise
+    if lines.unfinished:
+        yield parse_event(bytes(lines.unfinished))
