@@ -7,7 +7,7 @@ import builtins
 import math
 import os
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import TYPE_CHECKING, Literal, Self
 
 import orjson
@@ -50,7 +50,7 @@ class KubernetesBackend:
     A write is resent only if it cannot have applied: after a 401, a 429, a 307, a 308 or a failed
     connect.
 
-    Connecting may take 5 s after the name is looked up. Requests share up to 320 connections;
+    Connecting may take 5 s after the name is looked up. Requests share a pool of 320 connections;
     leases, watches and logs never wait for one. An event may be 64 MiB, and a kubeconfig 16 MiB.
     In a reply nested over 255 deep, what lies below level 100 is `bytes` of JSON, which a write
     sends back unchanged.
@@ -87,6 +87,7 @@ class KubernetesBackend:
         self._ordinary = Transport(link, link.work, timeout, rule, retry_for, throttle)
         # A lease never waits behind the work, for the rate limit or for a connection.
         self._urgent = Transport(link, link.urgent, timeout, retry.when_safe, retry_for)
+        self._streams = Transport(link, link.streams, timeout, retry.when_safe, retry_for)
         self._single_attempt = Transport(link, link.work, timeout, retry.never, 0)
 
     @classmethod
@@ -182,7 +183,7 @@ class KubernetesBackend:
                 timeoutSeconds=seconds,
             )
 
-        return watch(self._urgent, path, resource_version, timeout)
+        return watch(self._streams, path, resource_version, timeout)
 
     async def get(self, resource: Resource, namespace: str | None, name: str) -> Json:
         return await self._transport(resource).request("GET", paths.item(resource, namespace, name))
@@ -283,8 +284,8 @@ class KubernetesBackend:
             timestamps=timestamps,
             sinceTime=since_time,
         )
-        silence = None if follow else self._urgent.timeout
-        async with aclosing(self._urgent.stream(path, silence)) as chunks:
+        silence = None if follow else self._streams.timeout
+        async with self._streams.stream(path, silence) as chunks:
             async for chunk in chunks:
                 yield chunk
 

@@ -19,6 +19,7 @@ from jobcore.model.resources import BATCH_JOBS, JOBS, LEASES, Resource
 from jobcore.model.wire import Json
 from jobcore_k8s.commands.permissions import LEASE_RULE, Rule, optional_rules, work_rules
 from jobcore_k8s.commands.shard import Lease, Shard
+from jobcore_k8s.errors import ErrorPage
 
 if TYPE_CHECKING:
     from jobcore_k8s.backend import KubernetesBackend
@@ -55,7 +56,7 @@ async def check_cluster(backend: KubernetesBackend, shard: Shard, lease: Lease |
         raise CommandError(f"Kubernetes 1.{minor} drops a Job's spec.managedBy; {_USE_BATCH_JOBS}")
     gated = shard.resource == JOBS and minor is not None and minor < _ALWAYS_SINCE
 
-    checks: list[asyncio.Task[Any]] = [asyncio.create_task(_check_resource(backend, shard))]
+    checks: list[asyncio.Task[Any]] = [asyncio.create_task(_check_resource(backend, shard, minor))]
     if lease:
         checks.append(asyncio.create_task(_check_lease_namespace(backend, lease)))
     gate = asyncio.create_task(_keeps_managed_by(backend, shard)) if gated else None
@@ -111,14 +112,14 @@ async def _minor_version(backend: KubernetesBackend) -> int | None:
             version = await backend.version()
     except TimeoutError:
         raise CommandError(f"the cluster gave no answer in {_FIRST_ANSWER_TIMEOUT:g} s") from None
-    except ApiError as error:
+    except (ApiError, ErrorPage) as error:  # A gateway may hide /version, and serve the rest.
         if error.code == 401:
             raise
         return None
     return minor_of(version)
 
 
-async def _check_resource(backend: KubernetesBackend, shard: Shard) -> None:
+async def _check_resource(backend: KubernetesBackend, shard: Shard, minor: int | None) -> None:
     namespace = min(shard.namespaces, default=None)
     try:
         await backend.list(shard.resource, namespace, label_selector=shard.selector, limit=1)
@@ -129,6 +130,10 @@ async def _check_resource(backend: KubernetesBackend, shard: Shard) -> None:
             raise CommandError(f"the cluster does not serve {shard.resource}; {cure}") from error
         if error.code == 400 and shard.selector:
             raise CommandError(f"invalid --selector: {error}") from error
+        raise
+    except ErrorPage as error:
+        if minor is None:  # Nothing so far has come from an API server.
+            raise CommandError(f"{error}; check the server's URL") from error
         raise
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import aiohttp
 from aiohttp import ClientResponse, ClientSession
@@ -31,15 +32,23 @@ _WARNINGS_REMEMBERED = 1000
 _WARNING = re.compile(r'\b299 \S+ "((?:[^"\\]|\\.)*)"')
 
 
+class Request(NamedTuple):
+    method: str
+    url: URL
+    headers: dict[str, str]
+    options: dict[str, Any]  # For `ClientSession.request`.
+
+
 class Link:
     """The credentials and the connections for one cluster.
 
-    Leases and streams use the `urgent` pool, which has no limit, so they never wait behind `work`.
+    Only `work` has a limit. Leases use `urgent`, so that they never wait behind work, and are
+    spared when a dead watch takes the other connections with it.
     """
 
     def __init__(self, source: AccessSource) -> None:
         self.credentials = Credentials(source)
-        self.work, self.urgent = Pool(_POOL_SIZE), Pool(0)
+        self._pools = self.work, self.streams, self.urgent = Pool(_POOL_SIZE), Pool(0), Pool(0)
         self._warn_once = lru_cache(_WARNINGS_REMEMBERED)(_warn)
 
     @asynccontextmanager
@@ -49,69 +58,55 @@ class Link:
         """A successful response. Any failure, of reading its body too, is a BackendError."""
         pool.require_open()  # Before a credential plugin is run.
         route = await self.credentials.route()
-        send = partial(self.send, route, method, route.url(path), headers, options)
+        send = partial(self.send, route, Request(method, route.url(path), headers, options))
         try:
             async with pool.exchange(route.access.proxy, send) as response:
                 if response.status >= 300:
                     raise refusal(response, await response.read())
                 yield response
         except NETWORK_ERRORS as error:
+            if isinstance(error, TimeoutError):
+                await self.drop_idle()
             raise transport_error(error, route.access.server, route.access.proxy) from error
+        except asyncio.CancelledError:
+            if pool is self.urgent:  # This is how a lease's own, shorter timeout looks from here.
+                await self.drop_idle()
+            raise
 
-    async def send(
-        self,
-        route: Route,
-        method: str,
-        url: URL,
-        headers: dict[str, str],
-        options: dict[str, Any],
-        session: ClientSession,
-    ) -> ClientResponse:
+    async def send(self, route: Route, request: Request, session: ClientSession) -> ClientResponse:
         """The last response, whatever its status. Raises aiohttp's errors."""
-        response = await _follow_redirects(route, method, url, headers, options, session)
+        response = await _follow_redirects(route, request, session)
         if response.status == 401 and (renewed := await self.credentials.replace(route)):
             response.release()
-            response = await _follow_redirects(renewed, method, url, headers, options, session)
+            response = await _follow_redirects(renewed, request, session)
         for header in response.headers.getall("Warning", ()):
             for quoted in _WARNING.findall(header):
                 self._warn_once(quoted)
         return response
 
     async def drop_idle(self) -> None:
-        await self.urgent.drop_idle()
-        await self.work.drop_idle()
-
-    async def drop_all(self) -> None:
-        await self.work.drop_all()
-        await self.urgent.drop_all()
+        """After a timeout: a load balancer that forgot one connection may have forgotten all."""
+        await asyncio.gather(*(pool.drop_idle() for pool in self._pools))
 
     async def close(self) -> None:
-        await self.work.close()
-        await self.urgent.close()
+        await asyncio.gather(*(pool.close() for pool in self._pools))
         await self.credentials.close()
 
 
 async def _follow_redirects(
-    route: Route,
-    method: str,
-    url: URL,
-    headers: dict[str, str],
-    options: dict[str, Any],
-    session: ClientSession,
+    route: Route, request: Request, session: ClientSession
 ) -> ClientResponse:
     """aiohttp's own way would show another host the client certificate and Impersonate headers."""
+    method, url, headers, options = request
+    options = options | {
+        "allow_redirects": False,
+        "middlewares": () if method in ("POST", "PATCH") else (_send_once,),
+    }
     hop, redirects = route, 0
-    middlewares = () if method in ("POST", "PATCH") else (_send_once,)
     while True:
+        credentials = hop.options(headers if hop is route else {})
         try:
-            response = await session.request(
-                method,
-                url,
-                allow_redirects=False,
-                middlewares=middlewares,
-                **hop.options(headers),
-                **options,
-            )
+            response = await session.request(method, url, **credentials, **options)
         except _Broken as broken:
             raise broken.error from broken.error.__cause__
         target = _redirect_target(response) if redirects < _MOST_REDIRECTS else None
@@ -124,7 +119,7 @@ async def _follow_redirects(
 def _redirect_target(response: ClientResponse) -> URL | None:
     if response.status in _REDIRECTS and (location := response.headers.get("Location")):
         with suppress(ValueError):
-            return response.url.join(URL(location, encoded=True)).with_user(None)
+            return response.url.join(URL(location)).with_user(None)
     return None
 
 

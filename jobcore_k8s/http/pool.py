@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from aiohttp import ClientResponse, ClientSession
 from attrs import define, field
@@ -81,8 +81,11 @@ class Pool:
         dropped, self._open, self._current = self._open, set(), None
         for generation in dropped:
             for response in generation.responses:
+                if response.connection and response.connection.transport:
+                    response.connection.transport.abort()  # TLS would wait for a goodbye.
                 response.close()  # Closing the session would leave its reader waiting for ever.
-        await asyncio.gather(*(generation.session.close() for generation in dropped))
+        with suppress(TimeoutError):  # Plain HTTP would wait until a write's body has been taken.
+            await asyncio.wait_for(asyncio.gather(*(each.session.close() for each in dropped)), 1)
 
     async def close(self) -> None:
         self._closed = True

@@ -66,7 +66,7 @@ def refusal(response: ClientResponse, body: bytes) -> BackendError:
 def parse_event(line: bytes) -> WatchEvent:
     event = decode(line)
     kind, subject = event.get("type"), event.get("object")
-    if type(subject) is dict:
+    if type(subject) is dict and type(subject.get("metadata", {})) is dict:
         if kind in _EVENT_TYPES:
             return WatchEvent(kind, subject)
         if kind == "ERROR":

@@ -22,7 +22,7 @@ RetryRule = Callable[[BaseException, bool], bool]
 
 _ATTEMPTS = 3
 _ATTEMPTS_WHEN_TOLD_TO_WAIT = 11  # As for kubectl.
-_NOTICEABLE_PAUSE = 3.0
+_NOTICEABLE_WAIT = 3.0
 _FIRST_PAUSE = 0.05
 
 
@@ -87,5 +87,5 @@ def _pause(state: RetryCallState) -> float:
 
 
 def _explain_pause(state: RetryCallState) -> None:
-    if (seconds := _retry_after(state)) >= _NOTICEABLE_PAUSE:
+    if (seconds := _retry_after(state)) and state.idle_for >= _NOTICEABLE_WAIT:
         logger.warning("The cluster is busy, and asks us to wait %g s", seconds)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import socket
-from collections.abc import AsyncGenerator, Awaitable, Callable
-from contextlib import AsyncExitStack, suppress
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from typing import TypeVar
 
@@ -55,7 +55,8 @@ class Transport:
         response, _ = await self._with_retries(partial(self._send, "GET", path), path)
         return date_of(response)
 
-    async def stream(self, path: str, silence: float | None) -> AsyncGenerator[bytes, None]:
+    @asynccontextmanager
+    async def stream(self, path: str, silence: float | None) -> AsyncIterator[AsyncIterable[bytes]]:
         """A reply's body as it comes. It times out after `silence` seconds without data."""
         limits = ClientTimeout(sock_connect=_CONNECT_TIMEOUT, sock_read=silence)
 
@@ -65,14 +66,13 @@ class Transport:
                 async with asyncio.timeout(self.timeout):
                     return await stack.enter_async_context(exchange)
             except TimeoutError as error:
-                await self.pool.drop_idle()
+                await self.link.drop_idle()
                 raise transport_error(error, "the cluster") from error
 
         async with AsyncExitStack() as stack:
             response = await self._with_retries(attempt, path)
             _probe_when_silent(response)
-            while chunk := await response.content.readany():
-                yield chunk
+            yield response.content.iter_any()
 
     async def _send(
         self, method: str, path: str, body: bytes | None = None, content_type: str = JSON
@@ -86,16 +86,10 @@ class Transport:
         else:
             limits = ClientTimeout(total=self.timeout, sock_connect=_CONNECT_TIMEOUT)
         headers = {"Content-Type": content_type}
-        try:
-            async with self.link.exchange(
-                self.pool, method, path, headers, data=body, timeout=limits
-            ) as response:
-                return response, await response.read()
-        except asyncio.CancelledError:
-            if self.pool is self.link.urgent:
-                # A lease's caller gave up waiting. Its next try must not meet a dead connection.
-                await self.link.drop_idle()
-            raise
+        async with self.link.exchange(
+            self.pool, method, path, headers, data=body, timeout=limits
+        ) as response:
+            return response, await response.read()
 
     async def _with_retries(
         self, send: Callable[[], Awaitable[T]], path: str, *, write: bool = False

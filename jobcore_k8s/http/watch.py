@@ -5,12 +5,13 @@ So a watch is a series of short requests, each of which the server must end on t
 resumes from the last event or bookmark, on the same pool.
 """
 
+import asyncio
 import math
 import time
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
 from contextlib import aclosing
 
-from jobcore.backend import TransportError, WatchEvent
+from jobcore.backend import WatchEvent
 from jobcore_k8s.http.replies import LineSplitter, parse_event
 from jobcore_k8s.http.transport import Transport
 
@@ -47,16 +48,15 @@ async def _events(
 ) -> AsyncGenerator[WatchEvent, None]:
     silence = seconds and seconds + min(seconds, _GRACE_SECONDS)
     lines = LineSplitter()
-    try:
-        async with aclosing(transport.stream(path, silence)) as chunks:
+    async with transport.stream(path, silence) as chunks:
+        try:
             async for chunk in chunks:
                 for line in lines.feed(chunk):
                     if line:
                         yield parse_event(line)
-    except TransportError as error:
-        if error.may_have_applied and isinstance(error.__cause__, TimeoutError):
+        except TimeoutError:
             # The other watches, and the writes in flight, went through the same load balancer.
-            await transport.link.drop_all()
-        raise
+            await asyncio.gather(transport.link.streams.drop_all(), transport.link.work.drop_all())
+            raise
     if lines.unfinished:
         yield parse_event(bytes(lines.unfinished))

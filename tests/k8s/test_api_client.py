@@ -116,3 +116,12 @@ async def test_closing_the_callers_client_closes_all_its_backends(server):
         del one, other, client, log, call
         gc.collect()
     assert not [each for each in leaks if "aiohttp.client" in str(each.message)]
+
+
+async def test_the_callers_own_headers_do_not_follow_a_redirect(identified, tls_server, tls):
+    async with stub_server(tls) as other, identified.api_client() as api:
+        api.set_default_header("X-Gateway-Key", "s3cret")
+        tls_server.replies, other.replies = [reply("", 302, {"Location": other.url})], [SCALE]
+        await AppsV1Api(api).read_namespaced_deployment_scale("d", "team")
+    assert "X-Gateway-Key" in tls_server.received[0].headers
+    assert "X-Gateway-Key" not in other.received[0].headers

@@ -120,3 +120,15 @@ async def test_a_gate_that_cannot_be_probed_gets_a_warning_if_off_by_default(
     server.fallback = cluster(minor, denied={"create jobs"}, jobs=jobs)
     await check_cluster(backend, Shard(), None)
     assert ("JobManagedBy" in caplog.text) == warns
+
+
+async def test_a_gateway_may_hide_the_version(server, backend):
+    server.replies, server.fallback = [reply("<html>", 403)] * 3, cluster()
+    await check_cluster(backend, Shard(), LEASE)
+    assert [each.target for each in server.received].count("/version") == 3
+
+
+async def test_a_server_that_is_no_cluster_stops_the_start(server, backend):
+    server.fallback = reply("<html>", 404)
+    with pytest.raises(CommandError, match=r"404 NotFound: <html>; check the server's URL"):
+        await check_cluster(backend, Shard(), LEASE)

@@ -104,7 +104,28 @@ async def test_after_a_lease_request_is_given_up_no_idle_connection_is_used(bala
     await asyncio.wait_for(fill_pools(balanced), 30)
 
 
-async def test_a_slow_lease_does_not_fail_the_writes_in_flight(server, backend):
+def lease(backend):
+    return backend.patch(LEASES, "team", "lease", {})
+
+
+def write(backend):
+    return backend.create(PODS, "team", {})
+
+
+def short_watch(backend):
+    return anext(backend.watch(PODS, resource_version="1", timeout=1))
+
+
+@pytest.mark.parametrize(
+    ("spared", "failing", "its_reply"),
+    [
+        (write, lambda backend: asyncio.wait_for(lease(backend), 0.2), hang),
+        (write, short_watch, hang),
+        (lease, short_watch, stream(then=hang)),
+    ],
+    ids=["a slow lease", "a watch that never opens", "a dead watch"],
+)
+async def test_what_a_timeout_leaves_in_flight(server, balanced, spared, failing, its_reply):
     arrived, answer = asyncio.Event(), asyncio.Event()
 
     async def slowly(request):
@@ -112,14 +133,14 @@ async def test_a_slow_lease_does_not_fail_the_writes_in_flight(server, backend):
         await answer.wait()
         return await reply({"made": True})(request)
 
-    await fill_pools(backend)
-    server.replies = [slowly, hang]
-    write = asyncio.create_task(backend.create(PODS, "team", {}))
+    await fill_pools(balanced)
+    server.replies, server.fallback = [slowly], its_reply
+    in_flight = asyncio.create_task(spared(balanced))
     await arrived.wait()
-    with pytest.raises(TimeoutError):
-        await asyncio.wait_for(backend.patch(LEASES, "team", "lease", {}), 0.05)
+    with pytest.raises((TimeoutError, TransportError)):
+        await failing(balanced)
     answer.set()
-    assert await write == {"made": True}
+    assert await in_flight == {"made": True}
 
 
 @pytest.fixture

@@ -58,6 +58,7 @@ async def test_an_error_event_is_raised(server, backend):
         stream(line("ADDED")[:9]),
         stream(b"Too many requests\n"),
         stream(b'{"type": "ADDED", "object": "text"}\n'),
+        stream(line("ADDED", metadata=None)),
     ],
 )
 async def test_a_broken_event_is_a_transport_error(server, backend, answer):
