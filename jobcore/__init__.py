@@ -11,6 +11,7 @@ from jobcore.backend import (
     TransportError,
     WatchEvent,
 )
+from jobcore.backend_wrapper import BackendWrapper, Call
 from jobcore.clock import Clock, SystemClock, Timer
 from jobcore.controller.cleanup import release_all_pods
 from jobcore.controller.controller import Controller
@@ -61,6 +62,8 @@ __all__ = [
     "ApiError",
     "Backend",
     "BackendError",
+    "BackendWrapper",
+    "Call",
     "Clock",
     "Condition",
     "Controller",

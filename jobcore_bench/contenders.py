@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, TypeAlias, cast
 from attrs import frozen
 
 from jobcore import JOBS, PODS, Action, Backend, Controller, JobState, Resource
-from jobcore.controller.syncer import STAND_IN
 from jobcore.model.keys import DEFAULT_MANAGER
 from jobcore.runtime import Reconciler
 from jobcore.runtime.parts import RunningParts, Shared
@@ -70,9 +69,6 @@ class Contender:
     ) -> AsyncIterator[None]:
         backend = cast(Backend, metered)
         async with AsyncExitStack() as stack:
-            if self.sync:
-                token = STAND_IN.set(_reporting(self.sync, metered.report_bug))
-                stack.callback(STAND_IN.reset, token)
             if not self.replaces_jobcore:
                 controller = Controller(
                     backend,
@@ -81,6 +77,7 @@ class Contender:
                     else [MANAGER, None, DEFAULT_MANAGER],
                     namespaces=[namespace],
                     metrics=None if self.reconciler else times,
+                    sync=_reporting(self.sync, metered.report_bug) if self.sync else None,
                 )
                 await stack.enter_async_context(controller)
             if self.reconciler:

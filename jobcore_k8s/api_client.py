@@ -17,7 +17,7 @@ from kubernetes_asyncio.stream import WsApiClient
 from yarl import URL
 
 from jobcore_k8s.config.sources import ClientSource
-from jobcore_k8s.http.link import Link, Request
+from jobcore_k8s.http.link import Link, Outgoing
 from jobcore_k8s.http.route import Route
 from jobcore_k8s.sessions import new_session
 
@@ -80,7 +80,7 @@ class _LinkedSession:
         self, method: str, url: str, headers: dict[str, str], **options: Any
     ) -> aiohttp.ClientResponse:
         options["read_bufsize"] = 2**21  # As in the client's own session, for long watch events.
-        request = Request(method, URL(url), headers, options)
+        request = Outgoing(method, URL(url), headers, options)
         return await self._link.send(self._route, request, self._session)
 
     def ws_connect(self, url: str, headers: dict[str, str], **options: Any) -> Any:

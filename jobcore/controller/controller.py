@@ -9,7 +9,7 @@ from jobcore.controller.batch import Wiring
 from jobcore.controller.hooks import BeforeCreate
 from jobcore.controller.observer import Metrics, Observer, OnFinished
 from jobcore.controller.server_time import ServerTime
-from jobcore.controller.syncer import JobSyncer
+from jobcore.controller.syncer import JobSyncer, SyncFunction
 from jobcore.controller.view import JobKey, View
 from jobcore.controller.window import WriteWindow
 from jobcore.job import Job
@@ -20,6 +20,7 @@ from jobcore.runtime.limiters import ExponentialBackoff
 from jobcore.runtime.parts import ControlLoop, Part, RunningParts, Shared
 from jobcore.runtime.queue import WorkQueue
 from jobcore.runtime.service import Service
+from jobcore.sync.job import sync_job
 
 RETRY_BASE, RETRY_MAX = 1, 60
 SLOW_SECONDS = 5
@@ -35,7 +36,7 @@ class Controller(Service, Part):
 
     `before_create(job, pod)` may change the pod's manifest, or return another. If it raises, the
     create counts as refused. `on_finished(job)` is called when a Job is seen to end. Either may
-    be async.
+    be async. `sync(state)` decides in the place of `sync_job`, and may call it.
 
     Entering waits for the caches to fill. It raises ApiError if the server refuses to list, and
     waits out any other failure. In a Manager it is not entered. It then writes only while that
@@ -55,6 +56,7 @@ class Controller(Service, Part):
         before_create: BeforeCreate | None = None,
         on_finished: OnFinished | None = None,
         metrics: Metrics | None = None,
+        sync: SyncFunction | None = None,
     ) -> None:
         if workers < 1:
             raise ValueError(f"workers must be at least 1, not {workers}")
@@ -63,6 +65,7 @@ class Controller(Service, Part):
         self._kind, self._namespaces, self._selector = kind, namespaces, selector
         self._policy, self._workers, self._metrics = policy, workers, metrics
         self._before_create, self._on_finished = before_create, on_finished
+        self._sync = sync or sync_job
         self._loop: ControlLoop[JobKey] | None = None
         self._alone: RunningParts | None = None
 
@@ -102,7 +105,7 @@ class Controller(Service, Part):
         self._observer = observer = Observer(backend, metrics, self._on_finished)
         time, window = ServerTime(backend), WriteWindow(backend)
         wiring = Wiring(backend, view, observer, time, window, self._before_create)
-        self._syncer = JobSyncer(wiring, self._queue, metrics)
+        self._syncer = JobSyncer(wiring, self._queue, metrics, self._sync)
         self._loop = ControlLoop(
             self._queue,
             self._syncer.reconcile,

@@ -5,6 +5,7 @@ import logging
 import math
 
 from jobcore.backend import Backend, BackendError
+from jobcore.backend_wrapper import BackendWrapper, MissingVerb
 from jobcore.model.wire import Json, format_duration, parse_time
 
 logger = logging.getLogger(__name__)
@@ -22,7 +23,7 @@ class ServerTime:
 
     def __init__(self, backend: Backend) -> None:
         self._clock = backend.clock
-        self._ask = getattr(backend, "server_time", None)
+        self._ask = BackendWrapper(backend).server_time
         self._offset = 0.0
         self._warning: str | None = None
         self._due_at = -math.inf
@@ -35,19 +36,19 @@ class ServerTime:
     @property
     def is_due(self) -> bool:
         """Whether to `measure`: at first, now and then, and when our clock has been set."""
-        if self._ask is None:
-            return False
         was_set = abs(self._own_epoch() - self._epoch) > _TOLERANCE
         return was_set or self._clock.monotonic() >= self._due_at
 
     async def measure(self) -> None:
         async with self._measuring:
-            if not (self._ask and self.is_due):
+            if not self.is_due:
                 return
-            asked_at, pause = self._clock.now(), MEASURE_EVERY
+            asked_at, pause = self._clock.now(), float(MEASURE_EVERY)
             try:
                 async with self._clock.timeout(LONGEST_WAIT):
                     self._compare(await self._ask(), asked_at)
+            except MissingVerb:
+                pause = math.inf
             except (BackendError, TimeoutError) as error:
                 logger.info("Cannot read the API server's clock: %r", error)
                 pause = RETRY_AFTER

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 
 from jobcore.backend import Backend, BackendError
+from jobcore.backend_wrapper import BackendWrapper
 from jobcore.model.wire import Json
 
 _LONGEST_WAIT = 5
@@ -17,9 +18,8 @@ def minor_of(version: Json) -> int | None:
 
 
 async def ask_minor_version(backend: Backend) -> int | None:
-    """None if the backend has no `version()`, or it gives no answer."""
-    if ask := getattr(backend, "version", None):
-        with suppress(BackendError, TimeoutError):
-            async with backend.clock.timeout(_LONGEST_WAIT):
-                return minor_of(await ask())
+    """None if the backend cannot tell."""
+    with suppress(BackendError, TimeoutError):
+        async with backend.clock.timeout(_LONGEST_WAIT):
+            return minor_of(await BackendWrapper(backend).version())
     return None

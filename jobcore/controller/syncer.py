@@ -1,8 +1,7 @@
 """One visit to one Job: read the caches, call sync_job, apply its actions, and learn from them."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
-from contextvars import ContextVar
 from operator import attrgetter
 
 from attrs import Factory, define, evolve
@@ -21,17 +20,16 @@ from jobcore.runtime.service import background
 from jobcore.sync import ledger_memory
 from jobcore.sync.actions import Action, AdoptPod, RecordEvent
 from jobcore.sync.draft import MAX_PER_SYNC
-from jobcore.sync.job import sync_job
 from jobcore.sync.learning import learn
 from jobcore.sync.pods import is_adoptable
 from jobcore.sync.rules import suspend
 from jobcore.sync.state import DEFAULT_MINOR, JobState, WriteMemory
 
+SyncFunction = Callable[[JobState], Sequence[Action]]
+
 BACKLOG = 8  # With so many Jobs waiting for a worker, the controller is busy.
 FOREIGN_RECHECK_SECONDS = 30
 QUOTA_RETRY_SECONDS = 4
-# `jobcore bench` sets this, to measure another function in the place of sync_job.
-STAND_IN: ContextVar[Callable[[JobState], tuple[Action, ...]]] = ContextVar("stand_in")
 _lessons = attrgetter(
     "in_doubt", "taken", "refusal", "refused_indexes", "creates_work", "strict_start_time"
 )
@@ -54,7 +52,10 @@ class JobMemory:
 class JobSyncer:
     """The View calls `job_changed` and `enqueue`, and the queue's workers call `reconcile`."""
 
-    def __init__(self, wiring: Wiring, queue: WorkQueue[JobKey], metrics: Metrics | None) -> None:
+    def __init__(
+        self, wiring: Wiring, queue: WorkQueue[JobKey], metrics: Metrics | None, sync: SyncFunction
+    ) -> None:
+        self._decide = sync
         self.memory: dict[JobKey, JobMemory] = {}
         self.caches_are_filled = False
         self._wiring = wiring
@@ -126,7 +127,7 @@ class JobSyncer:
             minor = await ask_minor_version(self._wiring.backend)
         started = self._clock.monotonic()
         state = self._state_of(job, memory, uncached, minor or DEFAULT_MINOR)
-        batch = Batch(self._wiring, state, STAND_IN.get(sync_job)(state))
+        batch = Batch(self._wiring, state, self._decide(state))
 
         backlogged = len(self._queue) >= BACKLOG or self._wiring.window.server_is_busy
         delay = memory.pace.write_delay(batch, started, backlogged=backlogged)
@@ -201,7 +202,7 @@ class JobSyncer:
             builtin = live.get("apiVersion") == "batch/v1" and manager == keys.BUILTIN_MANAGER
             pods = [pod for pod in pods if builtin and pod.ordinal is None]
         state = JobState(None, pods, self._clock.now())
-        batch = Batch(self._wiring, state, STAND_IN.get(sync_job)(state))
+        batch = Batch(self._wiring, state, self._decide(state))
         await batch.apply()
         return batch
 

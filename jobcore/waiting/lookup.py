@@ -7,6 +7,7 @@ from contextlib import suppress
 from attrs import evolve
 
 from jobcore.backend import ApiError, Backend, BackendError
+from jobcore.backend_wrapper import BackendWrapper
 from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.batch_job import BATCH_JOB
@@ -66,11 +67,10 @@ def pod_selector(job: Job) -> str:
 
 async def server_lead(backend: Backend) -> float:
     """How far the clock that stamps objects is ahead of ours. It is 0 if that cannot be told."""
-    if ask := getattr(backend, "server_time", None):
-        with suppress(BackendError, TimeoutError):
-            async with backend.clock.timeout(_SECONDS_TO_READ_CLOCK):
-                lead: float = await ask() - backend.clock.now()
-            return lead if abs(lead) > CLOCK_TOLERANCE else 0
+    with suppress(BackendError, TimeoutError):
+        async with backend.clock.timeout(_SECONDS_TO_READ_CLOCK):
+            lead = await BackendWrapper(backend).server_time() - backend.clock.now()
+        return lead if abs(lead) > CLOCK_TOLERANCE else 0
     return 0
 
 

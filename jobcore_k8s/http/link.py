@@ -32,7 +32,7 @@ _WARNINGS_REMEMBERED = 1000
 _WARNING = re.compile(r'\b299 \S+ "((?:[^"\\]|\\.)*)"')
 
 
-class Request(NamedTuple):
+class Outgoing(NamedTuple):
     method: str
     url: URL
     headers: dict[str, str]
@@ -58,7 +58,7 @@ class Link:
         """A successful response. Any failure, of reading its body too, is a BackendError."""
         pool.require_open()  # Before a credential plugin is run.
         route = await self.credentials.route()
-        send = partial(self.send, route, Request(method, route.url(path), headers, options))
+        send = partial(self.send, route, Outgoing(method, route.url(path), headers, options))
         try:
             async with pool.exchange(route.access.proxy, send) as response:
                 if response.status >= 300:
@@ -73,7 +73,7 @@ class Link:
                 await self.drop_idle()
             raise
 
-    async def send(self, route: Route, request: Request, session: ClientSession) -> ClientResponse:
+    async def send(self, route: Route, request: Outgoing, session: ClientSession) -> ClientResponse:
         """The last response, whatever its status. Raises aiohttp's errors."""
         response = await _follow_redirects(route, request, session)
         if response.status == 401 and (renewed := await self.credentials.replace(route)):
@@ -94,7 +94,7 @@ class Link:
 
 
 async def _follow_redirects(
-    route: Route, request: Request, session: ClientSession
+    route: Route, request: Outgoing, session: ClientSession
 ) -> ClientResponse:
     """aiohttp's own way would show another host the client certificate and Impersonate headers."""
     method, url, headers, options = request
