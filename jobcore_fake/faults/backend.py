@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import builtins
 from collections.abc import AsyncGenerator, Awaitable, Callable, Collection
 from contextlib import aclosing, suppress
 from copy import deepcopy
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from jobcore import (
     PODS,
@@ -19,7 +18,7 @@ from jobcore import (
     TransportError,
     WatchEvent,
 )
-from jobcore.backend import SupportsBugReports, forward_capabilities
+from jobcore.backend_wrapper import BackendWrapper, Call
 from jobcore_fake.api import ApiServer
 from jobcore_fake.faults.dice import Dice
 from jobcore_fake.faults.process_clock import ProcessClock
@@ -42,7 +41,9 @@ class SharedParts(NamedTuple):
     send_later: Callable[[float, Callable[[], Awaitable[object]]], None]
 
 
-class FaultyBackend:
+class FaultyBackend(BackendWrapper):
+    clock: ProcessClock
+
     def __init__(
         self,
         shared: SharedParts,
@@ -52,27 +53,50 @@ class FaultyBackend:
         *,
         restarted: bool,
     ) -> None:
-        self.clock = clock
-        self._api, self._inner, self._dice, self._send_later = shared
+        super().__init__(shared.backend, clock=clock)
+        self._api, _, self._dice, self._send_later = shared
         self._process = process
         self._crash = crash
         self._restarted = restarted
         self._listed: set[Resource] = set()
         self._behind_until: dict[Resource, float] = {}
         self._watch_faults = WatchFaults(self._dice, clock, process)
-        forward_capabilities(
-            self._inner,
-            self,
-            apply=partial(self._optional_write, "apply"),
-            replace=partial(self._optional_write, "replace"),
-            report_bug=self._report_bug,
+
+    async def request(self, call: Call) -> Any:
+        forward, resource = super().request, call.resource
+        if resource is None or not hasattr(self.inner, call.verb):
+            return await forward(call)
+        if call.verb == "list":
+            return await self._list(call, resource)
+        if call.verb == "get":
+            fault = await self._open(FAULTS_OF["get"], "get", resource, call.name)
+            return await self._reply(forward(call), fault)
+        metadata = (call.body.get("metadata") or {}) if call.verb == "create" else {}
+        name = call.name or metadata.get("name") or metadata.get("generateName") or ""
+        verb = cast("Verb", call.verb)
+        return await self._write(
+            verb, resource, name, lambda body: forward(call._replace(body=body)), call.body
         )
 
-    async def get(self, resource: Resource, namespace: str | None, name: str) -> Json:
-        fault = await self._open(FAULTS_OF["get"], "get", resource, name)
-        return await self._reply(self._inner.get(resource, namespace, name), fault)
+    async def stream(self, call: Call) -> AsyncGenerator[Any, None]:
+        resource, is_watch = call.resource or PODS, call.verb == "watch"
+        await self._open(_STREAM_FAULTS, "watch" if is_watch else "get", resource)
+        if is_watch:
+            self._watch_faults.check_version(resource, call.options["resource_version"])
+        async with aclosing(super().stream(call)) as items:
+            async for item in items:
+                if is_watch:
+                    await self._before_event(resource, item)
+                await self._connect()
+                yield item
 
-    async def list(self, resource: Resource, namespace: str | None = None, **options: Any) -> Json:
+    async def _before_event(self, resource: Resource, event: WatchEvent) -> None:
+        if event.type != "BOOKMARK":
+            await self._watch_faults.before_event(resource, event.object["metadata"])
+        if (lag := self._behind_until.get(resource, 0) - self.clock.monotonic()) > 0:
+            await self.clock.sleep(lag)
+
+    async def _list(self, call: Call, resource: Resource) -> Json:
         first = self._restarted and resource not in self._listed
         fault = await self._open(FAULTS_OF["list" if first else "get"], "list", resource)
         self._listed.add(resource)
@@ -81,86 +105,12 @@ class FaultyBackend:
             age = self._dice.random.randint(1, _OLDEST_SNAPSHOT)
             version = str(max(1, self._api.resource_version - age))
             with suppress(ApiError):  # The server no longer has that version.
-                old = self._api.list(resource, namespace, resource_version=version, **options)
-                return deepcopy(old)
-        return await self._reply(self._inner.list(resource, namespace, **options), fault)
-
-    async def watch(
-        self,
-        resource: Resource,
-        namespace: str | None = None,
-        *,
-        resource_version: str,
-        **options: Any,
-    ) -> AsyncGenerator[WatchEvent, None]:
-        await self._open(_STREAM_FAULTS, "watch", resource)
-        self._watch_faults.check_version(resource, resource_version)
-        events = self._inner.watch(
-            resource, namespace, resource_version=resource_version, **options
-        )
-        async with aclosing(events):
-            async for event in events:
-                if event.type != "BOOKMARK":
-                    await self._watch_faults.before_event(resource, event.object["metadata"])
-                if (lag := self._behind_until.get(resource, 0) - self.clock.monotonic()) > 0:
-                    await self.clock.sleep(lag)
-                await self._connect()
-                yield event
-
-    async def logs(self, *target: str, **options: Any) -> AsyncGenerator[bytes, None]:
-        await self._open(_STREAM_FAULTS, "get", PODS)
-        async with aclosing(self._inner.logs(*target, **options)) as chunks:
-            async for chunk in chunks:
-                await self._connect()
-                yield chunk
-
-    async def create(
-        self, resource: Resource, namespace: str | None, body: Json, **options: Any
-    ) -> Json:
-        metadata = body.get("metadata") or {}
-        name = metadata.get("name") or metadata.get("generateName") or ""
-        send = partial(self._inner.create, resource, namespace, **options)
-        return await self._write("create", resource, name, send, body)
-
-    async def patch(
-        self,
-        resource: Resource,
-        namespace: str | None,
-        name: str,
-        body: Json | builtins.list[Json],
-        **options: Any,
-    ) -> Json:
-        send = partial(self._inner.patch, resource, namespace, name, **options)
-        return await self._write("patch", resource, name, send, body)
-
-    async def update_status(
-        self, resource: Resource, namespace: str | None, name: str, body: Json, **options: Any
-    ) -> Json:
-        send = partial(self._inner.update_status, resource, namespace, name, **options)
-        return await self._write("update_status", resource, name, send, body)
-
-    async def delete(
-        self, resource: Resource, namespace: str | None, name: str, options: Json | None = None
-    ) -> Json:
-        send = partial(self._inner.delete, resource, namespace, name)
-        return await self._write("delete", resource, name, send, options)
-
-    def _report_bug(self, error: Exception) -> None:
-        # A crash cancels tasks in any order, and the rest take that for errors until their turn.
-        if isinstance(self._inner, SupportsBugReports) and not self.clock.over:
-            self._inner.report_bug(error)
-
-    async def _optional_write(
-        self,
-        verb: Verb,
-        resource: Resource,
-        namespace: str | None,
-        name: str,
-        body: Json,
-        **options: Any,
-    ) -> Json:
-        send = partial(getattr(self._inner, verb), resource, namespace, name, **options)
-        return await self._write(verb, resource, name, send, body)
+                return deepcopy(
+                    self._api.list(
+                        resource, call.namespace, resource_version=version, **call.options
+                    )
+                )
+        return await self._reply(super().request(call), fault)
 
     async def _write(
         self,
