@@ -51,7 +51,7 @@ class Job:
     bad_annotations: Cause | None = field(repr=False)  # No pod is created until they are corrected.
     unreadable: Cause | None = field(repr=False)  # No pod is created or counted.
     source: Json = field(repr=False)
-    # The ledger as the object has it, if it has one. In an action, `ledger` may know more.
+    # The ledger as the object has it, if it has one. In a sync, `ledger` may know more.
     stored_ledger: Ledger | None = field(default=None, repr=False)
     ledger_room: int = field(default=MAX_BYTES, repr=False)  # In bytes.
     # The jobcore.dev/ annotations of its pod template, with its own over them, and the bad keys.
@@ -59,19 +59,14 @@ class Job:
     bad_settings: Set[str] = field(default=frozenset(), repr=False)
 
     @property
-    def explains(self) -> bool:
-        """Whether its status may say more than the built-in controller's would."""
+    def skipped_by_builtin(self) -> bool:
+        """Whether the built-in controller leaves it alone. Only then do we add to its status."""
         return self.kind.is_custom or self.spec.managed_by not in (None, keys.BUILTIN_MANAGER)
 
     @property
     def annotations(self) -> Mapping[str, str]:
         """Those of the object's metadata."""
         return self.source["metadata"].get("annotations") or {}
-
-    @property
-    def has_ledger(self) -> bool:
-        """False for a new Job, and for one whose ledger was dropped or damaged."""
-        return self.stored_ledger is not None
 
     def owns(self, pod: Pod) -> bool:
         """Whether it controls the pod. Kinds that share an object each have their own pods."""

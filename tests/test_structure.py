@@ -26,3 +26,10 @@ def test_only_the_driver_moves_the_fakes_clock():
     movers = {path for path, text in sources("jobcore_fake").items() if move.search(text)}
     # contract.py holds tests of a Backend, which may have a virtual clock and no cluster.
     assert movers == {"jobcore_fake/time/driver.py", "jobcore_fake/contract.py"}
+
+
+def test_in_a_sync_only_the_ledger_package_knows_that_a_ledger_can_be_lost_or_full():
+    words = re.compile(r"stored_ledger|ledger_room|\.(capped|trimmed|fits|indexes_fit)\(")
+    files = sources("jobcore/sync") | sources("jobcore/controller")
+    folders = {path.rpartition("/")[0] for path, text in files.items() if words.search(text)}
+    assert folders == {"jobcore/sync/ledger"}

@@ -20,7 +20,6 @@ from jobcore.controller.server_time import ServerTime
 from jobcore.controller.view import View, key_of
 from jobcore.controller.window import WriteWindow
 from jobcore.job import Job
-from jobcore.model.ledger import EMPTY_LEDGER
 from jobcore.model.pod import Pod
 from jobcore.model.wire import Json
 from jobcore.runtime.informer import Informer
@@ -36,7 +35,13 @@ from jobcore.sync.actions import (
     Write,
     WriteStatus,
 )
-from jobcore.sync.learning import Reply, concerns_one_index, learn, namespace_is_terminating
+from jobcore.sync.learning import (
+    Reply,
+    concerns_one_index,
+    namespace_is_terminating,
+    refuses_start_time,
+)
+from jobcore.sync.ledger.overflow import changes_stored_job
 from jobcore.sync.requests import to_request
 from jobcore.sync.rules import refused_writes
 from jobcore.sync.state import JobState
@@ -78,7 +83,7 @@ class Batch:
 
         self.replies: list[Reply] = []
         self.errors: list[Exception] = []
-        self.was_stale = False  # A write showed that the caches were behind, and mended them.
+        self.sync_again = False  # A reply has taught us something that no watch event will.
         self.status_refused = False
         self.retry_after = 0.0  # The seconds for which the server has asked to be left alone.
         self._wiring = wiring
@@ -142,7 +147,7 @@ class Batch:
                 raise
             if not await self._has_moved_on(cache, seen):
                 raise
-            self.was_stale = True
+            self.sync_again = True
             return None
         self.replies.append(Reply(action, 200, stored))
         if stored.get("kind") == "Status":
@@ -165,13 +170,14 @@ class Batch:
         try:
             stored = await self._change(self._view.jobs, job, action)
             unchanged = stored and stored["metadata"]["resourceVersion"] == job.resource_version
-            if unchanged and _says_something_new(action):
+            if unchanged and changes_stored_job(action):
                 raise UselessWrite(
                     "the CRD prunes it: set x-kubernetes-preserve-unknown-fields on it"
                 )
-            self.was_stale |= bool(unchanged)  # No event will come of it.
+            self.sync_again |= bool(unchanged)
         except Exception as error:
             if self._next_try_will_differ(action, error):
+                self.sync_again = True
                 return
             if _is_lasting(error):
                 missing = isinstance(error, ApiError) and error.code == 404
@@ -185,7 +191,7 @@ class Batch:
     def _next_try_will_differ(self, action: WriteStatus, error: Exception) -> bool:
         if not isinstance(error, ApiError) or self._state.writes.strict_start_time:
             return False
-        return learn(self._state, [_failure(action, error)], self._state.now).strict_start_time
+        return refuses_start_time(_failure(action, error))
 
     async def _write_pod(self, action: PodWrite) -> None:
         try:
@@ -244,8 +250,8 @@ class Batch:
                 found = await self._view.pods.refresh(job.namespace, action.name)
         reply = _failure(action, error, Pod.from_json(found) if found else None)
         self.replies.append(reply)
+        self.sync_again = True
         if found:
-            self.was_stale = True
             if not name_in_use:
                 self._wiring.observer.created(job, action.name)
             return
@@ -256,12 +262,6 @@ class Batch:
     def _warn(self, reason: str, message: str) -> None:
         if self._job:
             self._wiring.observer.announce(self._job, RecordEvent("Warning", reason, message))
-
-
-def _says_something_new(write: WriteStatus) -> bool:
-    """One that only adds to what the ledger has no room for is sent to test the Job's version."""
-    job, ledger = write.job, write.ledger.capped(write.job.ledger_room)
-    return (write.status, ledger) != (job.status, job.stored_ledger or EMPTY_LEDGER)
 
 
 def _failure(action: Write, error: BackendError, holder: Pod | None = None) -> Reply:

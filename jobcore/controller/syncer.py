@@ -2,9 +2,8 @@
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
-from operator import attrgetter
 
-from attrs import Factory, define, evolve
+from attrs import Factory, define
 
 from jobcore.controller.batch import Batch, Wiring
 from jobcore.controller.last_releases import release_last_pods
@@ -17,10 +16,10 @@ from jobcore.model import keys
 from jobcore.model.pod import Pod
 from jobcore.runtime.queue import WorkQueue
 from jobcore.runtime.service import background
-from jobcore.sync import ledger_memory
 from jobcore.sync.actions import Action, AdoptPod, RecordEvent
-from jobcore.sync.draft import MAX_PER_SYNC
-from jobcore.sync.learning import learn
+from jobcore.sync.learning import after_pod_ended, learn
+from jobcore.sync.ledger.memory import may_need_repair
+from jobcore.sync.plan import MAX_PER_SYNC
 from jobcore.sync.pods import is_adoptable
 from jobcore.sync.rules import suspend
 from jobcore.sync.state import DEFAULT_MINOR, JobState, WriteMemory
@@ -30,9 +29,6 @@ SyncFunction = Callable[[JobState], Sequence[Action]]
 BACKLOG = 8  # With so many Jobs waiting for a worker, the controller is busy.
 FOREIGN_RECHECK_SECONDS = 30
 QUOTA_RETRY_SECONDS = 4
-_lessons = attrgetter(
-    "in_doubt", "taken", "refusal", "refused_indexes", "creates_work", "strict_start_time"
-)
 
 
 @define
@@ -44,7 +40,7 @@ class JobMemory:
     # The cache keeps no succeeded pod once it is released, nor an ownerless pod that is older than
     # the Job that wants it. While such pods matter, each sync lists them from the server.
     needs_uncached_pods: bool = False
-    # The ledger is not one that we wrote, so it is checked against the failed pods that remain.
+    # Released failed pods are left out of a sync, unless the ledger may need rebuilding from them.
     needs_failed_pods: bool = True
     is_foreign: bool = False  # The Job exists, and another controller runs it.
 
@@ -150,7 +146,7 @@ class JobSyncer:
 
         if batch.creates and any(reply.code == 403 for reply in batch.replies):
             self._refused.setdefault(key.namespace, set()).add(key)
-        if batch.was_stale or _changes_next_sync(state.writes, memory.writes):
+        if batch.sync_again:
             self.enqueue(key)
         if finished:
             self._forget(key)
@@ -160,14 +156,9 @@ class JobSyncer:
         return batch
 
     def _state_of(self, job: Job, memory: JobMemory, uncached: list[Pod], minor: int) -> JobState:
-        remembered = memory.writes.ledger
-        memory.needs_failed_pods |= not (remembered and remembered.is_stored_in(job))
+        memory.needs_failed_pods |= may_need_repair(job, memory.writes.ledger)
         pods, left_out = self._view.pods_of(job, uncached, all_failed=memory.needs_failed_pods)
-        writes = memory.writes.pruned(job, pods)
-        if remembered is None and pods:
-            # A Job taken over: what this sync recovers from its pods may not fit in its ledger.
-            writes = evolve(writes, ledger=ledger_memory.after_read(job, None))
-        return JobState(job, pods, self._time.now(), writes, left_out, minor)
+        return JobState(job, pods, self._time.now(), memory.writes, left_out, minor)
 
     def _forget(self, key: JobKey) -> None:
         self.memory.pop(key, None)
@@ -180,7 +171,9 @@ class JobSyncer:
         """Whoever's pod it was, it may have freed the quota that a Job is waiting for."""
         for key in self._refused.pop(namespace, ()):
             if memory := self.memory.get(key):
-                memory.writes = memory.writes.pod_ended(self._time.now(), QUOTA_RETRY_SECONDS)
+                memory.writes = after_pod_ended(
+                    memory.writes, self._time.now(), QUOTA_RETRY_SECONDS
+                )
                 self.enqueue(key)
 
     async def _release_orphans(self, key: JobKey) -> Batch | None:
@@ -205,11 +198,6 @@ class JobSyncer:
         batch = Batch(self._wiring, state, self._decide(state))
         await batch.apply()
         return batch
-
-
-def _changes_next_sync(before: WriteMemory, after: WriteMemory) -> bool:
-    """Whether a failed write taught us something. One that succeeds changes a cache anyway."""
-    return bool(_lessons(before) != _lessons(after))
 
 
 def _needs_uncached_pods(job: Job, batch: Batch, needed: bool) -> bool:

@@ -65,7 +65,6 @@ class Pod:
     deleting: bool
     dismissed: bool
     stop_reason: str | None
-    scheduled: bool
     ready: bool
     restarts: int
     created_at: float
@@ -105,6 +104,11 @@ class Pod:
         return min(ended_at, now)
 
     @property
+    def oom_killed(self) -> frozenset[str]:
+        """The containers that were killed for want of memory."""
+        return frozenset(each.container for each in self.exits if each.reason == "OOMKilled")
+
+    @property
     def settled(self) -> bool:
         """Whether its Job has nothing more to learn from it."""
         return not self.tracked and self.finished
@@ -134,7 +138,6 @@ class Pod:
         restarts, exits, last_crash, obstacle = _read_containers(containers)
         spec = obj.get("spec") or _NOTHING
         node = spec.get("nodeName")
-        scheduled = bool(node)
         if len(exits) > 1:
             exits = _sidecars_last(exits, spec)
         created = meta.get("creationTimestamp")
@@ -168,7 +171,6 @@ class Pod:
             deleting=deleting,
             dismissed=dismissed,
             stop_reason=stop_reason or None,
-            scheduled=scheduled,
             ready=conditions.get("Ready", _NOTHING).get("status") == "True",
             restarts=restarts,
             created_at=created_at,
@@ -178,12 +180,12 @@ class Pod:
             ),
             exits=exits,
             last_crash=last_crash,
-            obstacle=obstacle if scheduled else _scheduling_obstacle(conditions),
+            obstacle=obstacle if node else _scheduling_obstacle(conditions),
             disruption=None if live else pod_ending.disruption(status, conditions),
             has_run=phase == "Pending"
             and any(map(_has_run, status.get("containerStatuses") or ())),
             creating=live
-            and scheduled
+            and bool(node)
             and phase == "Pending"
             and not (obstacle or any(map(_has_started, containers))),
             node_lead=node_lead,

@@ -21,6 +21,7 @@ from jobcore.model.settings import (
     TEXT,
     TIMEOUT,
     Setting,
+    Weighs,
     one_of,
     setting,
     settings_of,
@@ -61,15 +62,24 @@ class Policy:
         destroys=True,
     )
     failure_rules: Sequence[tuple[str, str]] | None = setting(
-        REASON_RULES, "Ignore, Count, FailJob or FailIndex, by the reason for which a pod failed"
+        REASON_RULES,
+        "Ignore, Count, FailJob or FailIndex, by the reason for which a pod failed",
+        weighs=Weighs.FAILURES,
     )
     max_ignored_failures: int | None = setting(
-        COUNT, "Once a Job has ignored so many failures, further ones count", off="no limit"
+        COUNT,
+        "Once a Job has ignored so many failures, further ones count",
+        off="no limit",
+        weighs=Weighs.IGNORED_FAILURES,
     )
     oom_memory_factor: float | None = setting(
-        FACTOR, "After an out-of-memory kill, multiply the container's memory limit by this"
+        FACTOR,
+        "After an out-of-memory kill, multiply the container's memory limit by this",
+        weighs=Weighs.OOM_KILLS,
     )
-    oom_memory_max: int | None = setting(BYTES, "The most that a memory limit is raised to")
+    oom_memory_max: int | None = setting(
+        BYTES, "The most that a memory limit is raised to", weighs=Weighs.OOM_KILLS
+    )
     avoid_failed_nodes: bool = setting(
         SWITCH, "New pods prefer not to land where the Job's pods have failed", default=False
     )

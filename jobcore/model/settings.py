@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Mapping
+from enum import Enum, auto
 from typing import Any
 
 from attrs import Attribute, field, fields, frozen
@@ -30,6 +31,14 @@ class ValueType:
     format: Callable[[Any], str] = str
 
 
+class Weighs(Enum):
+    """The failures whose count a setting changes. They are not counted while its value is bad."""
+
+    FAILURES = auto()
+    IGNORED_FAILURES = auto()
+    OOM_KILLS = auto()
+
+
 @frozen
 class Setting:
     """One annotation. `field` is the attribute that holds its value."""
@@ -40,6 +49,7 @@ class Setting:
     meaning: str
     optional: bool = False  # The word for its default turns it off, which is the value None.
     destroys: bool = False  # It deletes or fails pods.
+    weighs: Weighs | None = None
 
     @property
     def name(self) -> str:
@@ -71,7 +81,13 @@ class Setting:
 
 
 def setting(
-    type: ValueType, meaning: str, *, default: Any = None, off: str = "none", destroys: bool = False
+    type: ValueType,
+    meaning: str,
+    *,
+    default: Any = None,
+    off: str = "none",
+    destroys: bool = False,
+    weighs: Weighs | None = None,
 ) -> Any:
     """Declare a field as a setting. With no default it is off, and `off` is the word for that."""
 
@@ -88,7 +104,7 @@ def setting(
             raise ValueError(f"{attribute.name.replace('_', '-')} must be {type.requirement}")
 
     shown = off if default is None else type.format(default)
-    declaration = {Setting: (type, shown, meaning, default is None, destroys)}
+    declaration = {Setting: (type, shown, meaning, default is None, destroys, weighs)}
     return field(default=default, converter=from_text, validator=check, metadata=declaration)
 
 

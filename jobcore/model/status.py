@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from enum import StrEnum
 from typing import Literal
 
 from attrs import field, frozen
@@ -16,6 +17,17 @@ STATUS_FIELDS = frozenset(
         *("succeeded", "failed", "completedIndexes", "failedIndexes", "uncountedTerminatedPods"),
     }
 )
+
+
+class FailureReason(StrEnum):
+    """The reasons for which a Job fails, as its Failed condition and its last event give them."""
+
+    BACKOFF_LIMIT_EXCEEDED = "BackoffLimitExceeded"
+    CANCELLED = "Cancelled"
+    DEADLINE_EXCEEDED = "DeadlineExceeded"
+    FAILED_INDEXES = "FailedIndexes"
+    MAX_FAILED_INDEXES_EXCEEDED = "MaxFailedIndexesExceeded"
+    POD_FAILURE_POLICY = "PodFailurePolicy"
 
 
 @frozen(slots=False)

@@ -116,7 +116,7 @@ class WakeAfter:
 
 def stop_or_delete(pod: Pod, reason: str, at: float, stopped_for: str) -> StopPod | DeletePod:
     """Only a kubelet can stop a pod, and an unscheduled one has none."""
-    return StopPod(pod, reason, at, stopped_for) if pod.scheduled else DeletePod(pod)
+    return StopPod(pod, reason, at, stopped_for) if pod.node else DeletePod(pod)
 
 
 PodWrite: TypeAlias = DeletePod | StopPod | ReleasePod | DismissPod | AdoptPod | DisownPod

@@ -2,7 +2,7 @@
 
 from jobcore.model.status import JobStatus
 from jobcore.sync import counting
-from jobcore.sync.draft import Draft, Verdict
+from jobcore.sync.facts import Facts
 from jobcore.sync.rules import (
     active_deadline,
     backoff_limit,
@@ -14,18 +14,18 @@ from jobcore.sync.rules import (
     success_policy,
 )
 from jobcore.sync.tally import Tally
+from jobcore.sync.verdict import Verdict
 
 
-def judge(draft: Draft) -> Verdict | None:
-    active_deadline.wake_when_due(draft)
+def judge(facts: Facts) -> Verdict | None:
     return (
-        _stored_verdict(draft.job.status)
-        or pod_failure_policy.verdict(draft)
-        or backoff_limit.verdict(draft)
-        or _deadline_verdict(draft)
-        or backoff_limit_per_index.verdict(draft)
-        or _success(draft, draft.seen, running=bool(draft.active) and not draft.spec.suspend)
-        or cancel.verdict(draft)
+        _stored_verdict(facts.job.status)
+        or pod_failure_policy.verdict(facts)
+        or backoff_limit.verdict(facts)
+        or _deadline_verdict(facts)
+        or backoff_limit_per_index.verdict(facts)
+        or _success(facts, facts.counts, running=bool(facts.pods.active) and not facts.spec.suspend)
+        or cancel.verdict(facts)
     )
 
 
@@ -35,18 +35,20 @@ def _stored_verdict(status: JobStatus) -> Verdict | None:
     return None
 
 
-def _success(draft: Draft, tally: Tally, *, running: bool) -> Verdict | None:
-    if bad_annotation.postpones_any_count(draft):
-        return None  # That failure may yet fail the Job.
-    return success_policy.verdict(draft, tally) or completions.verdict(draft, tally, running)
+def _success(facts: Facts, counts: Tally, *, running: bool) -> Verdict | None:
+    if bad_annotation.postpones_any_count(facts):
+        return None  # The postponed failure may yet fail the Job.
+    spec = facts.spec
+    return success_policy.verdict(spec, counts) or completions.verdict(spec, counts, running)
 
 
-def _deadline_verdict(draft: Draft) -> Verdict | None:
+def _deadline_verdict(facts: Facts) -> Verdict | None:
     """Work that was done before the deadline stands, though we may see it only after."""
-    if not active_deadline.has_passed(draft):
+    if not active_deadline.has_passed(facts):
         return None
-    in_time = active_deadline.results_in_time(draft)
-    running = bool(draft.active) or len(in_time) < len(draft.results)
-    if in_time and _success(draft, counting.with_results(draft, in_time), running=running):
-        return None
-    return active_deadline.verdict(draft)
+    if in_time := active_deadline.results_in_time(facts):
+        counts = counting.with_results(facts, facts.earlier_counts, in_time)
+        running = bool(facts.pods.active) or len(in_time) < len(facts.results)
+        if _success(facts, counts, running=running):
+            return None
+    return active_deadline.verdict(facts)

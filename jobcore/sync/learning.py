@@ -1,18 +1,20 @@
 """What the replies to one sync's writes teach the next sync."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Collection, Iterable
 
 from attrs import field, frozen
 
-from jobcore.model.names import Slot
+from jobcore.job import Job
 from jobcore.model.pod import Pod
 from jobcore.model.values import evolve
 from jobcore.model.wire import Json
-from jobcore.sync import ledger_memory
 from jobcore.sync.actions import CreatePod, PodWrite, ReleasePod, Write, WriteStatus
+from jobcore.sync.ledger import memory, overflow
 from jobcore.sync.pods import is_adoptable
-from jobcore.sync.rules import builtin_controller, oom_memory, refused_writes, replacement_rate
-from jobcore.sync.state import JobState, Refusal, WriteMemory
+from jobcore.sync.rules import builtin_controller, refused_writes, replacement_rate
+from jobcore.sync.state import JobState, Refusal, WriteMemory, still_open
+from jobcore.sync.tally import Tally
 
 _PASSING = (404, 408, 409, 429)  # The pod has moved on, or the server is busy.
 
@@ -45,59 +47,60 @@ def learn(state: JobState, replies: Iterable[Reply], now: float) -> WriteMemory:
     """
     if (job := state.job) is None:
         return WriteMemory()
-    writes, remembered = state.writes.pruned(job, state.pods), None
-    created: list[Slot] = []
-    surely_new: set[Slot] = set()
-    refused_indexes = oom_memory.refusals_that_stand(job, writes)
+    writes, remembered = state.writes, None
+    if writes.in_doubt or writes.taken or writes.made:
+        writes = still_open(writes, memory.recall(job, writes.ledger)[0], state.pods)
+    creates: list[tuple[CreatePod, Reply]] = []
     refusals: list[tuple[PodWrite, int, str]] = []
     a_pod_ended = False
     for reply in replies:
         action = reply.action
-        if isinstance(action, PodWrite):
+        if isinstance(action, CreatePod):
+            creates.append((action, reply))
+        elif isinstance(action, PodWrite):
             a_pod_ended |= isinstance(action, ReleasePod)
             if reply.code and not reply.ok and reply.code not in _PASSING:
                 refusals.append((action, reply.code, _message(reply)))
-        elif isinstance(action, CreatePod):
-            index = action.slot.index
-            if index is not None and concerns_one_index(reply):
-                earlier = refused_indexes.get(index)
-                refused_indexes[index] = Refusal.following(earlier, _message(reply), now)
-                continue
-            ok = reply.ok
-            writes = writes.created() if ok else _failed(writes, state, action, reply, now)
-            if ok:
-                surely_new.add(action.slot)
-            if ok or (reply.holder and reply.code != 409):
-                created.append(action.slot)
-                if index is not None:
-                    refused_indexes.pop(index, None)
-        elif isinstance(action, WriteStatus):
-            if reply.ok:
-                remembered = ledger_memory.after_write(action, reply.body)
-            elif reply.code == 422 and _tests_start_time(action):
-                writes = writes.start_time_refused()
+        elif isinstance(action, WriteStatus) and reply.ok:
+            remembered = memory.after_write(action, reply.body)
+        elif refuses_start_time(reply):
+            writes = evolve(writes, strict_start_time=True)
+    for create, reply in creates:
+        writes = _after_create(writes, job, state.pods, create, reply, now)
+    landed = [create.slot for create, reply in creates if _has_landed(reply)]
     writes = evolve(
         writes,
-        ledger=remembered or ledger_memory.after_read(job, writes.ledger),
-        recent_pods=replacement_rate.recent_pods(state, job, created, now),
+        ledger=remembered or memory.after_read(job, writes.ledger),
+        recent_pods=replacement_rate.recent_pods(state, job, landed, now),
         builtin_runs_job=writes.builtin_runs_job or builtin_controller.has_pods(job, state.pods),
-        refused_indexes=tuple(refused_indexes.items()),
-        refused_write=refused_writes.remember(writes.refused_write, refusals)
-        if refusals
-        else writes.refused_write,
+        refused_indexes=_refused_indexes(job, writes, creates, now),
+        refused_write=refused_writes.remember(writes.refused_write, refusals),
     )
-    if surely_new and writes.ledger and not writes.ledger.whole.fits(job.ledger_room):
-        writes = _without_names_made_twice(writes, surely_new)
-    return writes.pod_ended(now) if a_pod_ended else writes
+    accepted = [create.slot for create, reply in creates if reply.ok]
+    writes = overflow.with_new_pods_noted(job, writes, accepted)
+    return after_pod_ended(writes, now) if a_pod_ended else writes
 
 
-def _without_names_made_twice(writes: WriteMemory, new: set[Slot]) -> WriteMemory:
-    """Give up a name whose earlier pod has gone without our seeing it end.
+def after_pod_ended(writes: WriteMemory, now: float, within: float = 1) -> WriteMemory:
+    """A pod in the Job's namespace has ended. If a quota refused creates, it has room now."""
+    if not (writes.refusal or writes.refused_indexes):
+        return writes
+    return evolve(
+        writes,
+        refusal=writes.refusal and writes.refusal.brought_forward(now, within),
+        refused_indexes=tuple(
+            (index, each.brought_forward(now, within)) for index, each in writes.refused_indexes
+        ),
+    )
 
-    With no room for the ledger, a rival may know that name to be used up and be unable to tell
-    us. Each would dismiss the other's pods for ever.
-    """
-    return evolve(writes, made=writes.made | new, taken=writes.taken | (writes.made & new))
+
+def refuses_start_time(reply: Reply) -> bool:
+    """Servers before 1.34.2 refuse a startTime that moves, and a finished Job that has none."""
+    write = reply.action
+    if reply.code != 422 or not isinstance(write, WriteStatus):
+        return False
+    old, new = write.job.status.start_time, write.status.start_time
+    return old != new if old is not None else new is None and write.status.outcome is not None
 
 
 def concerns_one_index(reply: Reply) -> bool:
@@ -111,30 +114,67 @@ def namespace_is_terminating(reply: Reply) -> bool:
     return any(cause.get("reason") == "NamespaceTerminating" for cause in causes)
 
 
-def _failed(
-    writes: WriteMemory, state: JobState, create: CreatePod, reply: Reply, now: float
+def _after_create(
+    writes: WriteMemory,
+    job: Job,
+    pods: Collection[Pod],
+    create: CreatePod,
+    reply: Reply,
+    now: float,
 ) -> WriteMemory:
-    job, code = state.job, reply.code
-    assert job
+    if reply.ok:
+        return _creates_work(writes)
+    if concerns_one_index(reply):
+        return writes
+    code = reply.code
     name_in_use = code == 409 and reply.body.get("reason") == "AlreadyExists"
     may_exist = name_in_use or code is None or code == 408 or code >= 500
-    holder = reply.holder or next((pod for pod in state.pods if pod.name == create.name), None)
+    holder = reply.holder or next((pod for pod in pods if pod.name == create.name), None)
     if not (may_exist and holder):
-        retry = not namespace_is_terminating(reply)
-        return writes.create_failed(
-            create.slot,
-            _message(reply),
-            now,
-            in_doubt=may_exist,
-            retry=retry,
-            at_least=_retry_after(reply),
-        )
+        if may_exist:
+            writes = evolve(writes, in_doubt=writes.in_doubt | {create.slot})
+        return _refused(writes, reply, now)
     if is_adoptable(job, holder):
         return writes  # It will be adopted, and keep its name.
     is_own = job.owns(holder) and job.spec.selector.matches(holder.labels)
     if is_own and not holder.settled and (holder.index, holder.ordinal) == create.slot:
-        return writes.created()
-    return writes.name_taken(create.slot)
+        return _creates_work(writes)
+    return evolve(writes, taken=writes.taken | {create.slot})
+
+
+def _creates_work(writes: WriteMemory) -> WriteMemory:
+    return writes if writes.creates_work else evolve(writes, refusal=None, creates_work=True)
+
+
+def _refused(writes: WriteMemory, reply: Reply, now: float) -> WriteMemory:
+    if writes.refusal and now < writes.refusal.retry_at:
+        return writes  # Another create of the same sync has set the delay.
+    refusal = Refusal.following(writes.refusal, _message(reply), now)
+    earliest = math.inf if namespace_is_terminating(reply) else now + _retry_after(reply)
+    refusal = evolve(refusal, retry_at=max(refusal.retry_at, earliest))
+    return evolve(writes, refusal=refusal, creates_work=False)
+
+
+def _refused_indexes(
+    job: Job, writes: WriteMemory, creates: list[tuple[CreatePod, Reply]], now: float
+) -> tuple[tuple[int, Refusal], ...]:
+    refusals: dict[int, Refusal] = {}
+    if writes.refused_indexes:
+        is_finished = Tally(job.status, job.ledger).is_finished
+        refusals = {index: each for index, each in writes.refused_indexes if not is_finished(index)}
+    for create, reply in creates:
+        if (index := create.slot.index) is None:
+            continue
+        if concerns_one_index(reply):
+            refusals[index] = Refusal.following(refusals.get(index), _message(reply), now)
+        elif _has_landed(reply):
+            refusals.pop(index, None)
+    return tuple(refusals.items())
+
+
+def _has_landed(create: Reply) -> bool:
+    """Whether this create made a pod, even if its reply was lost."""
+    return create.ok or (create.holder is not None and create.code != 409)
 
 
 def _retry_after(reply: Reply) -> float:
@@ -145,9 +185,3 @@ def _retry_after(reply: Reply) -> float:
 
 def _message(reply: Reply) -> str:
     return str(reply.body.get("message") or "no answer")
-
-
-def _tests_start_time(write: WriteStatus) -> bool:
-    """Servers before 1.34.2 refuse a startTime that moves, and a finished Job that has none."""
-    old, new = write.job.status.start_time, write.status.start_time
-    return old != new if old is not None else new is None and write.status.outcome is not None

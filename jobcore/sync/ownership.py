@@ -1,41 +1,39 @@
 """Which pods are the Job's, and when our finalizer leaves them."""
 
 from collections.abc import Iterable
-from itertools import islice
 
 from jobcore.model.pod import Pod
 from jobcore.sync.actions import AdoptPod, DisownPod, ReleasePod
-from jobcore.sync.draft import MAX_PER_SYNC, Draft
-from jobcore.sync.pods import PodStage
+from jobcore.sync.facts import Observed
+from jobcore.sync.plan import Plan
 from jobcore.sync.rules import pod_replacement
 
 
-def adopt(draft: Draft) -> None:
-    for pod in draft.pods[PodStage.ADOPTABLE]:
-        draft.actions.append(AdoptPod(pod, draft.job))
+def adopt(facts: Observed, plan: Plan) -> None:
+    if pods := facts.pods.adoptable:
+        plan.add(AdoptPod(pod, facts.job) for pod in pods)
 
 
-def disown_unselected(draft: Draft) -> None:
-    for pod in draft.pods[PodStage.UNSELECTED]:
-        draft.actions.append(DisownPod(pod, draft.job))
+def disown_unselected(facts: Observed, plan: Plan) -> None:
+    if pods := facts.pods.unselected:
+        plan.add(DisownPod(pod, facts.job) for pod in pods)
 
 
-def release_recorded(draft: Draft) -> None:
+def release_recorded(facts: Observed, plan: Plan) -> None:
     """Release the pods from which the stored Job has nothing more to learn."""
-    stored, pods = draft.job.status, draft.pods
-    done = pods[PodStage.RECORDED]
+    stored, pods = facts.job.status, facts.pods
+    done = pods.recorded
     if stored.outcome:
-        done = pods[PodStage.ENDED] + done + pods[PodStage.OUT_OF_RANGE]
+        done = [*pods.ended, *done, *pods.out_of_range]
     elif stored.condition("SuccessCriteriaMet"):  # It need not wait for a pod's final phase.
-        ended = pods[PodStage.ENDED]
-        done = done + [pod for pod in ended if not pod_replacement.has_result(draft, pod)]
+        done = [*done, *(pod for pod in pods.ended if not pod_replacement.has_result(facts, pod))]
     if done:
-        draft.actions += releases(done)
+        release(plan, done)
 
 
-def release_all(draft: Draft) -> None:
-    draft.actions += releases(draft.pods.own + draft.pods[PodStage.UNSELECTED])
+def release_all(facts: Observed, plan: Plan) -> None:
+    release(plan, [*facts.pods.own, *facts.pods.unselected])
 
 
-def releases(pods: Iterable[Pod]) -> list[ReleasePod]:
-    return [*islice((ReleasePod(pod) for pod in pods if pod.tracked), MAX_PER_SYNC)]
+def release(plan: Plan, pods: Iterable[Pod]) -> None:
+    plan.add(ReleasePod(pod) for pod in pods if pod.tracked)

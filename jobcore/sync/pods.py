@@ -22,40 +22,35 @@ finished or been deleted, stopped or dismissed. It is *tracked* until we have re
 The status write after a pod's release moves it from uncountedTerminatedPods into a counter.
 """
 
-from collections.abc import Callable, Iterable
-from enum import IntEnum
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, Self
 
 from jobcore.job import Job
 from jobcore.model.indexes import NO_INDEXES
 from jobcore.model.pod import Pod
 
 
-class PodStage(IntEnum):
-    ADOPTABLE = 0  # It matches the selector, and has no controller.
-    ACTIVE = 1  # Live, and not recorded.
-    UNWANTED = 2  # Live, but recorded: it was created late, or its Job has failed.
-    ENDED = 3  # Not live, and tracked until it is recorded.
-    OUT_OF_RANGE = 4  # Ended, and its index is >= completions, after the Job was scaled down.
-    RECORDED = 5  # Not live, and recorded, but still tracked.
-    RELEASED = 6  # Not live, and not tracked.
-    UNSELECTED = 7  # It is the Job's, but no longer matches the selector.
+class JobPods(NamedTuple):
+    """The pods at each stage. Sorting them is a sync's one pass over them all."""
 
+    adoptable: Sequence[Pod]  # It matches the selector, and has no controller.
+    active: Sequence[Pod]  # Live, and not recorded.
+    unwanted: Sequence[Pod]  # Live, but recorded: it was created late, or its Job has failed.
+    ended: Sequence[Pod]  # Not live, and tracked until it is recorded.
+    out_of_range: Sequence[Pod]  # Ended, and its index is >= completions after a scale-down.
+    recorded: Sequence[Pod]  # Not live, and recorded, but still tracked.
+    released: Sequence[Pod]  # Not live, and not tracked.
+    unselected: Sequence[Pod]  # It is the Job's, but no longer matches the selector.
+    # These three cut across the stages.
+    own: Sequence[Pod]  # Owned and selected.
+    terminating: Sequence[Pod]  # Not live, but with no final phase yet.
+    missing_from_ledger: Sequence[Pod]  # Past ENDED, but its name is not used up.
 
-class JobPods:
-    """`pods[stage]` lists the pods at a stage. This is a sync's one pass over them all."""
-
-    __slots__ = ("_by_stage", "missing_from_ledger", "own", "terminating")
-
-    def __init__(self, job: Job, pods: Iterable[Pod]) -> None:
-        self._by_stage: tuple[list[Pod], ...] = ([], [], [], [], [], [], [], [])
-        adoptable, active, unwanted, ended, out_of_range, recorded, released, unselected = (
-            self._by_stage
-        )
-        # These three lists cut across the stages.
-        self.own: list[Pod] = []  # Owned and selected.
-        self.terminating: list[Pod] = []  # Not live, but with no final phase yet.
-        self.missing_from_ledger: list[Pod] = []  # Past ENDED, but its name is not used up.
-
+    @classmethod
+    def of(cls, job: Job, pods: Iterable[Pod]) -> Self:
+        lists: tuple[list[Pod], ...] = [], [], [], [], [], [], [], [], [], [], []
+        adoptable, active, unwanted, ended, out_of_range, recorded, released = lists[:7]
+        unselected, own, terminating, missing_from_ledger = lists[7:]
         selects, is_used_up = job.spec.selector.matches, used_up_test(job)
         uids = {*job.status.uncounted_succeeded, *job.status.uncounted_failed, *job.ledger.uids}
         for pod in pods:
@@ -68,14 +63,14 @@ class JobPods:
             if not selects(pod.labels):
                 unselected.append(pod)
                 continue
-            self.own.append(pod)
+            own.append(pod)
             used_up = is_used_up(pod.index, pod.ordinal)
             is_recorded = used_up or pod.uid in uids or pod.dismissed
             if pod.live:
                 (unwanted if is_recorded else active).append(pod)
                 continue
-            if not pod.finished:
-                self.terminating.append(pod)
+            if not (pod.finished or _is_given_up(job, pod)):
+                terminating.append(pod)
             if not pod.tracked:
                 released.append(pod)
             elif not is_recorded:
@@ -86,10 +81,13 @@ class JobPods:
             else:
                 recorded.append(pod)
             if not used_up and pod.ordinal is not None and pod.ordinal >= job.ledger.floor:
-                self.missing_from_ledger.append(pod)
+                missing_from_ledger.append(pod)
+        return cls(*lists)
 
-    def __getitem__(self, stage: PodStage) -> list[Pod]:
-        return self._by_stage[stage]
+
+def _is_given_up(job: Job, pod: Pod) -> bool:
+    """Under terminating-timeout we have done all we can. Only another's finalizer keeps the pod."""
+    return pod.force_deleted and not pod.tracked and job.policy.terminating_timeout is not None
 
 
 def is_adoptable(job: Job, pod: Pod) -> bool:

@@ -7,7 +7,6 @@ from attrs import frozen
 
 from jobcore.job import Job
 from jobcore.model import keys
-from jobcore.model.ledger import EMPTY_LEDGER, Ledger
 from jobcore.model.pod import Pod
 from jobcore.model.resources import PODS, Resource
 from jobcore.model.wire import Json, format_time
@@ -23,6 +22,7 @@ from jobcore.sync.actions import (
     Write,
     WriteStatus,
 )
+from jobcore.sync.ledger import overflow
 
 _METHODS = {"create": "POST", "patch": "PATCH", "update_status": "PUT", "delete": "DELETE"}
 
@@ -71,7 +71,7 @@ def to_request(action: Write) -> Request:
             # Until a pod is deleted another Job may adopt it, and the finalizer is then that Job's.
             return _patch(action.pod, _untracked(), as_seen=not action.pod.deleting)
         case WriteStatus(job, status, ledger):
-            body = job.kind.write_status(job.source, status, _ledger_text(job, ledger))
+            body = job.kind.write_status(job.source, status, overflow.text_to_store(job, ledger))
             return Request("update_status", job.kind.resource, job.namespace, job.name, body)
         case DeletePod(pod, force):
             return _delete(PODS, pod, gracePeriodSeconds=0) if force else _delete(PODS, pod)
@@ -100,15 +100,6 @@ def _untracked(marks: Json | None = None) -> Json:
         "$deleteFromPrimitiveList/finalizers": [keys.FINALIZER],
         "annotations": {keys.TRACKED: None, **(marks or {})},
     }
-
-
-def _ledger_text(job: Job, ledger: Ledger) -> object:
-    """Text that says the same is kept as it is, even if we cannot read it."""
-    if ledger is not job.stored_ledger:
-        ledger = ledger.capped(job.ledger_room)
-    if ledger == (job.stored_ledger or EMPTY_LEDGER):
-        return job.kind.read_status(job.source)[1]
-    return None if ledger is EMPTY_LEDGER else ledger.dump(job.uid)
 
 
 def _patch(pod: Pod, metadata: Json, *, as_seen: bool, **rest: Json) -> Request:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from attrs import field, frozen
 
@@ -13,8 +13,10 @@ from jobcore.model.names import Slot
 from jobcore.model.pod import Cause, Pod
 from jobcore.model.values import evolve
 from jobcore.sync.actions import PodWrite
-from jobcore.sync.ledger_memory import RememberedLedger, with_remembered_ledger
 from jobcore.sync.pods import used_up_test
+
+if TYPE_CHECKING:
+    from jobcore.sync.ledger.memory import RememberedLedger
 
 DEFAULT_MINOR = 34
 _CREATE_RETRY_BASE, _CREATE_RETRY_MAX = 1, 60
@@ -70,95 +72,48 @@ class RecentPod(NamedTuple):
 class WriteMemory:
     """What replies have told about one Job that its objects do not show. Losing it is safe.
 
-    Keep one for each Job's UID. Start from `WriteMemory()`, and get the next from `learn`. The
-    methods are the steps of which `learn` is made.
+    Keep one for each Job's UID. Start from `WriteMemory()`, and get the next from `learn`.
     """
 
-    in_doubt: frozenset[Slot] = frozenset()
-    taken: frozenset[Slot] = frozenset()
+    in_doubt: frozenset[Slot] = frozenset()  # Creates that may have landed, or may yet.
+    taken: frozenset[Slot] = frozenset()  # Names held by a pod that will give the Job no result.
     refusal: Refusal | None = None
     creates_work: bool = False
-    strict_start_time: bool = False
+    strict_start_time: bool = False  # The server refuses to move startTime, as before 1.34.2.
     ledger: RememberedLedger | None = field(default=None, repr=False)
     recent_pods: tuple[RecentPod, ...] = ()
     builtin_runs_job: bool = False
     refused_indexes: tuple[tuple[int, Refusal], ...] = ()  # Whose enlarged pods were refused.
-    made: frozenset[Slot] = field(default=frozenset(), repr=False)  # While the ledger does not fit.
+    made: frozenset[Slot] = field(default=frozenset(), repr=False)  # See ledger/overflow.py.
     refused_write: RefusedWrite | None = None
 
-    def created(self) -> WriteMemory:
-        """A create succeeded."""
-        return self if self.creates_work else evolve(self, refusal=None, creates_work=True)
 
-    def create_failed(
-        self,
-        slot: Slot,
-        message: str,
-        now: float,
-        *,
-        in_doubt: bool,
-        retry: bool = True,
-        at_least: float = 0,
-    ) -> WriteMemory:
-        """A create failed. `in_doubt` says that the pod may exist all the same, now or later.
-
-        The next try waits `at_least` so many seconds, and with `retry` false it never comes.
-        """
-        doubts = self.in_doubt | {slot} if in_doubt else self.in_doubt
-        earlier = self.refusal
-        if earlier and now < earlier.retry_at:  # One of the same batch: it is no new retry.
-            return evolve(self, in_doubt=doubts)
-        refusal = Refusal.following(earlier, message, now)
-        earliest = now + at_least if retry else math.inf
-        refusal = evolve(refusal, retry_at=max(refusal.retry_at, earliest))
-        return evolve(self, in_doubt=doubts, refusal=refusal, creates_work=False)
-
-    def pod_ended(self, now: float, within: float = _CREATE_RETRY_BASE) -> WriteMemory:
-        """A pod in the Job's namespace has ended. If a quota refused creates, it has room now."""
-        if not (self.refusal or self.refused_indexes):
-            return self
-        return evolve(
-            self,
-            refusal=self.refusal and self.refusal.brought_forward(now, within),
-            refused_indexes=tuple(
-                (index, each.brought_forward(now, within)) for index, each in self.refused_indexes
-            ),
-        )
-
-    def name_taken(self, slot: Slot) -> WriteMemory:
-        """A create met a pod that will never be among the Job's pods: a settled or foreign one."""
-        return evolve(self, taken=self.taken | {slot})
-
-    def start_time_refused(self) -> WriteMemory:
-        """A status write was refused over startTime, as servers before 1.34.2 do on a resume."""
-        return evolve(self, strict_start_time=True)
-
-    def pruned(self, job: Job, pods: Collection[Pod]) -> WriteMemory:
-        """Without what the Job and its pods now show."""
-        if not (self.in_doubt or self.taken or self.made):
-            return self
-        seen = {(pod.index, pod.ordinal) for pod in pods if job.owns(pod)}
-        is_used_up = used_up_test(with_remembered_ledger(job, self.ledger)[0])
-        slots = self.in_doubt | self.taken | self.made
-        open_slots = {slot for slot in slots if not is_used_up(*slot)}
-        return evolve(
-            self,
-            in_doubt=(self.in_doubt & open_slots) - seen,
-            taken=self.taken & open_slots,
-            made=self.made & open_slots,
-        )
+def still_open(writes: WriteMemory, job: Job, pods: Collection[Pod]) -> WriteMemory:
+    """The memory, without the slots that the Job and its pods now account for."""
+    if not (writes.in_doubt or writes.taken or writes.made):
+        return writes
+    seen, is_used_up = {(p.index, p.ordinal) for p in pods if job.owns(p)}, used_up_test(job)
+    slots = writes.in_doubt | writes.taken | writes.made
+    open_slots = {slot for slot in slots if not is_used_up(*slot)}
+    return evolve(
+        writes,
+        in_doubt=(writes.in_doubt & open_slots) - seen,
+        taken=writes.taken & open_slots,
+        made=writes.made & open_slots,
+    )
 
 
 @frozen(slots=False)
 class JobState:
     """One Job at one moment.
 
-    `job` is None once a live read has shown it to be gone. `pods` are those that it owns, and
-    any ownerless ones that it might adopt. Finished pods that are not `tracked` may be left out,
-    except the failed ones of a Job that has keep-failed-pods. Of those, the latest N-1 may be
-    left out, if `failed_pods_left_out` says how many. `now` is seconds since the epoch, by the API
-    server's clock. `kubernetes_minor` is that server's minor version, which matters only to a Job
-    that is being suspended.
+    `job` is None once a live read has shown it to be gone. `pods` are those that it owns, and any
+    ownerless ones that it might adopt. Succeeded pods that are not `tracked` may be left out. Give
+    the failed ones, since a lost ledger is rebuilt from them; if you leave out the latest, say how
+    many in `failed_pods_left_out`, for keep-failed-pods.
+
+    `now` is seconds since the epoch, by the API server's clock. `kubernetes_minor` is that server's
+    minor version, which matters only to a Job that is being suspended.
     """
 
     job: Job | None

@@ -1,167 +1,174 @@
-"""Writing the Job's status: its gauges, conditions and times, and the events that announce them."""
+"""The last stage: the Job's gauges, conditions and times, and the events that announce them.
 
-import math
+Each `write` function returns all of the sync's actions, with the status write first.
+"""
+
 from collections.abc import Sequence
 
-from jobcore.job import INVALID_SPEC, INVALID_STATUS
+from jobcore.job import INVALID_SPEC, INVALID_STATUS, Job
 from jobcore.model import keys
 from jobcore.model.pod import Cause, Pod
 from jobcore.model.status import JobStatus
 from jobcore.model.values import evolve
-from jobcore.sync.actions import CreatePod, RecordEvent, WriteStatus
-from jobcore.sync.draft import Draft, Verdict
-from jobcore.sync.explain import shortened, stuck_pods
-from jobcore.sync.pods import PodStage
-from jobcore.sync.rules import refused_writes, suspend
+from jobcore.sync.actions import Action, CreatePod, RecordEvent, WriteStatus
+from jobcore.sync.explain import shortened
+from jobcore.sync.facts import Facts, Observed
+from jobcore.sync.ledger import overflow
+from jobcore.sync.plan import Plan, Wait
+from jobcore.sync.recording import MAX_UNCOUNTED, Recorded
+from jobcore.sync.rules import refused_writes, suspend, terminating_timeout
+from jobcore.sync.tally import Tally
+from jobcore.sync.verdict import Verdict
 
-_STAGES_TO_WAIT_FOR = (PodStage.ADOPTABLE, PodStage.ENDED, PodStage.OUT_OF_RANGE, PodStage.RECORDED)
-_MANY = 250  # Half of what one write can record.
+_MANY_RESULTS = MAX_UNCOUNTED // 2
 
 
-def start(draft: Draft) -> None:
-    if draft.status.start_time is None and not draft.spec.suspend:
-        draft.status = evolve(draft.status, start_time=int(draft.now))
-        for name in draft.spec.unknown_fields:
+def warn_of_unknown_fields(facts: Facts, plan: Plan) -> None:
+    if _is_starting(facts):
+        for name in facts.spec.unknown_fields:
             message = f"jobcore does not implement spec.{name}, and runs the Job without it"
-            draft.actions.append(RecordEvent("Warning", "UnsupportedField", message))
+            plan.warn("UnsupportedField", message)
 
 
-def write(draft: Draft) -> None:
-    """Complete the status from what the other stages have decided, and store it if it is news."""
-    if draft.job.status.outcome:
-        if draft.held_by:  # Its status is final, but its TTL may not be running.
-            draft.actions.append(RecordEvent("Warning", *draft.held_by))
-        return
-    pods, verdict = draft.pods, draft.verdict
-    # Creates and dismissals show only once they are seen, so that a refused one never does.
-    active = draft.active + draft.dismissing
-    leaving = len(pods[PodStage.ACTIVE]) - len(active) + len(pods[PodStage.UNWANTED])
-    _set_gauges(draft, active, len(pods.terminating) + leaving)
+def write(
+    facts: Facts,
+    plan: Plan,
+    recorded: Recorded,
+    active: Sequence[Pod],
+    verdict: Verdict | None = None,
+) -> tuple[Action, ...]:
+    """Creates and dismissals change `active` only once they are seen: they may be refused."""
+    pods, (status, ledger) = facts.pods, recorded.tally
+    ledger = terminating_timeout.with_lost_pods_noted(facts, ledger)
+    if _is_starting(facts):
+        status = evolve(status, start_time=int(facts.now))
+    leaving = len(pods.active) - len(active) + len(pods.unwanted)
+    status = _with_gauges(status, active, len(pods.terminating) + leaving)
     if verdict:
         kind = "SuccessCriteriaMet" if verdict.success else "FailureTarget"
-        draft.status = draft.status.with_condition(kind, verdict.reason, verdict.message, draft.now)
-    if verdict and _all_pods_are_settled(draft):
-        _finish(draft, verdict)
+        status = status.with_condition(kind, verdict.reason, verdict.message, facts.now)
+        if recorded.completes_job or _all_pods_are_settled(facts, status):
+            finished = Tally(_with_waiting(facts, _finished(facts, status, verdict), None), ledger)
+            return *_stored(facts, finished), *plan.actions
     else:
-        _set_waiting(draft, _reason_to_wait(draft))
-    if not _only_starts(draft):
-        _store(draft)
+        status = suspend.with_condition(facts, status)
+    plan.wait(Wait.REFUSED_POD_WRITE, refused_writes.standing(facts, plan.actions))
+    status = _with_waiting(facts, status, plan.reason_to_wait)
+    if _only_starts(facts, plan, status):
+        return plan.with_wake_up(facts.now)
+    can_wait = not (verdict or recorded.holds_creates) and _are_few_successes(facts.results)
+    stored = _stored(facts, Tally(status, ledger), facts.held_by, can_wait=can_wait)
+    return *stored, *plan.with_wake_up(facts.now)
 
 
-def write_while_deleting(draft: Draft) -> None:
-    pods = draft.pods
-    _set_gauges(draft, pods[PodStage.ACTIVE] + pods[PodStage.UNWANTED], len(pods.terminating))
-    _set_waiting(draft, refused_writes.standing(draft))
-    _store(draft)
+def write_while_deleting(facts: Observed, plan: Plan, status: JobStatus) -> tuple[Action, ...]:
+    pods = facts.pods
+    status = _with_gauges(status, [*pods.active, *pods.unwanted], len(pods.terminating))
+    status = _with_waiting(facts, status, refused_writes.standing(facts, plan.actions))
+    return *_stored(facts, Tally(status, facts.job.ledger), can_wait=True), *plan.actions
 
 
-def report_unreadable(draft: Draft, fault: Cause) -> None:
+def write_fault(facts: Observed, plan: Plan, fault: Cause) -> tuple[Action, ...]:
+    """For a Job whose spec, status or ledger we cannot read."""
+    status = facts.job.status
     if fault.reason == INVALID_STATUS:  # A write would destroy what we cannot read.
-        draft.actions.append(RecordEvent("Warning", *fault))
-        return
-    draft.held_by = None if draft.status.outcome else fault
-    if fault.reason == INVALID_SPEC and draft.spec.suspend and not draft.status.verdict:
+        return (RecordEvent("Warning", *fault),)
+    if fault.reason == INVALID_SPEC and facts.spec.suspend and not status.verdict:
         # Kueue frees a preempted Job's quota only once the status shows that it has no pods.
-        live = [pod for pod in draft.pods.own if pod.live]
-        _set_gauges(draft, live, len(draft.pods.terminating))
-        suspend.update_condition(draft)
-    _set_waiting(draft, draft.held_by)
-    _store(draft)
+        live = [pod for pod in facts.pods.own if pod.live]
+        status = _with_gauges(status, live, len(facts.pods.terminating))
+        status = suspend.with_condition(facts, status)
+    held_by = None if status.outcome else fault
+    tally = Tally(_with_waiting(facts, status, held_by), facts.job.ledger)
+    return *_stored(facts, tally, held_by, can_wait=True), *plan.with_wake_up(facts.now)
 
 
-def _set_gauges(draft: Draft, active: Sequence[Pod], terminating: int) -> None:
-    status, ready = draft.status, len([pod for pod in active if pod.ready])
-    if (status.active, status.ready, status.terminating) != (len(active), ready, terminating):
-        draft.status = evolve(status, active=len(active), ready=ready, terminating=terminating)
+def _is_starting(facts: Facts) -> bool:
+    return facts.job.status.start_time is None and not facts.spec.suspend
 
 
-def _all_pods_are_settled(draft: Draft) -> bool:
-    status = draft.status
-    if draft.counts_are_final:
-        return True
+def _with_gauges(status: JobStatus, active: Sequence[Pod], terminating: int) -> JobStatus:
+    ready = len([pod for pod in active if pod.ready])
+    if (status.active, status.ready, status.terminating) == (len(active), ready, terminating):
+        return status
+    return evolve(status, active=len(active), ready=ready, terminating=terminating)
+
+
+def _all_pods_are_settled(facts: Facts, status: JobStatus) -> bool:
     if status.active or status.terminating or status.uncounted_failed or status.uncounted_succeeded:
         return False
-    return not any(draft.pods[stage] for stage in _STAGES_TO_WAIT_FOR)
+    pods = facts.pods
+    return not (pods.adoptable or pods.ended or pods.out_of_range or pods.recorded)
 
 
-def _finish(draft: Draft, verdict: Verdict) -> None:
-    status, spec, now = draft.status, draft.spec, int(draft.now)
-    never_started = spec.suspend and spec.completions == 0 and not draft.writes.strict_start_time
-    if status.start_time is None and not never_started:
+def _finished(facts: Facts, status: JobStatus, verdict: Verdict) -> JobStatus:
+    now = int(facts.now)
+    if status.start_time is None and not suspend.finishes_unstarted(facts):
         status = evolve(status, start_time=now)
     if verdict.success:
         # Another replica, with another clock, may have written startTime.
         status = evolve(status, completion_time=max(now, status.start_time or 0))
     kind = "Complete" if verdict.success else "Failed"
-    draft.status = status.with_condition(kind, verdict.reason, verdict.message, now)
-    draft.held_by, draft.wake_time = None, math.inf
-    _set_waiting(draft, None)
+    return status.with_condition(kind, verdict.reason, verdict.message, now)
 
 
-def _reason_to_wait(draft: Draft) -> Cause | None:
-    blocked_by = refused_writes.standing(draft) or draft.blocked_by or stuck_pods(draft.active)
-    if draft.verdict:  # It needs no new pod, so a bad annotation no longer holds it up.
-        return blocked_by or draft.held_by
-    return draft.held_by or blocked_by or draft.delayed_by
-
-
-def _set_waiting(draft: Draft, cause: Cause | None) -> None:
-    status = draft.status
-    if cause and draft.job.explains:
+def _with_waiting(facts: Observed, status: JobStatus, cause: Cause | None) -> JobStatus:
+    if cause and facts.job.skipped_by_builtin:
         message = shortened(cause.message)
-        draft.status = status.with_condition(keys.WAITING, cause.reason, message, draft.now)
-    elif status.condition(keys.WAITING):
-        others = tuple(each for each in status.conditions if each.type != keys.WAITING)
-        draft.status = evolve(status, conditions=others)
+        return status.with_condition(keys.WAITING, cause.reason, message, facts.now)
+    if not status.condition(keys.WAITING):
+        return status
+    others = tuple(each for each in status.conditions if each.type != keys.WAITING)
+    return evolve(status, conditions=others)
 
 
-def _only_starts(draft: Draft) -> bool:
+def _only_starts(facts: Facts, plan: Plan, status: JobStatus) -> bool:
     """Whether the status can wait for the sync that the first creates will cause.
 
     That saves a small Job a quarter of its status writes. A deadline needs its startTime at once.
     """
-    if draft.job.status.start_time is not None or draft.spec.active_deadline is not None:
+    if facts.job.status.start_time is not None or facts.spec.active_deadline is not None:
         return False
-    is_blank = draft.status == JobStatus(start_time=draft.status.start_time)
-    return is_blank and CreatePod in map(type, draft.actions)
+    is_blank = status == JobStatus(start_time=status.start_time)
+    return is_blank and CreatePod in map(type, plan.actions)
 
 
-def _store(draft: Draft) -> None:
-    job, status = draft.job, draft.status
-    ledger = draft.ledger if draft.ledger is job.ledger else draft.ledger_to_keep(draft.ledger)
-    if (status, ledger) != (job.status, job.ledger) or draft.ledger_was_undone:
-        draft.actions[:0] = [
-            WriteStatus(job, status, ledger, _is_only_progress(draft)),
-            *_events(draft),
-        ]
-    elif draft.held_by:
-        draft.actions[:0] = _events(draft)
+def _are_few_successes(results: Sequence[Pod]) -> bool:
+    return not results or (
+        len(results) < _MANY_RESULTS and all(pod.phase == "Succeeded" for pod in results)
+    )
 
 
-def _is_only_progress(draft: Draft) -> bool:
-    """Whether the status adds only live pods and a few successes, and nothing waits for it."""
-    stored, status, results = draft.job.status, draft.status, draft.results
-    if draft.awaits_write or draft.ledger_was_undone or draft.verdict or len(results) >= _MANY:
-        return False
-    before = stored.conditions, stored.start_time, stored.failed, stored.terminating
-    after = status.conditions, status.start_time, status.failed, status.terminating
-    return before == after and all(pod.phase == "Succeeded" for pod in results)
+def _stored(
+    facts: Observed, tally: Tally, held_by: Cause | None = None, *, can_wait: bool = False
+) -> list[Action]:
+    """The status write, if there is news, and the events that go with it."""
+    job, (status, ledger) = facts.job, tally
+    if ledger is not job.ledger:
+        ledger = overflow.to_remember(ledger)
+    actions: list[Action] = []
+    if facts.ledger_needs_restoring or (status, ledger) != (job.status, job.ledger):
+        can_wait &= not facts.ledger_needs_restoring and _is_only_progress(job.status, status)
+        actions = [WriteStatus(job, status, ledger, can_wait), *_condition_events(job, status)]
+    if held_by:
+        stated = job.status.condition(keys.WAITING)
+        if not stated or stated.message != shortened(held_by.message):
+            actions.insert(1, RecordEvent("Warning", *held_by))
+    return actions
 
 
-def _events(draft: Draft) -> list[RecordEvent]:
-    """The events for going from the stored status to the draft's."""
-    stored, status, completions = draft.job.status, draft.status, draft.spec.completions
-    events = []
-    if fault := draft.held_by:
-        stated = stored.condition(keys.WAITING)
-        if not stated or stated.message != shortened(fault.message):
-            events.append(RecordEvent("Warning", *fault))
+def _is_only_progress(old: JobStatus, new: JobStatus) -> bool:
+    before = old.conditions, old.start_time, old.failed, old.terminating
+    return before == (new.conditions, new.start_time, new.failed, new.terminating)
+
+
+def _condition_events(job: Job, status: JobStatus) -> list[RecordEvent]:
+    events, completions = [], job.spec.completions
     for condition in status.conditions:
-        if condition in stored.conditions:
+        if condition in job.status.conditions:
             continue
         if condition.type == "Suspended":
-            reason = "Suspended" if condition.status == "True" else "Resumed"
-            events.append(RecordEvent("Normal", reason, condition.message))
+            events.append(suspend.event(condition))
         elif condition.type == "Failed":
             events.append(RecordEvent("Warning", condition.reason, condition.message))
         elif condition.type == "Complete":

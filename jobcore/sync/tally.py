@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from jobcore.job import Job
 from jobcore.model.indexes import NO_INDEXES, IndexSet
-from jobcore.model.ledger import NEW_INDEX, Ledger
+from jobcore.model.ledger import NEW_INDEX, IndexRecord, Ledger
 from jobcore.model.pod import Pod
 from jobcore.model.spec import JobSpec
 from jobcore.model.status import JobStatus
@@ -89,6 +89,12 @@ class TallyBuilder:
         else:
             self.use_up(pod.index, pod.ordinal)
 
+    def open_records(self) -> dict[int, IndexRecord]:
+        """The records, less those of the indexes that these changes finish."""
+        for index in self.completed_indexes | self.failed_indexes:
+            self.records.pop(index, None)
+        return self.records
+
     def build(self) -> Tally:
         status, ledger = self.base
         if self.spec.indexed:
@@ -99,18 +105,10 @@ class TallyBuilder:
                 uncounted_succeeded=(*status.uncounted_succeeded, *self.succeeded),
                 uncounted_failed=(*status.uncounted_failed, *self.failed),
             )
-        for index in self.completed_indexes | self.failed_indexes:
-            self.records.pop(index, None)
-        if self.ignored and self.records:
-            # An ignored failure is not in the status. If its index is not stored either, only its
-            # UID can show that it was recorded.
-            stored = Ledger(indexes=self.records).capped().indexes
-            left_out = self.records.keys() - stored.keys()
-            self.uids += [pod.uid for pod in self.ignored if pod.index in left_out]
         ledger = Ledger(
             used=ledger.used | IndexSet.of(self.ordinals) if self.ordinals else ledger.used,
             floor=ledger.floor,
-            indexes=self.records,
+            indexes=self.open_records(),
             uids=(*ledger.uids, *self.uids),
             streak=self.streak,
             failed_at=self.failed_at,

@@ -45,7 +45,7 @@ def is_jobcores(job: Job, pods: Collection[Pod]) -> bool:
 def has_traces_of_jobcore(job: Job, pods: Collection[Pod]) -> bool:
     if newest := max(pods, key=lambda pod: pod.created_at, default=None):
         return newest.tracked or newest.ordinal is not None
-    return job.has_ledger
+    return job.stored_ledger is not None
 
 
 def names_jobcore(job: Job) -> bool:

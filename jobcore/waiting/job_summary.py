@@ -5,6 +5,7 @@ from attrs import evolve
 from jobcore.job import INVALID_ANNOTATION, INVALID_SPEC, INVALID_STATUS, UNSUPPORTED_LEDGER, Job
 from jobcore.model import keys
 from jobcore.model.pod import Cause
+from jobcore.model.status import FailureReason
 from jobcore.model.wire import Json
 from jobcore.waiting.job_facts import has_spec
 from jobcore.waiting.summaries import JobSummary
@@ -12,14 +13,6 @@ from jobcore.waiting.summaries import JobSummary
 _STATES = ("Complete", "Failed", "FailureTarget", "SuccessCriteriaMet", "Suspended")
 _HOLDS = (INVALID_ANNOTATION, INVALID_SPEC, INVALID_STATUS, UNSUPPORTED_LEDGER)
 _CANCEL_PENDING = Cause("CancelPending", "no controller has acted on the request to cancel it")
-_FAILURE_EVENTS = (
-    "BackoffLimitExceeded",
-    "Cancelled",
-    "DeadlineExceeded",
-    "FailedIndexes",
-    "MaxFailedIndexesExceeded",
-    "PodFailurePolicy",
-)
 
 
 def summarize(job: Job, stall: Cause | None = None) -> JobSummary:
@@ -66,7 +59,7 @@ def _stated_completions(job: Job) -> int | None:
 def concluded_by(event: Json, job: JobSummary) -> JobSummary:
     """The Job with the result that one of its events announces. Events outlive a Job's TTL."""
     reason = event.get("reason") or ""
-    if reason != "Completed" and reason not in _FAILURE_EVENTS:
+    if reason != "Completed" and reason not in list(FailureReason):
         return job
     state = "Complete" if reason == "Completed" else "Failed"
     message = event.get("message") or ""

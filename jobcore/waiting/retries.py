@@ -16,7 +16,7 @@ def next_retry(job: Job, pods: Collection[Pod], now: float) -> float | None:
     by_jobcore = is_jobcores(job, pods)
     if not lacks_pods(job) or (by_jobcore and job.bad_annotations):
         return None
-    ledger = job.ledger if by_jobcore and job.has_ledger else _ledger_from(job, pods)
+    ledger = job.ledger if by_jobcore and job.stored_ledger else _ledger_from(job, pods)
     return _earliest(job, job.policy if by_jobcore else DEFAULT_POLICY, ledger, now)
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from jobcore.backend import Backend, TransportError
 from jobcore.model.kind import JobKind
-from jobcore.model.resources import Resource
 from jobcore.model.wire import format_duration
 from jobcore.waiting.follower import MAX_STREAMS, READ_TIME, Deadline, Follower
 from jobcore.waiting.logs.files import LogFolder
@@ -21,7 +20,6 @@ async def wait_for_job(
     name: str,
     namespace: str = "default",
     *,
-    resource: Resource | None = None,
     logs: str | os.PathLike[str] | None = None,
     timeout: float | None = None,
     on_progress: Callable[[Progress], object] | None = None,
@@ -30,21 +28,18 @@ async def wait_for_job(
 ) -> WaitResult:
     """Wait until a Job ends, is deleted, or `timeout` seconds pass on the backend's clock.
 
-    The name is a Job's, or failing that a BatchJob's. For a custom resource give its `kind`, or
-    only its `resource` if its status is laid out as a Job's. With `logs`, each container run's
-    output is saved in that folder; `max_streams` runs are followed at once and any more are polled.
+    The name is a Job's, or failing that a BatchJob's. For a custom resource give its `kind`.
+    With `logs`, each container run's output is saved in that folder; `max_streams` runs are
+    followed at once and any more are polled.
     `on_progress` must not block, and what it raises ends the wait.
 
     Raises ValueError for an impossible argument, OSError if the folder cannot be written to, and
     BackendError if the Job or its pods cannot be read at the start: ApiError 404 for no such Job.
     Later errors from the backend are retried.
     """
-    if kind and resource and kind.resource != resource:
-        raise ValueError(f"kind is for {kind.resource}, but resource is {resource}")
     deadline = Deadline(backend.clock, timeout)
     try:
         async with deadline.limit(at_least=READ_TIME):
-            kind = kind or (JobKind(resource) if resource else None)
             job = await find_job(backend, name, namespace, kind)
     except TimeoutError:
         waited = format_duration(max(timeout or 0, READ_TIME))

@@ -6,7 +6,7 @@ from attrs import evolve
 from jobcore import JOBS, PODS, Controller, CreatePod, WriteMemory, learn, sync_job
 from jobcore.model.indexes import IndexSet
 from jobcore.model.ledger import NEW_INDEX, Ledger
-from jobcore.sync.ledger_memory import RememberedLedger, StatusMark
+from jobcore.sync.ledger.memory import RememberedLedger, StatusMark
 from jobcore.sync.state import Refusal
 from jobcore_fake import FOREVER, FakeCluster, ImageError, Run
 from jobcore_fake.faults import Chaos

@@ -59,7 +59,7 @@ def test_the_pods_of_a_job_that_is_gone_are_released():
 
 def test_a_create_in_doubt_holds_its_slot():
     stage = Stage(manifest(completions=5, parallelism=1))
-    stage.writes = WriteMemory().create_failed(Slot(None, 3), "timeout", 0, in_doubt=True)
+    stage.writes = WriteMemory(in_doubt=frozenset({Slot(None, 3)}))
     assert slots(stage.sync()) == [Slot(None, 3)]
 
 

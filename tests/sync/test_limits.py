@@ -4,7 +4,7 @@ import pytest
 
 from jobcore import CreatePod
 from jobcore.model import ledger
-from jobcore.sync import counting
+from jobcore.sync import recording
 from tests.support.jobs import indexed, manifest
 from tests.support.stage import Stage
 
@@ -14,7 +14,7 @@ def small_caps(monkeypatch):
     monkeypatch.setattr(ledger, "MAX_RANGES", 2)
     monkeypatch.setattr(ledger, "MAX_UIDS", 2)
     monkeypatch.setattr(ledger, "MAX_INDEXES", 2)
-    monkeypatch.setattr(counting, "MAX_UNCOUNTED", 3)
+    monkeypatch.setattr(recording, "MAX_UNCOUNTED", 3)
 
 
 def end_live_pods(stage, code):

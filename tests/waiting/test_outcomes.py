@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from jobcore import ApiError, Controller, JobKind, TransportError
-from jobcore.model.resources import BATCH_JOBS, EVENTS, JOBS
+from jobcore import BATCH_JOB, ApiError, Controller, JobKind, TransportError
+from jobcore.model.resources import EVENTS, JOBS
 from jobcore.waiting import wait_for_job
 from jobcore_fake import FOREVER, ImageError, OutOfMemory, Run
 from tests.waiting.support import (
@@ -136,7 +136,7 @@ async def test_a_bare_name_is_a_batch_job_only_if_there_is_no_such_job(cluster):
     assert (result.job.kind, result.outcome, exits(result)) == ("BatchJob", "Complete", [[0]])
     await cluster.submit(job())
     assert (await wait(cluster)).job.kind == "Job"
-    assert (await wait(cluster, resource=BATCH_JOBS)).job.kind == "BatchJob"
+    assert (await wait(cluster, kind=BATCH_JOB)).job.kind == "BatchJob"
 
 
 async def test_a_batch_job_with_a_selector_of_its_own(cluster):
@@ -185,8 +185,6 @@ async def test_a_kind_that_keeps_its_spec_and_status_elsewhere(cluster):
     result = await wait(cluster, kind=PIPELINE)
     assert (result.outcome, result.job.kind, result.job.completions) == ("Complete", "Pipeline", 2)
     assert exits(result) == [[1], [0], [0]]
-    with pytest.raises(ValueError, match=r"but resource is jobs\.batch"):
-        await wait(cluster, kind=PIPELINE, resource=JOBS)
 
 
 @pytest.mark.jobcore(kind=PIPELINE)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from jobcore import EVENTS, ApiError, Controller
+from jobcore import EVENTS, ApiError, Controller, JobKind
 from jobcore_fake import FOREVER, ImageError, Run, Unschedulable
 from tests.waiting.support import (
     PIPELINE,
@@ -88,7 +88,7 @@ async def test_a_controller_that_has_stopped(cluster):
 async def test_a_status_field_that_was_not_given(cluster):
     await cluster.submit(PIPELINES)
     await cluster.run(pipeline())
-    result = await wait(cluster, resource=PIPELINE.resource, timeout=1)
+    result = await wait(cluster, kind=JobKind(PIPELINE.resource), timeout=1)
     assert result.job.waiting == "StatusNotFound: Its pods say that its status field is job"
 
 

@@ -5,31 +5,30 @@ already has a value that destroys nothing for each setting that is in doubt.
 """
 
 from jobcore.job import Job
-from jobcore.model import keys
 from jobcore.model.pod import Cause, Pod
-from jobcore.sync.draft import Draft
-from jobcore.sync.pods import PodStage
-from jobcore.sync.rules import completed_indexes, failure_rules, oom_memory, pod_failure_policy
+from jobcore.model.policy import SETTINGS
+from jobcore.model.settings import Weighs
+from jobcore.sync.facts import Observed
+from jobcore.sync.rules import completed_indexes, failure_rules, pod_failure_policy
 
 
 def fault(job: Job) -> Cause | None:
     return job.bad_annotations or failure_rules.fault(job) or completed_indexes.fault(job)
 
 
-def postpones_any_count(draft: Draft) -> bool:
-    ended = draft.pods[PodStage.ENDED] if draft.job.bad_settings else ()
-    return any(postpones_count(draft, pod) for pod in ended)
+def postpones_any_count(facts: Observed) -> bool:
+    ended = facts.pods.ended if facts.job.bad_settings else ()
+    return any(postpones_count(facts, pod) for pod in ended)
 
 
-def postpones_count(draft: Draft, pod: Pod) -> bool:
+def postpones_count(facts: Observed, pod: Pod) -> bool:
     """A count cannot be taken back, so a failure waits while a setting that weighs it is bad."""
-    if not draft.job.bad_settings or pod.phase == "Succeeded" or draft.job.status.verdict:
+    if not facts.job.bad_settings or pod.phase == "Succeeded" or facts.job.status.verdict:
         return False
-    bad = {key.removeprefix(keys.PREFIX) for key in draft.job.bad_settings}
-    if "failure-rules" in bad and not pod_failure_policy.match_in_spec(draft, pod):
+    in_doubt = {SETTINGS[key].weighs for key in facts.job.bad_settings if key in SETTINGS}
+    if Weighs.FAILURES in in_doubt and not pod_failure_policy.match_in_spec(facts, pod):
         return True
-    action = pod_failure_policy.match(draft, pod).action
-    if action == "Ignore" and "max-ignored-failures" in bad:
+    action = pod_failure_policy.match(facts, pod).action
+    if Weighs.IGNORED_FAILURES in in_doubt and action == "Ignore":
         return True
-    may_grow = action != "FailJob" and bool(oom_memory.killed_containers(pod))
-    return may_grow and not bad.isdisjoint(("oom-memory-factor", "oom-memory-max"))
+    return Weighs.OOM_KILLS in in_doubt and bool(pod.oom_killed) and action != "FailJob"

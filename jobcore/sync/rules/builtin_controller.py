@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 from jobcore.job import Job
 from jobcore.model.pod import Pod
-from jobcore.sync.actions import RecordEvent
-from jobcore.sync.draft import Draft
+from jobcore.sync.facts import Observed
+from jobcore.sync.plan import Plan
 
 _MESSAGE = (
     "The built-in Job controller has started pods for this Job, so jobcore leaves it alone. Set "
@@ -16,17 +16,17 @@ _MESSAGE = (
 )
 
 
-def runs_job(draft: Draft) -> bool:
-    return draft.writes.builtin_runs_job or has_pods(draft.job, draft.pods.own)
+def runs_job(facts: Observed) -> bool:
+    return facts.writes.builtin_runs_job or has_pods(facts.job, facts.pods.own)
 
 
 def has_pods(job: Job, pods: Iterable[Pod]) -> bool:
-    if job.explains:  # It names another manager, so the built-in controller skips it.
+    if job.skipped_by_builtin:
         return False
     rivals = [pod for pod in pods if pod.tracked_by_builtin]
     return any(pod.ordinal is None and job.owns(pod) for pod in rivals)
 
 
-def warn(draft: Draft) -> None:
-    if not draft.writes.builtin_runs_job:
-        draft.actions.append(RecordEvent("Warning", "ManagedByAnother", _MESSAGE))
+def warn(facts: Observed, plan: Plan) -> None:
+    if not facts.writes.builtin_runs_job:
+        plan.warn("ManagedByAnother", _MESSAGE)

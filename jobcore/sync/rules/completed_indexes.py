@@ -4,18 +4,19 @@ from jobcore.job import INVALID_ANNOTATION, Job
 from jobcore.model.indexes import NO_INDEXES, IndexSet
 from jobcore.model.pod import Cause
 from jobcore.model.policy import COMPLETED_INDEXES
+from jobcore.model.status import JobStatus
 from jobcore.model.values import evolve
-from jobcore.sync.draft import Draft
+from jobcore.sync.facts import Observed
 from jobcore.sync.tally import Tally
 
 
-def enter(draft: Draft) -> None:
+def entered(facts: Observed, status: JobStatus, held_by: Cause | None) -> JobStatus:
     """Until a suspended or held Job has a pod, it has not started: the annotation can change."""
-    indexes, _ = _read(draft.job)
-    # A name that was found taken goes into the ledger, which ends the annotation's time too.
-    starts = draft.pods.own or draft.writes.taken or not (draft.spec.suspend or draft.held_by)
-    if indexes and starts:
-        draft.status = evolve(draft.status, completed_indexes=indexes, succeeded=len(indexes))
+    indexes, _ = _read(facts.job)
+    # A name that was found taken goes into the ledger, and the Job then seems to have started.
+    if indexes and (facts.pods.own or facts.writes.taken or not (facts.spec.suspend or held_by)):
+        return evolve(status, completed_indexes=indexes, succeeded=len(indexes))
+    return status
 
 
 def fault(job: Job) -> Cause | None:

@@ -3,24 +3,25 @@
 A Job with no completions is a work queue. After its first success, its pods run on unreplaced.
 """
 
-from jobcore.sync.draft import Draft, Verdict
-from jobcore.sync.pods import PodStage
+from jobcore.model.spec import JobSpec
+from jobcore.sync.facts import Facts
 from jobcore.sync.tally import Tally
+from jobcore.sync.verdict import Verdict
 
 _REACHED = Verdict(True, "CompletionsReached", "Reached expected number of succeeded pods")
 
 
-def pods_wanted(draft: Draft) -> int:
-    spec = draft.spec
+def pods_wanted(facts: Facts) -> int:
+    spec = facts.spec
     if spec.suspend:
         return 0
-    successes = draft.seen.successes(spec)
+    successes = facts.counts.successes(spec)
     if spec.completions is None:
-        return len(draft.pods[PodStage.ACTIVE]) if successes else spec.parallelism
+        return len(facts.pods.active) if successes else spec.parallelism
     return max(0, min(spec.parallelism, spec.completions - successes))
 
 
-def verdict(draft: Draft, tally: Tally, running: bool) -> Verdict | None:
-    successes, needed = tally.successes(draft.spec), draft.spec.completions
+def verdict(spec: JobSpec, tally: Tally, running: bool) -> Verdict | None:
+    successes, needed = tally.successes(spec), spec.completions
     done = successes > 0 and not running if needed is None else successes >= needed
     return _REACHED if done else None

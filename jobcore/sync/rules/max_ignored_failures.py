@@ -1,9 +1,6 @@
 """jobcore.dev/max-ignored-failures: once so many failures have been ignored, further ones count."""
 
 from jobcore.model.ledger import count_in
-from jobcore.sync.draft import Draft
-from jobcore.sync.pods import PodStage
-from jobcore.sync.rules import pod_failure_policy
 from jobcore.sync.tally import TallyBuilder
 
 _NOTE = "ignored"
@@ -20,12 +17,6 @@ def apply(tally: TallyBuilder, action: str) -> str:
     return action
 
 
-def recover_count(draft: Draft, tally: TallyBuilder) -> None:
-    """The ledger has missed some pods, so those that remain may show more than it does."""
-    if draft.policy.max_ignored_failures is None:
-        return
-    counted = draft.pods[PodStage.RECORDED] + draft.pods[PodStage.RELEASED]
-    failed = (pod for pod in counted if pod.phase == "Failed" and not pod.dismissed)
-    ignored = sum(pod_failure_policy.match(draft, pod).action == "Ignore" for pod in failed)
+def raise_count_to(tally: TallyBuilder, ignored: int) -> None:
     if ignored > count_in(tally.notes, _NOTE):
-        tally.notes[_NOTE] = min(ignored, draft.policy.max_ignored_failures)
+        tally.notes[_NOTE] = min(ignored, tally.policy.max_ignored_failures or 0)

@@ -4,27 +4,32 @@ It takes two syncs. The first stores the verdict and counts the pods as failed, 
 UNWANTED. The second ends them. So no pod is touched before the stored Job has failed.
 """
 
+from collections.abc import Sequence
+
 from jobcore.model.pod import Pod
 from jobcore.sync.actions import DeletePod, stop_or_delete
-from jobcore.sync.draft import Draft
-from jobcore.sync.pods import PodStage
+from jobcore.sync.facts import Observed
+from jobcore.sync.plan import Plan
 from jobcore.sync.rules import active_deadline, cancel, pod_replacement
 
 
-def pods_to_cut_short(draft: Draft) -> list[Pod]:
-    """The pods that the failed Job does not wait for."""
-    must_end = draft.spec.suspend or active_deadline.has_passed(draft) or cancel.is_cancelled(draft)
-    if draft.policy.on_failure == "Finish" and not must_end:
-        # A pod that restarts in place may never end by itself.
-        return [pod for pod in draft.active if draft.spec.restarts_in_place and pod.restarts]
-    ended = draft.pods[PodStage.ENDED]
-    return draft.active + [pod for pod in ended if not pod_replacement.has_result(draft, pod)]
+def split_pods(facts: Observed) -> tuple[list[Pod], list[Pod]]:
+    """The pods that the failed Job does not wait for, and the active ones that it does."""
+    pods = facts.pods
+    must_end = facts.spec.suspend or active_deadline.has_passed(facts) or cancel.is_cancelled(facts)
+    if must_end or facts.policy.on_failure != "Finish":
+        terminating = (pod for pod in pods.ended if not pod_replacement.has_result(facts, pod))
+        return [*pods.active, *terminating], []
+    # A pod that restarts in place may never end by itself.
+    restarting = {pod.uid for pod in pods.active if facts.spec.restarts_in_place and pod.restarts}
+    cut_short = [pod for pod in pods.active if pod.uid in restarting]
+    return cut_short, [pod for pod in pods.active if pod.uid not in restarting]
 
 
-def end_pods(draft: Draft, pods: list[Pod]) -> None:
-    if cancel.is_cancelled(draft):
-        cancel.stop_pods(draft, pods)
-    elif draft.policy.on_failure == "Delete":
-        draft.add(map(DeletePod, pods))
+def end_pods(facts: Observed, plan: Plan, pods: Sequence[Pod]) -> None:
+    if cancel.is_cancelled(facts):
+        cancel.stop_pods(facts, plan, pods)
+    elif facts.policy.on_failure == "Delete":
+        plan.add(map(DeletePod, pods))
     else:
-        draft.add(stop_or_delete(pod, "the Job failed", draft.now, "JobFailed") for pod in pods)
+        plan.add(stop_or_delete(pod, "the Job failed", facts.now, "JobFailed") for pod in pods)

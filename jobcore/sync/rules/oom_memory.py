@@ -8,26 +8,20 @@ them are kept in the note for the whole Job, which an Indexed Job has no other u
 """
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import Any
 
 from jobcore.job import Job
-from jobcore.model.ledger import NEW_INDEX, IndexRecord, Ledger
+from jobcore.model.ledger import NEW_INDEX, Ledger
 from jobcore.model.names import Slot
-from jobcore.model.pod import Cause, Pod
+from jobcore.model.pod import Pod
 from jobcore.model.quantities import format_quantity, parse_quantity
 from jobcore.model.wire import Json
-from jobcore.sync.draft import Draft
-from jobcore.sync.state import Refusal, WriteMemory
-from jobcore.sync.tally import Tally, TallyBuilder
+from jobcore.sync.tally import TallyBuilder
 
 _NOTE = "memory"
 _GROUPS = ("initContainers", "containers")
-
-
-def killed_containers(pod: Pod) -> frozenset[str]:
-    return frozenset(each.container for each in pod.exits if each.reason == "OOMKilled")
 
 
 def note_failure(tally: TallyBuilder, pod: Pod) -> None:
@@ -39,7 +33,7 @@ def note_failure(tally: TallyBuilder, pod: Pod) -> None:
         return
     record = NEW_INDEX if index is None else tally.records.get(index, NEW_INDEX)
     known = _sizes(tally.notes if index is None else record.notes)
-    killed, in_template = killed_containers(pod), _template_limits(tally.spec.template["spec"])
+    killed, in_template = pod.oom_killed, _template_limits(tally.spec.template["spec"])
     larger = {}
     for name, limit in pod.memory_limits:
         size = min(math.ceil(parse_quantity(limit) * Fraction(str(factor))), most)
@@ -51,9 +45,9 @@ def note_failure(tally: TallyBuilder, pod: Pod) -> None:
         tally.records[index] = record._replace(notes={**record.notes, _NOTE: known | larger})
 
 
-def note_failed_index(tally: TallyBuilder, record: IndexRecord) -> None:
-    if _sizes(record.notes):
-        tally.notes[_NOTE] = _largest([tally.notes, record.notes])
+def note_failed_index(tally: TallyBuilder, index: int) -> None:
+    if _sizes(notes := tally.records[index].notes):
+        tally.notes[_NOTE] = _largest([tally.notes, notes])
 
 
 def enlarged(job: Job, ledger: Ledger, slot: Slot, pod_spec: Json) -> Json | None:
@@ -70,24 +64,6 @@ def enlarged_for_rerun(job: Job, pod_spec: Json) -> Json:
     sizes = _largest([job.ledger.notes, *(each.notes for each in job.ledger.indexes.values())])
     most = job.policy.oom_memory_max
     return _with_sizes(pod_spec, sizes, most) if sizes and most else pod_spec
-
-
-def slots_not_refused(draft: Draft, slots: Iterable[Slot]) -> Iterator[Slot]:
-    """An index whose larger pod was refused waits by itself, and leaves its slot to the next."""
-    refusals = dict(draft.writes.refused_indexes)
-    for slot in slots:
-        if slot.index is not None and (refusal := refusals.get(slot.index)):
-            message = f"Error creating a pod for index {slot.index}: {refusal.message}"
-            draft.blocked_by = draft.blocked_by or Cause("FailedCreate", message)
-            if draft.now < refusal.retry_at:
-                draft.wake_at(refusal.retry_at)
-                continue
-        yield slot
-
-
-def refusals_that_stand(job: Job, writes: WriteMemory) -> dict[int, Refusal]:
-    is_finished = Tally(job.status, job.ledger).is_finished
-    return {index: refusal for index, refusal in writes.refused_indexes if not is_finished(index)}
 
 
 def _with_sizes(pod_spec: Json, sizes: Mapping[str, int], most: int) -> Json:

@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 from jobcore.model.pod import Pod
 from jobcore.model.spec import FailureRule
-from jobcore.sync.draft import Draft, Verdict
+from jobcore.model.status import FailureReason
 from jobcore.sync.explain import describe_failure
+from jobcore.sync.facts import Facts, Observed
 from jobcore.sync.rules import failure_rules, terminating_timeout
+from jobcore.sync.verdict import Verdict, failure
 
 
 class RuleMatch(NamedTuple):
@@ -18,33 +20,33 @@ class RuleMatch(NamedTuple):
 _NO_MATCH = RuleMatch("Count")
 
 
-def match(draft: Draft, pod: Pod) -> RuleMatch:
+def match(facts: Observed, pod: Pod) -> RuleMatch:
     """The first rule that the failed pod meets, the spec's before the annotation's."""
-    if found := match_in_spec(draft, pod):
+    if found := match_in_spec(facts, pod):
         return found
-    by_reason = failure_rules.match(draft, pod)
+    by_reason = failure_rules.match(facts, pod)
     return RuleMatch(*by_reason) if by_reason else _NO_MATCH
 
 
-def match_in_spec(draft: Draft, pod: Pod) -> RuleMatch | None:
+def match_in_spec(facts: Observed, pod: Pod) -> RuleMatch | None:
     # The exit code of a pod that we stopped says nothing of its work.
-    for position, rule in enumerate(() if pod.stop_reason else draft.spec.failure_rules):
+    for position, rule in enumerate(() if pod.stop_reason else facts.spec.failure_rules):
         if evidence := _evidence(rule, pod):
             message = f"{evidence} matching {rule.action} rule at index {position}"
             return RuleMatch(rule.action, message, names_exit_code=bool(rule.operator))
     return None
 
 
-def verdict(draft: Draft) -> Verdict | None:
-    if not (draft.spec.failure_rules or draft.policy.failure_rules):
+def verdict(facts: Facts) -> Verdict | None:
+    if not (facts.spec.failure_rules or facts.policy.failure_rules):
         return None
-    failed = [pod for pod in draft.results if pod.phase != "Succeeded"]
+    failed = [pod for pod in facts.results if pod.phase != "Succeeded"]
     for pod in sorted(failed, key=lambda pod: (pod.ended_at, pod.name)):
-        found = match(draft, pod)
+        found = match(facts, pod)
         if found.action == "FailJob":
-            lost = terminating_timeout.is_lost(draft, pod)
+            lost = terminating_timeout.is_lost(facts, pod)
             culprit = "" if found.names_exit_code else describe_failure(pod, lost=lost)
-            return draft.failure("PodFailurePolicy", found.message, culprit)
+            return failure(facts, FailureReason.POD_FAILURE_POLICY, found.message, culprit)
     return None
 
 

@@ -5,17 +5,16 @@ one is replaced within a second of its creation, its slot gets a strike. With tw
 gets one pod every two seconds. A success clears them, as does a pause of three seconds.
 
 Only the times of our own creates count, since a watch that lags makes a pod's life look longer.
-This rests on WriteMemory alone, since the ledger may be what is under attack.
 """
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 
 from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.names import Slot
 from jobcore.model.pod import Cause, Pod
-from jobcore.sync.actions import RecordEvent
-from jobcore.sync.draft import Draft
+from jobcore.sync.facts import Observed
+from jobcore.sync.plan import Plan, Wait
 from jobcore.sync.state import JobState, RecentPod
 from jobcore.sync.tally import Tally
 
@@ -28,21 +27,19 @@ _TOO_FAST = Cause(
 )
 
 
-def slots_not_held(draft: Draft, slots: Iterable[Slot]) -> Iterator[Slot]:
-    suspects = [each for each in draft.writes.recent_pods if _is_slowed(each, draft.now)]
-    recent = _updated(suspects, draft.job, draft.pods.own, draft.now) if suspects else ()
-    held = [each for each in recent if each.gone]
-    if not held:
-        return iter(slots)
-    wanted = list(slots)
-    if draft.spec.indexed:
+def slots_not_held(facts: Observed, plan: Plan, slots: list[Slot]) -> list[Slot]:
+    suspects = [each for each in facts.writes.recent_pods if _is_slowed(each, facts.now)]
+    recent = _updated(suspects, facts.job, facts.pods.own, facts.now) if suspects else ()
+    if not (held := [each for each in recent if each.gone]):
+        return slots
+    if facts.spec.indexed:
         indexes = {each.slot.index for each in held}
-        allowed = [slot for slot in wanted if slot.index not in indexes]
+        allowed = [slot for slot in slots if slot.index not in indexes]
     else:
-        allowed = wanted[: max(0, len(wanted) - len(held))]
-    if len(allowed) < len(wanted):
-        _wait(draft, min(each.created_at for each in held) + _SLOW_INTERVAL)
-    return iter(allowed)
+        allowed = slots[: max(0, len(slots) - len(held))]
+    if len(allowed) < len(slots):
+        _wait(facts, plan, min(each.created_at for each in held) + _SLOW_INTERVAL)
+    return allowed
 
 
 def recent_pods(
@@ -97,9 +94,9 @@ def _strikes_after(replaced: RecentPod, now: float) -> int:
     return replaced.strikes + (now - replaced.created_at < _SHORT_LIFE)
 
 
-def _wait(draft: Draft, until: float) -> None:
-    draft.blocked_by = _TOO_FAST
-    draft.wake_at(until)
-    stated = draft.job.status.condition(keys.WAITING)
+def _wait(facts: Observed, plan: Plan, until: float) -> None:
+    plan.wait(Wait.REPLACING_TOO_FAST, _TOO_FAST)
+    plan.wake_at(until)
+    stated = facts.job.status.condition(keys.WAITING)
     if not stated or stated.reason != _TOO_FAST.reason:
-        draft.actions.append(RecordEvent("Warning", *_TOO_FAST))
+        plan.warn(*_TOO_FAST)

@@ -1,13 +1,13 @@
 """spec.successPolicy: an Indexed Job succeeds as soon as enough of the right indexes have."""
 
 from jobcore.model.indexes import IndexSet
-from jobcore.model.spec import SuccessRule
-from jobcore.sync.draft import Draft, Verdict
+from jobcore.model.spec import JobSpec, SuccessRule
 from jobcore.sync.tally import Tally
+from jobcore.sync.verdict import Verdict
 
 
-def verdict(draft: Draft, tally: Tally) -> Verdict | None:
-    for position, rule in enumerate(draft.spec.success_rules):
+def verdict(spec: JobSpec, tally: Tally) -> Verdict | None:
+    for position, rule in enumerate(spec.success_rules):
         if _is_met(rule, tally.status.completed_indexes):
             return Verdict(True, "SuccessPolicy", f"Matched rules at index {position}")
     return None

@@ -11,7 +11,8 @@ from jobcore.model.pod import Cause, Pod
 from jobcore.model.values import evolve
 from jobcore.model.wire import format_time
 from jobcore.sync.actions import DeletePod, RecordEvent
-from jobcore.sync.draft import Draft
+from jobcore.sync.facts import Observed
+from jobcore.sync.plan import Plan, Wait
 from jobcore.sync.rules import pending_timeout
 
 REASON = "Lost"
@@ -19,74 +20,74 @@ _NAMED_AFTER = 30
 _NOTE, _NOTED_UNTIL = "lost", "lostUntil"
 
 
-def is_lost(draft: Draft, pod: Pod) -> bool:
-    return _lost_at(draft, pod) <= draft.now
+def is_lost(facts: Observed, pod: Pod) -> bool:
+    return _lost_at(facts, pod) <= facts.now
 
 
-def watch_pods(draft: Draft) -> None:
-    pods = draft.pods
-    if draft.policy.terminating_timeout is None:
-        return
-    # Somebody else's finalizer may keep a pod in sight, though there is no more that we can do.
-    pods.terminating = [pod for pod in pods.terminating if pod.tracked or not pod.force_deleted]
-    for pod in pods.terminating:
-        if not is_lost(draft, pod):
-            draft.wake_at(_lost_at(draft, pod))
-
-
-def note_lost_pods(draft: Draft) -> None:
-    """For `jobcore status`, which cannot read the reason from a pod that we have deleted.
-
-    A pod may have been counted as failed long before it is lost. So the time of the latest loss,
-    and not the pod's name, is what keeps it from being noted twice.
-    """
-    if draft.policy.terminating_timeout is None:
-        return
-    notes = draft.ledger.notes
-    failed = (pod for pod in draft.pods.terminating if not pod.dismissed)
-    pods = (pod for pod in failed if pending_timeout.REASON not in pod.reasons)
-    times = (int(_lost_at(draft, pod)) for pod in pods if is_lost(draft, pod))
-    if new := [time for time in times if time > count_in(notes, _NOTED_UNTIL)]:
-        noted = {_NOTE: count(draft.ledger) + len(new), _NOTED_UNTIL: max(new)}
-        draft.ledger = evolve(draft.ledger, notes={**notes, **noted})
+def with_lost_pods_noted(facts: Observed, ledger: Ledger) -> Ledger:
+    """For `jobcore status`, which cannot read the reason from a pod that we have deleted."""
+    if not (times := _unnoted_losses(facts)):
+        return ledger
+    noted = {_NOTE: count(ledger) + len(times), _NOTED_UNTIL: max(times)}
+    return evolve(ledger, notes={**ledger.notes, **noted})
 
 
 def count(ledger: Ledger) -> int:
     return count_in(ledger.notes, _NOTE)
 
 
-def delete_lost_pods(draft: Draft) -> None:
-    if draft.policy.terminating_timeout is None:
+def delete_lost_pods(facts: Observed, plan: Plan) -> None:
+    """Delete the lost pods that have been released, and wake when the next pod is lost."""
+    if facts.policy.terminating_timeout is None:
         return
-    if count(draft.ledger_to_keep(draft.ledger)) > count(draft.job.ledger):
-        return  # Until the loss is stored, the pod is the only record of it.
-    left = (pod for pod in draft.pods.terminating if not (pod.tracked or pod.force_deleted))
-    lost = [pod for pod in left if is_lost(draft, pod)]
-    draft.add(DeletePod(pod, force=True) for pod in lost)
-    draft.add(RecordEvent("Warning", "PodLost", _given_up(pod)) for pod in lost)
+    lost = []
+    for pod in facts.pods.terminating:
+        if not is_lost(facts, pod):
+            plan.wake_at(_lost_at(facts, pod))
+        elif not pod.tracked:
+            lost.append(pod)
+    # Until a loss is noted, the pod is the only record of it. A finished Job notes nothing more.
+    if facts.job.status.outcome or not _unnoted_losses(facts):
+        plan.add(DeletePod(pod, force=True) for pod in lost)
+        plan.add(RecordEvent("Warning", "PodLost", _given_up(pod)) for pod in lost)
 
 
-def name_stuck_pod(draft: Draft, holds_up_job: bool) -> None:
-    if not (holds_up_job and draft.pods.terminating and draft.job.explains):
+def name_stuck_pod(facts: Observed, plan: Plan) -> None:
+    """For a Job that is waiting for its terminating pods."""
+    if not (facts.pods.terminating and facts.job.skipped_by_builtin):
         return
-    waited_for = (pod for pod in draft.pods.terminating if pod.node and not is_lost(draft, pod))
+    waited_for = (pod for pod in facts.pods.terminating if pod.node and not is_lost(facts, pod))
     ends = [(pod.grace_ends_at, pod.name, pod.node) for pod in waited_for if pod.grace_ends_at]
     if not ends:
         return
     end, name, node = min(ends)
-    if draft.now < end + _NAMED_AFTER:
-        draft.wake_at(end + _NAMED_AFTER)
+    if facts.now < end + _NAMED_AFTER:
+        plan.wake_at(end + _NAMED_AFTER)
         return
     message = f"Pod {name} should have ended by {format_time(end)}, but node {node} has not said so"
-    draft.blocked_by = draft.blocked_by or Cause("PodNotTerminating", message)
+    plan.wait(Wait.POD_NOT_TERMINATING, Cause("PodNotTerminating", message))
+
+
+def _unnoted_losses(facts: Observed) -> list[int]:
+    """When each such pod was lost.
+
+    A pod may have been counted as failed long before it is lost. So the time of the latest loss,
+    and not the pod's name, is what keeps a pod from being noted twice.
+    """
+    if facts.policy.terminating_timeout is None:
+        return []
+    failed = (pod for pod in facts.pods.terminating if not pod.dismissed)
+    pods = (pod for pod in failed if pending_timeout.REASON not in pod.reasons)
+    times = (int(_lost_at(facts, pod)) for pod in pods if is_lost(facts, pod))
+    return [time for time in times if time > count_in(facts.job.ledger.notes, _NOTED_UNTIL)]
 
 
 def _given_up(pod: Pod) -> str:
     return f"Gave up on pod {pod.name}, which may still be running on node {pod.node}"
 
 
-def _lost_at(draft: Draft, pod: Pod) -> float:
-    timeout = draft.policy.terminating_timeout
+def _lost_at(facts: Observed, pod: Pod) -> float:
+    timeout = facts.policy.terminating_timeout
     if timeout is None or pod.finished or pod.grace_ends_at is None:
         return math.inf
     return pod.grace_ends_at + timeout

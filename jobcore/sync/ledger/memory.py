@@ -1,7 +1,6 @@
 """The ledger as a controller remembers it, which covers for a stored one that is old or too small.
 
-A deployment tool may strip the annotation or apply an old copy, and a Job may have no room for all
-of it. The status is safe from both, so a memory is believed only if the status has not gone back.
+A remembered ledger is believed only if the Job's status has not gone back since.
 """
 
 from __future__ import annotations
@@ -23,7 +22,7 @@ _NOT_STORED = False  # In place of a text: the Job has yet to be given this ledg
 
 
 class StatusMark(NamedTuple):
-    """How far a Job had got."""
+    """How far a Job had got when its ledger was remembered."""
 
     successes: int
     failures: int
@@ -38,15 +37,15 @@ class StatusMark(NamedTuple):
 @frozen(slots=False)
 class RememberedLedger:
     whole: Ledger
-    text: object  # As much of it as the Job had room for.
+    text: object  # What the Job stored of it.
     mark: StatusMark
 
     def is_stored_in(self, job: Job) -> bool:
         return not job.unreadable and self.text == _text(job, job.source)
 
 
-def with_remembered_ledger(job: Job, remembered: RememberedLedger | None) -> tuple[Job, bool]:
-    """The Job with all that is known of its ledger, and whether that needs storing again."""
+def recall(job: Job, remembered: RememberedLedger | None) -> tuple[Job, bool]:
+    """The Job with all that is known of its ledger, and whether the ledger needs restoring."""
     if remembered is None or job.unreadable or remembered.whole == job.ledger:
         return job, False
     mark = StatusMark.of(job.spec, job.status)
@@ -60,6 +59,11 @@ def with_remembered_ledger(job: Job, remembered: RememberedLedger | None) -> tup
     return evolve(job, ledger=ledger), was_undone
 
 
+def may_need_repair(job: Job, remembered: RememberedLedger | None) -> bool:
+    """Whether the stored ledger is one that we have not checked against the failed pods."""
+    return not (remembered and remembered.is_stored_in(job))
+
+
 def after_write(write: WriteStatus, stored: Json) -> RememberedLedger:
     mark = StatusMark.of(write.job.spec, write.status)
     text = _text(write.job, stored) if "metadata" in stored else _NOT_STORED
@@ -69,13 +73,13 @@ def after_write(write: WriteStatus, stored: Json) -> RememberedLedger:
 def after_read(job: Job, remembered: RememberedLedger | None) -> RememberedLedger | None:
     if job.unreadable:
         return remembered
-    job, was_undone = with_remembered_ledger(job, remembered)
+    job, was_undone = recall(job, remembered)
     text = _NOT_STORED if was_undone else _text(job, job.source)
     return RememberedLedger(job.ledger, text, StatusMark.of(job.spec, job.status))
 
 
 def _counts(ledger: Ledger) -> object:
-    """The parts that only rise. Two controllers can agree on these, and so never take turns."""
+    """The parts that only rise. Comparing only these, two controllers never undo each other."""
     rows = {index: row[:3] for index, row in ledger.indexes.items()}
     notes = {key: count for key in ledger.notes if (count := count_in(ledger.notes, key))}
     return ledger.used, rows, notes
@@ -86,7 +90,7 @@ def _text(job: Job, obj: Json) -> object:
 
 
 def _merged(job: Job, ours: Ledger, *, others_have_counted: bool) -> Ledger:
-    """Every name that either has used up, with the rest from whichever is the later."""
+    """Every name that either ledger has used up, with the rest from the later of the two."""
     stored, tally = job.ledger, Tally(job.status, job.ledger)
     floor = max(stored.floor, ours.floor)
     used = ours.used | stored.used
@@ -99,7 +103,7 @@ def _merged(job: Job, ours: Ledger, *, others_have_counted: bool) -> Ledger:
     has_new_names = used.between(floor, used.stop) != ours.used.between(floor, used.stop) or any(
         row.attempts > ours.indexes.get(index, NEW_INDEX).attempts for index, row in rows.items()
     )
-    stored_is_later = job.has_ledger and (has_new_names or others_have_counted)
+    stored_is_later = job.stored_ledger is not None and (has_new_names or others_have_counted)
     later, earlier = (stored, ours) if stored_is_later else (ours, stored)
     forgotten = (uid for uid in earlier.uids if uid not in later.uids)
     higher_counts = {
