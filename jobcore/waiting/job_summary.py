@@ -3,23 +3,22 @@
 from attrs import evolve
 
 from jobcore.job import INVALID_ANNOTATION, INVALID_SPEC, INVALID_STATUS, UNSUPPORTED_LEDGER, Job
-from jobcore.model import keys
 from jobcore.model.pod import Cause
 from jobcore.model.status import FailureReason
 from jobcore.model.wire import Json
 from jobcore.waiting.job_facts import has_spec
+from jobcore.waiting.stalls import stated_reason
 from jobcore.waiting.summaries import JobSummary
 
 _STATES = ("Complete", "Failed", "FailureTarget", "SuccessCriteriaMet", "Suspended")
 _HOLDS = (INVALID_ANNOTATION, INVALID_SPEC, INVALID_STATUS, UNSUPPORTED_LEDGER)
-_CANCEL_PENDING = Cause("CancelPending", "no controller has acted on the request to cancel it")
 
 
 def summarize(job: Job, stall: Cause | None = None) -> JobSummary:
     """`stall` is why the Job is waiting, for use if its own conditions do not say."""
     status = job.status
     state = next(filter(None, map(status.condition, _STATES)), None)
-    waiting = None if status.outcome else _reason_to_wait(job, stall)
+    waiting = None if status.outcome else stated_reason(job) or stall
     is_held = waiting is not None and waiting.reason in _HOLDS
     return JobSummary(
         kind=job.source.get("kind") or job.kind.resource.kind,
@@ -38,14 +37,6 @@ def summarize(job: Job, stall: Cause | None = None) -> JobSummary:
         failed_indexes=str(status.failed_indexes or ""),
         waiting_reason=waiting.reason if waiting else "",
     )
-
-
-def _reason_to_wait(job: Job, stall: Cause | None) -> Cause | None:
-    stated = job.status.condition(keys.WAITING)
-    # A controller that has not seen the cancellation has not kept its condition up to date either.
-    if keys.CANCEL in job.settings and not (job.status.verdict or (stated and job.unreadable)):
-        return _CANCEL_PENDING
-    return Cause(stated.reason, stated.message) if stated else stall
 
 
 def _stated_completions(job: Job) -> int | None:

@@ -1,7 +1,8 @@
-"""Why a Job is not moving, where no jobcore.dev/Waiting condition says. Nothing here does I/O.
+"""Why a Job is not moving: the one answer for `wait`, `status` and the fake's StuckError.
 
-The built-in controller writes no such condition, and a controller that is not running writes
-nothing at all. So the reason is worked out from the Job's pods and events.
+jobcore's controller states the reason in a condition. The built-in controller does not, and a
+controller that is not running writes nothing at all. Then the reason is worked out from the Job's
+pods and events. Nothing here does I/O.
 """
 
 from collections.abc import Collection, Iterable
@@ -19,12 +20,15 @@ from jobcore.waiting.retries import next_retry
 # How long a busy controller may take before we doubt that there is one.
 _SECONDS_TO_START = 10
 _SECONDS_TO_COUNT = 60
+_CANCEL_PENDING = Cause("CancelPending", "no controller has acted on the request to cancel it")
 
 
 def find_stall(job: Job, pods: Collection[Pod], events: Iterable[Json], now: float) -> Cause | None:
     """`pods` are those of the Job that still exist. `events` matter if `needs_events(job)`."""
     if job.status.outcome:
         return None
+    if stated := stated_reason(job):
+        return stated
     if job.unreadable and job.unreadable.reason == INVALID_STATUS:
         return job.unreadable
     return (
@@ -36,6 +40,15 @@ def find_stall(job: Job, pods: Collection[Pod], events: Iterable[Json], now: flo
         or _scaled_to_zero(job)
         or _never_started(job, pods, now)
     )
+
+
+def stated_reason(job: Job) -> Cause | None:
+    """What the Job itself shows, without its pods and events."""
+    stated = job.status.condition(keys.WAITING)
+    # A controller that has not seen the cancellation has not kept its condition up to date either.
+    if keys.CANCEL in job.settings and not (job.status.verdict or (stated and job.unreadable)):
+        return _CANCEL_PENDING
+    return Cause(stated.reason, stated.message) if stated else None
 
 
 def needs_events(job: Job) -> bool:

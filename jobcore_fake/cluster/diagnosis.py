@@ -1,4 +1,4 @@
-"""Why a Job or a pod has not finished, in words that say what to change."""
+"""Why a Job has not finished: what `jobcore wait` would say, and what only the fake can know."""
 
 from __future__ import annotations
 
@@ -8,19 +8,18 @@ from attrs import frozen
 
 from jobcore.cli import printable
 from jobcore.job import Job
-from jobcore.model.keys import WAITING
+from jobcore.model.pod import Pod
 from jobcore.model.policy import Policy
 from jobcore.model.resources import EVENTS, PODS
 from jobcore.model.wire import Json
+from jobcore.waiting.stalls import find_stall
 from jobcore_fake.api import ApiServer
-from jobcore_fake.jobs import conditions_of
 from jobcore_fake.node.container import owner_of
 from jobcore_fake.node.node import SCHEDULER
 from jobcore_fake.time.limits import Impasse
 
 _NAMED_JOBS = 5
 _NAMED_PODS = 3
-_COMPLAINTS = ("FailedCreate", "InvalidAnnotation", "InvalidSpec")
 
 
 @frozen
@@ -59,41 +58,33 @@ class Diagnosis:
         if not job.get("status"):
             if self.managers is None:
                 yield "no controller has acted on it (the cluster has controller=False)"
-            elif job["kind"] == "Job" and manager not in self.managers:
+                return
+            if job["kind"] == "Job" and manager not in self.managers:
                 yield f"its managedBy is {manager or 'unset'}, and no such controller is running"
+                return
         if "deletionTimestamp" in metadata:
             yield f"it is being deleted, and waits for {', '.join(metadata.get('finalizers', ()))}"
         if spec.get("suspend"):
             yield "it is suspended"
             return
-        if spec.get("parallelism") == 0:
-            yield "its parallelism is 0"
+        uid, namespace = metadata["uid"], metadata.get("namespace")
         pods = [
             pod
-            for pod in self.api.objects(PODS, metadata.get("namespace"))
-            if (owner_of(pod) or {}).get("uid") == metadata["uid"]
+            for pod in self.api.objects(PODS, namespace)
+            if (owner_of(pod) or {}).get("uid") == uid
         ]
-        live = [pod for pod in pods if pod["status"].get("phase") not in ("Succeeded", "Failed")]
-        yield from (f"pod {pod['metadata']['name']} {_of_pod(pod)}" for pod in live[:_NAMED_PODS])
-        if len(live) > _NAMED_PODS:
-            yield f"{len(live) - _NAMED_PODS} more pods have not finished"
-        if not live or len(live) != spec.get("parallelism", 1):
-            yield from self._complaints(job)
-
-    def _complaints(self, job: Json) -> Iterator[str]:
-        for condition in conditions_of(job):
-            if condition.get("type") == WAITING and condition.get("reason") in _COMPLAINTS:
-                yield f"{condition['reason']}: {condition.get('message')}"
-                return
-        warnings = [
+        events = [
             event
-            for event in self.api.objects(EVENTS, job["metadata"].get("namespace"))
-            if event.get("involvedObject", {}).get("uid") == job["metadata"]["uid"]
-            and event.get("reason") in _COMPLAINTS
+            for event in self.api.objects(EVENTS, namespace)
+            if event.get("involvedObject", {}).get("uid") == uid
         ]
-        if warnings:
-            latest = max(warnings, key=lambda event: event.get("lastTimestamp") or "")
-            yield f"{latest['reason']}: {latest.get('message')}"
+        now = self.api.clock.now()
+        if stall := find_stall(Job.from_json(job), [*map(Pod.from_json, pods)], events, now):
+            yield f"{stall.reason}: {stall.message}"
+        unexplained = [(pod["metadata"]["name"], why) for pod in pods if (why := _of_pod(pod))]
+        yield from (f"pod {name} {why}" for name, why in unexplained[:_NAMED_PODS])
+        if len(unexplained) > _NAMED_PODS:
+            yield f"{len(unexplained) - _NAMED_PODS} more pods have not finished"
 
 
 def _name(job: Json) -> str:
@@ -118,25 +109,22 @@ def _is_lost(status: Json) -> bool:
     return (held.get("Ready"), held.get("ContainersReady")) == ("False", "True")
 
 
-def _of_pod(pod: Json) -> str:
-    status = pod["status"]
-    if gates := pod["spec"].get("schedulingGates"):
+def _of_pod(pod: Json) -> str | None:
+    """What would be no cause for alarm on a cluster, where time has not run out."""
+    status, spec = pod["status"], pod["spec"]
+    if status.get("phase") in ("Succeeded", "Failed"):
+        return None
+    if gates := spec.get("schedulingGates"):
         return f"is held by the scheduling gate {gates[0].get('name')}"
-    scheduler = pod["spec"].get("schedulerName", SCHEDULER)
-    if scheduler != SCHEDULER and "nodeName" not in pod["spec"]:
-        return f"waits for the scheduler {scheduler}, which is not running"
-    for condition in status.get("conditions") or ():
-        if (condition.get("type"), condition.get("status")) == ("PodScheduled", "False"):
-            return f"is unschedulable ({condition.get('message')})"
+    if spec.get("schedulerName", SCHEDULER) != SCHEDULER and "nodeName" not in spec:
+        return f"waits for the scheduler {spec['schedulerName']}, which is not running"
     if "deletionTimestamp" in pod["metadata"]:
-        return f"is still Terminating on node {pod['spec'].get('nodeName')}"
+        return f"is still Terminating on node {spec.get('nodeName')}"
+    if Pod.from_json(pod).obstacle:
+        return None
     containers = [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
-    for container in containers:
-        waiting = container.get("state", {}).get("waiting")
-        if waiting and waiting.get("message"):
-            return f"waits in {waiting.get('reason')} ({waiting['message']})"
-    if running := [c.get("name") for c in containers if "running" in c.get("state", {})]:
-        if _is_lost(status):
-            return f"is on node {pod['spec'].get('nodeName')}, which no longer reports"
-        return f"keeps running (container {running[-1]})"
-    return "has not started"
+    if not (running := [c.get("name") for c in containers if "running" in c.get("state", {})]):
+        return "has not started"
+    if _is_lost(status):
+        return f"is on node {spec.get('nodeName')}, which no longer reports"
+    return f"keeps running (container {running[-1]})"

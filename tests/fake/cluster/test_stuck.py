@@ -21,8 +21,8 @@ IGNORE = {"rules": [{"action": "Ignore", "onPodConditions": [{"type": "Disruptio
         (0, {"template": pod_spec(schedulerName="mine")}, "waits for the scheduler mine"),
         (Run(duration=FOREVER), {}, r"pod job-\w+ keeps running \(container main\)"),
         (lambda c: c.sleep(FOREVER), {}, "keeps running"),
-        (ImageError(), {}, r'ImagePullBackOff \(Back-off pulling image "app:1"\)'),
-        (Unschedulable("no GPU"), {"parallelism": 5}, r"unschedulable \(no GPU\); 2 more pods"),
+        (ImageError(), {}, r'ImagePullBackOff: Pod job-.*Back-off pulling image "app:1"'),
+        (Unschedulable("no GPU"), {"parallelism": 5}, r"Unschedulable: .*4 other pods.*no GPU"),
     ],
 )
 async def test_a_wait_that_cannot_end_says_why(cluster, step, spec, why):
