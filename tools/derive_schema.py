@@ -1,15 +1,19 @@
-"""Derive the table of Kubernetes' fields from an API server's OpenAPI document.
+"""Derive the tables of Kubernetes' fields from an API server's OpenAPI document.
 
-    kubectl get --raw /openapi/v2 | python tools/derive_schema.py \\
-        > jobcore/validation/schema/table.py
+    kubectl get --raw /openapi/v2 | python tools/derive_schema.py
 
-The notation is described in jobcore/validation/schema/shapes.py.
+The types that a Job is made of go to the core, and the rest to the fake. The notation is described
+in jobcore/validation/schema/shapes.py.
 """
 
 import json
 import sys
+from pathlib import Path
 from typing import Any
 
+ROOT = Path(__file__).parents[1]
+CORE_TABLE = ROOT / "jobcore/validation/schema/table.py"
+FAKE_TABLE = ROOT / "jobcore_fake/api/schema_table.py"
 KINDS = {
     "apps/v1": ["DaemonSet", "Deployment", "StatefulSet"],
     "autoscaling/v2": ["HorizontalPodAutoscaler"],
@@ -66,25 +70,35 @@ class Deriver:
 def main() -> None:
     document = json.load(sys.stdin)
     deriver = Deriver(document["definitions"])
+    deriver.struct("io.k8s.api.batch.v1.Job")
+    of_a_job = dict(deriver.structs)
     kinds = {}
     for source, definition in document["definitions"].items():
         for served in definition.get("x-kubernetes-group-version-kind", []):
             api_version = f"{served['group']}/{served['version']}".lstrip("/")
             if served["kind"] in KINDS.get(api_version, []):
                 kinds[f"{api_version} {served['kind']}"] = deriver.struct(source)
-    print(render(document["info"]["version"], kinds, deriver.structs))
+    others = {name: fields for name, fields in deriver.structs.items() if name not in of_a_job}
+    version = document["info"]["version"]
+    write(CORE_TABLE, f"The fields of a Job in Kubernetes {version}", render(of_a_job))
+    write(
+        FAKE_TABLE,
+        f"The fields of the other kinds in Kubernetes {version}",
+        f"KINDS = {json.dumps(kinds)}\n{render(others)}",
+    )
 
 
-def render(version: str, kinds: dict[str, str], structs: dict[str, dict[str, str]]) -> str:
+def render(structs: dict[str, dict[str, str]]) -> str:
     rows = "".join(
         f"    {json.dumps(name)}: {json.dumps(fields)},\n"
         for name, fields in sorted(structs.items())
     )
-    return (
-        f'"""The fields of Kubernetes {version}. Written by tools/derive_schema.py."""\n\n'
-        "# ruff: noqa: E501\n# fmt: off\n"
-        f"KINDS = {json.dumps(kinds)}\nSTRUCTS = {{\n{rows}}}"
-    )
+    return f"STRUCTS = {{\n{rows}}}\n"
+
+
+def write(path: Path, title: str, code: str) -> None:
+    head = f'"""{title}. Written by tools/derive_schema.py."""\n\n# ruff: noqa: E501\n# fmt: off\n'
+    path.write_text(head + code, encoding="utf-8")
 
 
 if __name__ == "__main__":

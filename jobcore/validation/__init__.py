@@ -1,11 +1,9 @@
-"""The API server's defaults and checks for a Job's spec, for specs that no server has seen.
+"""The defaults and checks for a Job spec that no server has seen, such as a custom resource's.
 
-Everything here is pure. The functions on specs take any JSON, and never raise.
+Of the pod template, only the field names, their types and what the controller reads are checked.
+The API server judges the rest when a pod is created. Everything here is pure.
 """
 
-from jobcore.model.quantities import parse_quantity
 from jobcore.validation.errors import FieldError
-from jobcore.validation.job_defaults import default_job_spec
-from jobcore.validation.job_spec import validate_job_spec
 
-__all__ = ["FieldError", "default_job_spec", "parse_quantity", "validate_job_spec"]
+__all__ = ["FieldError"]

@@ -2,15 +2,11 @@
 
 from itertools import islice
 
-from jobcore.model.resources import JOBS
 from jobcore.model.wire import Json
-from jobcore.validation.errors import FieldError
 from jobcore.validation.job_defaults import default_job_spec, with_generated_selector
 from jobcore.validation.job_spec import validate_job_spec
-from jobcore.validation.newer import is_newer_value, may_be_newer
-from jobcore.validation.schema import Shape, shape_of
-from jobcore.validation.schema.checking import unknown_fields
-from jobcore.validation.schema.pruning import decoded
+from jobcore.validation.newer import may_be_newer
+from jobcore.validation.schema import JOB_TYPES, Shape, decoded, unknown_fields
 from jobcore.validation.schema.spelling import advice, misspelling_of
 
 _DEEPEST = 100
@@ -21,11 +17,11 @@ _MOST_ERRORS_SHOWN = 10
 def admit_job_spec(spec: Json, name: str, uid: str) -> Json:
     """`spec` with its defaults, selector and labels. Raises ValueError naming the bad fields.
 
-    The pod template is left as it was given, so that the server's own defaults apply to the pods.
+    The pod's spec is left as it was given: the API server defaults and judges each pod.
     """
     if problems := problems_with(spec, name):
         raise ValueError("; ".join(problems[:_MOST_ERRORS_SHOWN]))
-    spec = default_job_spec(decoded(_shape(), spec, keep_unknown=True))
+    spec = default_job_spec(decoded(JOB_TYPES.shape("JobSpec"), spec, keep_unknown=True))
     if spec["manualSelector"]:
         return spec
     return with_generated_selector(spec, name, uid, overwrite=True)
@@ -35,21 +31,12 @@ def problems_with(spec: object, name: str) -> list[str]:
     """Why a custom resource with this Job spec is not run. Each opens with a field's path."""
     if (keys := _too_deep(spec, _DEEPEST)) is not None:
         return [f"spec{''.join(keys[:6]):.200} is nested more than {_DEEPEST} levels deep"]
-    unknown = list(islice(unknown_fields(spec, _shape(), "spec"), _MOST_UNKNOWN_FIELDS + 1))
-    mistakes, newer = [], []
-    for path, owner, key in unknown:
-        if may_be_newer(path, owner, key):
-            newer.append(path)
-        else:
-            mistakes.append(_about_unknown(path, owner, key))
+    shape = JOB_TYPES.shape("JobSpec")
+    unknown = list(islice(unknown_fields(spec, shape, "spec"), _MOST_UNKNOWN_FIELDS + 1))
+    mistakes = [_about_unknown(*field) for field in unknown if not may_be_newer(*field)]
     if len(unknown) > _MOST_UNKNOWN_FIELDS:
         mistakes.append(f"spec has more than {_MOST_UNKNOWN_FIELDS} unknown fields")
-    errors = validate_job_spec(spec, name)
-    return [*mistakes, *(str(error) for error in errors if not _excused(error, newer))]
-
-
-def _shape() -> Shape:
-    return shape_of(JOBS).child("spec")
+    return [*mistakes, *map(str, validate_job_spec(spec, name))]
 
 
 def _too_deep(value: object, levels: int) -> list[str] | None:
@@ -65,15 +52,7 @@ def _too_deep(value: object, levels: int) -> list[str] | None:
 
 
 def _about_unknown(path: str, owner: Shape, key: str) -> str:
-    hint = advice(shape_of(JOBS), path, owner, key)
+    hint = advice(JOB_TYPES.shape("Job"), path, owner, key)
     if not path.startswith("spec.template") and not misspelling_of(key, owner):
         hint = f"jobcore implements the Job of Kubernetes 1.34; {hint}"
     return f"{path}.{key:.100} is unknown; {hint}"
-
-
-def _excused(error: FieldError, newer: list[str]) -> bool:
-    """A struct that needs one of several fields, such as a probe's handler, may have a new one."""
-    lacks_choice = error.type in ("Required", "Invalid") and error.value in (..., "")
-    in_list = error.field.endswith(".envFrom")  # The server names the list, and not its item.
-    holders = [path.rpartition("[")[0] for path in newer] if in_list else newer
-    return is_newer_value(error) or (lacks_choice and error.field in holders)

@@ -1,31 +1,16 @@
-"""Checks that many fields share. Most take the owning object, the field and the owner's path."""
+"""Checks that several fields share. Each takes the owning object, the field and a path."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterator
+from typing import Any
 
 from jobcore.model.wire import Json
 from jobcore.validation.errors import Errors, FieldError
-from jobcore.validation.names import Problems, invalid
-
-Grammar: TypeAlias = Callable[[str], Problems]
-
-LARGEST_INT32 = 2**31 - 1
 
 
 def entries(owner: Json, field: str, path: str) -> Iterator[tuple[Any, str]]:
     """The items of a list field, each with its own path."""
     for position, item in enumerate(owner.get(field) or ()):
         yield item, f"{path}.{field}[{position}]"
-
-
-def containers_of(spec: Json, path: str) -> Iterator[tuple[Json, str]]:
-    """A pod's init containers and then its others, each with its path."""
-    yield from entries(spec, "initContainers", path)
-    yield from entries(spec, "containers", path)
-
-
-def given(owner: Json, fields: Iterable[str]) -> list[str]:
-    return [field for field in fields if field in owner]
 
 
 def check_present(owner: Json, field: str, path: str, detail: str = "") -> Errors:
@@ -38,46 +23,3 @@ def check_not_negative(owner: Json, field: str, path: str) -> Errors:
         yield FieldError.invalid(
             f"{path}.{field}", owner[field], "must be greater than or equal to 0"
         )
-
-
-def check_between(owner: Json, field: str, path: str, least: int, most: int) -> Errors:
-    """An absent value passes."""
-    if field in owner and not least <= owner[field] <= most:
-        detail = f"must be between {least} and {most}, inclusive"
-        yield FieldError.invalid(f"{path}.{field}", owner[field], detail)
-
-
-def check_choice(owner: Json, field: str, path: str, choices: Sequence[str]) -> Errors:
-    """An empty or absent value passes, since it stands for the default."""
-    if owner.get(field):
-        yield from check_option(owner, field, path, choices)
-
-
-def check_option(owner: Json, field: str, path: str, choices: Sequence[str]) -> Errors:
-    """An absent value passes, but an empty one does not."""
-    if field in owner and owner[field] not in choices:
-        yield FieldError.unsupported(f"{path}.{field}", owner[field], choices)
-
-
-def check_grammar(owner: Json, field: str, path: str, grammar: Grammar) -> Errors:
-    """An empty or absent value passes."""
-    if value := owner.get(field):
-        yield from invalid(f"{path}.{field}", value, grammar(value))
-
-
-def check_text(owner: Json, field: str, path: str, grammar: Grammar) -> Errors:
-    """An absent value is judged as an empty one."""
-    value = owner.get(field, "")
-    yield from invalid(f"{path}.{field}", value, grammar(value))
-
-
-def check_required(owner: Json, field: str, path: str, grammar: Grammar) -> Errors:
-    yield from check_present(owner, field, path)
-    yield from check_grammar(owner, field, path, grammar)
-
-
-def check_unique(value: object, seen: set[Any], path: str) -> Errors:
-    """Adds the value to `seen`."""
-    if value in seen:
-        yield FieldError(path, "Duplicate", value=value)
-    seen.add(value)

@@ -4,7 +4,6 @@ from typing import Any
 
 from jobcore.model.keys import CONTROLLER_UID, JOB_NAME
 from jobcore.model.wire import Json
-from jobcore.validation.pod_defaults import default_template_spec, omit_empty
 
 
 def default_job_spec(spec: Json) -> Json:
@@ -48,26 +47,17 @@ def _default_failure_rule(rule: Any) -> Any:
     return {**rule, "onPodConditions": patterns}
 
 
-def stored_job_spec(spec: Json) -> Json:
-    """A spec of the right types, with its own defaults and its template's, less empty fields."""
-    spec = default_job_spec(spec)
-    template = spec.get("template", {})
-    spec["template"] = {
-        "metadata": omit_empty(template.get("metadata", {}), also=("labels", "annotations")),
-        "spec": default_template_spec(template.get("spec", {})),
-    }
-    if "selector" in spec:
-        spec["selector"] = omit_empty(spec["selector"], also=("matchLabels",))
-    return spec
-
-
 def generated_labels(name: str, uid: str) -> dict[str, str]:
     """What ties a Job's pods to it, unless it has a manual selector."""
     return {"controller-uid": uid, "job-name": name, CONTROLLER_UID: uid, JOB_NAME: name}
 
 
 def with_generated_selector(spec: Json, name: str, uid: str, *, overwrite: bool = False) -> Json:
-    """The server keeps a copied Job's old labels, and then refuses them. `overwrite` drops them."""
+    """The spec with the selector and pod labels that the API server generates.
+
+    A copy of another Job still has that Job's labels. The server keeps them and then refuses the
+    copy. With `overwrite` they are replaced.
+    """
     meta = spec["template"].get("metadata", {})
     given, generated = meta.get("labels", {}), generated_labels(name, uid)
     labels = dict(sorted((given | generated if overwrite else generated | given).items()))

@@ -1,20 +1,18 @@
 """The checks on a Job's spec as a whole."""
 
 import re
+from collections.abc import Iterable
 
 from jobcore.model.keys import JOB_NAME
 from jobcore.model.selector import Selector
 from jobcore.model.wire import Json
 from jobcore.validation.errors import Errors, FieldError
-from jobcore.validation.fields import check_not_negative
-from jobcore.validation.job_defaults import stored_job_spec
+from jobcore.validation.fields import check_not_negative, check_present, entries
+from jobcore.validation.job_defaults import default_job_spec
 from jobcore.validation.job_policies import check_failure_policy, check_success_policy
-from jobcore.validation.labels import check_annotations, check_labels, check_selector
+from jobcore.validation.labels import check_labels, check_selector
 from jobcore.validation.names import dns_label, dns_subdomain, invalid, label_value
-from jobcore.validation.pod import check_pod_annotations, check_pod_spec
-from jobcore.validation.schema import check_types
-from jobcore.validation.schema.pruning import decoded
-from jobcore.validation.schema.shapes import shape_named
+from jobcore.validation.schema import JOB_TYPES, check_types, decoded
 
 _COUNTS = (
     "parallelism",
@@ -31,29 +29,45 @@ _URL_PATH = r"[A-Za-z0-9/\-._~%!$&'()*+,;=:]+"
 
 
 def validate_job_spec(spec: object, name: str) -> list[FieldError]:
-    """What the API server would hold against a Job of this name and spec, with defaults or not.
+    """What is wrong with a Job of this name and spec. Takes any JSON, and never raises.
 
     If any field has the wrong type, only such errors are given. Unknown fields pass.
     """
-    shape = shape_named("JobSpec")
+    shape = JOB_TYPES.shape("JobSpec")
     known = None if spec is None else decoded(shape, spec)
     if errors := list(check_types(known, shape, "spec")):
         return errors
-    return check_stored_job_spec(stored_job_spec(known or {}), name)
+    return check_job_spec(default_job_spec(known or {}), name)
 
 
-def check_stored_job_spec(spec: Json, name: str) -> list[FieldError]:
-    """The same, for what `stored_job_spec` returned."""
-    return list(dict.fromkeys(_check_spec(spec, name)))
+def check_job_spec(
+    spec: Json, name: str, *, pod_errors: Iterable[FieldError] = ()
+) -> list[FieldError]:
+    """For a spec that has the right types and its defaults.
+
+    A caller that also judges the pod passes `pod_errors`, to get them in the API server's order.
+    """
+    template = spec.get("template", {})
+    pod, labels = template.get("spec", {}), template.get("metadata", {}).get("labels", {})
+    errors = (
+        *_check_job_fields(spec),
+        *check_labels(labels, "spec.template.labels"),
+        *pod_errors,
+        *_check_container_names(pod),
+        *_check_restart_policy(pod, has_failure_policy="podFailurePolicy" in spec),
+        *_check_selection(spec, labels),
+        *_check_name(spec, name, labels),
+    )
+    return list(dict.fromkeys(errors))
 
 
-def _check_spec(spec: Json, name: str) -> Errors:
+def _check_job_fields(spec: Json) -> Errors:
     for field in _COUNTS:
         yield from check_not_negative(spec, field, "spec")
     if "maxFailedIndexes" in spec and "backoffLimitPerIndex" not in spec:
         yield FieldError.required("spec.backoffLimitPerIndex", "when maxFailedIndexes is specified")
     if "managedBy" in spec:
-        yield from _check_manager(spec["managedBy"])
+        yield from check_managed_by(spec["managedBy"])
     indexed = spec["completionMode"] == "Indexed"
     yield from _check_indexed(spec) if indexed else _check_not_indexed(spec)
     if "podFailurePolicy" in spec:
@@ -66,14 +80,9 @@ def _check_spec(spec: Json, name: str) -> Errors:
     allowed = ["Failed"] if "podFailurePolicy" in spec else ["Failed", "TerminatingOrFailed"]
     if (replacement := spec["podReplacementPolicy"]) not in allowed:
         yield FieldError.unsupported("spec.podReplacementPolicy", replacement, allowed)
-    template = spec.get("template") or {}
-    labels = (template.get("metadata") or {}).get("labels") or {}
-    yield from _check_template(template, has_failure_policy="podFailurePolicy" in spec)
-    yield from _check_selection(spec, labels)
-    yield from _check_name(spec, name, labels)
 
 
-def _check_manager(manager: str) -> Errors:
+def check_managed_by(manager: str) -> Errors:
     path = "spec.managedBy"
     domain, _, rest = manager.partition("/")
     if not manager:
@@ -124,15 +133,16 @@ def _check_indexed(spec: Json) -> Errors:
         yield from at_most("maxFailedIndexes", _MOST_INDEXES_OF_HUGE_JOB, when)
 
 
-def _check_template(template: Json, *, has_failure_policy: bool) -> Errors:
-    metadata, pod = template.get("metadata") or {}, template.get("spec") or {}
-    yield from check_labels(metadata.get("labels") or {}, "spec.template.labels")
-    annotations = metadata.get("annotations", {})
-    yield from check_annotations(annotations, "spec.template.annotations")
-    yield from check_pod_annotations(
-        annotations, pod, "spec.template.annotations", "spec.template.spec"
-    )
-    yield from check_pod_spec(pod, "spec.template.spec")
+def _check_container_names(pod: Json) -> Errors:
+    """The rules look containers up by name, even while the API server refuses the template."""
+    path = "spec.template.spec"
+    yield from check_present(pod, "containers", path)
+    for field in ("containers", "initContainers"):
+        for container, at in entries(pod, field, path):
+            yield from check_present(container, "name", at)
+
+
+def _check_restart_policy(pod: Json, *, has_failure_policy: bool) -> Errors:
     path, policy = "spec.template.spec.restartPolicy", pod.get("restartPolicy") or "Always"
     if policy == "Always":
         yield FieldError.required(path, 'valid values: "OnFailure", "Never"')
@@ -160,7 +170,7 @@ def _check_selection(spec: Json, labels: Json) -> Errors:
 
 
 def _check_name(spec: Json, name: str, labels: Json) -> Errors:
-    # The name becomes a label. Where it is one already, the template's check has covered it.
+    # The name becomes a label value. If the template has that label, `check_labels` covered it.
     if not spec["manualSelector"] and labels.get(JOB_NAME) != name:
         yield from invalid("metadata.name", name, label_value(name))
     if spec["completionMode"] == "Indexed" and spec.get("completions", 0) > 0:

@@ -1,12 +1,10 @@
-"""Checks on labels, annotations and label selectors."""
+"""Checks on labels and label selectors."""
 
 from collections.abc import Mapping
 
 from jobcore.model.wire import Json
 from jobcore.validation.errors import Errors, FieldError
 from jobcore.validation.names import invalid, label_value, qualified_name
-
-_ANNOTATION_BYTES = 256 * 1024
 
 
 def check_labels(labels: Mapping[str, str], path: str) -> Errors:
@@ -15,16 +13,6 @@ def check_labels(labels: Mapping[str, str], path: str) -> Errors:
             yield from invalid(path, key, problems)
         if problems := label_value(value):
             yield from invalid(path, value, problems)
-
-
-def check_annotations(annotations: Mapping[str, str], path: str) -> Errors:
-    size = 0
-    for key, value in annotations.items():
-        if problems := qualified_name(key.lower()):
-            yield from invalid(path, key, problems)
-        size += len(key) + len(value.encode(errors="replace"))
-    if size > _ANNOTATION_BYTES:
-        yield FieldError.too_long(path, _ANNOTATION_BYTES)
 
 
 def check_selector(selector: Json, path: str) -> Errors:

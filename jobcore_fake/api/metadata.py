@@ -5,8 +5,9 @@ from collections.abc import Callable
 from jobcore import Json
 from jobcore.validation import FieldError
 from jobcore.validation.errors import Errors
-from jobcore.validation.labels import check_annotations, check_labels
+from jobcore.validation.labels import check_labels
 from jobcore.validation.names import Problems, invalid, qualified_name
+from jobcore_fake.api.validation.fields import check_annotations
 
 ORPHAN = "orphan"
 FOREGROUND = "foregroundDeletion"

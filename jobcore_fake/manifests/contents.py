@@ -8,14 +8,14 @@ from attrs import frozen
 from jobcore import BATCH_JOBS, JOBS, Json, Resource
 from jobcore.model.keys import PREFIX
 from jobcore.validation import FieldError
-from jobcore.validation.fields import check_grammar
 from jobcore.validation.names import dns_subdomain
 from jobcore.validation.newer import POD_SPEC
-from jobcore.validation.schema import check_schema, shape_of
-from jobcore.validation.schema.pruning import decoded
+from jobcore.validation.schema import decoded
 from jobcore_fake.api import CONFIG_MAPS, SECRETS
 from jobcore_fake.api.kinds.cron_rules import check_cron_job
 from jobcore_fake.api.metadata import check_content
+from jobcore_fake.api.schema import check_schema, shape_of
+from jobcore_fake.api.validation.fields import check_grammar
 from jobcore_fake.manifests.documents import read_documents
 from jobcore_fake.manifests.exports import without_generated_selector, without_history
 from jobcore_fake.manifests.limits import ManifestError

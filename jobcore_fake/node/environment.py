@@ -7,8 +7,8 @@ import math
 import re
 from collections.abc import Mapping
 
+from jobcore.model.quantities import parse_quantity
 from jobcore.model.wire import Json
-from jobcore.validation import parse_quantity
 from jobcore_fake.api import CONFIG_MAPS, SECRETS, ApiServer
 from jobcore_fake.node.node import ALLOCATABLE
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from zlib import crc32
 
 from jobcore.model.wire import Json
-from jobcore.validation.schema import Shape, shape_of
+from jobcore.validation.schema import Shape
 from jobcore_fake.api import Served
+from jobcore_fake.api.schema import shape_of
 from jobcore_fake.server.bodies import APPLY
 
 _SCALAR_TYPES = {"int32": "integer", "int64": "integer", "boolean": "boolean", "any": "object"}

@@ -20,9 +20,11 @@ from jobcore import (
 )
 from jobcore.job import INVALID_ANNOTATION
 from jobcore.model.keys import BUILTIN_MANAGER, DEFAULT_MANAGER, PREFIX
-from jobcore.validation import default_job_spec
 from jobcore.validation.custom import problems_with
+from jobcore.validation.job_defaults import default_job_spec
 from jobcore_fake import FakeCluster
+from jobcore_fake.api.job_spec import check_stored_job_spec, stored_job_spec
+from jobcore_fake.api.schema import prune
 from jobcore_fake.manifests import Manifest, ManifestError, ManifestObject
 from jobcore_fake.simulator.bounds import Bounds
 
@@ -89,8 +91,7 @@ async def _plan(
             await _submit(cluster, each, namespace)
         stored = await _submit(cluster, job, namespace)
     spec = stored.get("spec", {})
-    # No server checks the spec of a custom resource.
-    if job.resource != JOBS and (problems := problems_with(spec, stored["metadata"]["name"])):
+    if job.resource != JOBS and (problems := _batch_job_problems(spec, stored["metadata"]["name"])):
         raise job.refusal(problems)
     read = Job.from_json(stored, kind=JOB if job.resource == JOBS else BATCH_JOB, policy=defaults)
     if read.bad_annotations:
@@ -101,6 +102,16 @@ async def _plan(
     if faults := _annotations_unfit_for_spec(read):
         raise job.refusal(faults)
     return AdmittedJob(job, namespace, tuple(configuration), bounds)
+
+
+def _batch_job_problems(spec: Json, name: str) -> list[str]:
+    """What the controller would hold against the spec, and the API server against its pods.
+
+    A cluster stores such a BatchJob and lets it wait. A simulation names the mistake at once.
+    """
+    as_a_job = stored_job_spec(prune(JOBS, {"spec": spec})["spec"])
+    of_the_server = map(str, check_stored_job_spec(as_a_job, name))
+    return list(dict.fromkeys([*problems_with(spec, name), *of_the_server]))
 
 
 def _annotations_unfit_for_spec(job: Job) -> list[str]:

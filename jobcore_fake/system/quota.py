@@ -7,8 +7,7 @@ from fractions import Fraction
 from attrs import define, field
 
 from jobcore import PODS, Json, Resource
-from jobcore.model.quantities import format_quantity
-from jobcore.validation import parse_quantity
+from jobcore.model.quantities import format_quantity, parse_quantity
 from jobcore_fake.api import QUOTAS, ApiServer
 from jobcore_fake.api.errors import forbidden
 from jobcore_fake.system.usage import Usage, in_scope, unstated, usage

@@ -4,8 +4,8 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from jobcore import PODS, Json, Resource
+from jobcore.model.quantities import parse_quantity
 from jobcore.model.selector import Requirement
-from jobcore.validation import parse_quantity
 
 Usage: TypeAlias = dict[str, Fraction]
 

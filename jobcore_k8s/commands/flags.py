@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from jobcore.model.quantities import is_quantity, parse_quantity
 from jobcore.model.resources import BATCH_JOBS, JOBS, Resource
-from jobcore.validation import validate_job_spec
+from jobcore.validation.job_spec import check_managed_by
 from jobcore.validation.names import dns_label, dns_subdomain
 from jobcore_k8s.commands.deployment import MEMORY_REQUEST
 
@@ -24,8 +24,7 @@ def object_name(text: str) -> str:
 
 
 def manager(text: str) -> str:
-    errors = validate_job_spec({"managedBy": text}, "any")
-    return _accept(text, [e.detail or str(e) for e in errors if e.field == "spec.managedBy"])
+    return _accept(text, [error.detail or str(error) for error in check_managed_by(text)])
 
 
 def resource(text: str) -> Resource:

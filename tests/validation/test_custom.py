@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 
 from jobcore import BATCH_JOB, BATCH_JOBS, Controller, JobSpec
-from jobcore.validation import default_job_spec
 from jobcore.validation.custom import admit_job_spec, problems_with
+from jobcore.validation.job_defaults import default_job_spec
 from jobcore.validation.schema.table import STRUCTS
 from jobcore_fake import FakeCluster
 from tests.validation.damage import FULL_JOB_SPEC, damaged
@@ -75,9 +75,19 @@ def test_what_a_newer_server_may_know_is_kept(sample):
     assert admit_job_spec(given, "a", "uid")["template"]["spec"] == given["template"]["spec"]
 
 
-def test_a_newer_field_excuses_no_other_mistake():
-    [problem] = problems_with(spec(container={"fromTheFuture": 1, "image": ""}), "a")
-    assert problem == f"{MAIN}.image: Required value"
+@pytest.mark.parametrize(
+    ("pod", "problem"),
+    [
+        ({"containers": []}, f"{POD}.containers: Required value"),
+        ({"containers": [None]}, f"{MAIN}.name: Required value"),
+        ({"initContainers": [{"image": "a"}]}, f"{POD}.initContainers[0].name: Required value"),
+        ({"restartPolicy": None}, f"{POD}.restartPolicy: Required value"),
+        ({"affinity": []}, f"{POD}.affinity: Invalid value: []"),
+    ],
+)
+def test_what_the_controller_reads_from_a_template_is_checked(pod, problem):
+    [found] = problems_with(spec(pod=pod), "a")
+    assert found.startswith(problem)
 
 
 @pytest.mark.parametrize("wrap", [lambda inner: {"a": inner}, lambda inner: [inner]])

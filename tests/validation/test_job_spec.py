@@ -6,7 +6,9 @@ from fractions import Fraction
 import pytest
 from hypothesis import given, settings
 
-from jobcore.validation import default_job_spec, parse_quantity, validate_job_spec
+from jobcore.model.quantities import parse_quantity
+from jobcore.validation.job_defaults import default_job_spec
+from jobcore.validation.job_spec import validate_job_spec
 from tests.validation.damage import FULL_JOB_SPEC, damaged, replaced
 
 WHOLE = "must be a whole number up to 2147483647"

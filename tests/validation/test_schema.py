@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jobcore import BATCH_JOBS, JOBS, LEASES, PODS, Resource
-from jobcore.validation.schema import check_schema, prune, shape_of
+from jobcore_fake.api.schema import check_schema, prune, shape_of
 
 CONTAINER = "spec.template.spec.containers[0]"
 

@@ -14,11 +14,11 @@ from pathlib import Path
 import pytest
 
 from jobcore import ApiError
-from jobcore_fake.api import ApiServer
+from jobcore_fake.api import CRON_JOBS, ApiServer
 from jobcore_fake.manifests import ManifestError, read_manifest
 from jobcore_fake.system import start_system
 from jobcore_fake.time.clock import VirtualClock
-from tests.validation.samples import SAMPLES, manifests
+from tests.validation.samples import SAMPLES, manifest, manifests
 
 NO_ANSWER = ["no answer"]  # The server drops the connection. Any refusal will do.
 WRONG_TYPE = ["a wrong type"]  # The server names the field only in prose, and in Go's terms.
@@ -54,6 +54,17 @@ def test_the_same_fields_are_refused(name):
     theirs = json.loads(recording(name).read_text())
     ours |= {label: NO_ANSWER for label in ours if ours[label] and theirs[label] == NO_ANSWER}
     assert ours == theirs
+
+
+def test_a_cron_job_is_checked_without_its_gated_fields():
+    """As kube-apiserver 1.34.3 does, for a Job and a CronJob alike."""
+    start_system(api := ApiServer(VirtualClock()))
+    cron = {"cron": {"schedule": "@daily"}}
+    dropped = manifest(cron | {"container": {"restartPolicy": "Sometimes"}})
+    assert api.create(CRON_JOBS, "default", dropped, dry_run=True)["kind"] == "CronJob"
+    variable = {"name": "A", "valueFrom": {"fileKeyRef": {"key": "a"}}}
+    with pytest.raises(ApiError, match=r"env\[0\]\.valueFrom.*must specify one of"):
+        api.create(CRON_JOBS, "default", manifest(cron | {"container": {"env": [variable]}}))
 
 
 def real_answer(connection, token, manifest):

@@ -1,7 +1,7 @@
-"""The fields that Kubernetes' built-in kinds have, their types, and how their lists merge."""
+"""The fields of a Job and its pod template: their types, and what a misspelt field meant."""
 
-from jobcore.validation.schema.checking import check_schema, check_types
-from jobcore.validation.schema.pruning import prune
-from jobcore.validation.schema.shapes import Shape, shape_of, shape_outlined
+from jobcore.validation.schema.checking import check_types, unknown_fields
+from jobcore.validation.schema.decoding import decoded
+from jobcore.validation.schema.shapes import JOB_TYPES, Shape, shape_outlined
 
-__all__ = ["Shape", "check_schema", "check_types", "prune", "shape_of", "shape_outlined"]
+__all__ = ["JOB_TYPES", "Shape", "check_types", "decoded", "shape_outlined", "unknown_fields"]

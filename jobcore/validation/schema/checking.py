@@ -1,32 +1,11 @@
 """Finding wrong types and unknown fields."""
 
 from collections.abc import Iterator
-from itertools import islice
 
-from jobcore.model.resources import Resource
-from jobcore.model.wire import Json
 from jobcore.validation.errors import Errors, FieldError
-from jobcore.validation.schema.pruning import decoded, is_clean
-from jobcore.validation.schema.shapes import Shape, shape_of
-from jobcore.validation.schema.spelling import advice, join
-
-_MOST_OF_A_TYPE = 100
-
-
-def check_schema(resource: Resource, obj: Json) -> list[FieldError]:
-    """Wrong types ("TypeInvalid"), then unknown fields ("Unknown"), up to 100 of each.
-
-    Null passes for any type, as it does on a server. A Secret's values are never quoted.
-    """
-    root = shape_of(resource)
-    if is_clean(root, obj):
-        return []
-    wrong = check_types(decoded(root, obj), root, "", quote=resource.kind != "Secret")
-    unknown = (
-        FieldError(join(path, key), "Unknown", advice(root, path, owner, key))
-        for path, owner, key in unknown_fields(obj, root, "")
-    )
-    return [*islice(wrong, _MOST_OF_A_TYPE), *islice(unknown, _MOST_OF_A_TYPE)]
+from jobcore.validation.schema.decoding import is_clean
+from jobcore.validation.schema.shapes import Shape
+from jobcore.validation.schema.spelling import join
 
 
 def check_types(value: object, shape: Shape, path: str, *, quote: bool = True) -> Errors:

@@ -1,6 +1,5 @@
-"""The scalar types of the Kubernetes API: what each accepts, and how to say so."""
+"""The scalar types in a Job: what each accepts, and how to say so."""
 
-import binascii
 import math
 import re
 from collections.abc import Callable
@@ -11,7 +10,6 @@ from attrs import frozen
 from jobcore.model.quantities import is_quantity
 
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)", re.ASCII)
-_MICROSECONDS = re.compile(r"\.[0-9]{6}[Z+-]")
 
 
 @frozen
@@ -32,21 +30,11 @@ def _is_quantity(value: object) -> bool:
     return type(value) is int or (type(value) is float and math.isfinite(value))
 
 
-def _is_time(value: object) -> bool:
+def is_time(value: object) -> bool:
     if not isinstance(value, str) or not _TIME.fullmatch(value):
         return False
     try:
         datetime.fromisoformat(value)
-    except ValueError:
-        return False
-    return True
-
-
-def _is_base64(value: object) -> bool:
-    if not isinstance(value, str):
-        return False
-    try:
-        binascii.a2b_base64(value.replace("\n", "").replace("\r", ""), strict_mode=True)
     except ValueError:
         return False
     return True
@@ -63,11 +51,5 @@ SCALARS = {
         0,
     ),
     "quantity": Scalar(_is_quantity, "a quantity such as 2, 500m, 1G or 256Mi", "0"),
-    "time": Scalar(_is_time, "a time such as 2026-01-02T15:04:05Z", None),
-    "micro-time": Scalar(
-        lambda value: _is_time(value) and _MICROSECONDS.search(str(value)) is not None,
-        "a time such as 2026-01-02T15:04:05.000000Z",
-        None,
-    ),
-    "byte": Scalar(_is_base64, "base64 text", ""),
+    "time": Scalar(is_time, "a time such as 2026-01-02T15:04:05Z", None),
 }

@@ -1,4 +1,4 @@
-"""The type of a JSON value, and the types of Kubernetes' own kinds.
+"""The type of a JSON value, and the types that a Job is made of.
 
 In `table.py` a type is a scalar's name, a struct's name, `{}T` for a map, `[]T` for a list that a
 strategic patch replaces, `[key]T` for one that it merges by that key, or `[*]T` for a set.
@@ -9,11 +9,10 @@ from __future__ import annotations
 from functools import cache
 from typing import TypeAlias
 
-from attrs import evolve, field, frozen
+from attrs import field, frozen
 
-from jobcore.model.resources import BATCH_JOBS, JOBS, Resource
 from jobcore.validation.schema.scalars import SCALARS, Scalar
-from jobcore.validation.schema.table import KINDS, STRUCTS
+from jobcore.validation.schema.table import STRUCTS
 
 Outline: TypeAlias = "str | list[Outline] | dict[str, Outline]"
 
@@ -41,46 +40,38 @@ class Shape:
 ANYTHING = Shape("any")
 
 
-def shape_of(resource: Resource) -> Shape:
-    """The shape of a resource's objects. That of an unknown kind allows anything."""
-    if (resource.api_version, resource.kind) == (BATCH_JOBS.api_version, BATCH_JOBS.kind):
-        return _batch_job()
-    return shape_named(KINDS.get(f"{resource.api_version} {resource.kind}", ANYTHING.name))
+class TypeTable:
+    """Named structs and scalars. Their shapes are built when they are first asked for."""
+
+    def __init__(self, structs: dict[str, dict[str, str]], scalars: dict[str, Scalar]) -> None:
+        self.structs = structs
+        self.scalars = scalars
+        self.shape = cache(self._build)
+
+    def _build(self, notation: str) -> Shape:
+        if notation.startswith("["):
+            key, _, item = notation[1:].partition("]")
+            merge_key = key.strip("*") or None
+            return Shape(notation, items=self.shape(item), merges=bool(key), merge_key=merge_key)
+        if notation.startswith("{}"):
+            return Shape(notation, values=self.shape(notation[2:]))
+        if notation in self.scalars:
+            return Shape(notation, scalar=self.scalars[notation])
+        if notation == ANYTHING.name:
+            return ANYTHING
+        fields = self.structs[notation]
+        return Shape(notation, {name: self.shape(kind) for name, kind in fields.items()})
 
 
-@cache
-def shape_named(notation: str) -> Shape:
-    """The shape of a type as the table spells it, such as `JobSpec` or `[]string`."""
-    if notation.startswith("["):
-        key, _, item = notation[1:].partition("]")
-        merge_key = key.strip("*") or None
-        return Shape(notation, items=shape_named(item), merges=bool(key), merge_key=merge_key)
-    if notation.startswith("{}"):
-        return Shape(notation, values=shape_named(notation[2:]))
-    if notation in SCALARS:
-        return Shape(notation, scalar=SCALARS[notation])
-    if notation == ANYTHING.name:
-        return ANYTHING
-    return Shape(notation, {name: shape_named(kind) for name, kind in STRUCTS[notation].items()})
+JOB_TYPES = TypeTable(STRUCTS, SCALARS)
 
 
 def shape_outlined(outline: Outline) -> Shape:
     """A shape that the table lacks: `[item]` is a list, `{"*": value}` a map, a dict a struct."""
     if isinstance(outline, str):
-        return shape_named(outline)
+        return JOB_TYPES.shape(outline)
     if isinstance(outline, list):
         return Shape("list", items=shape_outlined(outline[0]))
     if "*" in outline:
         return Shape("map", values=shape_outlined(outline["*"]))
     return Shape("named", {name: shape_outlined(each) for name, each in outline.items()})
-
-
-@cache
-def _batch_job() -> Shape:
-    job = shape_of(JOBS)
-    status = _with_field(job.child("status"), "ledger", shape_named("string"))
-    return _with_field(job, "status", status)
-
-
-def _with_field(struct: Shape, name: str, shape: Shape) -> Shape:
-    return evolve(struct, fields=(struct.fields or {}) | {name: shape})

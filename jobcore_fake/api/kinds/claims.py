@@ -1,9 +1,10 @@
 """Defaults and checks for PersistentVolumeClaims."""
 
 from jobcore import Json
-from jobcore.validation import FieldError, parse_quantity
+from jobcore.model.quantities import parse_quantity
+from jobcore.validation import FieldError
 from jobcore.validation.errors import Errors
-from jobcore.validation.fields import check_choice
+from jobcore_fake.api.validation.fields import check_choice
 
 _MODES = ("ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod")
 _MUTABLE = dict.fromkeys(("resources", "volumeName", "volumeAttributesClassName"))

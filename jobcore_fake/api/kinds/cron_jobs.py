@@ -3,10 +3,10 @@
 from attrs import evolve
 
 from jobcore import Json
-from jobcore.validation import validate_job_spec
 from jobcore.validation.errors import Errors
-from jobcore.validation.pod_defaults import default_template_spec, omit_empty
+from jobcore_fake.api.job_spec import check_stored_job_spec, stored_job_spec
 from jobcore_fake.api.kinds.cron_rules import check_cron_job
+from jobcore_fake.api.pod_defaults import default_template_spec, omit_empty
 
 _DEFAULTS: Json = {
     "concurrencyPolicy": "Allow",
@@ -26,5 +26,6 @@ def default(cron_job: Json, old: Json | None) -> None:
 
 def check(cron_job: Json, old: Json | None) -> Errors:
     yield from check_cron_job(cron_job)
-    for error in validate_job_spec(cron_job["spec"]["jobTemplate"]["spec"], "job"):
+    spec = stored_job_spec(cron_job["spec"]["jobTemplate"]["spec"])
+    for error in check_stored_job_spec(spec, "job"):
         yield evolve(error, field=f"spec.jobTemplate.{error.field}")

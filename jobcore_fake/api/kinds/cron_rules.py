@@ -6,7 +6,8 @@ from zoneinfo import available_timezones
 
 from jobcore import Json
 from jobcore.validation.errors import Errors, FieldError
-from jobcore.validation.fields import check_choice, check_not_negative, check_present
+from jobcore.validation.fields import check_not_negative, check_present
+from jobcore_fake.api.validation.fields import check_choice
 
 _LONGEST_NAME = 52  # Each of its Jobs gets a suffix of 11 characters.
 _COUNTS = ("startingDeadlineSeconds", "successfulJobsHistoryLimit", "failedJobsHistoryLimit")

@@ -6,10 +6,10 @@ from attrs import evolve
 
 from jobcore import PODS, Json
 from jobcore.validation import FieldError
-from jobcore.validation.schema import check_schema, prune
 from jobcore_fake.api.errors import forbidden
 from jobcore_fake.api.kinds.kind import Kind, selectable
 from jobcore_fake.api.kinds.structural import check_value, conform
+from jobcore_fake.api.schema import check_schema, prune
 from jobcore_fake.api.served import Served
 from jobcore_fake.api.store import Table
 

@@ -3,15 +3,16 @@
 from jobcore import Json, Resource
 from jobcore.validation import FieldError
 from jobcore.validation.errors import Errors
-from jobcore.validation.fields import check_choice, check_grammar, check_present, entries
+from jobcore.validation.fields import check_present, entries
 from jobcore.validation.names import dns_label
-from jobcore.validation.pod_defaults import omit_empty
 from jobcore.validation.schema import check_types, shape_outlined
 from jobcore_fake.api.kinds.custom import decode_metadata
 from jobcore_fake.api.kinds.kind import Kind, check_unchanged
 from jobcore_fake.api.kinds.structural import check_structure
+from jobcore_fake.api.pod_defaults import omit_empty
 from jobcore_fake.api.served import CRDS, Served
 from jobcore_fake.api.store import edited
+from jobcore_fake.api.validation.fields import check_choice, check_grammar
 
 CLEANUP = "customresourcecleanup.apiextensions.k8s.io"
 

@@ -12,8 +12,8 @@ from jobcore.validation import FieldError
 from jobcore.validation.errors import Errors
 from jobcore.validation.fields import check_not_negative
 from jobcore.validation.job_policies import count_indexes
-from jobcore.validation.pod_defaults import omit_empty
 from jobcore_fake.api.kinds.index_text import changed_part, part_facing
+from jobcore_fake.api.pod_defaults import omit_empty
 
 _COUNTERS = ("active", "succeeded", "failed", "ready", "terminating")
 _UNCOUNTED = "uncountedTerminatedPods"

@@ -10,18 +10,13 @@ from jobcore.model.keys import CONTROLLER_UID
 from jobcore.model.selector import Selector
 from jobcore.validation import FieldError
 from jobcore.validation.errors import Errors
-from jobcore.validation.gates import without_gated_fields
-from jobcore.validation.job_defaults import (
-    generated_labels,
-    stored_job_spec,
-    with_generated_selector,
-)
-from jobcore.validation.job_spec import check_stored_job_spec
+from jobcore.validation.job_defaults import generated_labels, with_generated_selector
 from jobcore.validation.labels import check_selector
 from jobcore.validation.names import dns_label, label_value
-from jobcore.validation.schema import prune
+from jobcore_fake.api.job_spec import check_stored_job_spec, stored_job_spec
 from jobcore_fake.api.kinds.job_status import check_job_status, stored_status
 from jobcore_fake.api.kinds.kind import Kind, check_unchanged, selectable
+from jobcore_fake.api.schema import prune
 from jobcore_fake.api.served import Served
 
 _IMMUTABLE = (
@@ -100,9 +95,7 @@ def _is_well_formed(spec: bytes) -> bool:
 
 @lru_cache(maxsize=64)
 def _stored_spec(given: bytes) -> Json:
-    spec = stored_job_spec(orjson.loads(given))
-    spec["template"]["spec"] = without_gated_fields(spec["template"]["spec"])
-    return spec
+    return stored_job_spec(orjson.loads(given))
 
 
 def _is_valid_like_its_twins(spec: Json, meta: Json) -> bool:

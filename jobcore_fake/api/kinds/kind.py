@@ -11,7 +11,8 @@ from jobcore import PODS, Json
 from jobcore.validation import FieldError
 from jobcore.validation.errors import Errors
 from jobcore.validation.names import Problems, dns_subdomain
-from jobcore.validation.schema import Shape, check_schema, prune, shape_of
+from jobcore.validation.schema import Shape
+from jobcore_fake.api.schema import check_schema, prune, shape_of
 from jobcore_fake.api.selectors import FieldLabels
 from jobcore_fake.api.served import Served
 from jobcore_fake.api.store import Table

@@ -7,16 +7,22 @@ from typing import TypeVar
 import orjson
 
 from jobcore import PODS, Json
-from jobcore.validation import FieldError, parse_quantity
+from jobcore.model.quantities import parse_quantity
+from jobcore.validation import FieldError
 from jobcore.validation.errors import Errors
-from jobcore.validation.fields import check_grammar, check_present, entries
-from jobcore.validation.gates import without_gated_fields
+from jobcore.validation.fields import check_present, entries
 from jobcore.validation.names import dns_label
-from jobcore.validation.pod import check_pod_annotations, check_pod_deadline, check_pod_spec
-from jobcore.validation.pod_defaults import CONTAINER_LISTS, default_pod_spec
-from jobcore.validation.schema import check_schema, prune
+from jobcore_fake.api.feature_gates import without_gated_fields
 from jobcore_fake.api.kinds.kind import Kind, check_unchanged, selectable
+from jobcore_fake.api.pod_defaults import CONTAINER_LISTS, default_pod_spec
+from jobcore_fake.api.schema import check_schema, prune
 from jobcore_fake.api.served import Served
+from jobcore_fake.api.validation.fields import check_grammar
+from jobcore_fake.api.validation.pod import (
+    check_pod_annotations,
+    check_pod_deadline,
+    check_pod_spec,
+)
 
 T = TypeVar("T")
 

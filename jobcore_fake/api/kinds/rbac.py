@@ -3,7 +3,7 @@
 from jobcore import Json
 from jobcore.validation import FieldError
 from jobcore.validation.errors import Errors
-from jobcore.validation.pod_defaults import omit_empty
+from jobcore_fake.api.pod_defaults import omit_empty
 
 GROUP = "rbac.authorization.k8s.io"
 _GROUP_OF_SUBJECT = {"ServiceAccount": "", "User": GROUP, "Group": GROUP}

@@ -3,13 +3,15 @@
 from base64 import b64decode, b64encode
 
 from jobcore import EVENTS, LEASES, Json
-from jobcore.validation import FieldError, parse_quantity
+from jobcore.model.quantities import parse_quantity
+from jobcore.validation import FieldError
 from jobcore.validation.errors import Errors
 from jobcore.validation.fields import check_not_negative
-from jobcore.validation.names import Problems, data_key, invalid, qualified_name
-from jobcore.validation.pod_defaults import default_amounts, omit_empty
+from jobcore.validation.names import Problems, invalid, qualified_name
 from jobcore_fake.api.kinds.kind import Kind, check_unchanged, path_segment, selectable
+from jobcore_fake.api.pod_defaults import default_amounts, omit_empty
 from jobcore_fake.api.served import CONFIG_MAPS, QUOTAS, SECRETS, Served
+from jobcore_fake.api.validation.names import data_key
 
 _MOST_DATA_BYTES = 1024 * 1024
 _REQUIRED_SECRET_KEYS = {

@@ -6,10 +6,12 @@ from zlib import crc32
 from jobcore import Json
 from jobcore.validation import FieldError
 from jobcore.validation.errors import Errors
-from jobcore.validation.fields import check_choice, check_grammar, check_present, entries
+from jobcore.validation.fields import check_present, entries
 from jobcore.validation.labels import check_labels
-from jobcore.validation.names import Problems, dns_label, port_name
-from jobcore.validation.pod_defaults import omit_empty
+from jobcore.validation.names import Problems, dns_label
+from jobcore_fake.api.pod_defaults import omit_empty
+from jobcore_fake.api.validation.fields import check_choice, check_grammar
+from jobcore_fake.api.validation.names import port_name
 
 _CLUSTER_IPS = IPv4Network("10.96.0.0/12")
 _TYPES = ("ClusterIP", "ExternalName", "LoadBalancer", "NodePort")

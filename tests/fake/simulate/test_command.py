@@ -222,6 +222,7 @@ def test_nothing_runs_unless_every_job_is_valid(simulate, tmp_path):
         (job(metadata=annotated(on_failure="stop")), "must be Delete, Stop or Finish"),
         (job(metadata=annotated(backof="1s")), "jobcore.dev/backof is unknown"),
         (batch_job(parallelism=-1), "spec.parallelism: Invalid value: -1"),
+        (batch_job(container={"image": ""}), "spec.template.spec.containers[0].image: Required"),
         (batch_job(paralelism=1), 'did you mean "parallelism"?'),
         (batch_job(metadata=annotated(backoff_max="1")), "must be a duration"),
         (batch_job() | {"spec": None}, "spec.template.spec.containers: Required value"),

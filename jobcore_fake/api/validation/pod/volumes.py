@@ -6,16 +6,12 @@ from functools import partial
 from jobcore.model.quantities import parse_quantity
 from jobcore.model.wire import Json
 from jobcore.validation.errors import Errors, FieldError
-from jobcore.validation.fields import (
-    check_choice,
-    check_present,
-    check_required,
-    entries,
-    given,
-)
-from jobcore.validation.names import dns_label, no_backsteps, projected_path
-from jobcore.validation.pod import storage
-from jobcore.validation.pod.environment import (
+from jobcore.validation.fields import check_present, entries
+from jobcore.validation.names import dns_label
+from jobcore_fake.api.validation.fields import check_choice, check_required, given
+from jobcore_fake.api.validation.names import no_backsteps, projected_path
+from jobcore_fake.api.validation.pod import storage
+from jobcore_fake.api.validation.pod.environment import (
     VOLUME_FIELDS,
     check_field_reference,
     check_resource_reference,
@@ -31,14 +27,7 @@ _HOST_PATH_TYPES = (
     "FileOrCreate",
     "Socket",
 )
-_PROJECTIONS = (
-    "secret",
-    "configMap",
-    "downwardAPI",
-    "serviceAccountToken",
-    "clusterTrustBundle",
-    "podCertificate",
-)
+_PROJECTIONS = ("secret", "configMap", "downwardAPI", "serviceAccountToken")
 _ONLY_ONE = "may not specify more than 1 volume type"
 
 
@@ -141,10 +130,6 @@ def _check_token(token: Json, path: str, volume_path: str) -> Errors:
     yield from check_required(token, "path", volume_path, projected_path)
 
 
-def _check_image(source: Json, path: str) -> Errors:
-    return check_choice(source, "pullPolicy", path, ("Always", "IfNotPresent", "Never"))
-
-
 # In the order that the API server reads them, which decides the one it blames.
 _SOURCES: dict[str, Callable[[Json, str], Errors]] = {
     "emptyDir": _check_empty_dir,
@@ -176,5 +161,4 @@ _SOURCES: dict[str, Callable[[Json, str], Errors]] = {
     "scaleIO": storage.needs("gateway", "system", "volumeName"),
     "csi": storage.check_csi,
     "ephemeral": storage.check_ephemeral,
-    "image": _check_image,
 }

@@ -6,14 +6,9 @@ from fractions import Fraction
 from jobcore.model.quantities import format_quantity, is_quantity, parse_quantity
 from jobcore.model.wire import Json
 from jobcore.validation.errors import Errors, FieldError
-from jobcore.validation.fields import (
-    check_required,
-    check_text,
-    check_unique,
-    entries,
-    given,
-)
+from jobcore.validation.fields import entries
 from jobcore.validation.names import dns_label, dns_subdomain, invalid, qualified_name
+from jobcore_fake.api.validation.fields import check_required, check_text, check_unique, given
 
 _HUGE_PAGES = "hugepages-"
 

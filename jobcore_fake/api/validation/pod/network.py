@@ -4,23 +4,16 @@ from collections.abc import Iterable
 
 from jobcore.model.wire import Json
 from jobcore.validation.errors import Errors, FieldError
-from jobcore.validation.fields import (
+from jobcore.validation.fields import check_present, entries
+from jobcore.validation.names import Problems, dns_label, dns_subdomain, invalid
+from jobcore_fake.api.validation.fields import (
     check_between,
     check_choice,
     check_grammar,
-    check_present,
     check_text,
     check_unique,
-    entries,
 )
-from jobcore.validation.names import (
-    Problems,
-    dns_label,
-    dns_subdomain,
-    invalid,
-    ip_address,
-    port_name,
-)
+from jobcore_fake.api.validation.names import ip_address, port_name
 
 _DNS_POLICIES = ("ClusterFirstWithHostNet", "ClusterFirst", "Default", "None")
 _MOST_NAMESERVERS = 3

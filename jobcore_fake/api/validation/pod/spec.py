@@ -2,22 +2,22 @@
 
 from jobcore.model.wire import Json
 from jobcore.validation.errors import Errors, FieldError
-from jobcore.validation.fields import (
+from jobcore.validation.fields import entries
+from jobcore.validation.names import dns_subdomain, qualified_name
+from jobcore_fake.api.validation.fields import (
     LARGEST_INT32,
     check_between,
     check_choice,
     check_grammar,
     check_text,
-    entries,
 )
-from jobcore.validation.names import dns_subdomain, qualified_name
-from jobcore.validation.pod.containers import check_containers
-from jobcore.validation.pod.network import check_network
-from jobcore.validation.pod.operating_system import check_operating_system
-from jobcore.validation.pod.resources import check_pod_resources
-from jobcore.validation.pod.scheduling import check_scheduling
-from jobcore.validation.pod.security import check_pod_security
-from jobcore.validation.pod.volumes import check_volumes
+from jobcore_fake.api.validation.pod.containers import check_containers
+from jobcore_fake.api.validation.pod.network import check_network
+from jobcore_fake.api.validation.pod.operating_system import check_operating_system
+from jobcore_fake.api.validation.pod.resources import check_pod_resources
+from jobcore_fake.api.validation.pod.scheduling import check_scheduling
+from jobcore_fake.api.validation.pod.security import check_pod_security
+from jobcore_fake.api.validation.pod.volumes import check_volumes
 
 
 def check_pod_spec(spec: Json, path: str) -> Errors:

@@ -2,22 +2,20 @@
 
 from jobcore.model.wire import Json
 from jobcore.validation.errors import Errors, FieldError
-from jobcore.validation.fields import (
+from jobcore.validation.fields import check_present, entries
+from jobcore.validation.names import dns_label
+from jobcore_fake.api.validation.fields import (
     check_choice,
-    check_option,
-    check_present,
     check_required,
     check_unique,
-    entries,
     given,
 )
-from jobcore.validation.names import dns_label
-from jobcore.validation.pod.environment import check_environment
-from jobcore.validation.pod.mounts import check_mounts
-from jobcore.validation.pod.network import check_ports
-from jobcore.validation.pod.probes import PROBES, check_hooks, check_probes
-from jobcore.validation.pod.resources import check_container_resources
-from jobcore.validation.pod.security import check_container_security
+from jobcore_fake.api.validation.pod.environment import check_environment
+from jobcore_fake.api.validation.pod.mounts import check_mounts
+from jobcore_fake.api.validation.pod.network import check_ports
+from jobcore_fake.api.validation.pod.probes import PROBES, check_hooks, check_probes
+from jobcore_fake.api.validation.pod.resources import check_container_resources
+from jobcore_fake.api.validation.pod.security import check_container_security
 
 _MESSAGE_POLICIES = ("File", "FallbackToLogsOnError")
 _PULL_POLICIES = ("Always", "IfNotPresent", "Never")
@@ -41,7 +39,6 @@ def _check_container(container: Json, spec: Json, volumes: dict[str, Json], path
     yield from check_required(container, "name", path, dns_label)
     yield from check_present(container, "image", path)
     yield from check_choice(container, "terminationMessagePolicy", path, _MESSAGE_POLICIES)
-    yield from check_option(container, "restartPolicy", path, ("Always", "Never", "OnFailure"))
     yield from check_ports(container, path)
     yield from check_environment(container, path)
     yield from check_mounts(container, volumes, path)

@@ -4,8 +4,9 @@ import re
 
 from jobcore.model.wire import Json
 from jobcore.validation.errors import Errors, FieldError
-from jobcore.validation.fields import LARGEST_INT32, containers_of
-from jobcore.validation.names import descending_path, invalid
+from jobcore.validation.names import invalid
+from jobcore_fake.api.validation.fields import LARGEST_INT32, containers_of
+from jobcore_fake.api.validation.names import descending_path
 
 _MIRROR = "kubernetes.io/config.mirror"
 _DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"

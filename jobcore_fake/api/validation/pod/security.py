@@ -4,18 +4,18 @@ import re
 
 from jobcore.model.wire import Json
 from jobcore.validation.errors import Errors, FieldError
-from jobcore.validation.fields import (
+from jobcore.validation.fields import check_present, entries
+from jobcore.validation.names import Problems, invalid
+from jobcore_fake.api.validation.fields import (
     LARGEST_INT32,
     check_between,
     check_grammar,
     check_option,
-    check_present,
     check_unique,
     containers_of,
-    entries,
 )
-from jobcore.validation.names import Problems, descending_path, invalid
-from jobcore.validation.pod.operating_system import check_windows_options
+from jobcore_fake.api.validation.names import descending_path
+from jobcore_fake.api.validation.pod.operating_system import check_windows_options
 
 _PROFILE_TYPES = ("Localhost", "RuntimeDefault", "Unconfined")
 _LONGEST_PATH = 4095

@@ -5,24 +5,12 @@ from collections.abc import Sequence
 
 from jobcore.model.wire import Json
 from jobcore.validation.errors import Errors, FieldError
-from jobcore.validation.fields import (
-    check_grammar,
-    check_present,
-    check_required,
-    check_text,
-    entries,
-    given,
-)
-from jobcore.validation.names import (
-    Problems,
-    data_key,
-    dns_subdomain,
-    invalid,
-    name_prefix,
-    qualified_name,
-)
+from jobcore.validation.fields import check_present, entries
+from jobcore.validation.names import Problems, dns_subdomain, invalid, qualified_name
+from jobcore_fake.api.validation.fields import check_grammar, check_required, check_text, given
+from jobcore_fake.api.validation.names import data_key, name_prefix
 
-_SOURCES = ("fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef", "fileKeyRef")
+_SOURCES = ("fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef")
 _IDENTITY = ("metadata.name", "metadata.namespace", "metadata.uid")
 VOLUME_FIELDS = ("metadata.annotations", "metadata.labels", *_IDENTITY)
 _ENV_FIELDS = (

@@ -2,18 +2,17 @@
 
 from jobcore.model.wire import Json
 from jobcore.validation.errors import Errors, FieldError
-from jobcore.validation.fields import (
+from jobcore.validation.fields import check_present, entries
+from jobcore.validation.labels import check_labels, check_selector
+from jobcore.validation.names import dns_label, dns_subdomain, invalid, label_value, qualified_name
+from jobcore_fake.api.validation.fields import (
     check_choice,
     check_grammar,
     check_option,
-    check_present,
     check_text,
     check_unique,
-    entries,
     given,
 )
-from jobcore.validation.labels import check_labels, check_selector
-from jobcore.validation.names import dns_label, dns_subdomain, invalid, label_value, qualified_name
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"

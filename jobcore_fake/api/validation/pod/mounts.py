@@ -2,8 +2,10 @@
 
 from jobcore.model.wire import Json
 from jobcore.validation.errors import Errors, FieldError
-from jobcore.validation.fields import check_option, check_present, entries, given
-from jobcore.validation.names import descending_path, invalid, no_backsteps
+from jobcore.validation.fields import check_present, entries
+from jobcore.validation.names import invalid
+from jobcore_fake.api.validation.fields import check_option, given
+from jobcore_fake.api.validation.names import descending_path, no_backsteps
 
 
 def check_mounts(container: Json, volumes: dict[str, Json], path: str) -> Errors:

@@ -4,8 +4,9 @@ import re
 
 from jobcore.model.wire import Json
 from jobcore.validation.errors import Errors, FieldError
-from jobcore.validation.fields import check_choice, check_present, check_text, containers_of, given
+from jobcore.validation.fields import check_present
 from jobcore.validation.names import Problems, dns_subdomain
+from jobcore_fake.api.validation.fields import check_choice, check_text, containers_of, given
 
 _LINUX_ONLY = (
     "appArmorProfile",

@@ -4,14 +4,10 @@ import re
 
 from jobcore.model.wire import Json
 from jobcore.validation.errors import Errors, FieldError
-from jobcore.validation.fields import (
-    check_between,
-    check_choice,
-    check_not_negative,
-    check_present,
-    given,
-)
-from jobcore.validation.names import invalid, port_name
+from jobcore.validation.fields import check_not_negative, check_present
+from jobcore.validation.names import invalid
+from jobcore_fake.api.validation.fields import check_between, check_choice, given
+from jobcore_fake.api.validation.names import port_name
 
 PROBES = ("livenessProbe", "readinessProbe", "startupProbe")
 _HANDLERS = ("exec", "httpGet", "tcpSocket", "grpc", "sleep")

@@ -2,15 +2,7 @@
 
 from typing import Any
 
-from jobcore.model.resources import Resource
-from jobcore.model.wire import Json
-from jobcore.validation.schema.shapes import Shape, shape_of
-
-
-def prune(resource: Resource, obj: Json) -> Json:
-    """The object without unknown or null fields. It is not changed, and parts may be shared."""
-    pruned: Json = decoded(shape_of(resource), obj)
-    return pruned
+from jobcore.validation.schema.shapes import Shape
 
 
 def is_clean(shape: Shape, value: object) -> bool:

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from jobcore.model.quantities import canonical_quantity, format_quantity, parse_quantity
 from jobcore.model.wire import Json
-from jobcore.validation.pod.probes import PROBES
+from jobcore_fake.api.validation.pod.probes import PROBES
 
 CONTAINER_LISTS = ("initContainers", "containers")
 

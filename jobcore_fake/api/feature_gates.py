@@ -6,7 +6,7 @@ A server drops them without a word, after it has filled in the defaults and befo
 from typing import Any
 
 from jobcore.model.wire import Json
-from jobcore.validation.pod_defaults import CONTAINER_LISTS
+from jobcore_fake.api.pod_defaults import CONTAINER_LISTS
 
 # "*" stands for each item of a list.
 _GATED = (

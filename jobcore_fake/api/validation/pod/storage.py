@@ -6,16 +6,18 @@ from collections.abc import Callable
 from jobcore.model.quantities import parse_quantity
 from jobcore.model.wire import Json
 from jobcore.validation.errors import Errors, FieldError
-from jobcore.validation.fields import (
+from jobcore.validation.fields import check_present
+from jobcore.validation.labels import check_labels, check_selector
+from jobcore.validation.names import dns_label, dns_subdomain, invalid
+from jobcore_fake.api.validation.fields import (
+    check_annotations,
     check_between,
     check_grammar,
     check_option,
-    check_present,
     check_required,
     given,
 )
-from jobcore.validation.labels import check_annotations, check_labels, check_selector
-from jobcore.validation.names import descending_path, dns_label, dns_subdomain, invalid
+from jobcore_fake.api.validation.names import descending_path
 
 _ACCESS_MODES = ("ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod")
 _ISCSI_NAME = re.compile(
