@@ -4,14 +4,10 @@ from jobcore.backend import (
     ApiError,
     Backend,
     BackendError,
-    SupportsApply,
-    SupportsBugReports,
-    SupportsReplace,
-    SupportsServerTime,
     TransportError,
     WatchEvent,
 )
-from jobcore.backend_wrapper import BackendWrapper, Call
+from jobcore.backend_wrapper import BackendWrapper, Call, MissingVerb
 from jobcore.clock import Clock, SystemClock, Timer
 from jobcore.controller.cleanup import release_all_pods
 from jobcore.controller.controller import Controller
@@ -81,6 +77,7 @@ __all__ = [
     "JobStatus",
     "Json",
     "Metrics",
+    "MissingVerb",
     "PatchType",
     "Pod",
     "Policy",
@@ -90,10 +87,6 @@ __all__ = [
     "Request",
     "Resource",
     "StopPod",
-    "SupportsApply",
-    "SupportsBugReports",
-    "SupportsReplace",
-    "SupportsServerTime",
     "SystemClock",
     "Timer",
     "TransportError",

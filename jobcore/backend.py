@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import builtins
 from collections.abc import AsyncGenerator
-from typing import Literal, NamedTuple, Protocol, runtime_checkable
+from typing import Literal, NamedTuple, Protocol
 
 from jobcore.clock import Clock
 from jobcore.model.resources import Resource
@@ -75,6 +75,9 @@ class Backend(Protocol):
 
     A `strict` write is sent with fieldValidation=Strict: the server refuses an unknown field, which
     it would otherwise drop. Reconcilers ask for that, and the Job controller never does.
+
+    A backend may also have `apply`, `replace`, `server_time` and `version`. `BackendWrapper`
+    describes them, and is the way to call them on a backend that may lack them.
     """
 
     @property
@@ -160,71 +163,3 @@ class Backend(Protocol):
         since_time: str | None = None,
     ) -> AsyncGenerator[bytes, None]:
         """A container's output from one connection, in chunks that may split a line."""
-
-
-# What a backend may offer beyond Backend. Ask with `isinstance`.
-
-
-@runtime_checkable
-class SupportsApply(Protocol):
-    """A backend that has server-side apply."""
-
-    async def apply(
-        self,
-        resource: Resource,
-        namespace: str | None,
-        name: str,
-        body: Json,
-        *,
-        field_manager: str,
-        force: bool = False,
-        subresource: Literal["status"] | None = None,
-        strict: bool = False,
-    ) -> Json:
-        """Create the object, or make the body's fields the ones that `field_manager` sets in it.
-
-        The body needs `apiVersion` and `kind`. Changing another manager's field is a 409, unless
-        `force` takes the field over.
-        """
-
-
-@runtime_checkable
-class SupportsReplace(Protocol):
-    """A backend that can replace a whole object."""
-
-    async def replace(
-        self,
-        resource: Resource,
-        namespace: str | None,
-        name: str,
-        body: Json,
-        *,
-        strict: bool = False,
-    ) -> Json:
-        """PUT the object. Its `metadata.resourceVersion` is a precondition (409)."""
-
-
-@runtime_checkable
-class SupportsServerTime(Protocol):
-    """A backend that can tell the API server's time, which may differ from its `clock`."""
-
-    async def server_time(self) -> float:
-        """Seconds since the epoch, by the server's clock."""
-
-
-@runtime_checkable
-class SupportsBugReports(Protocol):
-    """A backend for tests, which wants to hear of errors that would otherwise only be retried."""
-
-    def report_bug(self, error: Exception) -> None:
-        """Fail the test with this error."""
-
-
-def forward_capabilities(inner: Backend, wrapper: object, **writes: object) -> None:
-    """Give a wrapper exactly the optional methods that the backend inside it has.
-
-    `writes` are the wrapper's own versions of those that it must intercept.
-    """
-    for name in ("apply", "replace", "server_time", "version", "report_bug"):
-        if hasattr(inner, name):
-            setattr(wrapper, name, writes.get(name) or getattr(inner, name))

@@ -15,7 +15,7 @@ _WRITES = frozenset({"create", "patch", "apply", "replace", "update_status", "de
 
 
 class MissingVerb(BackendError):
-    """The Backend lacks one of the optional methods."""
+    """A BackendWrapper was asked for an optional method that its inner Backend lacks."""
 
     @property
     def may_have_applied(self) -> bool:
@@ -43,8 +43,9 @@ class Call(NamedTuple):
 class BackendWrapper:
     """A Backend that passes each call on to `inner`. Override `request` or `stream` to step in.
 
-    It has the optional methods too: `apply`, `replace`, `server_time` and `version`. Where `inner`
-    lacks one, calling it raises a BackendError that says so.
+    A wrapper always has the optional methods: `apply`, `replace`, `server_time` and `version`.
+    Calling one that `inner` lacks raises MissingVerb. `inner` gets only the keywords that the
+    caller gave.
     """
 
     def __init__(self, inner: Backend, *, clock: Clock | None = None) -> None:
@@ -109,7 +110,11 @@ class BackendWrapper:
     async def apply(
         self, resource: Resource, namespace: str | None, name: str, body: Json, **options: Any
     ) -> Json:
-        """Server-side apply. It takes a `field_manager`, and `force` to win a conflict."""
+        """Create the object, or make the body's fields the ones that `field_manager` sets in it.
+
+        The body needs `apiVersion` and `kind`. Changing another manager's field is a 409, unless
+        `force` takes the field over. `subresource` and `strict` are as in `patch`.
+        """
         return await self._json("apply", resource, namespace, name, body, options)
 
     async def replace(

@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
-from typing import TYPE_CHECKING, TypeAlias, cast
+from datetime import timedelta
+from typing import TypeAlias
 
 from attrs import frozen
 
-from jobcore import JOBS, PODS, Action, Backend, Controller, JobState, Resource
+from jobcore import JOBS, PODS, Action, Backend, Controller, JobState, Json, Resource
 from jobcore.model.keys import DEFAULT_MANAGER
-from jobcore.runtime import Reconciler
-from jobcore.runtime.parts import RunningParts, Shared
-from jobcore.runtime.runner import Reconcile
-from jobcore_bench.meters import MeteredBackend, QueueTimes
-
-if TYPE_CHECKING:
-    from jobcore.runtime.telemetry import Telemetry
+from jobcore.runtime import Client, Manager, Reconciler
+from jobcore_bench.meters import QueueTimes
+from jobcore_fake.error_log import listening_for_errors
 
 SyncFunction: TypeAlias = Callable[[JobState], Iterable[Action]]
-UsersController: TypeAlias = SyncFunction | Reconcile | Reconciler
+ReconcileFunction: TypeAlias = Callable[[Json, Client], Awaitable[float | timedelta | None]]
+UsersController: TypeAlias = SyncFunction | ReconcileFunction | Reconciler
 
 MANAGER = "jobcore.dev/benchmark"  # So that a jobcore which is installed there stays out of it.
 _FORMS = "a function sync(state), an async function reconcile(job, client), or a Reconciler"
@@ -51,12 +49,11 @@ class Contender:
     @property
     def resource(self) -> Resource:
         """What it reconciles."""
-        return self.reconciler._resource if self.reconciler else JOBS
+        return self.reconciler.resource if self.reconciler else JOBS
 
     @property
     def replaces_jobcore(self) -> bool:
-        owns = [each.resource for each in self.reconciler._owns] if self.reconciler else []
-        return self.resource == JOBS and PODS in owns
+        return bool(self.reconciler and self.resource == JOBS and PODS in self.reconciler.owns)
 
     @property
     def is_operator(self) -> bool:
@@ -65,9 +62,12 @@ class Contender:
 
     @asynccontextmanager
     async def running(
-        self, metered: MeteredBackend, namespace: str, times: QueueTimes
+        self,
+        backend: Backend,
+        namespace: str,
+        times: QueueTimes,
+        on_error: Callable[[Exception], None],
     ) -> AsyncIterator[None]:
-        backend = cast(Backend, metered)
         async with AsyncExitStack() as stack:
             if not self.replaces_jobcore:
                 controller = Controller(
@@ -77,13 +77,19 @@ class Contender:
                     else [MANAGER, None, DEFAULT_MANAGER],
                     namespaces=[namespace],
                     metrics=None if self.reconciler else times,
-                    sync=_reporting(self.sync, metered.report_bug) if self.sync else None,
+                    sync=_reporting(self.sync, on_error) if self.sync else None,
                 )
                 await stack.enter_async_context(controller)
             if self.reconciler:
-                shared = Shared(backend, [namespace], cast("Telemetry", times))
-                parts = RunningParts(shared, [self.reconciler], wait_for_crds=False)
-                await stack.enter_async_context(parts)
+                stack.enter_context(listening_for_errors(backend.clock, on_error))
+                manager = Manager(
+                    backend,
+                    self.reconciler,
+                    namespaces=[namespace],
+                    queue_metrics=times.queue,
+                    wait_for_crds=False,
+                )
+                await stack.enter_async_context(manager)
             yield
 
 

@@ -13,12 +13,10 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypeVar
 
-from jobcore import Action, Backend, Job, WatchEvent
-from jobcore.backend import forward_capabilities
+from jobcore import Action, Backend, BackendWrapper, Call, Job, WatchEvent
 
 T = TypeVar("T")
 
-_WRITES = ("create", "patch", "update_status", "delete", "apply", "replace")
 _RECONCILING: ContextVar[Hashable] = ContextVar("reconciling", default=None)
 _CPU_AT_START: ContextVar[float | None] = ContextVar("cpu_at_start", default=None)
 _MOST_TURNS = 10
@@ -110,7 +108,7 @@ async def _let_fake_catch_up() -> None:
             await asyncio.sleep(0)
 
 
-class MeteredBackend:
+class MeteredBackend(BackendWrapper):
     """The controller's Backend. It counts writes, and adds `latency` to each round trip.
 
     With a `meter`, the CPU time that `inner` takes is counted there. `lets_fake_catch_up` is
@@ -118,40 +116,27 @@ class MeteredBackend:
     """
 
     def __init__(
-        self,
-        inner: Backend,
-        latency: float,
-        meter: CpuMeter | None,
-        report_bug: Callable[[Exception], None],
-        *,
-        lets_fake_catch_up: bool,
+        self, inner: Backend, latency: float, meter: CpuMeter | None, *, lets_fake_catch_up: bool
     ) -> None:
+        super().__init__(inner)
         self.writes = 0
-        self.delayed: dict[object, Hashable] = {}  # Requests in the latency, with whose they are.
-        self.clock, self.logs = inner.clock, inner.logs
-        self._inner, self._one_way, self._meter = inner, latency / 2, meter
+        # The requests that are waiting out the latency, each with the key whose reconcile sent it.
+        self.delayed: dict[object, Hashable] = {}
+        self._one_way, self._meter = latency / 2, meter
         self._lets_fake_catch_up = lets_fake_catch_up
-        forward_capabilities(inner, self)
-        self.report_bug = report_bug
-        for name in ("list", "get", *_WRITES):
-            if hasattr(inner, name):
-                setattr(self, name, self._request(getattr(inner, name), name in _WRITES))
 
-    def _request(
-        self, send: Callable[..., Coroutine[Any, Any, T]], is_write: bool
-    ) -> Callable[..., Coroutine[Any, Any, T]]:
-        async def request(*arguments: object, **options: object) -> T:
-            self.writes += is_write
-            if self._lets_fake_catch_up:
-                await _let_fake_catch_up()
-            if not self._one_way:
-                return await self._timed(send(*arguments, **options))
-            await self._travel()
-            reply = await self._timed(send(*arguments, **options))
-            await self._travel()
-            return reply
-
-        return request
+    async def request(self, call: Call) -> Any:
+        if call.resource is None:  # Asking for the server's time or version is no part of the work.
+            return await super().request(call)
+        self.writes += call.is_write
+        if self._lets_fake_catch_up:
+            await _let_fake_catch_up()
+        if not self._one_way:
+            return await self._timed(super().request(call))
+        await self._travel()
+        reply = await self._timed(super().request(call))
+        await self._travel()
+        return reply
 
     async def _travel(self) -> None:
         self.delayed[request := object()] = _RECONCILING.get()
@@ -163,9 +148,10 @@ class MeteredBackend:
     def _timed(self, work: Coroutine[Any, Any, T]) -> Coroutine[Any, Any, T]:
         return self._meter.timed(work) if self._meter else work
 
-    def watch(self, *arguments: Any, **options: Any) -> AsyncGenerator[WatchEvent, None]:
-        events = self._inner.watch(*arguments, **options)
-        return self._relayed(events) if self._meter or self._one_way else events
+    def stream(self, call: Call) -> AsyncGenerator[Any, None]:
+        events = super().stream(call)
+        is_metered = call.verb == "watch" and (self._meter or self._one_way)
+        return self._relayed(events) if is_metered else events
 
     async def _relayed(
         self, events: AsyncGenerator[WatchEvent, None]

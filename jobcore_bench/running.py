@@ -155,7 +155,6 @@ class _Session:
             venue.backend,
             self.latency,
             venue.meter,
-            bugs.put_nowait,
             lets_fake_catch_up=bool(contender.reconciler and not self.cluster),
         )
         times = QueueTimes(venue.now)
@@ -170,7 +169,7 @@ class _Session:
 
         with watching_threads() as threads_are_busy:
             ticking = venue.ticking(is_waiting_outside)
-            async with ticking, contender.running(backend, venue.namespace, times):
+            async with ticking, contender.running(backend, venue.namespace, times, bugs.put_nowait):
                 stage = await _unless_bug(venue.play(plan), bugs)
         stage.judge()
         if self.time_limit:

@@ -33,7 +33,6 @@ class FakeBackend:
     def __init__(self, api: ApiServer | None = None, *, copy: bool = True) -> None:
         self.api = api or ApiServer(VirtualClock())
         self._copying = copy
-        self._bug: Exception | None = None
 
     @property
     def clock(self) -> Clock:
@@ -129,7 +128,7 @@ class FakeBackend:
         subresource: Literal["status"] | None = None,
         strict: bool = False,
     ) -> Json:
-        """Server-side apply: see `jobcore.SupportsApply`."""
+        """Server-side apply: see `jobcore.BackendWrapper.apply`."""
         body = self._copy(body)
         await sleep(0)
         reply, _ = self.api.apply(
@@ -152,7 +151,7 @@ class FakeBackend:
         *,
         strict: bool = False,
     ) -> Json:
-        """PUT the whole object: see `jobcore.SupportsReplace`."""
+        """PUT the whole object: see `jobcore.BackendWrapper.replace`."""
         body = self._copy(body)
         await sleep(0)
         return self._copy(self.api.update(resource, namespace, name, body, **self._options(strict)))
@@ -200,15 +199,6 @@ class FakeBackend:
         """The API server's clock, in seconds since the epoch."""
         await sleep(0)
         return self.api.clock.now()
-
-    def report_bug(self, error: Exception) -> None:
-        """Keep a reconciler's error, which the cluster's next wait raises."""
-        self._bug = self._bug or error
-
-    def _raise_reported_bug(self) -> None:
-        bug, self._bug = self._bug, None
-        if bug:
-            raise bug
 
     def _options(self, strict: bool) -> WriteOptions:
         if strict:

@@ -10,7 +10,7 @@ The cluster behind it needs no kubelet and no controller. Each test works in a n
 
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
-from contextlib import aclosing, contextmanager
+from contextlib import aclosing, contextmanager, suppress
 from copy import deepcopy
 
 import pytest
@@ -24,9 +24,10 @@ from jobcore import (
     PODS,
     ApiError,
     Backend,
+    BackendWrapper,
     Json,
+    MissingVerb,
     Resource,
-    SupportsReplace,
     WatchEvent,
 )
 from jobcore.model.wire import parse_time
@@ -140,8 +141,13 @@ class BackendContract:
         self, backend: Backend, namespace: str
     ) -> None:
         typo: Json = {"sepc": {}}
-        with _refused(400, "BadRequest"):
-            await backend.create(JOBS, namespace, _job("a") | typo, strict=True)
+        try:
+            with _refused(400, "BadRequest"):
+                await backend.create(JOBS, namespace, _job("a") | typo, strict=True)
+        except TypeError as error:
+            if "'strict'" not in str(error):
+                raise
+            pytest.skip("without the keyword `strict`, it can run a Controller but no Reconciler")
         job = await backend.create(JOBS, namespace, _job("a") | typo)
         assert "sepc" not in job
         with _refused(422, "Invalid"):
@@ -149,9 +155,8 @@ class BackendContract:
         with _refused(400, "BadRequest") as caught:
             await backend.update_status(JOBS, namespace, "a", job | typo, strict=True)
         assert 'unknown field "sepc"' in str(caught.value)
-        if isinstance(backend, SupportsReplace):
-            with _refused(400, "BadRequest"):
-                await backend.replace(JOBS, namespace, "a", job | typo, strict=True)
+        with suppress(MissingVerb), _refused(400, "BadRequest"):
+            await BackendWrapper(backend).replace(JOBS, namespace, "a", job | typo, strict=True)
 
     async def test_no_object_is_shared(self, backend: Backend, namespace: str) -> None:
         body = _pod("a", labels={"colour": "red"})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import logging
+import traceback
 from collections.abc import Awaitable, Callable, Collection, Hashable, Iterator, Mapping
 from functools import partial
 from itertools import chain
@@ -15,10 +16,8 @@ from jobcore.backend import (
     ApiError,
     Backend,
     BackendError,
-    SupportsApply,
-    SupportsBugReports,
-    SupportsReplace,
 )
+from jobcore.backend_wrapper import BackendWrapper, MissingVerb
 from jobcore.clock import Clock
 from jobcore.model.resources import Resource
 from jobcore.model.wire import Json
@@ -26,7 +25,7 @@ from jobcore.runtime.cures import explain_write_error, may_be_custom, with_cure
 from jobcore.runtime.dropped_fields import as_patch, require_status_stored, unknown_but_harmless
 from jobcore.runtime.events import EventRecorder
 from jobcore.runtime.generated_names import generated_names
-from jobcore.runtime.history import RESTLESS_RUNS, NeverRests, RunHistory
+from jobcore.runtime.history import RESTLESS_RUNS, RunHistory
 from jobcore.runtime.objects import conditions_with, controller_reference, copy_json, owned_by
 from jobcore.runtime.store import JsonInformer
 from jobcore.runtime.triggers import ObjectKey
@@ -143,8 +142,6 @@ class Client:
         one is a 409. `adopt` takes an object that has no controller, which is then deleted with
         its new owner. Without `force`, a field of another manager's is a 409 too.
         """
-        if not isinstance(backend := self.backend, SupportsApply):
-            raise _unsupported("apply", "create() and patch()")
         body = self._complete(resource, body)
         owner = controller_reference(body)
         makes_child = bool(owner and owner.get("uid") == self._subject["metadata"]["uid"])
@@ -153,6 +150,7 @@ class Client:
         if not body["metadata"].get("name"):
             raise ValueError("apply() needs a metadata.name: use create() for a generateName")
         key = ObjectKey.of(resource, body)
+        backend = BackendWrapper(self.backend)
         apply = partial(backend.apply, field_manager=self._reach.name, force=force, strict=True)
 
         async def send(metadata: Json) -> Json:
@@ -178,11 +176,9 @@ class Client:
 
     async def replace(self, resource: Resource, obj: Json) -> Json:
         """Store an object that was read and then changed. A 409 if it has changed meanwhile."""
-        if not isinstance(backend := self.backend, SupportsReplace):
-            raise _unsupported("replace", "patch()")
         key, informer = _key_of_read(resource, obj), self._reach.informers.get(resource)
         read = (informer and informer.get(key.namespace, key.name)) or {}
-        reply = await self._put(backend.replace, key, obj, read)
+        reply = await self._put(BackendWrapper(self.backend).replace, key, obj, read)
         require_status_stored(as_patch(obj, read), read, reply)
         return reply
 
@@ -348,14 +344,12 @@ class Client:
         return reply
 
     async def _send(self, key: ObjectKey, send: Callable[[], Awaitable[Json]]) -> Json:
-        if self._history.is_restless and isinstance(self.backend, SupportsBugReports):
-            # Raised here, so that the traceback shows the write that keeps the loop going.
-            raise NeverRests(
-                f"{self._key} never rests: its own writes have woken it {RESTLESS_RUNS} times in a "
-                "row. Write only what has changed, or give the Reconciler when=ignore_status"
-            )
+        if self._history.self_caused_runs == RESTLESS_RUNS - 1:
+            self._history.last_write = f"{key}, from {_users_frame()}"
         try:
             return await send()
+        except MissingVerb as error:  # No retry would help, so it must not pass for a refusal.
+            raise TypeError(f"{error}: add the method, or use create() and patch()") from None
         except BaseException as error:
             if _may_be_behind(error) and key.name:
                 self._history.stale[key] = None
@@ -370,6 +364,12 @@ class Client:
             self._subject = copy_json(reply)
         if informer := self._reach.informers.get(key.resource):
             informer.observe(reply)
+
+
+def _users_frame() -> str:
+    frames = reversed(traceback.extract_stack())
+    frame = next(each for each in frames if each.filename != __file__)
+    return f"{frame.filename}:{frame.lineno}"
 
 
 def _key_of_read(resource: Resource, obj: Json) -> ObjectKey:
@@ -391,10 +391,3 @@ def _may_be_behind(error: BaseException) -> bool:
 def _may_land(error: BaseException) -> bool:
     # Anything else that interrupts a request, such as the caller's own timeout, leaves it open.
     return not isinstance(error, BackendError) or error.may_have_applied
-
-
-def _unsupported(method: str, instead: str) -> TypeError:
-    return TypeError(
-        f"this backend has no {method}(): add it, as in jobcore.Supports{method.title()}, "
-        f"or use {instead}"
-    )

@@ -25,12 +25,15 @@ class RunHistory:
     woken_by: set[str] = Factory(set)
     asked_to_repeat: bool = False
     self_caused_runs: int = 0
+    last_write: str = ""  # Its object and line of code, noted only just before NeverRests.
 
     def start_run(self) -> None:
         only_own_changes = self.woken_by <= self.written
         self_caused = only_own_changes and (self.woken_by or self.asked_to_repeat)
         self.self_caused_runs = self.self_caused_runs + 1 if self_caused else 0
         self.written, self.woken_by, self.asked_to_repeat = set(), set(), False
+        if not self_caused:
+            self.last_write = ""
 
     @property
     def is_restless(self) -> bool:

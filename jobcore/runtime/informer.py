@@ -194,8 +194,8 @@ class Informer(Service, Generic[T]):
         if self._group_of:
             try:
                 self._regroup(self._group_of, key, old, new)
-            except Exception:
-                logger.exception("Cannot index %s %r", self._selection.resource.kind, key[1])
+            except Exception as error:
+                self._log_failure("An index", key, error)
         for name in self._indexes:
             self._file(name, key, new)
         self._tell(self._handlers, key, old, new)
@@ -219,9 +219,9 @@ class Informer(Service, Generic[T]):
                 index.remove(key)
             else:
                 index.file(key, kept, terms(orjson.loads(kept) if self._encoded else kept))
-        except Exception:
+        except Exception as error:
             index.remove(key)
-            logger.exception("Cannot index %s %r", self._selection.resource.kind, key[1])
+            self._log_failure("An index", key, error)
 
     def _tell(self, handlers: list[Handler[T]], key: Key, old: Any, new: Any) -> None:
         for handler in handlers:
@@ -230,8 +230,12 @@ class Informer(Service, Generic[T]):
                     handler(old and orjson.loads(old), new and orjson.loads(new))
                 else:
                     handler(old, new)
-            except Exception:
-                logger.exception("A handler failed on %s %r", self._selection.resource.kind, key[1])
+            except Exception as error:
+                self._log_failure("A handler", key, error)
+
+    def _log_failure(self, what: str, key: Key, error: Exception) -> None:
+        kind = self._selection.resource.kind
+        logger.error("%s failed on %s %r", what, kind, key[1], exc_info=error)
 
 
 _SELECTOR_ESCAPES = str.maketrans({each: f"\\{each}" for each in "\\,="})

@@ -5,15 +5,16 @@ import logging
 import math
 import socket
 import uuid
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from random import Random
+from typing import Any
 
 from jobcore.backend import ApiError, Backend, BackendError
+from jobcore.backend_wrapper import BackendWrapper, Call
 from jobcore.model.resources import LEASES
 from jobcore.model.wire import Json
-from jobcore.runtime.fence import FencedBackend
 from jobcore.runtime.service import Service, background
 
 logger = logging.getLogger(__name__)
@@ -29,6 +30,19 @@ class LeadershipLost(BackendError):
     @property
     def may_have_applied(self) -> bool:
         return False
+
+
+class _FencedBackend(BackendWrapper):
+    """Refuses every write once the lease may have run out."""
+
+    def __init__(self, inner: Backend, require_leadership: Callable[[], None]) -> None:
+        super().__init__(inner)
+        self._require_leadership = require_leadership
+
+    async def request(self, call: Call) -> Any:
+        if call.is_write:
+            self._require_leadership()
+        return await super().request(call)
 
 
 class LeaderElector(Service):
@@ -53,7 +67,7 @@ class LeaderElector(Service):
         if not lease_duration > renew_deadline > _JITTER * retry_period > 0:
             raise ValueError(f"need lease_duration > renew_deadline > {_JITTER} x retry_period > 0")
         self.identity = identity or f"{socket.gethostname()}_{uuid.uuid4()}"
-        self.backend: Backend = FencedBackend(backend, self._require_leadership)
+        self.backend: BackendWrapper = _FencedBackend(backend, self._require_leadership)
         self._backend = backend
         self._clock = backend.clock
         self._namespace = namespace

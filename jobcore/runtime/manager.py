@@ -14,6 +14,7 @@ from jobcore.backend import ApiError, Backend, BackendError
 from jobcore.model.resources import LEASES
 from jobcore.runtime.leader import LeaderElector, LeadershipLost
 from jobcore.runtime.parts import Part, RunningParts, Shared, Task
+from jobcore.runtime.queue import QueueMetrics
 from jobcore.runtime.reconciler import Reconciler
 from jobcore.runtime.service import Service, supervised
 from jobcore.runtime.signals import is_stop_signal, stopped_by
@@ -44,9 +45,11 @@ class Manager(Service):
     caches. If another replica has taken it, LeadershipLost is raised.
 
     `listen`, a (host, port), serves /metrics, /healthz and /readyz, and needs the metrics extra.
-    The metrics go in `registry`, or in a new one. `preflight` is awaited once the endpoint is up,
-    before anything else. A missing CRD is logged and waited for while the other parts run, or is
-    an ApiError without `wait_for_crds`.
+    The metrics go in `registry`, or in a new one. To measure the Reconcilers' queues in another
+    way, let `queue_metrics(name)` return a QueueMetrics for each.
+
+    `preflight` is awaited once the endpoint is up, before anything else. A missing CRD is logged
+    and waited for while the other parts run, or is an ApiError without `wait_for_crds`.
     """
 
     def __init__(
@@ -57,6 +60,7 @@ class Manager(Service):
         lease: tuple[str, str] | None = None,
         listen: tuple[str, int] | None = None,
         registry: CollectorRegistry | None = None,
+        queue_metrics: Callable[[str], QueueMetrics] | None = None,
         preflight: Callable[[], Awaitable[object]] | None = None,
         wait_for_crds: bool = True,
     ) -> None:
@@ -69,6 +73,7 @@ class Manager(Service):
         self._backend = backend
         self._namespaces = [namespaces] if isinstance(namespaces, str) else list(namespaces)
         self._lease, self._listen, self._registry = lease, listen, registry
+        self._queue_metrics = queue_metrics
         self._preflight, self._wait_for_crds = preflight, wait_for_crds
         self._telemetry: Telemetry | None = None
         self._term: RunningParts | None = None
@@ -178,7 +183,7 @@ class Manager(Service):
 
     async def _work(self, backend: Backend) -> None:
         """Run the parts until one dies, they are asked to stop, or this task is cancelled."""
-        shared = Shared(backend, self._namespaces, self._telemetry)
+        shared = Shared(backend, self._namespaces, self._telemetry, self._queue_metrics)
         self._term = RunningParts(shared, self._parts, wait_for_crds=self._wait_for_crds)
         try:
             async with self._term:

@@ -21,7 +21,7 @@ from attrs import define
 from jobcore.backend import Backend
 from jobcore.model.resources import Resource
 from jobcore.runtime.informer import Informer
-from jobcore.runtime.queue import WorkQueue
+from jobcore.runtime.queue import QueueMetrics, WorkQueue
 from jobcore.runtime.service import Service, background
 from jobcore.runtime.store import JsonInformer
 from jobcore.runtime.watches import SharedWatches
@@ -44,6 +44,7 @@ class ControlLoop(Generic[K]):
     service: AbstractAsyncContextManager[object]  # Entered before the workers, and left after.
     grace: float  # The seconds that keys in hand get at a clean stop.
     slow_after: float | None = None  # A key that takes longer gives up its place among the workers.
+    on_error: Callable[[K, BaseException], object] | None = None
     running: bool = False
 
 
@@ -51,11 +52,16 @@ class Shared:
     """What the parts of one process have in common."""
 
     def __init__(
-        self, backend: Backend, namespaces: Collection[str] = (), telemetry: Telemetry | None = None
+        self,
+        backend: Backend,
+        namespaces: Collection[str] = (),
+        telemetry: Telemetry | None = None,
+        queue_metrics: Callable[[str], QueueMetrics] | None = None,
     ) -> None:
         self.backend = backend
         self.namespaces = namespaces
         self.telemetry = telemetry
+        self.queue_metrics = queue_metrics or (telemetry.queue if telemetry else None)
         self._informers: dict[Resource, JsonInformer] = {}
 
     def informer(self, resource: Resource) -> JsonInformer:
@@ -164,7 +170,12 @@ class RunningParts(Service):
                 for reflector in self._reflectors[informer]:
                     await reflector.filled.wait()
             loop.running = True
-            await loop.queue.process(loop.handle, workers=loop.workers, slow_after=loop.slow_after)
+            await loop.queue.process(
+                loop.handle,
+                workers=loop.workers,
+                slow_after=loop.slow_after,
+                on_error=loop.on_error,
+            )
         finally:
             loop.running = False
             loop.queue.shut_down()

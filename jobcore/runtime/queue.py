@@ -156,17 +156,16 @@ class WorkQueue(Generic[K]):
         *,
         workers: int = 1,
         slow_after: float | None = None,
-        patience: float | None = None,
+        on_error: Callable[[K, BaseException], object] | None = None,
     ) -> None:
         """Call `handle` on keys until the queue is shut down and empty.
 
-        A call that raises is logged and retried with backoff. One that returns forgets the key.
-        One that takes over `slow_after` seconds runs on, but another worker takes its place.
-        `patience` is an older name for `slow_after`.
+        A call that returns resets its key's failure count. A call that raises is retried with
+        backoff, and its error is logged, or given to `on_error(key, error)` instead. A call that
+        takes over `slow_after` seconds runs on, but another worker takes its place.
         """
         if workers < 1:
             raise ValueError(f"workers must be at least 1, not {workers}")
-        slow_after = slow_after or patience
 
         async def work() -> None:
             replaced = False
@@ -183,7 +182,7 @@ class WorkQueue(Generic[K]):
                         slow_after, replace, background=True
                     )
                     try:
-                        await self._attempt(handle, key)
+                        await self._attempt(handle, key, on_error or log_retry)
                     finally:
                         if timer:
                             timer.cancel()
@@ -200,17 +199,18 @@ class WorkQueue(Generic[K]):
         self._dirty.clear()
         self.shut_down()
 
-    async def _attempt(self, handle: Callable[[K], Awaitable[None]], key: K) -> None:
+    async def _attempt(
+        self,
+        handle: Callable[[K], Awaitable[None]],
+        key: K,
+        on_error: Callable[[K, BaseException], object],
+    ) -> None:
         try:
             await handle(key)
         except (Exception, asyncio.CancelledError) as error:
             if is_cancellation(error):
                 raise
-            is_bug = not isinstance(error, BackendError)
-            # A conflict only means that the cache was behind, which is routine.
-            conflict = isinstance(error, ApiError) and error.reason == "Conflict"
-            level = logging.INFO if conflict else logging.WARNING
-            logger.log(level, "%s will be retried: %s", key, error, exc_info=is_bug)
+            on_error(key, error)
             asked = error.retry_after if isinstance(error, BackendError) else 0
             self.add_with_backoff(key, at_least=asked)
         else:
@@ -228,3 +228,11 @@ class WorkQueue(Generic[K]):
             if not getter.done():
                 getter.set_result(None)
                 return
+
+
+def log_retry(key: Hashable, error: BaseException) -> None:
+    # A conflict only means that the cache was behind, which is routine.
+    is_conflict = isinstance(error, ApiError) and error.reason == "Conflict"
+    level = logging.INFO if is_conflict else logging.WARNING
+    traceback = None if isinstance(error, BackendError) else error
+    logger.log(level, "%s will be retried: %s", key, error, exc_info=traceback)

@@ -25,8 +25,9 @@ class Reconciler(Part):
     being deleted: give a `finalizer` for that.
 
     The function returns None when it is done, or the seconds (or timedelta) after which to call
-    it again. If it raises, it is called again after a delay that doubles. On the fake, an error
-    also fails the test, unless it is one of `expected_errors`, or a BackendError that may pass.
+    it again. If it raises, it is called again after a delay that doubles. The exception is logged
+    at ERROR to `jobcore.runtime.errors`, which fails a test on the fake. One of `expected_errors`,
+    or a BackendError that may still pass, is logged at a lower level.
 
     At most `workers` calls run at once. One that takes over `timeout` seconds is cancelled, and
     counts as having raised TimeoutError. The default is an hour of real time, and `math.inf` is
@@ -56,7 +57,7 @@ class Reconciler(Part):
         for argument, entries in (("owns", owns), ("watches", watches), ("reads", reads)):
             if not isinstance(entries, Iterable):
                 raise TypeError(f"{argument} takes a list: write {argument}=[...]")
-        self._resource, self._reconcile, self._when = resource, reconcile, when
+        self.resource, self._reconcile, self._when = resource, reconcile, when
         self._owns = [each if isinstance(each, Owned) else Owned(each) for each in owns]
         self._watches = list(watches)
         self._indexes = indexes or {}
@@ -69,6 +70,11 @@ class Reconciler(Part):
         related: list[Owned | Watched] = [*self._owns, *self._watches]
         self._cached = [resource, *(each.resource for each in related), *reads, *self._indexes]
         self._check()
+
+    @property
+    def owns(self) -> list[Resource]:
+        """The resources of its children."""
+        return [each.resource for each in self._owns]
 
     def _check(self) -> None:
         for each in self._cached:
@@ -87,35 +93,38 @@ class Reconciler(Part):
         if self._timeout is not None and not self._timeout > 0:
             raise ValueError(f"timeout must be seconds above 0, not {self._timeout}")
         for owned in self._owns:
-            if self._resource.namespaced and not owned.resource.namespaced:
+            if self.resource.namespaced and not owned.resource.namespaced:
                 raise ValueError(
-                    f"{self._resource} is namespaced, so it cannot own {owned.resource}, which is "
+                    f"{self.resource} is namespaced, so it cannot own {owned.resource}, which is "
                     "not: put that in watches, and clean it up with a Finalizer"
                 )
 
     def _build_loop(self, shared: Shared) -> ControlLoop[Any]:
         informers = {resource: shared.informer(resource) for resource in self._cached}
         events = EventRecorder(shared.backend, self.name)
-        owned = {each.resource for each in self._owns}
         runner = Runner(
-            Reach(self.name, shared.backend, events, informers, owned, self._indexes),
+            Reach(self.name, shared.backend, events, informers, self.owns, self._indexes),
             self._reconcile,
             self._finalizer,
             self._expected_errors,
             self._timeout,
-            shared.telemetry.queue(self.name) if shared.telemetry else None,
+            shared.queue_metrics(self.name) if shared.queue_metrics else None,
         )
         for resource, indexes in self._indexes.items():
             for name, indexer in indexes.items():
-                informers[resource].add_index(
-                    f"{self.name} index {name}", runner.reporting(indexer)
-                )
-        wakers = Wakers(self._resource, runner)
+                informers[resource].add_index(f"{self.name} index {name}", indexer)
+        wakers = Wakers(self.resource, runner)
         wakers.on_own_changes(self._when, self._finalizer.name if self._finalizer else None)
         for child in self._owns:
             wakers.on_owned(child)
         for watched in self._watches:
             wakers.on_watched(watched)
         return ControlLoop(
-            runner.queue, runner.run, self._workers, [*informers.values()], events, GRACE_SECONDS
+            runner.queue,
+            runner.run,
+            self._workers,
+            [*informers.values()],
+            events,
+            GRACE_SECONDS,
+            on_error=runner.log_failure,
         )

@@ -8,23 +8,23 @@ from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from functools import partial
 from random import Random
-from typing import ParamSpec, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
 
 from attrs import frozen
 
-from jobcore.backend import ApiError, BackendError, SupportsBugReports
+from jobcore.backend import ApiError, BackendError
 from jobcore.model.wire import Json
 from jobcore.runtime.client import Client, Reach
 from jobcore.runtime.cures import is_malformed
+from jobcore.runtime.errors import log_error
 from jobcore.runtime.history import RESTLESS_RUNS, NeverRests, RunHistory
 from jobcore.runtime.limiters import ExponentialBackoff
 from jobcore.runtime.loop_share import LoopShare
 from jobcore.runtime.objects import copy_json
-from jobcore.runtime.queue import QueueMetrics, WorkQueue
+from jobcore.runtime.queue import QueueMetrics, WorkQueue, log_retry
 from jobcore.runtime.service import is_cancellation
 from jobcore.runtime.triggers import ObjectKey
 
-P = ParamSpec("P")
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
@@ -33,8 +33,7 @@ RESTLESS_PAUSE = 1
 DEFAULT_TIMEOUT = 3600
 ROUTINE_REFUSALS = 3  # A few 404s and 409s in a row only mean that the cache was behind.
 PASSING_FAILURES = 10  # About a minute of 429s, 5xx or silence may only be a busy server.
-# A request that fails so often in a row, over hours, fails a test as any other bug does.
-HOPELESS_FAILURES = 50
+HOPELESS_FAILURES = 50  # A request that has failed for hours is logged as a bug would be.
 
 Reconcile: TypeAlias = Callable[[Json, Client], Awaitable[float | timedelta | None]]
 
@@ -72,7 +71,6 @@ class Runner:
         self._expected_errors, self._timeout = expected_errors, timeout
         self._clock = clock = reach.backend.clock
         self._loop_share = LoopShare(clock)
-        self._is_test = isinstance(reach.backend, SupportsBugReports)
         self._histories: dict[ObjectKey, RunHistory] = {}
         # No limit over all keys, so that the objects that fail cannot delay the others' retries.
         backoff = ExponentialBackoff(RETRY_BASE, RETRY_MAX, Random(clock.now()))
@@ -82,23 +80,6 @@ class Runner:
         if history := self._histories.get(key):
             history.woken_by.add(changed["metadata"]["resourceVersion"])
         self.queue.add(key)
-
-    def report(self, error: Exception) -> None:
-        """Fail the test, if this is one."""
-        if isinstance(self.reach.backend, SupportsBugReports):
-            self.reach.backend.report_bug(error)
-
-    def reporting(self, function: Callable[P, T]) -> Callable[P, T]:
-        """A predicate or an index, whose errors the informer would only log."""
-
-        def call(*arguments: P.args, **options: P.kwargs) -> T:
-            try:
-                return function(*arguments, **options)
-            except Exception as error:
-                self.report(error)
-                raise
-
-        return call
 
     async def run(self, key: ObjectKey) -> None:
         await self._loop_share.run(partial(self._run, key))
@@ -114,7 +95,7 @@ class Runner:
             obj = self._cached(key)
             delay = await self._call(key, obj, history) if obj else None
         except Exception as error:
-            self._explain(key, error)
+            self._record_failure(key, error)
             raise
         if delay is not None and delay < math.inf:
             history.asked_to_repeat = delay <= 0
@@ -124,9 +105,24 @@ class Runner:
 
     async def _slow_down(self, key: ObjectKey, history: RunHistory) -> None:
         if history.self_caused_runs == RESTLESS_RUNS:
-            logger.warning("%s keeps waking itself, so it now runs once a second", key)
-        if not self._is_test:
-            await self._clock.sleep(RESTLESS_PAUSE)
+            error = self._never_rests(key, history)
+            if isinstance(error, self._expected_errors):
+                logger.warning("%s. It now runs once a second", error)
+            else:
+                log_error(self._clock, error, "%s. It now runs once a second", error)
+        await self._clock.sleep(RESTLESS_PAUSE)
+
+    def _never_rests(self, key: ObjectKey, history: RunHistory) -> NeverRests:
+        is_deleted = (self._cached(key) or {}).get("metadata", {}).get("deletionTimestamp")
+        function = self._finalizer.clean_up if self._finalizer and is_deleted else self._reconcile
+        cause = "keeps returning 0"
+        if history.last_write:
+            cause = (
+                f"has woken itself {RESTLESS_RUNS} times in a row, last by a write to "
+                f"{history.last_write}. Write only what has changed, or give the Reconciler "
+                "when=ignore_status"
+            )
+        return NeverRests(f"{key} never rests: {_describe(function)} {cause}")
 
     async def _catch_up(self, history: RunHistory) -> None:
         """Read what became of the writes that failed."""
@@ -153,18 +149,16 @@ class Runner:
         if not obj["metadata"].get("deletionTimestamp"):
             if finalizer and finalizer.name not in names:
                 await _set_finalizers(client, key, [*names, finalizer.name])
-            return await self._invoke(self._reconcile, client, key, history)
+            return await self._invoke(self._reconcile, client)
         if not (finalizer and finalizer.name in names):
             return None
-        delay = await self._invoke(finalizer.clean_up, client, key, history)
+        delay = await self._invoke(finalizer.clean_up, client)
         if delay is None:
             names = client._subject["metadata"].get("finalizers") or []
             await _set_finalizers(client, key, [name for name in names if name != finalizer.name])
         return delay
 
-    async def _invoke(
-        self, function: Reconcile, client: Client, key: ObjectKey, history: RunHistory
-    ) -> float | None:
+    async def _invoke(self, function: Reconcile, client: Client) -> float | None:
         call = function(copy_json(client._subject), client)
         if not inspect.isawaitable(call):
             raise TypeError(f"{_describe(function)} must be an async function")
@@ -177,8 +171,6 @@ class Runner:
                 f"{_describe(function)} returned {result!r}: return None when done, or the seconds "
                 "after which to come back. To write a status, use client.set_status()"
             )
-        if seconds <= 0 and history.is_restless and self._is_test:
-            raise NeverRests(f"{key} never rests: {_describe(function)} keeps returning 0")
         return seconds
 
     async def _within_timeout(self, function: Reconcile, call: Awaitable[T]) -> T:
@@ -207,18 +199,26 @@ class Runner:
                 "timeout"
             ) from error
 
-    def _explain(self, key: ObjectKey, error: Exception) -> None:
-        """Show a failure that may not pass by itself to the object's owner, and to a test."""
-        failures, causes = self.queue.failures(key), _leaves(error)
-        cause = max(causes, key=_is_bug)
-        if failures >= _failures_to_overlook(cause) and (obj := self._cached(key)):
+    def _record_failure(self, key: ObjectKey, error: Exception) -> None:
+        """Tell the object's owner of a failure that may not pass by itself."""
+        cause = max(_leaves(error), key=_is_bug)
+        if self.queue.failures(key) >= _retries_before_event(cause) and (obj := self._cached(key)):
             message = f"{type(cause).__name__}: {cause}".removesuffix(": ")
             self.reach.events.record(obj, "Warning", "ReconcileFailed", message)
-        unexpected = [each for each in causes if not isinstance(each, self._expected_errors)]
-        is_hopeless = any(failures >= _failures_to_fail_test(each) for each in unexpected)
-        if is_hopeless and not isinstance(error, self._expected_errors):
+
+    def log_failure(self, key: ObjectKey, error: BaseException) -> None:
+        if isinstance(error, Exception) and self._needs_a_person(error, self.queue.failures(key)):
             error.add_note(f"Raised while reconciling {key}.")
-            self.report(error)
+            log_error(self._clock, error, "%s will be retried: %s", key, error)
+        else:
+            log_retry(key, error)
+
+    def _needs_a_person(self, error: Exception, retries: int) -> bool:
+        return not isinstance(error, self._expected_errors) and any(
+            retries >= _retries_before_error(cause)
+            for cause in _leaves(error)
+            if not isinstance(cause, self._expected_errors)
+        )
 
 
 def _is_bug(error: Exception) -> bool:
@@ -232,14 +232,14 @@ def _leaves(error: Exception) -> list[Exception]:
     return [error]
 
 
-def _failures_to_fail_test(error: Exception) -> int:
+def _retries_before_error(error: Exception) -> int:
     if _is_bug(error):
         return 0
     is_invalid = isinstance(error, ApiError) and error.code in (400, 422)
     return PASSING_FAILURES if is_invalid else HOPELESS_FAILURES
 
 
-def _failures_to_overlook(error: Exception) -> int:
+def _retries_before_event(error: Exception) -> int:
     if _is_bug(error):
         return 0
     if not isinstance(error, ApiError) or error.may_have_applied or error.code == 429:

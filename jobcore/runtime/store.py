@@ -7,6 +7,7 @@ from jobcore.backend import Backend
 from jobcore.model.resources import Resource
 from jobcore.model.wire import Json
 from jobcore.runtime.cache import Key
+from jobcore.runtime.errors import log_error
 from jobcore.runtime.informer import Informer
 from jobcore.runtime.objects import controller_reference
 
@@ -43,6 +44,10 @@ class JsonInformer(Informer[Json]):
         elif new is None:
             del self._arrival_of[key]
         super()._changed(key, old, new)
+
+    def _log_failure(self, what: str, key: Key, error: Exception) -> None:
+        kind = self._selection.resource.kind
+        log_error(self._backend.clock, error, "%s failed on %s %r", what, kind, key[1])
 
 
 def _controller_uid(obj: Json) -> list[str]:

@@ -55,7 +55,7 @@ class Wakers:
         self._reverse_indexes += 1
         index = f"{self._runner.reach.name} watch {self._reverse_indexes}"
         own = self._informers[self._resource]
-        own.add_index(index, self._runner.reporting(lambda obj: keys_from(named_by, obj, watched)))
+        own.add_index(index, lambda obj: keys_from(named_by, obj, watched))
         return lambda obj: [
             ObjectKey.of(self._resource, each)
             for each in own.by_index(index, ObjectKey.of(watched, obj))
@@ -70,4 +70,4 @@ class Wakers:
                     for key in keys(obj):
                         self._runner.wake(key, latest)
 
-        self._informers[resource].add_handler(self._runner.reporting(changed))
+        self._informers[resource].add_handler(changed)

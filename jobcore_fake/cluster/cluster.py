@@ -23,6 +23,7 @@ from jobcore_fake.cluster.diagnosis import Diagnosis
 from jobcore_fake.cluster.lookup import Lookup, Manifest, Reference, copied
 from jobcore_fake.cluster.options import ControllerOptions, MountOptions
 from jobcore_fake.cluster.waits import Waits
+from jobcore_fake.error_log import listening_for_errors
 from jobcore_fake.jobs import JobKinds, JobObject
 from jobcore_fake.node import Kubelet, Step
 from jobcore_fake.node.script import Selectors
@@ -100,6 +101,7 @@ class FakeCluster:
         self.api.create(CRDS, None, batch_job.DEFINITION)
         self._loop: asyncio.AbstractEventLoop | None = None
         self._closed = False
+        self._logged_error: Exception | None = None
         self._on_close = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
@@ -108,6 +110,7 @@ class FakeCluster:
         self._loop = asyncio.get_running_loop()
         if self._controllers:
             await self._controllers.start()
+        self._on_close.enter_context(listening_for_errors(self.clock, self._keep_first_error))
         return self
 
     async def __aexit__(self, error_type: object, *_: object) -> None:
@@ -331,8 +334,13 @@ class FakeCluster:
             )
         self._raise_hidden_errors()
 
+    def _keep_first_error(self, error: Exception) -> None:
+        self._logged_error = self._logged_error or error
+
     def _raise_hidden_errors(self) -> None:
-        self.backend._raise_reported_bug()
+        error, self._logged_error = self._logged_error, None
+        if error:
+            raise error
         if self._kubelet:
             self._kubelet.check()
         if self._controllers:

@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, Callable, Collection, Mapping
 from contextlib import nullcontext
 from typing import Any
 
-from jobcore import JOB, JOBS, Clock, Controller, WatchEvent
+from jobcore import JOB, Clock, Controller, WatchEvent
 from jobcore.clock import Timer
 from jobcore.model.keys import BUILTIN_MANAGER, DEFAULT_MANAGER
 from jobcore.model.resources import Resource
@@ -26,7 +26,7 @@ class Controllers:
 
     def __init__(self, api: ApiServer, kinds: JobKinds, options: Mapping[str, Any]) -> None:
         self._api = api
-        self._backend = _InProcessBackend(api)
+        self._backend = HiddenLedgers(_InProcessBackend(api))
         self._options = {"managed_by": (None, BUILTIN_MANAGER, DEFAULT_MANAGER), **options}
         self._unstarted = dict(kinds.by_resource)
         self._tasks: list[asyncio.Task[None]] = []
@@ -57,7 +57,6 @@ class Controllers:
 
     def check(self) -> None:
         """Raise, once, whatever has stopped a controller."""
-        self._backend._raise_reported_bug()
         for task in self._tasks:
             if task.done() and not task.cancelled():
                 self._tasks.remove(task)
@@ -85,46 +84,23 @@ class Controllers:
 
 
 class _InProcessBackend(FakeBackend):
-    """Its watches cannot die in silence, so they need no timers, and idle time costs nothing.
-
-    It also keeps the ledgers of ordinary Jobs out of other clients' sight.
-    """
+    """Its watches cannot die in silence, so they need no timers, and idle time costs nothing."""
 
     def __init__(self, api: ApiServer) -> None:
         super().__init__(api, copy=False)
         self._clock = _ClockWithoutWatchdogs(api.clock)
-        self._ledgers = HiddenLedgers(api)
 
     @property
     def clock(self) -> Clock:
         return self._clock
 
-    async def get(self, resource: Resource, namespace: str | None, name: str) -> Json:
-        obj = await super().get(resource, namespace, name)
-        return self._ledgers.restore(obj) if resource == JOBS else obj
-
-    async def list(self, resource: Resource, namespace: str | None = None, **options: Any) -> Json:
-        page = await super().list(resource, namespace, **options)
-        if resource == JOBS:
-            return page | {"items": [*map(self._ledgers.restore, page["items"])]}
-        return page
-
     async def watch(
         self, resource: Resource, namespace: str | None = None, **options: Any
     ) -> AsyncGenerator[WatchEvent, None]:
         options |= {"timeout": None, "bookmarks": False}
-        of_jobs = resource == JOBS
         with self.api.watch(resource, namespace, **options) as events:
             async for event in events:
-                yield self._ledgers.restore_watched(event) if of_jobs else event
-
-    async def update_status(
-        self, resource: Resource, namespace: str | None, name: str, body: Json, **options: Any
-    ) -> Json:
-        if resource != JOBS:
-            return await super().update_status(resource, namespace, name, body, **options)
-        await asyncio.sleep(0)
-        return self._ledgers.update_status(namespace, name, body)
+                yield event
 
 
 class _ClockWithoutWatchdogs(Clock):

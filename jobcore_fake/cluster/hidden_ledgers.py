@@ -6,23 +6,50 @@ here the annotation is taken off what the controller writes, and put back on wha
 
 from __future__ import annotations
 
+import asyncio
 from collections import deque
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Any
 
-from jobcore.backend import WatchEvent
+from jobcore import JOBS, BackendWrapper, Call, Json, WatchEvent
 from jobcore.model.keys import BUILTIN_MANAGER, LEDGER
-from jobcore.model.resources import JOBS
-from jobcore.model.wire import Json
-from jobcore_fake.api import ApiServer
+from jobcore_fake.backend import FakeBackend
 
 
-class HiddenLedgers:
-    def __init__(self, api: ApiServer) -> None:
-        self._api = api
-        # By Job UID, each ledger with the first resourceVersion that it goes with. The older ones
-        # are for the watch, which may be behind.
+class HiddenLedgers(BackendWrapper):
+    def __init__(self, inner: FakeBackend) -> None:
+        super().__init__(inner)
+        self._api = inner.api
+        # By Job UID, each ledger with the first resourceVersion that it goes with. Older ledgers
+        # are kept for the watch, which may be behind.
         self._ledgers: dict[str, deque[tuple[int, str]]] = {}
 
-    def update_status(self, namespace: str | None, name: str, body: Json) -> Json:
+    async def request(self, call: Call) -> Any:
+        if call.resource != JOBS:
+            return await super().request(call)
+        if call.verb == "update_status":
+            await asyncio.sleep(0)  # Other tasks run first, as before any request to the fake.
+            return self._store_status(call.namespace, call.name, call.body)
+        reply = await super().request(call)
+        if call.verb == "list":
+            return reply | {"items": [*map(self._restore, reply["items"])]}
+        return self._restore(reply) if call.verb == "get" else reply
+
+    def stream(self, call: Call) -> AsyncGenerator[Any, None]:
+        events = super().stream(call)
+        return self._with_ledgers(events) if call.resource == JOBS else events
+
+    async def _with_ledgers(
+        self, events: AsyncGenerator[WatchEvent, None]
+    ) -> AsyncGenerator[WatchEvent, None]:
+        async with aclosing(events):
+            async for event in events:
+                restored = WatchEvent(event.type, self._restore(event.object))
+                self._forget_ledgers_before(event)
+                yield restored
+
+    def _store_status(self, namespace: str | None, name: str, body: Json) -> Json:
         api = self._api
         old = api.get(JOBS, namespace, name)
         uid, annotations = old["metadata"]["uid"], dict(_annotations(body))
@@ -34,23 +61,21 @@ class HiddenLedgers:
             self._ledgers.pop(uid, None)
             return new
         new = api.update_status(JOBS, namespace, name, _annotated(body, annotations))
-        if ledger != _annotations(self.restore(old)).get(LEDGER):
+        if ledger != _annotations(self._restore(old)).get(LEDGER):
             if _version(new) == _version(old):
                 # The new version is what makes a write that carries the old ledger conflict.
                 new = api.touch(JOBS, namespace, name)
             self._ledgers.setdefault(uid, deque()).append((_version(new), ledger))
-        return self.restore(new)
+        return self._restore(new)
 
-    def restore(self, job: Json) -> Json:
+    def _restore(self, job: Json) -> Json:
         """The Job with the ledger that it had at its version."""
         history = self._ledgers.get(job["metadata"]["uid"], ())
         ledger = next((text for since, text in reversed(history) if since <= _version(job)), None)
         return job if ledger is None else _annotated(job, {LEDGER: ledger} | _annotations(job))
 
-    def restore_watched(self, event: WatchEvent) -> WatchEvent:
-        """`restore`, and forget the ledgers that the watch has now passed."""
-        job = event.object
-        restored, metadata = self.restore(job), job["metadata"]
+    def _forget_ledgers_before(self, event: WatchEvent) -> None:
+        job, metadata = event.object, event.object["metadata"]
         history = self._ledgers.get(metadata["uid"], deque())
         while len(history) > 1 and history[1][0] <= _version(job):
             history.popleft()
@@ -58,7 +83,6 @@ class HiddenLedgers:
             stored = self._api.peek(JOBS, metadata["namespace"], metadata["name"])
             if stored is None or stored["metadata"]["uid"] != metadata["uid"]:
                 self._ledgers.pop(metadata["uid"], None)
-        return WatchEvent(event.type, restored)
 
 
 def _version(job: Json) -> int:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import TypedDict
 
-from jobcore import Job, JobKind, Json, Metrics, Policy
+from jobcore import Action, Job, JobKind, JobState, Json, Metrics, Policy
 
 
 class ControllerOptions(TypedDict, total=False):
@@ -19,6 +19,7 @@ class ControllerOptions(TypedDict, total=False):
     before_create: Callable[[Job, Json], Json | Awaitable[Json | None] | None] | None
     on_finished: Callable[[Job], object] | None
     metrics: Metrics | None
+    sync: Callable[[JobState], Sequence[Action]] | None
 
 
 class ClusterOptions(ControllerOptions, total=False):

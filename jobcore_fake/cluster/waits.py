@@ -33,7 +33,7 @@ class Waits:
     """Raises what has gone wrong in the background."""
 
     async def advance(self, seconds: float) -> None:
-        await self._checked(lambda: self._driver.advance(seconds))
+        await self._checked(lambda: self._driver.advance(seconds, self._check))
 
     async def step(self) -> bool:
         return await self._checked(self._driver.step)
@@ -108,7 +108,7 @@ class Waits:
         try:
             result = await move()
         except SpinError:
-            self._check()  # A reconciler's own report says more.
+            self._check()  # An error that a reconciler has logged says more.
             raise
         self._check()
         return result

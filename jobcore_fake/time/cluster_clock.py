@@ -31,13 +31,15 @@ class ClusterClock(VirtualClock):
         """Change what `now` reads, by whole seconds. No time passes, so no timer fires."""
         self._start += int(now - self.now())
 
-    async def advance(self, seconds: float) -> None:
+    async def advance(self, seconds: float, check: Callable[[], None] = lambda: None) -> None:
+        """`check` is called before each move, and may raise to end a long wait early."""
         if not 0 < seconds < float("inf"):
             return await super().advance(seconds)
         target = self.monotonic() + seconds
         await self.settle()
         # Any timer may start a process, so time moves from one timer to the next.
         while (left := round(target - self.monotonic(), 6)) > 0:
+            check()
             if self.held:
                 left = min(left, await self._real_slice(), target - self.monotonic())
             await super().advance(max(0, min(left, self.next_timer(background=True) or left)))

@@ -88,9 +88,9 @@ class Driver:
                 goal.stall.count_timer()
                 await (self.advance(left) if due > left else self.step())
 
-    async def advance(self, seconds: float) -> None:
+    async def advance(self, seconds: float, check: Callable[[], None] = lambda: None) -> None:
         with collecting_less_often():
-            await self.clock.advance(seconds)
+            await self.clock.advance(seconds, check)
 
     async def step(self) -> bool:
         """Move to the next timer or, while a real process runs, by a slice of real time."""

@@ -1,6 +1,6 @@
-"""A custom resource for the tests of reconcilers."""
+"""A custom resource and a plain Backend, for the runtime's tests."""
 
-from jobcore import Resource
+from jobcore import Backend, Resource
 from jobcore_fake.api import CONFIG_MAPS, CRDS
 
 MAPS = CONFIG_MAPS
@@ -30,3 +30,12 @@ def widget(api, name="w", namespace="default", **spec):
 
 def names(api, resource):
     return sorted(obj["metadata"]["name"] for obj in api.objects(resource))
+
+
+class RequiredVerbsOnly:
+    """A backend with none of the optional methods."""
+
+    def __init__(self, inner):
+        for name in vars(Backend):
+            if not name.startswith("_"):
+                setattr(self, name, getattr(inner, name))

@@ -4,20 +4,18 @@ import asyncio
 
 import pytest
 
-from jobcore import ApiError, Backend, SupportsApply, SupportsReplace, SupportsServerTime
+from jobcore import ApiError
 from jobcore.runtime import (
-    LeaderElector,
-    LeadershipLost,
     Manager,
     Reconciler,
     conditions_with,
     find_condition,
     owned_by,
 )
-from jobcore_fake import FakeBackend, FakeCluster
+from jobcore_fake import FakeCluster
 from jobcore_fake.api import SECRETS
 from jobcore_fake.faults import Chaos, Faults
-from tests.runtime.support import MAPS, WIDGETS, install_widgets, names, widget
+from tests.runtime.support import MAPS, WIDGETS, RequiredVerbsOnly, install_widgets, names, widget
 from tests.support.tap import Tap, failing
 
 
@@ -303,15 +301,6 @@ async def test_a_forbidden_write_names_a_right_only_if_one_is_missing(cluster, r
     assert await run_once(cluster, create, tap) == (f"{refusal}: grant {cure}" if cure else refusal)
 
 
-class Released:
-    """A backend with only the methods that the first release asked for."""
-
-    def __init__(self, inner):
-        for name in vars(Backend):
-            if not name.startswith("_"):
-                setattr(self, name, getattr(inner, name))
-
-
 async def test_a_backend_without_apply_runs_reconcilers_and_says_what_it_lacks(cluster):
     async def write(obj, client):
         with pytest.raises(TypeError, match=r"no apply\(\).*create\(\) and patch\(\)"):
@@ -320,23 +309,8 @@ async def test_a_backend_without_apply_runs_reconcilers_and_says_what_it_lacks(c
             await client.replace(WIDGETS, obj)
         await keep_three(obj, client)
 
-    await run_once(cluster, write, Released(cluster.backend))
+    await run_once(cluster, write, RequiredVerbsOnly(cluster.backend))
     assert len(names(cluster.api, MAPS)) == 3
-
-
-async def test_a_leader_forwards_what_its_backend_has_and_fences_the_writes(api):
-    class Timed(FakeBackend):
-        async def server_time(self):
-            return 7.0
-
-    plain = LeaderElector(Released(FakeBackend(api)), "default", "l").backend
-    assert not isinstance(plain, SupportsApply | SupportsReplace | SupportsServerTime)
-    fenced = LeaderElector(Timed(api), "default", "l").backend
-    assert await fenced.server_time() == 7
-    with pytest.raises(LeadershipLost):
-        await fenced.apply(MAPS, "default", "m", {}, field_manager="test")
-    with pytest.raises(LeadershipLost):
-        await fenced.replace(MAPS, "default", "m", {})
 
 
 async def test_a_status_from_a_stale_view_is_refused_and_the_view_is_mended(cluster):

@@ -270,7 +270,7 @@ async def test_a_restore_is_noticed_and_undoes_the_future(
         )
         for number in range(20):
             informer.observe(put(api, "created", f"future {number}"))
-        tap.api = backup
+        tap.inner.api = backup
         if outage != "silent":
             tap.before = outage and down
             api.close_watches()

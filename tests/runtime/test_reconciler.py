@@ -8,7 +8,16 @@ from itertools import pairwise
 
 import pytest
 
-from jobcore import EVENTS, JOBS, NAMESPACES, PODS, ApiError, Resource, TransportError
+from jobcore import (
+    EVENTS,
+    JOBS,
+    NAMESPACES,
+    PODS,
+    ApiError,
+    BackendWrapper,
+    Resource,
+    TransportError,
+)
 from jobcore.runtime import (
     Finalizer,
     Manager,
@@ -216,16 +225,14 @@ async def test_calls_that_block_the_loop_leave_it_turns_in_between(cluster, awai
             await asyncio.sleep(0)
         blocked_in.append(turns[0])
 
-    class Blocked(Tap):
-        """Its time passes only inside `block`, as real time does inside time.sleep(0.2)."""
-
-        clock = VirtualClock()
-        clock.monotonic = lambda: 0.2 * len(blocked_in)
+    # Its time passes only inside `block`, as real time does inside time.sleep(0.2).
+    clock = VirtualClock()
+    clock.monotonic = lambda: 0.2 * len(blocked_in)
 
     for number in range(40):
         widget(cluster.api, f"w{number}")
     counting = asyncio.create_task(count_turns())
-    async with running(Blocked(cluster.api), block):
+    async with running(BackendWrapper(cluster.backend, clock=clock), block):
         await counting
     assert min(later - earlier for earlier, later in pairwise(blocked_in)) >= 20
 
@@ -240,7 +247,7 @@ async def test_calls_that_block_the_loop_leave_it_turns_in_between(cluster, awai
 )
 async def test_a_failure_that_lasts_becomes_an_event_and_then_fails_the_test(cluster, error, says):
     tap, obj = Tap(cluster.api), widget(cluster.api)
-    tap.before, tap.report_bug = failing("create", MAPS, error), cluster.backend.report_bug
+    tap.before = failing("create", MAPS, error)
     async with running(tap, keep_a_map, owns=[MAPS]):
         await cluster.advance(20)
         assert cluster.events() == []
@@ -257,7 +264,6 @@ async def test_an_error_in_a_task_group_is_judged_as_itself(cluster):
 
     tap, obj = Tap(cluster.api), widget(cluster.api)
     tap.before = failing("create", MAPS, ApiError(403, "Forbidden", "exceeded quota"), times=1)
-    tap.report_bug = cluster.backend.report_bug
     async with running(tap, in_a_group, owns=[MAPS]):
         await cluster.run_until_idle()
     assert [each["message"] for each in cluster.events(obj)] == ["ApiError: exceeded quota"]
@@ -382,20 +388,6 @@ async def test_events_and_pods_are_found_by_a_custom_owner(cluster):
     for owner, name in (stored, "a"), (manifest, "b"):
         assert [each["message"] for each in cluster.events(owner)] == [name]
         assert [each["metadata"]["name"] for each in cluster.pods(owner)] == [name]
-
-
-async def test_outside_a_test_a_loop_that_never_rests_is_slowed(cluster, caplog):
-    class Production:
-        def __getattr__(self, name):
-            if name == "report_bug":
-                raise AttributeError(name)
-            return getattr(cluster.backend, name)
-
-    async with running(Production(), calls := Calls(counts_for_ever)):
-        widget(cluster.api)
-        await cluster.advance(10)
-    assert len(calls) == 510
-    assert "keeps waking itself" in caplog.text
 
 
 # Finalizers

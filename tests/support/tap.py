@@ -4,19 +4,18 @@ import asyncio
 from collections import defaultdict
 from contextlib import aclosing
 
+from jobcore import BackendWrapper
 from jobcore_fake import FakeBackend
 
 
-class Tap(FakeBackend):
+class Tap(BackendWrapper):
     """`before(verb, resource, body)` and `after(...)` see each request. They may raise or wait."""
 
     def __init__(self, api):
-        super().__init__(api)
+        super().__init__(FakeBackend(api))
         self.requests = []
         self.before = self.after = None
         self._flowing = defaultdict(self._open_gate)
-        for verb in ("list", "get", "create", "patch", "update_status", "delete"):
-            setattr(self, verb, self._tapped(verb, getattr(self, verb)))
 
     def hold_watch(self, resource):
         self._flowing[resource].clear()
@@ -27,26 +26,29 @@ class Tap(FakeBackend):
     def times(self, verb, resource):
         return [at for at, *request in self.requests if request == [verb, resource]]
 
-    async def watch(self, resource, *arguments, **options):
-        self.requests.append((self.clock.monotonic(), "watch", resource))
-        await self._call(self.before, "watch", resource, options)
-        async with aclosing(super().watch(resource, *arguments, **options)) as events:
+    async def request(self, call):
+        verb, resource = call.verb, call.resource
+        if resource is None:
+            return await super().request(call)
+        # A list of one item only asks for the server's resourceVersion.
+        asked = "version" if call.options.get("limit") == 1 else verb
+        self.requests.append((self.clock.monotonic(), asked, resource))
+        body = {"list": call.options, "get": call.name}.get(verb, call.body)
+        await self._call(self.before, verb, resource, body)
+        reply = await super().request(call)
+        await self._call(self.after, verb, resource, reply)
+        return reply
+
+    def stream(self, call):
+        return self._watch(call) if call.verb == "watch" else super().stream(call)
+
+    async def _watch(self, call):
+        self.requests.append((self.clock.monotonic(), "watch", call.resource))
+        await self._call(self.before, "watch", call.resource, call.options)
+        async with aclosing(super().stream(call)) as events:
             async for event in events:
-                await self._flowing[resource].wait()
+                await self._flowing[call.resource].wait()
                 yield event
-
-    def _tapped(self, verb, request):
-        async def tapped(resource, *arguments, **options):
-            # A list of one item only asks for the server's resourceVersion.
-            asked = "version" if options.get("limit") == 1 else verb
-            self.requests.append((self.clock.monotonic(), asked, resource))
-            body = options if verb == "list" else arguments[-1]
-            await self._call(self.before, verb, resource, body)
-            reply = await request(resource, *arguments, **options)
-            await self._call(self.after, verb, resource, reply)
-            return reply
-
-        return tapped
 
     @staticmethod
     async def _call(hook, *arguments):

@@ -1,5 +1,7 @@
 """An ordinary Job looks as it does under the built-in controller, and still has a ledger."""
 
+from contextlib import aclosing
+
 import pytest
 
 from jobcore import JOBS, Controller, Policy
@@ -60,11 +62,11 @@ async def test_a_controller_of_the_users_writes_the_annotation_as_on_a_cluster(c
 
 @pytest.mark.jobcore(controller=False)
 async def test_each_version_of_a_job_keeps_its_own_ledger(cluster):
-    ledgers, versions = HiddenLedgers(cluster.api), [await cluster.submit(job())]
+    backend, stored = HiddenLedgers(cluster.backend), await cluster.submit(job())
+    events = backend.watch(JOBS, resource_version=stored["metadata"]["resourceVersion"])
     for text in ("one", "two"):
-        body = versions[-1] | {
-            "metadata": versions[-1]["metadata"] | {"annotations": {LEDGER: text}}
-        }
-        assert ledger_of(ledgers.update_status("default", "job", body)) == text
-        versions.append(cluster.job("job"))
-    assert [ledger_of(ledgers.restore(each)) for each in versions] == [None, "one", "two"]
+        stored["metadata"]["annotations"] = {LEDGER: text}
+        assert ledger_of(await backend.update_status(JOBS, "default", "job", stored)) == text
+        stored = cluster.job("job")
+    async with aclosing(events):
+        assert [ledger_of((await anext(events)).object) for _ in range(2)] == ["one", "two"]

@@ -4,7 +4,7 @@ import inspect
 
 import pytest
 
-from jobcore import JOBS, Controller, SupportsServerTime
+from jobcore import JOBS, Controller
 from jobcore_fake import FakeBackend, FakeCluster
 from jobcore_fake.cluster.options import ClusterOptions, ControllerOptions, MountOptions
 from jobcore_fake.server import mount_respx
@@ -32,7 +32,6 @@ async def test_a_backend_works_without_a_cluster():
     backend = FakeBackend()
     assert (await backend.create(JOBS, "default", job()))["spec"]["backoffLimit"] == 6
     await backend.clock.advance(90)
-    assert isinstance(backend, SupportsServerTime)
     assert await backend.server_time() == 1_767_225_690
 
 
