@@ -15,7 +15,7 @@ def add_fault_flags(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="NAME=CHANCE",
         help="a fault and its chance from 0 to 1, such as throttled=0.1, or longest=SECONDS for "
-        "the most that one lasts; may be repeated",
+        "the most that a fault lasts; may be repeated",
     )
     group.add_argument(
         "--fault-seed", type=int, default=0, metavar="N", help="seeds the chances (default: 0)"

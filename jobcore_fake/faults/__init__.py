@@ -2,6 +2,6 @@
 
 from jobcore_fake.faults.chaos import Chaos
 from jobcore_fake.faults.process import Process
-from jobcore_fake.faults.values import Fault, Faults, Injection
+from jobcore_fake.faults.values import Faults, Injection
 
-__all__ = ["Chaos", "Fault", "Faults", "Injection", "Process"]
+__all__ = ["Chaos", "Faults", "Injection", "Process"]

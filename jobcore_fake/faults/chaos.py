@@ -1,36 +1,39 @@
-"""The user's handle on all faults of one cluster."""
+"""Faults for the controllers that a test runs in Python, and disturbances for their cluster."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager
 
-from jobcore import BATCH_JOBS, JOBS, Backend, BackendError, Resource
+from jobcore import BATCH_JOBS, JOBS, Backend, Resource
 from jobcore.runtime.service import Service
 from jobcore_fake.cluster import FakeCluster
-from jobcore_fake.faults.backend import SharedParts
-from jobcore_fake.faults.dice import Dice
-from jobcore_fake.faults.disturber import Disturber
-from jobcore_fake.faults.injector import Injector, require_among
+from jobcore_fake.faults.base import BaseChaos
+from jobcore_fake.faults.chaos_monkey import ChaosMonkey
+from jobcore_fake.faults.injector import FaultInjector
 from jobcore_fake.faults.process import Main, Process
+from jobcore_fake.faults.schedule import FaultSchedule
 from jobcore_fake.faults.values import (
     DISTURBANCES,
-    FAULTS_OF,
     Disturbance,
+    Fault,
     Faults,
     Injection,
+    chances_of,
+    require_among,
 )
 
 
-class Chaos(Service, Injector):
+class Chaos(Service, BaseChaos):
     """Injects faults into a FakeCluster for the length of an `async with`.
 
     The same seed, cluster seed and code give the same run. Requests go through `backend`, which
     is the cluster's own unless given. `owners` are the resources that count as Jobs.
-    """
 
-    _faults_of = FAULTS_OF
+    Only the processes of `start` meet request faults. For HTTP clients, use `cluster.server.chaos`.
+    The block raises RuntimeError at its end if request faults were set and no process made a call.
+    """
 
     def __init__(
         self,
@@ -43,32 +46,35 @@ class Chaos(Service, Injector):
     ) -> None:
         if not isinstance(cluster, FakeCluster):
             raise TypeError(f"Chaos needs an async FakeCluster, not a {type(cluster).__name__}")
-        self._dice = Dice(cluster.clock, cluster.timeline, Faults(), seed)
-        self.faults = faults or Faults()
-        self._shared = SharedParts(
-            cluster.api, backend or cluster.backend, self._dice, self._send_later
-        )
-        self._job_kinds = [kind for r, kind in cluster._kinds.by_resource.items() if r in owners]
-        self._other_owners = [each for each in owners if each not in cluster._kinds.by_resource]
-        self._disturber: Disturber | None = None
+        self._schedule = FaultSchedule(cluster.clock, cluster.timeline, seed)
+        self._injector = FaultInjector(cluster.api, self._schedule)
+        self._backend = backend or cluster.backend
+        known = cluster._kinds.by_resource
+        job_kinds = [kind for resource, kind in known.items() if resource in owners]
+        other_owners = [resource for resource in owners if resource not in known]
+        self._monkey = ChaosMonkey(cluster.api, self._schedule, job_kinds, other_owners)
         self._processes: list[Process] = []
-        self._late_writes: list[asyncio.Task[None]] = []
+        self._cleared_faults: list[Fault] = []
+        self._is_running = False
+        self.faults = faults or Faults()
 
     def start(self, main: Main, name: str | None = None) -> Process:
         """Run `await main(backend)` as a process whose requests and watches meet faults.
 
-        It is called anew after a crash, and after it raises BackendError. Anything else that it
-        raises ends the process, and is raised at the end of the block.
+        `main` is called again after a crash, and after it raises BackendError. Any other error
+        ends the process, and is raised at the end of the block.
         """
         self._require_running()
-        process = Process(self._shared, main, name or f"process-{len(self._processes) + 1}")
+        name = name or f"process-{len(self._processes) + 1}"
+        process = Process(self._injector, self._backend, main, name)
         self._processes.append(process)
         return process
 
     def disturb(self, fault: Disturbance, name: str | None = None) -> Injection:
-        """Do it now, to the pod or Job of that name, or else to one that the seed picks."""
+        """Disturb the pod or Job of that name now. With no name, the seed picks the object."""
         require_among("fault", fault, DISTURBANCES)
-        injection = self._require_running().disturb(fault, name)
+        self._require_running()
+        injection = self._monkey.disturb(fault, name)
         if injection is None:
             raise LookupError(f"no object{f' named {name!r}' if name else ''} suits {fault}")
         return injection
@@ -76,37 +82,52 @@ class Chaos(Service, Injector):
     def calm(self) -> None:
         """Start no more faults, and resume Jobs that `edit_spec` suspended.
 
-        Those under way run their course: late writes still land, and crashed processes restart.
+        Faults under way run their course: late writes still land, and crashed processes restart.
         """
-        self._stop_striking()
-        self._require_running().calm()
+        self._require_running()
+        self._cleared_faults += self._faults_asked_for()
+        self._clear_faults()
+        self._monkey.calm()
 
     @asynccontextmanager
     async def _running(self) -> AsyncIterator[None]:
-        disturber = Disturber(self._shared.api, self._dice, self._job_kinds, self._other_owners)
-        self._disturber = disturber
+        self._is_running = True
+        self._monkey.start()
         try:
             yield
         finally:
-            self._disturber = None
-            disturber.close()
-            tasks = [*(process._supervisor for process in self._processes), *self._late_writes]
-            for task in tasks:
-                task.cancel()
-            # A process's error replaces the block's own, of which it is most likely the cause.
-            for outcome in await asyncio.gather(*tasks, return_exceptions=True):
-                if isinstance(outcome, Exception):
-                    raise outcome
+            self._is_running = False
+            self._monkey.stop()
+            await self._end_processes()
+        self._require_a_client_for_request_faults()
 
-    def _send_later(self, seconds: float, send: Callable[[], Awaitable[object]]) -> None:
-        async def land() -> None:
-            await self._shared.api.clock.sleep(seconds)
-            with suppress(BackendError):
-                await send()
+    async def _end_processes(self) -> None:
+        supervisors = [process._supervisor for process in self._processes]
+        for task in supervisors:
+            task.cancel()
+        tasks = [*supervisors, *self._injector.cancel_delayed_writes()]
+        # A process's error replaces the block's own error, which it has most likely caused.
+        for outcome in await asyncio.gather(*tasks, return_exceptions=True):
+            if isinstance(outcome, Exception):
+                raise outcome
 
-        self._late_writes.append(asyncio.create_task(land()))
+    def _require_a_client_for_request_faults(self) -> None:
+        asked = dict.fromkeys((*self._cleared_faults, *self._faults_asked_for()))
+        unused = [fault for fault in asked if fault not in DISTURBANCES]
+        if unused and not self._injector.has_seen_requests:
+            raise RuntimeError(
+                f"could not inject {', '.join(unused)}: no request came through the backend that "
+                "chaos.start gives a process. For HTTP clients, use cluster.server.chaos"
+            )
 
-    def _require_running(self) -> Disturber:
-        if self._disturber is None:
+    def _faults_asked_for(self) -> list[Fault]:
+        return [*chances_of(self.faults), *(shot.fault for shot in self._schedule.one_shots)]
+
+    def _why_not_injectable(self, fault: Fault, resource: Resource | None) -> str | None:
+        if fault in DISTURBANCES and not self._monkey.has_resources_for(fault):
+            return "`owners` has no resource that the cluster runs as a Job"
+        return None
+
+    def _require_running(self) -> None:
+        if not self._is_running:
             raise RuntimeError("use Chaos inside its `async with` block")
-        return self._disturber

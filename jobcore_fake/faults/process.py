@@ -7,25 +7,28 @@ from collections.abc import Awaitable, Callable
 from typing import TypeAlias
 
 from jobcore import Backend, BackendError
-from jobcore_fake.faults.backend import FaultyBackend, SharedParts
+from jobcore_fake.faults.backend import FaultyBackend
+from jobcore_fake.faults.injector import Client, FaultInjector
 from jobcore_fake.faults.process_clock import ProcessClock
 from jobcore_fake.faults.values import Fault, Injection, require_seconds
 
 Main: TypeAlias = Callable[[Backend], Awaitable[object]]
 
 _RESTART_SECONDS = 1.0
-# An election runs on background timers, so a cluster would look idle while its lease runs out.
+# Leader election runs on background timers, which leave a cluster looking idle. After a crash, a
+# timer of this length keeps time moving until the dead leader's Lease has expired.
 _ELECTION_SECONDS = 60
 
 
 class Process:
     """Made by `Chaos.start`. `starts` counts how often its function has been called."""
 
-    def __init__(self, around: SharedParts, main: Main, name: str) -> None:
+    def __init__(self, injector: FaultInjector, backend: Backend, main: Main, name: str) -> None:
         self.name = name
         self.starts = 0
-        self._shared = around
-        self._clock = around.api.clock
+        self._injector = injector
+        self._backend = backend
+        self._clock = injector.api.clock
         self._main = main
         self._own_clock = ProcessClock(self._clock)
         self._running: asyncio.Future[object] | None = None
@@ -34,19 +37,23 @@ class Process:
         self._supervisor = asyncio.create_task(self._supervise(), name=name)
 
     def crash(self, seconds: float = _RESTART_SECONDS) -> None:
-        """Kill it with no chance to make another request, and start it again that much later."""
+        """Kill the process before it can make another request, and restart it `seconds` later."""
+        if self._supervisor.done():
+            raise RuntimeError(f"cannot inject a crash: {self.name} has ended")
         self._record("crash_before", seconds)
         self._crash(seconds)
 
     def pause(self, seconds: float) -> None:
-        """Freeze its requests, watches and timers, as a stopped or swapped-out process's are."""
+        """Freeze the process's requests, watches and timers, as SIGSTOP would."""
+        if self._own_clock.over:
+            raise RuntimeError(f"cannot inject pause: {self.name} is not running")
         self._record("pause", seconds)
         self._own_clock.pause(seconds)
 
     def _record(self, fault: Fault, seconds: float) -> None:
         require_seconds("seconds", seconds)
         injection = Injection(self._clock.monotonic(), fault, self.name, seconds=seconds)
-        self._shared.dice.record(injection)
+        self._injector.schedule.record(injection)
 
     def _crash(self, seconds: float) -> None:
         self._down_for = seconds
@@ -68,10 +75,9 @@ class Process:
                 await asyncio.wait([self._running])
 
     async def _run_once(self) -> float | None:
-        """Run the function once. The result is how long until it runs again, if it is to."""
-        backend = FaultyBackend(
-            self._shared, self.name, self._own_clock, self._crash, restarted=self.starts > 0
-        )
+        """Run the function once. Returns the seconds until its restart, or None if it is done."""
+        client = Client(self.name, self._own_clock, self._crash, restarted=self.starts > 0)
+        backend = FaultyBackend(self._backend, self._injector, client)
         self.starts += 1
         self._running = running = asyncio.ensure_future(self._main(backend))
         await asyncio.wait([running])

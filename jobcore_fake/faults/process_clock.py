@@ -50,7 +50,7 @@ class ProcessClock(Clock):
         self._run_deferred()
 
     async def awake(self) -> None:
-        """Wait out a pause. After a crash, end the calling task, even one in a `finally`."""
+        """Wait out a pause. After a crash, end the calling task, even in a `finally` block."""
         while self._pauses:
             woken = asyncio.Event()
             self._deferred.append(woken.set)
@@ -69,7 +69,7 @@ class ProcessClock(Clock):
 
 
 class _PausableTimer:
-    """It can still be cancelled after it came due in a pause."""
+    """A timer that can be cancelled even after it has come due during a pause."""
 
     inner: Timer
 

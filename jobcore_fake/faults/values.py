@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 from typing import Literal, TypeAlias, get_args
 
 from attrs import frozen
@@ -42,37 +43,34 @@ Verb: TypeAlias = Literal[
 ]
 
 REQUEST_FAULTS: tuple[RequestFault, ...] = get_args(Literal[WriteFault, ReadFault, WatchFault])
+WATCH_FAULTS: tuple[WatchFault, ...] = get_args(WatchFault)
 DISTURBANCES: tuple[Disturbance, ...] = get_args(Disturbance)
 FAULTS: tuple[Fault, ...] = (*REQUEST_FAULTS, *DISTURBANCES)
-"""Those that a process in Python can meet. HTTP clients have `HTTP_FAULTS`."""
+"""Every fault that a controller can ride out, which leaves out `forbidden`."""
 
+_CREATE_FAULTS = tuple(fault for fault in get_args(WriteFault) if fault != "conflict")
 _CHANGE_FAULTS = tuple(fault for fault in get_args(WriteFault) if fault != "quota")
+_READ_REJECTIONS: tuple[RequestFault, ...] = ("throttled", "server_error", "forbidden")
 FAULTS_OF: dict[Verb, tuple[RequestFault, ...]] = {
-    "create": tuple(fault for fault in get_args(WriteFault) if fault != "conflict"),
-    "patch": _CHANGE_FAULTS,
-    "apply": _CHANGE_FAULTS,
-    "replace": _CHANGE_FAULTS,
-    "update_status": _CHANGE_FAULTS,
-    "delete": _CHANGE_FAULTS,
-    "get": ("failed_read", "slow_read"),
-    "list": get_args(ReadFault),
-    "watch": ("failed_read", *get_args(WatchFault)),
+    "create": (*_CREATE_FAULTS, "forbidden"),
+    "patch": (*_CHANGE_FAULTS, "forbidden"),
+    "apply": (*_CHANGE_FAULTS, "forbidden"),
+    "replace": (*_CHANGE_FAULTS, "forbidden"),
+    "update_status": (*_CHANGE_FAULTS, "forbidden"),
+    "delete": (*_CHANGE_FAULTS, "forbidden"),
+    "get": (*_READ_REJECTIONS, "failed_read", "slow_read"),
+    "list": (*_READ_REJECTIONS, *get_args(ReadFault)),
+    "watch": (*_READ_REJECTIONS, "failed_read", *WATCH_FAULTS),
 }
-
-# A server cannot crash its clients, but it can turn any request away, a read too.
-_OF_PROCESSES = ("crash_before", "crash_after", "pause", "old_snapshot")
-_REFUSALS: tuple[RequestFault, ...] = ("throttled", "server_error", "forbidden")
-HTTP_FAULTS_OF: dict[Verb, tuple[RequestFault, ...]] = {
-    verb: (*_REFUSALS, *(each for each in faults if each not in (*_REFUSALS, *_OF_PROCESSES)))
-    for verb, faults in FAULTS_OF.items()
-}
-HTTP_FAULTS: tuple[Fault, ...] = ("forbidden", *(f for f in FAULTS if f not in _OF_PROCESSES))
+"""The faults that each verb can meet. Chances are drawn in this order, which seeds depend on."""
 
 
 @frozen(kw_only=True)
 class Faults:
-    """The chance of each fault, from 0 to 1. `longest` is the most seconds that one lasts."""
+    """The chance of each fault, from 0 to 1. `longest` is the most seconds that a fault lasts."""
 
+    # For each request
+    forbidden: float = 0
     # For each write
     conflict: float = 0
     throttled: float = 0
@@ -106,9 +104,6 @@ class Faults:
 
     longest: float = 60
 
-    # For each request of an HTTP client
-    forbidden: float = 0
-
     def __attrs_post_init__(self) -> None:
         for fault in get_args(Fault):
             chance = getattr(self, fault)
@@ -118,12 +113,11 @@ class Faults:
 
     @classmethod
     def everything(cls, chance: float) -> Faults:
-        """Every fault but `forbidden` at one chance. Change single ones with `attrs.evolve`."""
+        """Every fault but `forbidden` at one chance. Change single chances with `attrs.evolve`."""
         return cls(**dict.fromkeys(FAULTS, chance))
 
     def __repr__(self) -> str:
-        chances = {name: getattr(self, name) for name in get_args(Fault)}
-        given = [f"{name}={chance!r}" for name, chance in chances.items() if chance]
+        given = [f"{name}={chance!r}" for name, chance in chances_of(self).items()]
         return f"Faults({', '.join([*given, f'longest={self.longest!r}'])})"
 
 
@@ -131,8 +125,8 @@ class Faults:
 class Injection:
     """One fault, `time` seconds after the cluster started.
 
-    `process` is the name of the process or HTTP client that met it. That and `verb` are empty for
-    a disturbance, and `seconds` is 0 unless the fault lasts.
+    `process` names the process or HTTP client that met the fault. `process` and `verb` are empty
+    for a disturbance. `seconds` is how long the fault lasts, or 0.
     """
 
     time: float
@@ -149,6 +143,16 @@ class Injection:
         kind = self.resource.kind if self.resource else ""
         target = filter(None, (self.process, self.verb, kind, self.name, self.detail))
         return f"{self.fault}{lasting}: {' '.join(target)}"
+
+
+def chances_of(faults: Faults) -> dict[Fault, float]:
+    """The faults whose chance is above 0."""
+    return {fault: chance for fault in get_args(Fault) if (chance := getattr(faults, fault))}
+
+
+def require_among(name: str, value: str, allowed: Collection[str]) -> None:
+    if value not in list(allowed):
+        raise ValueError(f"{name} must be one of {', '.join(allowed)}, not {value!r}")
 
 
 def require_seconds(name: str, value: object) -> None:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 
 PICKUP_TIMEOUT = 4.0
-"""Real seconds for the cluster's loop to take up a request. Below httpx's default timeout."""
+"""Real seconds for the cluster's loop to take up a request: less than httpx's default timeout."""
 
 _STOPPED = HttpResponse.failure(ApiError(503, "ServiceUnavailable", "the fake cluster has stopped"))
 
@@ -55,14 +55,14 @@ class Bridge:
 
     async def call(self, request: HttpRequest, timeout: float | None = None) -> HttpResponse:
         """Raises TransportError for a connection that is to break, and TimeoutError."""
-        turn = threading.Lock()
-        if (pending := self._submit(self._handle(request, turn))) is None:
+        claim = threading.Lock()
+        if (pending := self._submit(self._handle(request, claim))) is None:
             return _STOPPED
         reply = asyncio.wrap_future(pending)
         try:
             async with asyncio.timeout(timeout):
                 await asyncio.wait([reply], timeout=PICKUP_TIMEOUT)
-                if turn.acquire(blocking=False):
+                if claim.acquire(blocking=False):
                     raise BlockedError
                 return await reply
         finally:
@@ -70,20 +70,20 @@ class Bridge:
 
     def call_blocking(self, request: HttpRequest, timeout: float | None = None) -> HttpResponse:
         self._refuse_own_thread()
-        turn = threading.Lock()
-        if (pending := self._submit(self._handle(request, turn))) is None:
+        claim = threading.Lock()
+        if (pending := self._submit(self._handle(request, claim))) is None:
             return _STOPPED
         first_wait = min(PICKUP_TIMEOUT, timeout or PICKUP_TIMEOUT)
         try:
             concurrent.futures.wait([pending], timeout=first_wait)
-            if first_wait == PICKUP_TIMEOUT and turn.acquire(blocking=False):
+            if first_wait == PICKUP_TIMEOUT and claim.acquire(blocking=False):
                 raise BlockedError
             return pending.result(timeout and timeout - first_wait)
         finally:
             pending.cancel()
 
     def finish(self, request: HttpRequest, reply: HttpResponse) -> HttpResponse:
-        """Log a reply and date it. `call` does this for those that come from the cluster."""
+        """Log a reply and set its date. `call` has already done so for the replies it returns."""
         self._log(request, reply.code, reply.error.message if reply.error else "")
         return evolve(reply, date=self._cluster.clock.now())
 
@@ -115,9 +115,9 @@ class Bridge:
         if asyncio.get_running_loop() is self._loop and (tasks := self._cancel()):
             await asyncio.wait(tasks)
 
-    async def _handle(self, request: HttpRequest, turn: threading.Lock) -> HttpResponse:
-        # Either side may take the turn, so a request that was given up on is never carried out.
-        if not turn.acquire(blocking=False) or self._closed:
+    async def _handle(self, request: HttpRequest, claim: threading.Lock) -> HttpResponse:
+        # The caller takes this lock when it gives up, so an abandoned request is never carried out.
+        if not claim.acquire(blocking=False) or self._closed:
             return _STOPPED
         if self._handler is None:
             self._handler = Handler(self._cluster, self.chaos, self._make_pacer())
@@ -132,6 +132,7 @@ class Bridge:
         self.requests._add(now, request.client, request.method, request.target, code, why)
 
     def _cancel(self) -> list[asyncio.Task[None]]:
+        self.chaos._close()
         handler, self._handler = self._handler, None
         return handler.stop() if handler else []
 

@@ -1,40 +1,45 @@
-"""Faults for the clients of one HTTP server: the user's handle, and the way of each request."""
+"""Faults for the clients of one HTTP server."""
 
 from __future__ import annotations
 
-import asyncio
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
 
-from jobcore import BATCH_JOB, JOB, PODS, ApiError, Json, Resource, TransportError
-from jobcore_fake.faults.dice import SeparateDice
-from jobcore_fake.faults.disturber import Disturber
-from jobcore_fake.faults.injector import Injector
-from jobcore_fake.faults.refusals import refusal, timed_out
-from jobcore_fake.faults.values import HTTP_FAULTS_OF, Faults, Injection, Verb
-from jobcore_fake.faults.watches import WatchFaults
-from jobcore_fake.server.messages import HttpResponse
+from jobcore import BATCH_JOB, JOB, PODS, Resource
+from jobcore.backend_wrapper import Call
+from jobcore_fake.faults.base import BaseChaos, require_injectable
+from jobcore_fake.faults.chaos_monkey import ChaosMonkey
+from jobcore_fake.faults.injector import Client, FaultInjector
+from jobcore_fake.faults.process_clock import ProcessClock
+from jobcore_fake.faults.schedule import OneShot, PerRequestSchedule, RequestInfo, is_among
+from jobcore_fake.faults.values import Fault, Faults
 
 if TYPE_CHECKING:
     from jobcore_fake import FakeCluster, SyncFakeCluster
 
+T = TypeVar("T")
 
-class HttpChaos(Injector):
+PROCESS_FAULTS = ("crash_before", "crash_after", "pause", "old_snapshot")
+
+
+class HttpChaos(BaseChaos):
     """The faults that a server's clients meet. It is `server.chaos`, for use from any thread.
 
-    Set `client` to spare every client whose User-Agent does not start with that, and `resources`
-    to spare all other resources. Discovery is always spared.
+    Discovery is always spared. A server cannot stop or restart its clients: `crash_before`,
+    `crash_after`, `pause` and `old_snapshot` raise ValueError.
     """
 
-    _faults_of = HTTP_FAULTS_OF
-    _dice: SeparateDice
-
     def __init__(self, cluster: FakeCluster | SyncFakeCluster) -> None:
-        self.client = ""
-        self.resources: Collection[Resource] = ()
-        self._dice = SeparateDice(cluster.clock, cluster.timeline, Faults(), seed=0)
-        self._on_calm: Callable[[], object] = lambda: None
+        self._loop = cluster.loop
+        self._client_prefix = ""
+        self._resources: Collection[Resource] = ()
+        self._clients: dict[str, Client] = {}
+        self._schedule = PerRequestSchedule(cluster.clock, cluster.timeline, seed=0)
+        self._injector = FaultInjector(cluster.api, self._schedule, self._is_target)
+        self._monkey = ChaosMonkey(cluster.api, self._schedule, (JOB, BATCH_JOB))
+        self._on_loop(self._monkey.start)
 
     @property
     def seed(self) -> int:
@@ -43,117 +48,97 @@ class HttpChaos(Injector):
         With the same seed, the nth request of one verb and resource meets the same fault, whatever
         other requests come between.
         """
-        return self._dice.seed
+        return self._schedule.seed
 
     @seed.setter
     def seed(self, seed: int) -> None:
-        self._dice.reseed(seed)
+        self._schedule.reseed(seed)
+
+    @property
+    def client(self) -> str:
+        """Assign to strike only the clients whose User-Agent starts with this."""
+        return self._client_prefix
+
+    @client.setter
+    def client(self, prefix: str) -> None:
+        if not isinstance(prefix, str) or " " in prefix:
+            raise ValueError(
+                f"client must be the start of a User-Agent's first word, not {prefix!r}"
+            )
+        self._client_prefix = prefix
+
+    @property
+    def resources(self) -> Collection[Resource]:
+        """Assign to strike only the requests for these resources. Disturbances are not narrowed."""
+        return self._resources
+
+    @resources.setter
+    def resources(self, resources: Collection[Resource]) -> None:
+        if not (
+            isinstance(resources, Collection) and all(isinstance(r, Resource) for r in resources)
+        ):
+            raise TypeError(f"resources must be a list such as [jobcore.PODS], not {resources!r}")
+        require_injectable(self.faults, self._schedule.one_shots, partial(_why_not, resources))
+        self._resources = resources
 
     def calm(self) -> None:
-        """Start no more faults. Those under way run their course: late writes still land."""
-        self._stop_striking()
-        self._on_calm()
+        """Start no more faults. Faults under way run their course: late writes still land."""
+        self._clear_faults()
+        self._on_loop(self._monkey.calm)
 
+    # For the server, on the cluster's loop
 
-class FaultyPath:
-    """Takes requests to their answers. TransportError stands for a connection that breaks.
+    async def _request(self, client: str, call: Call, answer: Callable[[], Awaitable[T]]) -> T:
+        return await self._injector.request(self._client_named(client), call, lambda _: answer())
 
-    Create and use it on the cluster's loop.
-    """
+    def _stream(
+        self, client: str, call: Call, items: AsyncGenerator[T, None]
+    ) -> AsyncGenerator[T, None]:
+        return self._injector.stream(self._client_named(client), call, items)
 
-    def __init__(self, cluster: FakeCluster | SyncFakeCluster, chaos: HttpChaos) -> None:
-        self._chaos = chaos
-        self._dice = chaos._dice
-        self._clock = cluster.clock
-        self._watches: dict[str, WatchFaults] = {}
-        self._disturber = Disturber(cluster.api, self._dice, (JOB, BATCH_JOB))
-        loop = asyncio.get_running_loop()
-        chaos._on_calm = lambda: loop.call_soon_threadsafe(self._disturber.calm)
-
-    def close(self) -> None:
-        self._chaos._on_calm = lambda: None
-        self._disturber.close()
-
-    async def read(
+    def _replace_settings(
         self,
+        faults: Faults,
+        shots: Sequence[OneShot],
+        seed: int,
         client: str,
-        verb: Verb,
-        resource: Resource,
-        name: str,
-        answer: Callable[[], Awaitable[HttpResponse]],
-    ) -> HttpResponse:
-        fault = self._strike(client, verb, resource, name)
-        try:
-            reply = await answer()
-        except ApiError as error:
-            reply = HttpResponse.failure(error)
-        if fault and fault.fault == "slow_read":
-            await self._clock.sleep(fault.seconds)
-        return reply
+        resources: Collection[Resource],
+    ) -> None:
+        """Raises ValueError, and changes nothing, if any setting is wrong."""
+        require_injectable(faults, shots, partial(_why_not, resources))
+        self.client = client
+        self.calm()
+        self.seed, self.resources, self.faults = seed, resources, faults
+        self._schedule.one_shots += shots
 
-    async def write(
-        self,
-        client: str,
-        verb: Verb,
-        resource: Resource,
-        name: str,
-        answer: Callable[[], HttpResponse],
-    ) -> HttpResponse:
-        def land() -> None:
-            with suppress(ApiError):
-                answer()
+    def _close(self) -> None:
+        self._monkey.stop()
 
-        fault = self._strike(client, verb, resource, name)
-        match fault:
-            case Injection(fault="late_write"):
-                self._clock.call_later(fault.seconds, land)
-                raise timed_out()
-            case Injection(fault="lost_reply"):
-                land()
-                raise TransportError("the connection broke before the reply came")
-            case Injection(fault="outage"):
-                self._dice.outage_until = fault.time + fault.seconds
-                self._check_reachable()
-            case Injection(fault="slow_write"):
-                due = self._clock.monotonic() + fault.seconds
-                try:
-                    await self._clock.sleep(fault.seconds)
-                except asyncio.CancelledError:  # The store goes on when the client hangs up.
-                    self._clock.call_later(due - self._clock.monotonic(), land)
-                    raise
-        return answer()
+    def _client_named(self, name: str) -> Client:
+        if name not in self._clients:
+            self._clients[name] = Client(name, ProcessClock(self._injector.api.clock))
+        return self._clients[name]
 
-    def check_version(self, client: str, resource: Resource, version: str) -> None:
-        if client in self._watches:
-            self._watches[client].check_version(resource, version)
+    def _is_target(self, request: RequestInfo) -> bool:
+        is_target_client = request.client.startswith(self._client_prefix)
+        return is_target_client and _selects(self._resources, request.resource)
 
-    async def before_event(self, client: str, resource: Resource, obj: Json) -> None:
-        if not self._is_aimed_at(client, resource):
-            return
-        if client not in self._watches:
-            self._watches[client] = WatchFaults(self._dice, self._clock, client)
-        await self._watches[client].before_event(resource, obj["metadata"])
-        self._check_reachable()
+    def _why_not_injectable(self, fault: Fault, resource: Resource | None) -> str | None:
+        return _why_not(self._resources, fault, resource)
 
-    def _strike(self, client: str, verb: Verb, resource: Resource, name: str) -> Injection | None:
-        """Raises the fault's error, if it is one that turns the request away."""
-        if not self._is_aimed_at(client, resource):
-            return None
-        self._check_reachable()
-        possible = [
-            fault
-            for fault in HTTP_FAULTS_OF[verb]
-            if not fault.startswith("watch_") and (fault != "quota" or resource == PODS)
-        ]
-        fault = self._dice.strike(possible, client, verb, resource, name)
-        if fault and (error := refusal(fault, resource)):
-            raise error
-        return fault
+    def _on_loop(self, callback: Callable[[], object]) -> None:
+        with suppress(RuntimeError):  # The loop is closed.
+            self._loop.call_soon_threadsafe(callback)
 
-    def _is_aimed_at(self, client: str, resource: Resource) -> bool:
-        resources = self._chaos.resources
-        return client.startswith(self._chaos.client) and (not resources or resource in resources)
 
-    def _check_reachable(self) -> None:
-        if self._clock.monotonic() < self._dice.outage_until:
-            raise TransportError("the server is in an outage")
+def _why_not(targets: Collection[Resource], fault: Fault, resource: Resource | None) -> str | None:
+    if fault in PROCESS_FAULTS:
+        return "a server cannot stop or restart an HTTP client"
+    needed = PODS if fault == "quota" else resource
+    if needed and not _selects(targets, needed):
+        return f"faults are limited to {', '.join(map(str, targets))}, which leaves out {needed}"
+    return None
+
+
+def _selects(resources: Collection[Resource], resource: Resource) -> bool:
+    return not resources or is_among(resource, resources)

@@ -1,19 +1,19 @@
-"""Faults as JSON, which `/jobcore/faults` serves and takes, and to which `serve`'s flags come."""
+"""Fault settings as JSON: the body of `/jobcore/faults`, and the form of `serve`'s flags."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, get_args
 
 from jobcore import Json, Resource
 from jobcore.validation.schema import check_types, shape_outlined
 from jobcore_fake.api import ApiServer
 from jobcore_fake.api.errors import bad_request, not_allowed
-from jobcore_fake.faults.dice import Scripted
-from jobcore_fake.faults.injector import require_among
-from jobcore_fake.faults.values import HTTP_FAULTS, Faults
+from jobcore_fake.faults.base import one_shot
+from jobcore_fake.faults.schedule import OneShot
+from jobcore_fake.faults.values import Fault, Faults, chances_of, require_among
 from jobcore_fake.server.bodies import read_object
-from jobcore_fake.server.chaos import HttpChaos
+from jobcore_fake.server.chaos import PROCESS_FAULTS, HttpChaos
 from jobcore_fake.server.messages import HttpRequest, HttpResponse
 
 PATH = ["jobcore", "faults"]
@@ -34,7 +34,7 @@ _SETTINGS: dict[str, Any] = {
 
 
 def answer_settings(api: ApiServer, chaos: HttpChaos, request: HttpRequest) -> HttpResponse:
-    """PUT or POST replaces the settings, DELETE stops the faults, and all show what then holds."""
+    """PUT or POST replaces the settings, and DELETE stops the faults. Each returns the result."""
     if request.method in ("PUT", "POST"):
         try:
             configure_faults(api, chaos, read_object(request))
@@ -44,10 +44,9 @@ def answer_settings(api: ApiServer, chaos: HttpChaos, request: HttpRequest) -> H
         chaos.calm()
     elif request.method != "GET":
         raise not_allowed()
-    chances = {name: chance for name in HTTP_FAULTS if (chance := getattr(chaos.faults, name))}
     return HttpResponse.of(
         {
-            "faults": chances | {"longest": chaos.faults.longest},
+            "faults": {**chances_of(chaos.faults), "longest": chaos.faults.longest},
             "seed": chaos.seed,
             "client": chaos.client,
             "resources": list(map(str, chaos.resources)),
@@ -62,27 +61,28 @@ def configure_faults(api: ApiServer, chaos: HttpChaos, settings: Json) -> None:
         raise ValueError(str(error))
     chances = settings.get("faults") or {}
     _require_keys("a setting", settings, _SETTINGS)
-    _require_keys("a fault", chances, [*HTTP_FAULTS, "longest"])
-    faults = Faults(**chances)
-    resources = [_find_resource(api, name) for name in settings.get("resources") or ()]
-    script = [_scripted(api, chaos, each or {}) for each in settings.get("once") or ()]
-    chaos.calm()
-    chaos.seed = settings.get("seed") or 0
-    chaos.client, chaos.resources = settings.get("client") or "", resources
-    chaos.faults = faults
-    chaos._dice.script += script
+    offered = [*(fault for fault in get_args(Fault) if fault not in PROCESS_FAULTS), "longest"]
+    # `chaos` refuses the faults of processes itself, and gives the reason.
+    _require_keys("a fault", [name for name in chances if name not in PROCESS_FAULTS], offered)
+    chaos._replace_settings(
+        Faults(**chances),
+        [_one_shot(api, each or {}) for each in settings.get("once") or ()],
+        seed=settings.get("seed") or 0,
+        client=settings.get("client") or "",
+        resources=[_find_resource(api, name) for name in settings.get("resources") or ()],
+    )
 
 
-def _scripted(api: ApiServer, chaos: HttpChaos, once: Json) -> Scripted:
+def _one_shot(api: ApiServer, once: Json) -> OneShot:
     _require_keys("a key of `once`", once, _ONCE)
     resource = _find_resource(api, once["resource"]) if once.get("resource") else None
     skip, seconds = once.get("skip", 0), once.get("seconds")
-    return chaos._scripted(once.get("fault", ""), once.get("verb"), resource, skip, seconds)
+    return one_shot(once.get("fault", ""), once.get("verb"), resource, skip, seconds)
 
 
-def _require_keys(what: str, given: Json, allowed: Collection[str]) -> None:
+def _require_keys(what: str, given: Collection[str], allowed: Collection[str]) -> None:
     for key in given:
-        require_among(what, key, [*allowed])
+        require_among(what, key, allowed)
 
 
 def _find_resource(api: ApiServer, name: str) -> Resource:

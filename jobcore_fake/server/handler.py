@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import asyncio
 import logging
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
 from jobcore.backend import ApiError, TransportError
+from jobcore.backend_wrapper import Call
 from jobcore.model.resources import PODS
 from jobcore_fake.api.errors import bad_request, not_allowed, not_served
-from jobcore_fake.faults.values import Verb
 from jobcore_fake.server import fault_settings
 from jobcore_fake.server.bodies import APPLY, read_object
-from jobcore_fake.server.chaos import FaultyPath, HttpChaos
+from jobcore_fake.server.chaos import HttpChaos
 from jobcore_fake.server.discovery import describe
 from jobcore_fake.server.formats import ReplyFormat
 from jobcore_fake.server.messages import MAX_BODY, HttpRequest, HttpResponse, too_large
@@ -40,7 +41,7 @@ _log = logging.getLogger(__name__)
 
 
 class Handler:
-    """Create and use it on the cluster's loop."""
+    """Create and use a Handler on the cluster's loop."""
 
     def __init__(
         self, cluster: FakeCluster | SyncFakeCluster, chaos: HttpChaos, pacer: Pacer
@@ -49,8 +50,7 @@ class Handler:
         self._clock = cluster.clock
         self._pacer = pacer
         self._chaos = chaos
-        self._faults = FaultyPath(cluster, chaos)
-        self._reader = Reader(cluster.api, cluster.clock, self._pacer, self._faults)
+        self._reader = Reader(cluster.api, cluster.clock, pacer, chaos)
 
     async def handle(self, request: HttpRequest) -> HttpResponse:
         """Raises TransportError if a fault is to break the connection."""
@@ -66,8 +66,7 @@ class Handler:
             return HttpResponse.failure(ApiError(500, "InternalError", message))
 
     def stop(self) -> list[asyncio.Task[None]]:
-        """Returns the tasks that it has cancelled."""
-        self._faults.close()
+        """Cancel the streams and the pacer, and return their tasks."""
         tasks = [*self._reader.tasks, *filter(None, [self._pacer.task])]
         for task in tasks:
             task.cancel()
@@ -93,22 +92,36 @@ class Handler:
                 raise not_allowed()
             return reply
         _check_subresource(target)
-        about = request.client, _verb(request, target, query), target.resource, target.name
-        if target.subresource == "log" and request.method == "GET":
-            return await self._faults.read(
-                *about, partial(self._reader.logs, request, target, query)
-            )
+        call = _as_call(request, target, query)
+        through_faults = partial(self._chaos._request, request.client, call)
+        if call.verb == "logs":
+            return await through_faults(partial(self._reader.logs, request, target, query))
         form = ReplyFormat.negotiate(request, query, target.served, self._clock)
-        asked = request, target, query, form
         if request.method == "GET":
-            return await self._faults.read(*about, partial(self._reader.read, *asked))
+            return await through_faults(partial(self._reader.read, request, target, query, form))
+
+        async def answer_write() -> HttpResponse:
+            return write(self._api, request, target, query, form)
+
         await self._pacer.before_write(target.resource)
-        return await self._faults.write(*about, partial(write, self._api, *asked))
+        return await through_faults(answer_write)
 
 
-def _verb(request: HttpRequest, target: RequestTarget, query: Query) -> Verb:
+def _as_call(request: HttpRequest, target: RequestTarget, query: Query) -> Call:
+    """As much of the matching Backend call as the fault injector reads."""
+    verb, body = _verb(request, target, query), None
+    if verb == "create" and not target.name:  # The body has the object's name.
+        with suppress(ApiError):  # `write` reports a bad body.
+            body = read_object(request, None if target.served.definition else target.resource.kind)
+    options = {"subresource": target.subresource}
+    return Call(verb, target.resource, target.namespace, target.name, body, options)
+
+
+def _verb(request: HttpRequest, target: RequestTarget, query: Query) -> str:
     """The name of the Backend method that makes such a request."""
     match request.method:
+        case "GET" if target.subresource == "log":
+            return "logs"
         case "GET":
             return "watch" if is_watch(target, query) else "get" if target.name else "list"
         case "POST":

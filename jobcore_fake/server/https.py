@@ -1,6 +1,6 @@
 """The socket: aiohttp behind TLS and a token, on loopback.
 
-It has a thread of its own, so that it can still answer a client that blocks the cluster's loop.
+The listener has its own thread, so that it can answer a client that blocks the cluster's loop.
 """
 
 from __future__ import annotations

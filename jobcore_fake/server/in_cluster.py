@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from jobcore_fake.server import kubeconfig as kubeconfigs
 
-# These read a service account from paths that no argument or variable changes.
+# These modules read a service account from paths that no argument or variable changes.
 _FIXED_PATH_READERS = [
     f"{package}.config.incluster_config"
     for package in ("kubernetes", "kubernetes.aio", "kubernetes_asyncio")
@@ -30,7 +30,7 @@ def write_service_account(
     }
     kubeconfigs.check_replaceable(directory / "kubeconfig", overwrite=False)
     directory.mkdir(mode=0o700, parents=True, exist_ok=True)
-    if not (directory / "kubeconfig").exists():  # Only the fake writes one beside the others.
+    if not (directory / "kubeconfig").exists():  # A kubeconfig marks the folder as jobcore's.
         for name in files:
             if os.path.lexists(directory / name):
                 raise FileExistsError(f"{directory / name} exists, and jobcore did not write it")
@@ -46,7 +46,7 @@ def write_service_account(
 
 
 def write_dead_end(directory: Path, namespace: str) -> dict[str, str]:
-    """For a fake that cannot serve HTTP. Given no server at all, kubectl would try localhost."""
+    """Name a server that cannot exist. Given no server at all, kubectl would try localhost."""
     url = "https://jobcore-needs-its-server-extra.invalid:443"
     return write_service_account(directory, namespace, url, "none", b"")
 

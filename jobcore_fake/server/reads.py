@@ -9,13 +9,14 @@ from contextlib import aclosing, nullcontext
 from functools import partial
 
 from jobcore.backend import ApiError
+from jobcore.backend_wrapper import Call
 from jobcore.clock import Clock
 from jobcore.model.resources import EVENTS
 from jobcore.model.wire import Json
 from jobcore_fake.api import ApiServer
 from jobcore_fake.api.errors import bad_request, not_allowed
 from jobcore_fake.jobs import ObjectKey
-from jobcore_fake.server.chaos import FaultyPath
+from jobcore_fake.server.chaos import HttpChaos
 from jobcore_fake.server.formats import ReplyFormat
 from jobcore_fake.server.messages import HttpRequest, HttpResponse, encode, status_of
 from jobcore_fake.server.paths import RequestTarget
@@ -29,8 +30,8 @@ _BY_NAME = "metadata.name="
 
 
 class Reader:
-    def __init__(self, api: ApiServer, clock: Clock, pacer: Pacer, faults: FaultyPath) -> None:
-        self._faults = faults
+    def __init__(self, api: ApiServer, clock: Clock, pacer: Pacer, chaos: HttpChaos) -> None:
+        self._chaos = chaos
         self._api = api
         self._clock = clock
         self._pacer = pacer
@@ -60,6 +61,8 @@ class Reader:
         if "nodeName" not in self._api.get(target.resource, target.namespace, target.name)["spec"]:
             return HttpResponse(204, b"", "text/plain")
         if options.follow:
+            call = Call("logs", target.resource, target.namespace, target.name)
+            source = self._chaos._stream(request.client, call, source)
             return HttpResponse(200, self._stream(source, target, query), "text/plain")
         async with aclosing(source):
             return HttpResponse(200, b"".join([chunk async for chunk in source]), "text/plain")
@@ -131,14 +134,14 @@ class Reader:
 
         async def lines() -> AsyncGenerator[bytes, None]:
             yield b"".join(opening)
+            call = Call("watch", target.resource, options={"resource_version": version})
+            events = self._chaos._stream(client, call, (event async for event in watch))
             try:
-                self._faults.check_version(client, target.resource, version)
-                async for kind, obj in watch:
-                    if kind == "BOOKMARK":
-                        yield _event(kind, form.bookmark(obj["metadata"]))
-                    else:
-                        await self._faults.before_event(client, target.resource, obj)
-                        yield _event(kind, form.one(obj))
+                async with aclosing(events):
+                    async for kind, obj in events:
+                        is_bookmark = kind == "BOOKMARK"
+                        shown = form.bookmark(obj["metadata"]) if is_bookmark else form.one(obj)
+                        yield _event(kind, shown)
             except ApiError as error:
                 yield _event("ERROR", status_of(error))
 
@@ -178,5 +181,8 @@ def _key(target: RequestTarget, query: Query) -> ObjectKey:
 
 
 def _signature(request: HttpRequest) -> Hashable:
-    """What two reads share if one repeats the other. Most kubectl commands start with a GET."""
+    """Equal for a read and its repeat, which makes the repeat a poll.
+
+    Most kubectl commands start with the same GET, so the command's name is part of the signature.
+    """
     return request.target, request.headers.get("accept"), request.headers.get("kubectl-command")

@@ -23,7 +23,7 @@ REVIEWS: dict[Resource, Json] = {
         }
     },
 }
-"""The status with which each is answered. They are only ever created, and never stored."""
+"""The status that answers each kind of review. Reviews are created, but never stored."""
 
 
 def find_review(parts: list[str]) -> Resource | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Self
 
-from attrs import field, frozen
+from attrs import frozen
 
 from jobcore_fake.api.request_log import RequestLog
 from jobcore_fake.server import in_cluster
@@ -34,9 +34,9 @@ def serve(
 ) -> Server:
     """A server for a running cluster, to be used in `with` or `async with`.
 
-    `kubeconfig` is where to write that file, by default in a temporary folder. A file that jobcore
+    `kubeconfig` is the path to write, by default in a temporary folder. A file that jobcore
     did not write is replaced only with `overwrite`. With `skip_time` off, clients never move time.
-    With `real_time` it follows the wall clock instead, as a controller in another process needs.
+    With `real_time`, time follows the wall clock, as a controller in another process needs.
     """
     path = None if kubeconfig is None else Path(kubeconfig).absolute()
     return Server(Bridge(cluster, skip_time=skip_time, real_time=real_time), port, path, overwrite)
@@ -57,7 +57,7 @@ class Server:
 
     @property
     def chaos(self) -> HttpChaos:
-        """The faults that this server's clients meet: none, until some are set."""
+        """The faults that this server's clients meet: none, until you set some."""
         return self._bridge.chaos
 
     @property
@@ -84,7 +84,7 @@ class Server:
         return self
 
     def as_default(self) -> AbstractContextManager[None]:
-        """Within the block, a client that is given no kubeconfig finds this one."""
+        """Within the block, a client that is given no kubeconfig finds this server."""
         return kubeconfigs.as_default(self.kubeconfig)
 
     @contextmanager
@@ -139,7 +139,7 @@ class Mount:
     url: str
     kubeconfig: Path
     router: respx.MockRouter
-    chaos: HttpChaos = field(default=None, kw_only=True)
+    chaos: HttpChaos
 
 
 @contextmanager
@@ -161,7 +161,7 @@ def mount_respx(
         kubeconfigs.write(path, kubeconfigs.render(url, token="unchecked"))
         try:
             with kubeconfigs.as_default(path):
-                yield Mount(url, path, router, chaos=bridge.chaos)
+                yield Mount(url, path, router, bridge.chaos)
         finally:
             bridge.close()
 

@@ -65,7 +65,7 @@ def _store(
     if created:
         obj = api.create(target.resource, target.namespace, read_object(request, kind), **how)
     elif request.method == "PUT":
-        created = api.peek(*where) is None  # A lease or an event may be made this way.
+        created = api.peek(*where) is None  # A PUT can create a Lease or an Event.
         obj = api.update(*where, read_object(request, kind), subresource=part, **how)
     elif applying:
         body = read_object(request)

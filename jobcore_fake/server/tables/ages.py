@@ -3,7 +3,7 @@
 from jobcore.model.wire import parse_time
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "y": 365 * 86_400}
-# Each row: the units that are used below a length.
+# Each row has units, and the age below which those units are used.
 _UNITS_BELOW = (
     ("s", 2 * _SECONDS["m"]),
     ("ms", 10 * _SECONDS["m"]),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from jobcore import Controller
+from jobcore import JOBS, Controller
 from jobcore_fake import FakeCluster, SyncFakeCluster
 from jobcore_fake.faults import Chaos, Faults
 from tests.support.jobs import manifest
@@ -55,6 +55,7 @@ async def test_disturbances_do_not_breed_without_limit():
         (lambda chaos: chaos.once("conflict", "create"), "conflict cannot strike a create"),
         (lambda chaos: chaos.once("watch_lag", "patch"), "watch_lag cannot strike a patch"),
         (lambda chaos: chaos.once("conflict", resource="pods"), "such as jobcore.PODS"),
+        (lambda chaos: chaos.once("quota", resource=JOBS), "quota cannot strike jobs.batch"),
         (lambda chaos: chaos.once("conflict", skip=-1), "skip must be"),
         (lambda chaos: chaos.once("pause", seconds=-1), "seconds must be"),
         (lambda chaos: chaos.disturb("pause"), "fault must be one of evict_pod"),
@@ -65,6 +66,24 @@ async def test_disturbances_do_not_breed_without_limit():
 async def test_a_bad_argument_names_what_is_allowed(chaos, call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call(chaos)
+
+
+async def test_a_disturbance_of_jobs_is_refused_if_no_owner_is_a_job(cluster):
+    with pytest.raises(ValueError, match="cannot inject edit_spec, recreate_job: `owners`"):
+        Chaos(cluster, Faults(edit_spec=0.1, evict_pod=0.1, recreate_job=0.1), owners=[])
+
+
+@pytest.mark.parametrize("calmed", [False, True])
+async def test_request_faults_that_no_process_could_meet_fail_the_block(cluster, calmed):
+    async def bypass_the_faults():
+        async with Chaos(cluster, Faults(throttled=1, evict_pod=1)) as chaos:
+            chaos.once("lost_reply")
+            await cluster.backend.create(JOBS, "default", manifest())
+            if calmed:
+                chaos.calm()
+
+    with pytest.raises(RuntimeError, match=r"inject throttled, lost_reply: .*server\.chaos"):
+        await bypass_the_faults()
 
 
 async def test_it_must_be_entered(cluster):

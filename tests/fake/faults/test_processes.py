@@ -92,6 +92,16 @@ async def test_a_process_that_a_fault_brings_down_is_restarted(cluster, chaos):
     assert (process.starts, job_names(cluster)) == (2, ["job"])
 
 
+async def test_a_process_that_has_ended_cannot_be_crashed_or_paused(cluster, chaos):
+    process = chaos.start(lambda backend: backend.list(JOBS))
+    await cluster.run_until_idle()
+    with pytest.raises(RuntimeError, match="cannot inject a crash: process-1 has ended"):
+        process.crash()
+    with pytest.raises(RuntimeError, match="cannot inject pause: process-1 is not running"):
+        process.pause(1)
+    assert chaos.injected == []
+
+
 async def test_a_bug_in_a_process_is_raised(cluster):
     async def main(backend):
         raise KeyError("oops")

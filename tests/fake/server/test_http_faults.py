@@ -10,7 +10,7 @@ import jobcore
 from jobcore_fake import FOREVER, Run, SyncFakeCluster
 from jobcore_fake.faults import Faults
 from jobcore_fake.server import serve
-from tests.fake.server.harness import JOBS, PODS, connect, eventually, job, watch
+from tests.fake.server.harness import JOBS, PODS, connect, eventually, job, pod_spec, watch
 
 MAPS = "/api/v1/namespaces/default/configmaps"
 SETTINGS = "/jobcore/faults"
@@ -150,9 +150,66 @@ def test_disturbances_reach_a_served_cluster(cluster, server, http):
     assert "fault evict_pod" in str(cluster.timeline)
 
 
-def test_a_server_cannot_crash_its_clients(server):
-    with pytest.raises(ValueError, match="fault must be one of"):
-        server.chaos.once("crash_after")
+@pytest.mark.parametrize("fault", ["crash_before", "crash_after", "pause", "old_snapshot"])
+def test_a_fault_that_needs_a_process_is_refused_however_it_is_asked_for(server, http, fault):
+    refusal = f"cannot inject {fault}: a server cannot stop or restart an HTTP client"
+    with pytest.raises(ValueError, match=refusal):
+        server.chaos.once(fault)
+    with pytest.raises(ValueError, match=refusal):
+        server.chaos.faults = Faults(throttled=1, **{fault: 0.1})
+    for settings in ({"faults": {fault: 0.1}}, {"once": [{"fault": fault}]}):
+        reply = http.put(SETTINGS, json=settings)
+        assert (reply.status_code, reply.json()["message"]) == (400, refusal)
+    assert create(http, "a").status_code == 201
+
+
+def test_a_refusal_names_every_fault_that_it_is_about(server):
+    with pytest.raises(ValueError, match="crash_before, crash_after, pause, old_snapshot: "):
+        server.chaos.faults = Faults.everything(0.1)
+
+
+@pytest.mark.parametrize("narrowed_first", [True, False])
+@pytest.mark.parametrize(
+    ("fault", "ask"),
+    [
+        ("quota", lambda chaos: setattr(chaos, "faults", Faults(quota=1))),
+        ("quota", lambda chaos: chaos.once("quota")),
+        ("conflict", lambda chaos: chaos.once("conflict", resource=jobcore.PODS)),
+    ],
+)
+def test_a_fault_for_a_spared_resource_is_refused(server, fault, ask, narrowed_first):
+    def narrow(chaos):
+        chaos.resources = [jobcore.JOBS]
+
+    first, second = (narrow, ask) if narrowed_first else (ask, narrow)
+    first(server.chaos)
+    with pytest.raises(ValueError, match=f"cannot inject {fault}: .*jobs.batch, .* pods"):
+        second(server.chaos)
+
+
+@pytest.mark.parametrize("resources", [["pods"], "pods", jobcore.PODS])
+def test_resources_that_could_match_no_request_are_refused(server, resources):
+    with pytest.raises(TypeError, match=r"such as \[jobcore.PODS\]"):
+        server.chaos.resources = resources
+
+
+def test_a_resource_is_struck_in_every_api_version(server, http):
+    server.chaos.once("throttled", resource=jobcore.Resource("batch", "v2", "jobs", "Job"))
+    assert http.get(JOBS).status_code == 429
+
+
+def test_quota_spares_an_eviction(server, http):
+    http.post(PODS, json={"metadata": {"name": "a"}, "spec": pod_spec()})
+    server.chaos.faults = Faults(quota=1)
+    assert http.post(f"{PODS}/a/eviction", json={"metadata": {"name": "a"}}).status_code == 201
+
+
+def test_a_late_write_lands_after_its_server_has_closed(cluster):
+    with cluster.mount_respx(skip_time=False) as mount, connect(mount.kubeconfig) as http:
+        mount.chaos.once("late_write", seconds=5)
+        assert http.post(JOBS, json=job()).status_code == 504
+    cluster.advance(5)
+    assert cluster.job("work")["metadata"]["name"] == "work"
 
 
 def test_faults_are_set_and_stopped_over_http(http):
@@ -172,7 +229,10 @@ def test_faults_are_set_and_stopped_over_http(http):
     ("settings", "words"),
     [
         ({"fault": {}}, "a setting must be one of faults, seed"),
-        ({"faults": {"crash_after": 1}}, "a fault must be one of forbidden, conflict"),
+        ({"faults": {"crash": 1}}, "a fault must be one of conflict, throttled"),
+        ({"faults": {"quota": 1}, "resources": ["jobs"]}, "cannot inject quota"),
+        ({"once": [{"fault": "quota", "resource": "jobs"}]}, "quota cannot strike jobs.batch"),
+        ({"client": "operator/1.0 (linux)"}, "the start of a User-Agent's first word"),
         ({"faults": {"throttled": 2}}, "throttled must be a chance from 0 to 1"),
         ({"faults": []}, "settings.faults"),
         ({"seed": "one"}, "settings.seed"),

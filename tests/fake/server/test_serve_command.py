@@ -113,6 +113,7 @@ def test_with_no_controller_pods_run_in_real_time_and_all_is_logged(tmp_path):
     ("flags", "words"),
     [
         ("--fault=throtled=1", "a fault must be one of"),
+        ("--fault=pause=0.1", "cannot inject pause"),
         ("--fault=throttled=nan", "throttled must be a chance"),
         ("--fault-resource=jbos", "no resource is named 'jbos'"),
         ("--timeline=/", "cannot write /: Is a directory"),

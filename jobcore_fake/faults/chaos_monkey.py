@@ -11,15 +11,15 @@ from jobcore import JOBS, PODS, ApiError, JobKind, JobStatus, Json, Resource
 from jobcore.clock import Timer
 from jobcore.model import keys
 from jobcore_fake.api import ApiServer
-from jobcore_fake.faults.dice import Dice
+from jobcore_fake.faults.schedule import FaultSchedule
 from jobcore_fake.faults.values import DISTURBANCES, Disturbance, Injection
 
 _GENERATED_LABELS = (keys.JOB_NAME, keys.CONTROLLER_UID, "job-name", "controller-uid")
-_MOST_PLANNED = 3  # Each disturbance causes changes, which would breed more without limit.
+_MOST_PLANNED = 3  # A disturbance causes writes, and each write may plan another disturbance.
 _OPPOSITE = {"Succeeded": "Failed", "Failed": "Succeeded"}
 
 
-class _Victim(NamedTuple):
+class _Target(NamedTuple):
     resource: Resource
     obj: Json
 
@@ -28,55 +28,64 @@ class _Victim(NamedTuple):
         return self.resource, self.obj["metadata"]["namespace"], self.obj["metadata"]["name"]
 
 
-class _Act(NamedTuple):
+class _Action(NamedTuple):
     resources: Collection[Resource]
-    suits: Callable[[_Victim], bool]
-    do: Callable[[_Victim], str | None]
+    suits: Callable[[_Target], bool]
+    do: Callable[[_Target], str | None]
 
 
-class Disturber:
-    """Chance disturbances follow changes closely, because that is when a controller is busy."""
+class ChaosMonkey:
+    """Disturbs objects soon after a pod or Job changes, when a controller is at its busiest."""
 
     def __init__(
         self,
         api: ApiServer,
-        dice: Dice,
+        schedule: FaultSchedule,
         job_kinds: Collection[JobKind],
         other_owners: Collection[Resource] = (),
     ) -> None:
         """`other_owners` own pods too, but their spec is not known to be a Job's."""
         self._api = api
-        self._dice = dice
+        self._schedule = schedule
         self._acting = False
         self._planned: dict[object, Timer] = {}
         self._suspended: dict[tuple[Resource, str, str], None] = {}
         self._kinds = {kind.resource: kind for kind in (*job_kinds, *map(JobKind, other_owners))}
         owners, with_job_spec = [*self._kinds], [kind.resource for kind in job_kinds]
-        self._acts: dict[Disturbance, _Act] = {
-            "evict_pod": _Act([PODS], lambda pod: not _has_finished(pod), self._evict),
-            "force_delete_pod": _Act([PODS], lambda pod: not _has_finished(pod), self._remove),
-            "collect_pod": _Act([PODS], _has_finished, self._remove),
-            "relabel_pod": _Act([PODS], lambda pod: "labels" in pod.obj["metadata"], self._relabel),
-            "flip_phase": _Act([PODS], _has_finished, self._flip),
-            "edit_spec": _Act(with_job_spec, self._has_own_job_spec, self._edit),
-            "drop_ledger": _Act(owners, self._has_ledger, self._drop_ledger),
-            "recreate_job": _Act(owners, lambda _: True, self._recreate),
+        self._actions: dict[Disturbance, _Action] = {
+            "evict_pod": _Action([PODS], lambda pod: not _has_finished(pod), self._evict),
+            "force_delete_pod": _Action([PODS], lambda pod: not _has_finished(pod), self._remove),
+            "collect_pod": _Action([PODS], _has_finished, self._remove),
+            "relabel_pod": _Action(
+                [PODS], lambda pod: "labels" in pod.obj["metadata"], self._relabel
+            ),
+            "flip_phase": _Action([PODS], _has_finished, self._flip),
+            "edit_spec": _Action(with_job_spec, self._has_own_job_spec, self._edit),
+            "drop_ledger": _Action(owners, self._has_ledger, self._drop_ledger),
+            "recreate_job": _Action(owners, lambda _: True, self._recreate),
         }
-        self._subscriptions = [api.subscribe(each, self._on_write) for each in (PODS, *owners)]
+        self._subscriptions: list[Callable[[], object]] = []
+
+    def start(self) -> None:
+        resources = PODS, *self._kinds
+        self._subscriptions = [self._api.subscribe(each, self._on_write) for each in resources]
+
+    def has_resources_for(self, fault: Disturbance) -> bool:
+        return bool(self._actions[fault].resources)
 
     def disturb(self, fault: Disturbance, name: str | None = None) -> Injection | None:
         """None if no object suits the fault."""
-        resources, suits, do = self._acts[fault]
+        resources, suits, do = self._actions[fault]
         targets = [
-            _Victim(resource, obj)
+            _Target(resource, obj)
             for resource in resources
             if self._api.find(resource.group, resource.version, resource.plural)
             for obj in self._api.objects(resource)
-            if name in (None, obj["metadata"]["name"]) and suits(_Victim(resource, obj))
+            if name in (None, obj["metadata"]["name"]) and suits(_Target(resource, obj))
         ]
         if not targets:
             return None
-        target = self._dice.random.choice(targets)
+        target = self._schedule.random.choice(targets)
         self._acting = True
         try:
             detail = do(target) or ""
@@ -84,7 +93,8 @@ class Disturber:
             self._acting = False
         resource, _, name = target.address
         now = self._api.clock.monotonic()
-        return self._dice.record(Injection(now, fault, resource=resource, name=name, detail=detail))
+        injection = Injection(now, fault, resource=resource, name=name, detail=detail)
+        return self._schedule.record(injection)
 
     def calm(self) -> None:
         """Drop what is planned, and resume the Jobs that would otherwise wait for ever."""
@@ -93,10 +103,10 @@ class Disturber:
             with suppress(ApiError):
                 self._api.patch(*self._suspended.popitem()[0], {"spec": {"suspend": False}})
 
-    def close(self) -> None:
+    def stop(self) -> None:
         self._cancel_plans()
-        for unsubscribe in self._subscriptions:
-            unsubscribe()
+        while self._subscriptions:
+            self._subscriptions.pop()()
 
     def _cancel_plans(self) -> None:
         while self._planned:
@@ -105,8 +115,9 @@ class Disturber:
     def _on_write(self, *_: object) -> None:
         if self._acting or len(self._planned) >= _MOST_PLANNED:
             return
-        if fault := self._dice.roll(DISTURBANCES):
-            delay, key = self._dice.duration() * self._dice.random.random(), object()
+        random = self._schedule.random
+        if fault := self._schedule.draw(DISTURBANCES, random):
+            delay, key = self._schedule.draw_duration(random) * random.random(), object()
             self._planned[key] = self._api.clock.call_later(delay, partial(self._act, key, fault))
 
     def _act(self, key: object, fault: Disturbance) -> None:
@@ -114,31 +125,31 @@ class Disturber:
         with suppress(ApiError):  # Such as a Job that cannot be made in a terminating namespace.
             self.disturb(fault)
 
-    def _evict(self, pod: _Victim) -> None:
+    def _evict(self, pod: _Target) -> None:
         self._api.evict(*pod.address[1:])
 
-    def _remove(self, pod: _Victim) -> None:
+    def _remove(self, pod: _Target) -> None:
         self._api.delete(*pod.address, {"gracePeriodSeconds": 0})
 
-    def _relabel(self, pod: _Victim) -> None:
+    def _relabel(self, pod: _Target) -> None:
         self._api.patch(*pod.address, {"metadata": {"labels": None}})
 
-    def _flip(self, pod: _Victim) -> str:
+    def _flip(self, pod: _Target) -> str:
         phase = _OPPOSITE[pod.obj["status"]["phase"]]
         self._api.overwrite(PODS, {**pod.obj, "status": {**pod.obj["status"], "phase": phase}})
         return f"to {phase}"
 
-    def _has_own_job_spec(self, job: _Victim) -> bool:
-        """Whether its spec is the Job's. A spec that is mapped to one cannot be edited back."""
+    def _has_own_job_spec(self, job: _Target) -> bool:
+        """False if the kind derives a Job spec from the object: no edit can be mapped back."""
         with suppress(Exception):  # The controller reports a mapping that fails, as InvalidSpec.
             return self._kinds[job.resource].spec(job.obj) is job.obj["spec"]
         return False
 
-    def _has_ledger(self, job: _Victim) -> bool:
+    def _has_ledger(self, job: _Target) -> bool:
         return self._kinds[job.resource].read_status(job.obj)[1] is not None
 
-    def _edit(self, job: _Victim) -> str:
-        spec, random = job.obj["spec"], self._dice.random
+    def _edit(self, job: _Target) -> str:
+        spec, random = job.obj["spec"], self._schedule.random
         width = random.randint(1, spec.get("parallelism", 1) + 2)
         edits: list[Json] = [
             {"suspend": not spec.get("suspend")},
@@ -156,7 +167,7 @@ class Disturber:
             self._suspended[job.address] = None
         return " ".join(f"{key}={value}" for key, value in edit.items())
 
-    def _drop_ledger(self, job: _Victim) -> None:
+    def _drop_ledger(self, job: _Target) -> None:
         kind = self._kinds[job.resource]
         if kind.is_custom:
             status = JobStatus.from_json(kind.read_status(job.obj)[0])
@@ -164,8 +175,8 @@ class Disturber:
         else:
             self._api.patch(*job.address, {"metadata": {"annotations": {keys.LEDGER: None}}})
 
-    def _recreate(self, job: _Victim) -> str:
-        policy = self._dice.random.choice(("Background", "Background", "Orphan"))
+    def _recreate(self, job: _Target) -> str:
+        policy = self._schedule.random.choice(("Background", "Background", "Orphan"))
         self._api.delete(*job.address, {"propagationPolicy": policy})
         if self._api.peek(*job.address):
             return "(held by a finalizer, so only deleted)"
@@ -173,12 +184,12 @@ class Disturber:
         return f"after a delete with {policy}"
 
 
-def _has_finished(pod: _Victim) -> bool:
+def _has_finished(pod: _Target) -> bool:
     return pod.obj["status"].get("phase") in _OPPOSITE
 
 
-def _as_submitted(job: _Victim) -> Json:
-    """A copy as a person would make one, with the old ledger still among its annotations."""
+def _as_submitted(job: _Target) -> Json:
+    """The Job as a person would copy it, with the old ledger still among its annotations."""
     kept = ("name", "labels", "annotations", "ownerReferences")
     metadata = {key: value for key, value in job.obj["metadata"].items() if key in kept}
     copy = {**job.obj, "metadata": metadata}
