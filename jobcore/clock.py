@@ -12,7 +12,7 @@ class Timer(Protocol):
     """A callback that `Clock.call_later` has scheduled."""
 
     def cancel(self) -> None:
-        """Keep it from running, if it has not yet."""
+        """Keep the callback from running, if it has not yet."""
 
 
 class Clock(ABC):
@@ -55,9 +55,9 @@ class Clock(ABC):
                 timer.cancel()
 
     def shutdown_timeout(self, delay: float) -> AbstractAsyncContextManager[object]:
-        """A timeout for a wait on the way out of a block, where nobody moves a virtual clock.
+        """A timeout for a wait during shutdown, when nobody moves a virtual clock any more.
 
-        A virtual clock lets it expire as soon as every task is blocked and time stands still.
+        On a virtual clock it expires as soon as every task is blocked and time stands still.
         """
         return asyncio.timeout(delay)
 

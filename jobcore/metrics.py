@@ -4,13 +4,12 @@ This module needs prometheus-client, which the metrics and k8s extras install.
 """
 
 from collections.abc import Sequence
-from typing import Self
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from jobcore.job import Job
+from jobcore.runtime.manager.metrics import RuntimeMetrics
 from jobcore.runtime.queue import QueueMetrics
-from jobcore.runtime.telemetry import Telemetry
 from jobcore.sync.actions import Action, CreatePod, DeletePod, DismissPod, StopPod
 
 __all__ = ["PrometheusMetrics"]
@@ -18,21 +17,11 @@ __all__ = ["PrometheusMetrics"]
 _SYNC_BUCKETS = [0.004 * 2**power for power in range(15)]
 
 
-class PrometheusMetrics:
-    """Pass it to any number of controllers as `metrics`, or `queue(name)` to a WorkQueue."""
+class JobMetrics:
+    """The Job controller's metrics, in the registry that already has the work queues' metrics."""
 
-    def __init__(self, registry: CollectorRegistry) -> None:
-        self._register(Telemetry(registry))
-
-    @classmethod
-    def _beside(cls, telemetry: Telemetry) -> Self:
-        """In a Manager's registry, which already has the metrics of queues."""
-        metrics = cls.__new__(cls)
-        metrics._register(telemetry)
-        return metrics
-
-    def _register(self, telemetry: Telemetry) -> None:
-        self._telemetry, registry = telemetry, telemetry.registry
+    def __init__(self, runtime: RuntimeMetrics) -> None:
+        self._runtime, registry = runtime, runtime.registry
 
         def counter(name: str, text: str, *labels: str) -> Counter:
             return Counter(name, text, labels, registry=registry)
@@ -60,7 +49,7 @@ class PrometheusMetrics:
 
     def queue(self, name: str) -> QueueMetrics:
         """The workqueue_* metrics of one queue."""
-        return self._telemetry.queue(name)
+        return self._runtime.queue(name)
 
     def synced(self, job: Job, actions: Sequence[Action], seconds: float, ok: bool) -> None:
         kinds = set(map(type, actions))
@@ -74,13 +63,13 @@ class PrometheusMetrics:
 
     def job_changed(self, old: Job, new: Job) -> None:
         before, after, mode = old.status, new.status, _mode(new)
-        _raise(self._pods, after.succeeded - before.succeeded, mode, "succeeded")
-        _raise(self._pods, after.failed - before.failed, mode, "failed")
+        _increase(self._pods, after.succeeded - before.succeeded, mode, "succeeded")
+        _increase(self._pods, after.failed - before.failed, mode, "failed")
         limit = "global" if new.spec.backoff_limit_per_index is None else "perIndex"
         completed = len(after.completed_indexes) - len(before.completed_indexes)
         failed = len(after.failed_indexes or ()) - len(before.failed_indexes or ())
-        _raise(self._indexes, completed, "succeeded", limit)
-        _raise(self._indexes, failed, "failed", limit)
+        _increase(self._indexes, completed, "succeeded", limit)
+        _increase(self._indexes, failed, "failed", limit)
         if not before.outcome and (ending := after.condition(after.outcome or "")):
             result = "succeeded" if after.outcome == "Complete" else "failed"
             self._jobs.labels(mode, result, ending.reason).inc()
@@ -97,10 +86,17 @@ class PrometheusMetrics:
         self._waiting.labels(reason).inc(change)
 
 
+class PrometheusMetrics(JobMetrics):
+    """Pass it to any number of controllers as `metrics`, or `queue(name)` to a WorkQueue."""
+
+    def __init__(self, registry: CollectorRegistry) -> None:
+        super().__init__(RuntimeMetrics(registry))
+
+
 def _mode(job: Job) -> str:
     return "Indexed" if job.spec.indexed else "NonIndexed"
 
 
-def _raise(counter: Counter, amount: int, *labels: str) -> None:
+def _increase(counter: Counter, amount: int, *labels: str) -> None:
     if amount > 0:
         counter.labels(*labels).inc(amount)

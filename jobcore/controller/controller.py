@@ -1,6 +1,6 @@
 """The Job controller: its options, and how its pieces make one control loop of the runtime."""
 
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import asynccontextmanager
 from random import Random
 
@@ -16,9 +16,8 @@ from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.kind import JOB, JobKind
 from jobcore.model.policy import DEFAULT_POLICY, Policy
-from jobcore.runtime.limiters import ExponentialBackoff
-from jobcore.runtime.parts import ControlLoop, Part, RunningParts, Shared
-from jobcore.runtime.queue import WorkQueue
+from jobcore.runtime.manager import ControlLoop, ManagerContext, Runnable, RunnableGroup
+from jobcore.runtime.queue import ExponentialBackoff, WorkQueue
 from jobcore.runtime.service import Service
 from jobcore.sync.job import sync_job
 
@@ -27,8 +26,8 @@ SLOW_SECONDS = 5
 GRACE_SECONDS = 3  # A sync is safe to cut short, and releasing the last pods needs the time.
 
 
-class Controller(Service, Part):
-    """Runs Jobs for the length of an `async with`, or as a part of a `jobcore.runtime.Manager`.
+class Controller(Service, Runnable):
+    """Runs Jobs for the length of an `async with`, or inside a `jobcore.runtime.Manager`.
 
     It manages the Jobs whose spec.managedBy is `managed_by`, or is among them; None stands for
     Jobs that name no manager, which is safe only where no built-in controller runs. With a custom
@@ -39,8 +38,9 @@ class Controller(Service, Part):
     be async. `sync(state)` decides in the place of `sync_job`, and may call it.
 
     Entering waits for the caches to fill. It raises ApiError if the server refuses to list, and
-    waits out any other failure. In a Manager it is not entered. It then writes only while that
-    holds its lease, and takes its `namespaces` and `metrics` from it unless given its own.
+    waits out any other failure. Do not enter a Controller that you give to a Manager. There it
+    writes only while the Manager holds its lease, and uses the Manager's `namespaces` and metrics
+    unless it has its own.
     """
 
     def __init__(
@@ -67,7 +67,7 @@ class Controller(Service, Part):
         self._before_create, self._on_finished = before_create, on_finished
         self._sync = sync or sync_job
         self._loop: ControlLoop[JobKey] | None = None
-        self._alone: RunningParts | None = None
+        self._own_group: RunnableGroup | None = None
 
     @property
     def ready(self) -> bool:
@@ -76,17 +76,21 @@ class Controller(Service, Part):
 
     async def run_forever(self) -> None:
         """Wait until cancelled, for a program that has nothing else to do inside the block."""
-        if self._alone is None:
+        if self._own_group is None:
             raise RuntimeError("call run_forever() inside `async with Controller(...)`")
-        await self._alone.until_failure()
+        await self._own_group.until_failure()
 
     @asynccontextmanager
     async def _running(self) -> AsyncIterator[None]:
-        async with RunningParts(Shared(self._backend), [self], wait_for_crds=False) as self._alone:
+        async with RunnableGroup(ManagerContext(self._backend), [self]) as self._own_group:
             yield
 
-    def _build_loop(self, shared: Shared) -> ControlLoop[JobKey]:
-        backend, metrics = shared.backend, self._metrics or _metrics_of(shared)
+    def _check_joins(self, backend: Backend, others: Sequence[object]) -> None:
+        if backend is not self._backend:
+            raise ValueError("give the Controller the same backend as its Manager")
+
+    def _build_loop(self, context: ManagerContext) -> ControlLoop[JobKey]:
+        backend, metrics = context.backend, self._metrics or _metrics_of(context)
         self._queue: WorkQueue[JobKey] = WorkQueue(
             ExponentialBackoff(RETRY_BASE, RETRY_MAX, Random(backend.clock.now())),
             clock=backend.clock,
@@ -96,7 +100,7 @@ class Controller(Service, Part):
             backend,
             self._kind,
             self._managers,
-            self._namespaces or shared.namespaces,
+            self._namespaces or context.namespaces,
             self._selector,
             self._policy,
             self._job_changed,
@@ -126,9 +130,9 @@ class Controller(Service, Part):
         self._syncer.enqueue(key, routine=routine)
 
 
-def _metrics_of(shared: Shared) -> Metrics | None:
-    if shared.telemetry is None:
+def _metrics_of(context: ManagerContext) -> Metrics | None:
+    if context.metrics is None:
         return None
-    from jobcore.metrics import PrometheusMetrics  # It needs an extra.
+    from jobcore.metrics import JobMetrics  # It needs an extra.
 
-    return shared.telemetry.once(PrometheusMetrics._beside)
+    return context.metrics.once(JobMetrics)

@@ -1,4 +1,4 @@
-"""The user's before_create hook, and the check that it or a webhook left the pod trackable."""
+"""The user's before_create hook, and the check that no hook or webhook made a pod untrackable."""
 
 import asyncio
 import copy

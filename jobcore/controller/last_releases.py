@@ -1,4 +1,4 @@
-"""At a clean stop, releasing the pods that no next controller may come for.
+"""At a clean stop, releasing the pods of finished and deleted Jobs. No controller may follow us.
 
 A Job is Complete before its last pods are released, and a program may stop as soon as it sees that,
 or as soon as it has deleted the Job. The pods of a running Job keep the finalizer.
@@ -35,7 +35,7 @@ async def release_last_pods(
         await view.jobs.refresh(key.namespace, key.name)
 
     async def release(key: JobKey) -> None:
-        # One sync releases only so many pods, and none that the cache was behind on.
+        # Repeat: one sync releases a limited number of pods, and a stale pod's release fails.
         before = None
         while (pods := view.tracked_pods(key)) and pods != before and not is_running(key):
             before = pods

@@ -59,7 +59,7 @@ class ServerTime:
             self._compare(parse_time(stamp), asked_at)
 
     def take_warning(self) -> str | None:
-        """The words for a skew that has just been found, once."""
+        """The message about a newly found skew. Only the first caller gets it."""
         warning, self._warning = self._warning, None
         return warning
 

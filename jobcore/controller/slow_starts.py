@@ -14,7 +14,7 @@ logger = logging.getLogger(__name__)
 
 
 class SlowStarts:
-    """Events are costly to list, so it asks about one pod of each Job, and one Job at a time."""
+    """Events are costly to list, so ask about one pod of each Job, and one Job at a time."""
 
     def __init__(self, backend: Backend, on_news: Callable[[Pod], None]) -> None:
         self._backend = backend

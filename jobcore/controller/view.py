@@ -16,9 +16,11 @@ from jobcore.model.wire import Json
 from jobcore.runtime.informer import Informer
 from jobcore.runtime.listing import list_pages
 
-# No jobcore runs these, so a pod that one of them adopted would keep our finalizer for ever.
+# We release a pod that a ReplicaSet or another built-in workload has adopted. No other jobcore
+# would, and the pod would keep our finalizer for ever.
 _WORKLOAD_GROUPS = ("v1", "apps/v1")
-# The pod cache is indexed by these: the first two with a Job's UID, the last with a namespace.
+_BY_OWNER, _BY_SELECTED_UID = "owner", "selected uid"
+# A pod's key in _BY_OWNER is (_UNSETTLED or _SETTLED, its Job's UID) or (_OWNERLESS, namespace).
 _UNSETTLED, _SETTLED, _OWNERLESS = "unsettled", "settled", "ownerless"
 
 
@@ -64,7 +66,7 @@ class View:
             namespaces=namespaces,
             label_selector=selector,
             parse=self._read_job,
-            index=_selected_uid,
+            indexes={_BY_SELECTED_UID: _selected_uid},
             on_change=job_changed,
         )
         # Watch all pods: one that loses its labels must still lose our finalizer.
@@ -73,7 +75,7 @@ class View:
             PODS,
             namespaces=namespaces,
             parse=self._read_pod,
-            index=self._index_key,
+            indexes={_BY_OWNER: self._owner_index_keys},
             on_change=self._pod_changed,
         )
 
@@ -83,14 +85,14 @@ class View:
 
     def pods_of(self, job: Job, uncached: list[Pod], *, all_failed: bool) -> tuple[list[Pod], int]:
         """The pods for a sync, and how many failed ones were left out so that it stays cheap."""
-        pods = self.pods.indexed((_UNSETTLED, job.uid))
+        pods = self.pods.by_index(_BY_OWNER, (_UNSETTLED, job.uid))
         left_out, keep = 0, job.policy.keep_failed_pods
         if all_failed or uncached or (keep is not None and job.kind.status_field):
-            pods += self.pods.indexed((_SETTLED, job.uid))
+            pods += self.pods.by_index(_BY_OWNER, (_SETTLED, job.uid))
         elif keep is not None:
             oldest, left_out = self._kept.past_limit(job.uid, keep, pods)
             pods += oldest
-        pods += self.pods.indexed((_OWNERLESS, job.namespace))
+        pods += self.pods.by_index(_BY_OWNER, (_OWNERLESS, job.namespace))
         if uncached:
             cached = {pod.name for pod in pods}
             pods += [pod for pod in uncached if pod.name not in cached]
@@ -99,7 +101,7 @@ class View:
     def tracked_pods(self, key: JobKey) -> list[Pod]:
         """The pods under this key that we have yet to release."""
         group = (_UNSETTLED, key.uid) if key.uid else (_OWNERLESS, key.namespace)
-        return [pod for pod in self.pods.indexed(group) if pod.tracked]
+        return [pod for pod in self.pods.by_index(_BY_OWNER, group) if pod.tracked]
 
     def keys_with_tracked_pods(self) -> list[JobKey]:
         return [*dict.fromkeys(self._key_over(pod) for pod in self.pods.values() if pod.tracked)]
@@ -150,7 +152,8 @@ class View:
         if obj["status"].get("phase") == "Succeeded" or not self._is_our_kind(owner):
             return False
         managed = self.job(JobKey(meta["namespace"], owner.name, owner.uid)) is not None
-        # The cache of Jobs may lag, and a pod that is dropped here never comes back.
+        # Also keep a pod that only looks like ours. Its Job may not be cached yet, and the watch
+        # will not deliver the pod again.
         annotations = meta.get("annotations") or ()
         return managed or keys.ORDINAL in annotations or keys.DISMISSED in annotations
 
@@ -162,15 +165,15 @@ class View:
             return JobKey(pod.namespace, pod.owner.name, pod.owner.uid)
         return JobKey(pod.namespace)
 
-    def _index_key(self, pod: Pod) -> Hashable:
+    def _owner_index_keys(self, pod: Pod) -> list[Hashable]:
         if pod.owner is None or not self._is_our_kind(pod.owner):
-            return _OWNERLESS, pod.namespace
-        return _SETTLED if pod.settled else _UNSETTLED, pod.owner.uid
+            return [(_OWNERLESS, pod.namespace)]
+        return [(_SETTLED if pod.settled else _UNSETTLED, pod.owner.uid)]
 
     def _adopters(self, namespace: str, labels: Json) -> list[Job]:
-        jobs = self.jobs.indexed((namespace, None))
+        jobs = self.jobs.by_index(_BY_SELECTED_UID, (namespace, None))
         if uid := labels.get(keys.CONTROLLER_UID):
-            jobs += self.jobs.indexed((namespace, uid))
+            jobs += self.jobs.by_index(_BY_SELECTED_UID, (namespace, uid))
         return [
             job
             for job in jobs
@@ -202,6 +205,6 @@ def _runs_on(old: Pod | None, new: Pod) -> bool:
     return healthy and (old is None or (old.owner, old.labels) == (new.owner, new.labels))
 
 
-def _selected_uid(job: Job) -> Hashable:
-    """Finds an ownerless pod's Job without trying every selector. Manual ones share None."""
-    return job.namespace, job.spec.selector.labels.get(keys.CONTROLLER_UID)
+def _selected_uid(job: Job) -> list[Hashable]:
+    """Finds an ownerless pod's Job without trying every selector. A manual selector gives None."""
+    return [(job.namespace, job.spec.selector.labels.get(keys.CONTROLLER_UID))]

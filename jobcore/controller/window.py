@@ -11,8 +11,8 @@ from jobcore.sync.requests import Request
 
 MOST_IN_FLIGHT = 128
 LEAST_PER_JOB, MOST_PER_JOB = 16, 96  # One Job never takes the whole window.
-# About what an API server can take. More in flight than that needs would only queue there, and
-# each costs a connection.
+# About what an API server can take. Writes beyond this rate would only queue at the server, and
+# each would cost a connection.
 _WRITES_PER_SECOND = 2000
 _FORGET_AFTER = 60
 _CROWD, _QUEUEING_SECONDS = 8, 0.005
@@ -33,13 +33,13 @@ class WriteWindow:
 
     @property
     def per_job(self) -> int:
-        """The quickest recent reply tells the link's delay, with no time spent in a queue."""
+        """Enough writes to fill the link, whose round trip is the quickest recent reply's."""
         to_fill_link = math.ceil(self._quickest * _WRITES_PER_SECOND)
         return min(max(to_fill_link, LEAST_PER_JOB), MOST_PER_JOB, int(self._size))
 
     @property
     def server_is_busy(self) -> bool:
-        """Whether our writes are queueing at the server, so that each one saved helps the rest."""
+        """Whether our writes are queueing at the server, so that skipping one speeds up others."""
         return self._in_flight >= _CROWD and self._latest > self._quickest + _QUEUEING_SECONDS
 
     async def send(self, request: Request) -> Json:
@@ -51,7 +51,7 @@ class WriteWindow:
         try:
             reply = await send_request(self._backend, request)
         except ApiError as error:
-            # Those that were sent before the last cut say nothing about the new size.
+            # A 429 for a write that was sent before the last halving must not halve it again.
             if error.code == 429 and sent_at > self._halved_at:
                 self._size = max(1, min(self._size, self._in_flight) / 2)
                 self._halved_at = self._clock.monotonic()
@@ -72,7 +72,7 @@ class WriteWindow:
         try:
             await turn
         except asyncio.CancelledError:
-            if not turn.cancelled():  # It had just been given its turn.
+            if not turn.cancelled():  # This write was given its turn just before the cancellation.
                 self._pass_turn()
             raise
 

@@ -2,16 +2,28 @@
 
 from jobcore.runtime.client import Client
 from jobcore.runtime.events import EventRecorder
-from jobcore.runtime.history import NeverRests
 from jobcore.runtime.informer import Informer
 from jobcore.runtime.leader import LeaderElector, LeadershipLost
-from jobcore.runtime.limiters import ExponentialBackoff, MaxOf, RateLimiter, TokenBucket
 from jobcore.runtime.manager import Manager
-from jobcore.runtime.objects import conditions_with, find_condition, owned_by
-from jobcore.runtime.queue import QueueMetrics, QueueShutDown, WorkQueue
-from jobcore.runtime.reconciler import Reconciler
-from jobcore.runtime.runner import Finalizer
-from jobcore.runtime.triggers import Owned, Watched, generation_changed, ignore_status
+from jobcore.runtime.objects import find_condition, owned_by
+from jobcore.runtime.queue import (
+    ExponentialBackoff,
+    MaxOf,
+    QueueMetrics,
+    QueueShutDown,
+    RateLimiter,
+    TokenBucket,
+    WorkQueue,
+)
+from jobcore.runtime.reconciler import (
+    Finalizer,
+    NeverRests,
+    Owned,
+    Reconciler,
+    Watched,
+    generation_changed,
+    ignore_status,
+)
 
 __all__ = [
     "Client",
@@ -32,7 +44,6 @@ __all__ = [
     "TokenBucket",
     "Watched",
     "WorkQueue",
-    "conditions_with",
     "find_condition",
     "generation_changed",
     "ignore_status",

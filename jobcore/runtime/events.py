@@ -38,8 +38,8 @@ class _Series:
 
 
 @define
-class _Topic:
-    """What was said about one object for one reason."""
+class _ReasonHistory:
+    """The Events of one object with one reason, and their token bucket."""
 
     counted_at: float
     tokens: float = BURST
@@ -63,7 +63,7 @@ class EventRecorder(Service):
     def __init__(self, backend: Backend, component: str) -> None:
         self._backend = backend
         self._component = component
-        self._topics: OrderedDict[str, dict[str, _Topic]] = OrderedDict()
+        self._histories: OrderedDict[str, dict[str, _ReasonHistory]] = OrderedDict()
         self._backlog: asyncio.Queue[tuple[_Series, Json]] = asyncio.Queue(BACKLOG)
         self._last_stamp = 0
 
@@ -74,17 +74,17 @@ class EventRecorder(Service):
         if type not in ("Normal", "Warning"):
             raise ValueError(f"an event's type is Normal or Warning, not {type!r}")
         meta, now = obj["metadata"], self._backend.clock.now()
-        topic = self._topic(meta["uid"], reason, now)
-        said = message = message[:LONGEST_MESSAGE]
-        if said not in topic.series and len(topic.series) >= DISTINCT_MESSAGES:
-            said, message = _COMBINED, _COMBINED + message
-        if said not in topic.series:
+        history = self._history(meta["uid"], reason, now)
+        series_key = message = message[:LONGEST_MESSAGE]
+        if series_key not in history.series and len(history.series) >= DISTINCT_MESSAGES:
+            series_key, message = _COMBINED, _COMBINED + message
+        if series_key not in history.series:
             self._last_stamp = max(self._last_stamp + 1, int(now * 1e9))
             name = f"{meta['name'][:230].rstrip('.-')}.{self._last_stamp:x}"
-            topic.series[said] = _Series(name, now)
-        series = topic.series[said]
+            history.series[series_key] = _Series(name, now)
+        series = history.series[series_key]
         series.count += 1
-        if not topic.take_token(now) or self._backlog.full():
+        if not history.take_token(now) or self._backlog.full():
             return
         subject = {key: meta[key] for key in ("namespace", "name", "uid") if key in meta}
         event = {
@@ -105,16 +105,16 @@ class EventRecorder(Service):
 
     def forget(self, uid: str) -> None:
         """Free what is remembered of an object that has gone."""
-        self._topics.pop(uid, None)
+        self._histories.pop(uid, None)
 
-    def _topic(self, uid: str, reason: str, now: float) -> _Topic:
-        topics = self._topics.setdefault(uid, {})
-        self._topics.move_to_end(uid)
-        if len(self._topics) > OBJECTS_REMEMBERED:
-            self._topics.popitem(last=False)
-        if reason not in topics:
-            topics[reason] = _Topic(now)
-        return topics[reason]
+    def _history(self, uid: str, reason: str, now: float) -> _ReasonHistory:
+        by_reason = self._histories.setdefault(uid, {})
+        self._histories.move_to_end(uid)
+        if len(self._histories) > OBJECTS_REMEMBERED:
+            self._histories.popitem(last=False)
+        if reason not in by_reason:
+            by_reason[reason] = _ReasonHistory(now)
+        return by_reason[reason]
 
     @asynccontextmanager
     async def _running(self) -> AsyncIterator[None]:

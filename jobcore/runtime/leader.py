@@ -185,7 +185,7 @@ class LeaderElector(Service):
         except ApiError as error:
             if error.code != 404:
                 raise
-            # The record stays: the holder of a deleted lease still believes that it leads.
+            # Keep the record: the holder of a deleted lease still believes that it leads.
             self._version = None
 
     async def _write(self, record: Json) -> None:

@@ -1,8 +1,26 @@
-"""Owner references and conditions, as pure functions of an object's JSON."""
+"""Keys, owner references and conditions, as pure functions of an object's JSON."""
+
+from typing import NamedTuple
 
 import orjson
 
+from jobcore.model.resources import Resource
 from jobcore.model.wire import Json, format_time
+
+
+class ObjectKey(NamedTuple):
+    """The namespace is empty if the resource has none."""
+
+    resource: Resource
+    namespace: str
+    name: str
+
+    @classmethod
+    def of(cls, resource: Resource, obj: Json) -> "ObjectKey":
+        return cls(resource, obj["metadata"].get("namespace", ""), obj["metadata"]["name"])
+
+    def __str__(self) -> str:
+        return f"{self.resource.kind} {self.namespace}{'/' if self.namespace else ''}{self.name}"
 
 
 def copy_json(obj: Json) -> Json:
@@ -19,8 +37,8 @@ def controller_reference(obj: Json) -> Json | None:
 def owned_by(child: Json, owner: Json) -> Json:
     """A copy of the child that the owner controls, so that deleting the owner deletes it.
 
-    It gets the owner's namespace. ValueError if it names another, which would have the garbage
-    collector delete it at once, or if it has another controller.
+    The child gets the owner's namespace. Raises ValueError if the child has another controller,
+    or is in another namespace, where the garbage collector would delete it at once.
     """
     meta, owner_meta = dict(child.get("metadata") or {}), owner["metadata"]
     owner_name = f"{owner['kind']} {owner_meta['name']}"
@@ -57,8 +75,7 @@ def conditions_with(
 ) -> list[Json]:
     """The object's conditions, with this one set. A status of None is Unknown.
 
-    It gets the object's generation as `observedGeneration`. Its `lastTransitionTime` moves to
-    `now` only if its status changes, so setting it again changes nothing.
+    `lastTransitionTime` moves only when the status changes, so a repeat changes nothing.
     """
     if not isinstance(status, bool | None):  # The string "False" is true.
         raise TypeError(f"a condition's status is True, False or None, not {status!r}")

@@ -1,4 +1,4 @@
-"""The lifetime of a part that works in the background for the length of an `async with`."""
+"""Work that runs in the background for the length of an `async with`."""
 
 import asyncio
 from abc import ABC, abstractmethod
@@ -52,7 +52,8 @@ async def background(*work: Coroutine[Any, Any, Any]) -> AsyncIterator[list[asyn
             task.cancel()
         outcomes = await asyncio.gather(*tasks, return_exceptions=True)
     for outcome in outcomes:
-        # pytest's failures are no Exceptions. The loop has itself raised an interrupt or an exit.
+        # Any BaseException, because `pytest.fail` raises one. The event loop has already raised a
+        # task's KeyboardInterrupt or SystemExit.
         if isinstance(outcome, BaseException) and not isinstance(outcome, _STOPS):
             raise outcome
 
@@ -66,7 +67,7 @@ async def supervised(work: Coroutine[Any, Any, None]) -> AsyncIterator[asyncio.T
         if in_block and not task.cancelled() and task.exception():
             block.reschedule(0)
 
-    # A timeout that expires is asyncio's way to cancel a block and to know that one did.
+    # An expiring timeout cancels the block, and tells our cancellation from anyone else's.
     async with background(work) as (task,):
         try:
             async with asyncio.timeout(None) as block:

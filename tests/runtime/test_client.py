@@ -8,10 +8,10 @@ from jobcore import ApiError
 from jobcore.runtime import (
     Manager,
     Reconciler,
-    conditions_with,
     find_condition,
     owned_by,
 )
+from jobcore.runtime.objects import conditions_with
 from jobcore_fake import FakeCluster
 from jobcore_fake.api import SECRETS
 from jobcore_fake.faults import Chaos, Faults

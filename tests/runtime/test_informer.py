@@ -28,7 +28,7 @@ def informer(tap, changes):
         tap,
         MAPS,
         parse=lambda obj: obj["data"]["value"] or None,
-        index=lambda value: value[0],
+        indexes={"initial": lambda value: value[0]},
         on_change=lambda *change: changes.append(change),
     )
 
@@ -42,7 +42,8 @@ async def test_it_lists_in_pages_and_then_follows(api, tap, clock, informer):
         api.delete(MAPS, "default", "m1")
         await clock.settle()
     assert (informer.get("default", "m0"), informer.get("default", "m1")) == ("b", None)
-    assert (len(informer.indexed("a")), informer.indexed("b")) == (999, ["b"])
+    assert len(informer.by_index("initial", "a")) == 999
+    assert informer.by_index("initial", "b") == ["b"]
 
 
 async def test_a_value_that_parse_drops_or_chokes_on_is_absent(api, clock, informer, changes):

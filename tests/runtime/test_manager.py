@@ -74,8 +74,8 @@ async def test_one_list_and_watch_feeds_every_part(cluster):
 async def test_no_pod_is_kept_as_json_unless_a_reconciler_reads_pods(cluster):
     backend = cluster.backend
     async with Manager(backend, Reconciler(JOBS, look), Controller(backend)) as manager:
-        kept = [each._selection.resource for each in manager._term._reflectors if each._encoded]
-    assert kept == [JOBS]
+        informers = [each for loop in manager._group._loops for each in loop.informers]
+    assert [each._kind for each in informers if each._encoded] == ["Job"]
 
 
 async def test_a_crd_that_comes_later_is_picked_up_while_the_other_parts_work(caplog):
@@ -217,7 +217,7 @@ async def test_one_endpoint_has_the_metrics_of_every_part(cluster):
 
 
 def test_bad_parts_are_refused(tap, api):
-    with pytest.raises(TypeError, match=r"a part is a Reconciler\(...\)"):
+    with pytest.raises(TypeError, match=r"add a Reconciler\(...\)"):
         Manager(tap, Controller)
     with pytest.raises(ValueError, match="the same backend"):
         Manager(tap, Controller(Tap(api)))
@@ -239,7 +239,7 @@ async def test_a_part_that_is_cancelled_from_outside_is_a_death_too(cluster):
     async def cancelled(backend):
         raise asyncio.CancelledError
 
-    with pytest.raises(RuntimeError, match="a part was cancelled"):
+    with pytest.raises(RuntimeError, match="a runnable was cancelled"):
         async with Manager(cluster.backend, cancelled):
             await cluster.advance(1)
 

@@ -12,7 +12,7 @@ import pytest
 
 from jobcore import JOBS, NAMESPACES, PODS, ApiError, Controller, Resource
 from jobcore.runtime import Informer, Manager, Reconciler, find_condition
-from jobcore.runtime.cures import is_malformed, may_be_custom
+from jobcore.runtime.api_errors import is_malformed, may_be_custom
 from jobcore_fake.api import QUOTAS, SECRETS
 from jobcore_k8s import KubernetesBackend
 from tests.runtime.support import MAPS

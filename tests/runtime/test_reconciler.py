@@ -187,7 +187,7 @@ async def test_skipped_time_cancels_no_call_unless_a_timeout_is_given(cluster, t
 
 
 async def test_the_default_timeout_runs_in_real_time(cluster, monkeypatch):
-    monkeypatch.setattr("jobcore.runtime.runner.DEFAULT_TIMEOUT", 0)
+    monkeypatch.setattr("jobcore.runtime.reconciler.runner.DEFAULT_TIMEOUT", 0)
     widget(cluster.api)
     with pytest.raises(TimeoutError, match="cancelled after 0 s"):
         async with running(cluster.backend, sleeps(1)):

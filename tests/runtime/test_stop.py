@@ -9,7 +9,7 @@ import pytest
 
 from jobcore import EVENTS, LEASES, ApiError
 from jobcore.runtime import LeadershipLost, Manager, Reconciler, WorkQueue
-from jobcore.runtime.parts import ControlLoop, Part
+from jobcore.runtime.manager import ControlLoop, Runnable
 from jobcore_fake.faults import Chaos
 from tests.runtime.support import MAPS, WIDGETS, widget
 from tests.support.tap import Tap, failing
@@ -32,20 +32,25 @@ class Sleeper(dict):
         self[name] = "finished", client.clock.monotonic()
 
 
-class Tidy(Part):
-    """A part whose service does `last_work(shared)` when it is left normally."""
+class Tidy(Runnable):
+    """A runnable whose service does `last_work(context)` when it is left normally."""
 
     def __init__(self, last_work):
         self._last_work = last_work
 
-    def _build_loop(self, shared):
+    def _check_joins(self, backend, others):
+        pass
+
+    def _build_loop(self, context):
         @asynccontextmanager
         async def service():
             yield
-            await self._last_work(shared)
+            await self._last_work(context)
 
-        queue = WorkQueue(clock=shared.backend.clock)
-        return ControlLoop(queue, None, 1, [shared.informer(MAPS)], service(), grace=1)
+        queue = WorkQueue(clock=context.backend.clock)
+        return ControlLoop(
+            queue, None, 1, [context.informers.informer_for(MAPS)], service(), grace=1
+        )
 
 
 async def for_one_second(manager, clock):
@@ -86,7 +91,7 @@ async def test_running_calls_get_ten_seconds_and_no_other_starts(cluster, how):
 async def test_leaving_takes_no_real_time_when_nobody_moves_the_clock(
     cluster, monkeypatch, in_a_process
 ):
-    monkeypatch.setattr("jobcore.runtime.reconciler.GRACE_SECONDS", 1e6)
+    monkeypatch.setattr("jobcore.runtime.reconciler.reconciler.GRACE_SECONDS", 1e6)
     monkeypatch.setattr("jobcore.runtime.events.FLUSH_SECONDS", 1e6)
     calls, tap, leave, left = Sleeper(), Tap(cluster.api), asyncio.Event(), asyncio.Event()
     tap.before = failing("create", EVENTS, ApiError(500, "InternalError", "down"))
@@ -112,13 +117,13 @@ async def test_leaving_takes_no_real_time_when_nobody_moves_the_clock(
 async def test_services_are_left_side_by_side_with_the_lease_and_the_watches(cluster):
     seen = []
 
-    async def last_work(shared):
-        await shared.backend.clock.sleep(30)  # Longer than a lease lasts unrenewed.
+    async def last_work(context):
+        await context.backend.clock.sleep(30)  # Longer than a lease lasts unrenewed.
         name = f"m{len(seen)}"
         seen.append(None)
-        await shared.backend.create(MAPS, "default", {"metadata": {"name": name}})
-        await shared.backend.clock.sleep(1)
-        seen.append(shared.informer(MAPS).get("default", name)["metadata"]["name"])
+        await context.backend.create(MAPS, "default", {"metadata": {"name": name}})
+        await context.backend.clock.sleep(1)
+        seen.append(context.informers.informer_for(MAPS).get("default", name)["metadata"]["name"])
 
     manager = Manager(cluster.backend, Tidy(last_work), Tidy(last_work), lease=LEASE)
     await cluster.run_until(for_one_second(manager, cluster.clock))
@@ -127,7 +132,7 @@ async def test_services_are_left_side_by_side_with_the_lease_and_the_watches(clu
 
 @pytest.mark.parametrize("by_signal", [False, True])
 async def test_an_error_on_the_way_out_is_raised(cluster, by_signal):
-    async def last_work(shared):
+    async def last_work(context):
         raise OSError("the disk is full")
 
     manager = Manager(cluster.backend, Tidy(last_work), lease=LEASE)

@@ -1,4 +1,4 @@
-"""The conversation with the server that keeps caches current: list, watch, and recover."""
+"""Keeping caches current: list, watch, and list again when the watch cannot go on."""
 
 import asyncio
 import logging
@@ -9,22 +9,22 @@ from typing import Any, NamedTuple, NoReturn
 
 from jobcore.backend import ApiError, Backend, BackendError, TransportError
 from jobcore.model.resources import Resource
-from jobcore.runtime.cache import Cache
-from jobcore.runtime.cures import explain_list_error
-from jobcore.runtime.limiters import ExponentialBackoff
+from jobcore.runtime.api_errors import explain_list_error
+from jobcore.runtime.informer.cache import Cache
 from jobcore.runtime.listing import PAGE_SIZE, consistent_pages
+from jobcore.runtime.queue import ExponentialBackoff
 
 logger = logging.getLogger(__name__)
 
-# A connection that dies in silence is noticed only when it should have ended, so keep them short.
+# Watches are short, because a dead connection is noticed only when its watch should have ended.
 WATCH_SECONDS = (90, 180)
 WATCH_OVERRUN_SECONDS = 15
 HEALTHY_WATCH_SECONDS = 1
 _MISCONFIGURED = (400, 401, 403, 404)
 
 
-class Selection(NamedTuple):
-    """What one watch covers. A namespace of None means all."""
+class ListWatch(NamedTuple):
+    """What to list and watch. A namespace of None means all."""
 
     resource: Resource
     namespace: str | None
@@ -39,42 +39,42 @@ class Selection(NamedTuple):
 class _Next(Enum):
     """What follows a watch that has ended."""
 
-    WATCH = auto()  # It ran its course, or the server is only busy.
-    CHECK = auto()  # It was cut short, so the server may have been restored from a backup.
+    WATCH = auto()  # The watch timed out as planned, or the server is only busy.
+    CHECK = auto()  # The watch ended early: check that the server was not restored from a backup.
     LIST = auto()
 
 
 class Reflector:
     """One list and watch, which feeds every cache that was in `caches` when it listed."""
 
-    def __init__(self, backend: Backend, selection: Selection) -> None:
-        self.selection = selection
+    def __init__(self, backend: Backend, list_watch: ListWatch) -> None:
+        self.list_watch = list_watch
         self.caches: list[Cache[Any]] = []
-        self.filled = asyncio.Event()
+        self.synced = asyncio.Event()
         self._backend = backend
         self._clock = backend.clock
-        self._resource, self._namespace = selection.resource, selection.namespace
-        self._position = 0
+        self._resource, self._namespace = list_watch.resource, list_watch.namespace
+        self._last_version = 0
         # Seeded by the time, so that replicas differ and a run in virtual time repeats.
         self._random = Random(f"{self._clock.now()} {self._resource} {self._namespace}")
         self._backoff = ExponentialBackoff(0.5, 15, self._random)
 
-    async def fill(self) -> None:
+    async def list_until_synced(self) -> None:
         """List until it works. The first list gives up on an error that waiting will not cure."""
         while True:
             try:
                 await self._list()
             except BackendError as error:
                 refused = isinstance(error, ApiError) and error.code in _MISCONFIGURED
-                if refused and not self.filled.is_set():
+                if refused and not self.synced.is_set():
                     raise self._explained(error) from None
                 logger.warning("Cannot list %s: %s", self._resource, self._explained(error))
-                await self.pause(error.retry_after)
+                await self.back_off(error.retry_after)
             else:
-                self.filled.set()
+                self.synced.set()
                 return
 
-    async def follow(self) -> NoReturn:
+    async def watch_forever(self) -> NoReturn:
         while True:
             opened = self._clock.monotonic()
             step, retry_after = await self._watch_until_it_ends()
@@ -82,11 +82,11 @@ class Reflector:
             if healthy:
                 self._backoff.forget(None)
             if retry_after or not healthy:
-                await self.pause(retry_after)
+                await self.back_off(retry_after)
             if step is _Next.LIST or (step is _Next.CHECK and await self._may_be_restored()):
-                await self.fill()
+                await self.list_until_synced()
 
-    async def pause(self, at_least: float = 0) -> None:
+    async def back_off(self, at_least: float = 0) -> None:
         """Wait before another try, longer each time."""
         await self._clock.sleep(max(at_least, self._backoff.delay(None)))
 
@@ -102,13 +102,13 @@ class Reflector:
     async def _list_in_pages_of(self, limit: int | None) -> None:
         listings = [(cache, cache.begin_list()) for cache in self.caches]
         async for page in consistent_pages(
-            self._backend, self._resource, self._namespace, limit, **self.selection.selectors
+            self._backend, self._resource, self._namespace, limit, **self.list_watch.selectors
         ):
             for cache, listing in listings:
                 cache.add_page(listing, page["items"])
-        self._position = int(page["metadata"]["resourceVersion"])
+        self._last_version = int(page["metadata"]["resourceVersion"])
         for cache, listing in listings:
-            cache.finish_list(listing, self._position)
+            cache.finish_list(listing, self._last_version)
 
     async def _watch_until_it_ends(self) -> tuple[_Next, float]:
         """What to do next, and the seconds that the server asked us to wait first."""
@@ -116,7 +116,7 @@ class Reflector:
             return await self._watch(), 0
         except TransportError as error:
             logger.info("The watch of %s broke: %s", self._resource, error)
-            # With no connection at all the server was down, as it is during a restore.
+            # If we could not even connect, the server was down, perhaps for a restore.
             return _Next.CHECK if error.may_have_applied else _Next.LIST, 0
         except BackendError as error:
             logger.warning("The watch of %s failed: %s", self._resource, self._explained(error))
@@ -130,16 +130,16 @@ class Reflector:
         events = self._backend.watch(
             self._resource,
             self._namespace,
-            resource_version=str(self._position),
+            resource_version=str(self._last_version),
             timeout=seconds,
-            **self.selection.selectors,
+            **self.list_watch.selectors,
         )
         deadline = self._clock.timeout(seconds + WATCH_OVERRUN_SECONDS, background=True)
         silent = True
         try:
             async with deadline, aclosing(events):
                 async for kind, obj in events:
-                    self._position, silent = int(obj["metadata"]["resourceVersion"]), False
+                    self._last_version, silent = int(obj["metadata"]["resourceVersion"]), False
                     for cache in self.caches:
                         cache.apply(kind, obj)
         except TimeoutError:
@@ -148,31 +148,31 @@ class Reflector:
         return _Next.CHECK if silent or cut_short else _Next.WATCH
 
     async def _may_be_restored(self) -> bool:
-        """Ask for the server's version. A watch from a later one would just stay silent."""
+        """Whether the server's version is behind ours. A watch would not say: it stays silent."""
         while True:
             try:
                 page = await self._backend.list(
                     self._resource,
                     self._namespace,
-                    field_selector=self.selection.field_selector,
+                    field_selector=self.list_watch.field_selector,
                     limit=1,
                 )
                 break
             except BackendError as error:
                 if not _is_throttled(error):
-                    # By the time it is back, its version may have passed ours again.
+                    # By the time a restored server answers, its version may have passed ours.
                     return True
-                await self.pause(error.retry_after)
+                await self.back_off(error.retry_after)
         version = int(page["metadata"]["resourceVersion"])
-        if version < self._position:
+        if version < self._last_version:
             logger.warning(
                 "The server's resourceVersion went back from %d to %d, as after an etcd restore. "
                 "Listing %s again",
-                self._position,
+                self._last_version,
                 version,
                 self._resource,
             )
-        return version < self._position
+        return version < self._last_version
 
     def _explained(self, error: BackendError) -> BackendError:
         if isinstance(error, ApiError):

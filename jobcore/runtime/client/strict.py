@@ -1,4 +1,4 @@
-"""Telling which fields of a write the server would drop, and whether the caller wrote them."""
+"""Strict writes: telling which fields the server would drop, and whether the caller wrote them."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ _MESSAGE = re.compile(r"status\.conditions\[\d+]\.message")
 def unknown_but_harmless(error: ApiError, sent: Json, read: Json) -> list[str]:
     """The unknown fields for which a strict write was refused, if the caller wrote none of them.
 
-    A field that is sent back as it was read has left the CRD since the object was cached.
+    An unknown field that is sent back unchanged was removed from the CRD after we read the object.
     """
     unknown = _UNKNOWN_FIELD.findall(error.message.partition("strict decoding error: ")[2])
     if not unknown:
@@ -31,7 +31,7 @@ def unknown_but_harmless(error: ApiError, sent: Json, read: Json) -> list[str]:
 
 
 def require_status_stored(patch: Json, read: Json, reply: Json) -> None:
-    """With a status subresource, other writes lose their status without even a warning."""
+    """Where a status subresource exists, the server silently ignores `status` in other writes."""
     if "status" not in patch:
         return
     new, old, stored = (dict(_fields(obj.get("status"), "status")) for obj in (patch, read, reply))

@@ -1,28 +1,28 @@
 """A controller, declared: one function, and the resources whose changes call it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from jobcore.backend import Backend
 from jobcore.model.resources import Resource
 from jobcore.model.wire import Json
-from jobcore.runtime.client import Reach
+from jobcore.runtime.client import ClientConfig
 from jobcore.runtime.events import EventRecorder
 from jobcore.runtime.informer import Indexer
-from jobcore.runtime.parts import ControlLoop, Part, Shared
-from jobcore.runtime.runner import Finalizer, Reconcile, Runner
-from jobcore.runtime.triggers import Owned, Predicate, Watched
-from jobcore.runtime.wakers import Wakers
+from jobcore.runtime.manager import ControlLoop, ManagerContext, Runnable
+from jobcore.runtime.reconciler.handlers import EventHandlers, Owned, Predicate, Watched
+from jobcore.runtime.reconciler.runner import Finalizer, Reconcile, Runner
 
 GRACE_SECONDS = 10  # Kubernetes kills a pod 30 s after SIGTERM, unless told otherwise.
 
 
-class Reconciler(Part):
+class Reconciler(Runnable):
     """Calls `await reconcile(obj, client)` for each object of a resource. A Manager runs it.
 
-    It is called at the start, and whenever the object changes, or a child of a resource in `owns`
-    does, or something in `watches` that concerns it. Changes are merged, so look at what is and
-    not at what happened. It is never called twice at once for one object, nor for one that is
-    being deleted: give a `finalizer` for that.
+    The function is called for each object at the start, and after each change to the object, to
+    one of its children in `owns`, or to a related object in `watches`. Several changes may cause
+    one call, so compare the state with the spec. There is one call at a time for each object, and
+    none for an object that is being deleted: give a `finalizer` for that.
 
     The function returns None when it is done, or the seconds (or timedelta) after which to call
     it again. If it raises, it is called again after a delay that doubles. The exception is logged
@@ -99,26 +99,32 @@ class Reconciler(Part):
                     "not: put that in watches, and clean it up with a Finalizer"
                 )
 
-    def _build_loop(self, shared: Shared) -> ControlLoop[Any]:
-        informers = {resource: shared.informer(resource) for resource in self._cached}
-        events = EventRecorder(shared.backend, self.name)
+    def _check_joins(self, backend: Backend, others: Sequence[object]) -> None:
+        if any(isinstance(each, Reconciler) and each.name == self.name for each in others):
+            raise ValueError(f"two Reconcilers are named {self.name}: give one another name=")
+
+    def _build_loop(self, context: ManagerContext) -> ControlLoop[Any]:
+        informers = {
+            resource: context.informers.informer_for(resource) for resource in self._cached
+        }
+        events = EventRecorder(context.backend, self.name)
         runner = Runner(
-            Reach(self.name, shared.backend, events, informers, self.owns, self._indexes),
+            ClientConfig(self.name, context.backend, events, informers, self.owns, self._indexes),
             self._reconcile,
             self._finalizer,
             self._expected_errors,
             self._timeout,
-            shared.queue_metrics(self.name) if shared.queue_metrics else None,
+            context.queue_metrics(self.name) if context.queue_metrics else None,
         )
         for resource, indexes in self._indexes.items():
             for name, indexer in indexes.items():
                 informers[resource].add_index(f"{self.name} index {name}", indexer)
-        wakers = Wakers(self.resource, runner)
-        wakers.on_own_changes(self._when, self._finalizer.name if self._finalizer else None)
+        handlers = EventHandlers(self.name, self.resource, informers, runner.enqueue)
+        handlers.enqueue_for_object(self._when, self._finalizer.name if self._finalizer else None)
         for child in self._owns:
-            wakers.on_owned(child)
+            handlers.enqueue_for_owner(child)
         for watched in self._watches:
-            wakers.on_watched(watched)
+            handlers.enqueue_for_watched(watched)
         return ControlLoop(
             runner.queue,
             runner.run,

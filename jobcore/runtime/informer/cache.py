@@ -1,10 +1,10 @@
-"""The objects of one watch, kept from ever going back in time.
+"""An informer's store and its indexes. A cached object never goes back to an older version.
 
-Two sources feed it: the watch, which is ordered but may lag, and the replies to the owner's own
-requests, which may be ahead of it. resourceVersions are compared as integers to merge them.
+Two sources feed a cache. The watch is ordered, but may lag. The replies to this process's own
+requests may be ahead of the watch. To merge the two, resourceVersions are compared as integers.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Generic, NamedTuple, TypeVar
 
 from jobcore.model.wire import Json
@@ -20,7 +20,7 @@ class _Cached(NamedTuple, Generic[T]):
 
 
 class Listing(NamedTuple, Generic[T]):
-    """A list that is still arriving, and what replies had told the cache before it was asked."""
+    """A list whose pages are still arriving, with the replies that were known when it began."""
 
     entries: dict[Key, _Cached[T]]
     ahead_before: dict[Key, int]
@@ -35,8 +35,8 @@ def _identify(obj: Json) -> tuple[Key, int, str]:
 def _is_unchanged(old: _Cached[T] | None, new: _Cached[T] | None) -> bool:
     if not (old and new and (old.version, old.uid) == (new.version, new.uid)):
         return False
-    # A server that was restored from a backup uses versions a second time, so the values are
-    # compared too, if their class can compare them.
+    # A server that was restored from a backup reuses versions. Compare the values too, where
+    # their class defines equality.
     comparable = type(new.value).__eq__ is not object.__eq__
     return not comparable or old.value == new.value
 
@@ -45,11 +45,11 @@ class Cache(Generic[T]):
     def __init__(
         self, parse: Callable[[Json], T | None], changed: Callable[[Key, T | None, T | None], None]
     ) -> None:
-        self._position = 0  # The version up to which the watch has delivered everything.
+        self._watch_version = 0  # The watch has delivered every change up to this version.
         self._parse = parse
         self._changed = changed
         self._entries: dict[Key, _Cached[T]] = {}
-        # What replies have shown and the watch has yet to: newer versions, and deleted UIDs.
+        # News from replies that the watch has not delivered yet: newer versions, and deletions.
         self._ahead: dict[Key, int] = {}
         self._gone: dict[str, int] = {}
 
@@ -67,10 +67,10 @@ class Cache(Generic[T]):
     def apply(self, kind: str, obj: Json) -> None:
         """Take in a watch event."""
         if kind == "BOOKMARK":
-            self._position = int(obj["metadata"]["resourceVersion"])
+            self._watch_version = int(obj["metadata"]["resourceVersion"])
             return
         key, version, uid = _identify(obj)
-        self._position = version
+        self._watch_version = version
         known = self._ahead.get(key, 0)
         if known and version >= known:
             del self._ahead[key]
@@ -82,16 +82,16 @@ class Cache(Generic[T]):
             self._store(key, self._read(obj, version, uid))
 
     def observe(self, obj: Json, current_at: int = 0) -> None:
-        """Take in a reply. A list's reply also tells the version at which it was still current."""
+        """Take in a reply. For an item of a list, `current_at` is the list's own version."""
         key, version, uid = _identify(obj)
         known = self._ahead.get(key, 0)
         if uid in self._gone or version < known:
             return
-        if version > max(self._position, known):
+        if version > max(self._watch_version, known):
             self._ahead[key] = version
-        elif key in self._entries or current_at < self._position:
+        elif key in self._entries or current_at < self._watch_version:
             return
-        # Otherwise `parse` declined it when it first came, and may want it now.
+        # An old version gets here only if `parse` dropped it before. `parse` may keep it now.
         self._store(key, self._read(obj, version, uid))
 
     def discard(self, key: Key, uid: str) -> None:
@@ -102,7 +102,7 @@ class Cache(Generic[T]):
             self._store(key, None)
 
     def begin_list(self) -> Listing[T]:
-        """Call it before asking for the first page. Nothing changes until `finish_list`."""
+        """Call this before asking for the first page. Nothing changes until `finish_list`."""
         return Listing({}, dict(self._ahead), dict(self._gone))
 
     def add_page(self, listing: Listing[T], items: list[Json]) -> None:
@@ -111,9 +111,9 @@ class Cache(Generic[T]):
             if entry := self._read(obj, version, uid):
                 listing.entries[key] = entry
 
-    def finish_list(self, listing: Listing[T], position: int) -> None:
-        """Replace the contents with a whole list, which was current at `position`."""
-        self._position = position
+    def finish_list(self, listing: Listing[T], list_version: int) -> None:
+        """Replace the contents with a whole list."""
+        self._watch_version = list_version
         self._forget_replies_older_than(listing)
         listed = listing.entries
         for key in [*(key for key in self._entries if key not in listed), *listed]:
@@ -124,17 +124,18 @@ class Cache(Generic[T]):
                 self._store(key, entry)
 
     def _forget_replies_older_than(self, listing: Listing[T]) -> None:
-        # A reply from before the list is older whatever its version says: a restore undid it.
+        # A reply that came before the list began cannot be newer than the list. If its version is
+        # higher, etcd has been restored from a backup, and the write is gone.
         self._ahead = {
             key: version
             for key, version in self._ahead.items()
-            if version > self._position and listing.ahead_before.get(key) != version
+            if version > self._watch_version and listing.ahead_before.get(key) != version
         }
         listed = {entry.uid: entry.version for entry in listing.entries.values()}
         self._gone = {
             uid: version
             for uid, version in self._gone.items()
-            if (version > self._position or listed.get(uid) == version)
+            if (version > self._watch_version or listed.get(uid) == version)
             and uid not in listing.gone_before
         }
 
@@ -151,3 +152,24 @@ class Cache(Generic[T]):
         else:
             return
         self._changed(key, old.value if old else None, entry.value if entry else None)
+
+
+class Index(Generic[T]):
+    """Cached values by index key. As in client-go, a value's old keys are computed anew."""
+
+    def __init__(self) -> None:
+        self._values: dict[Hashable, dict[Key, T]] = {}
+
+    def find(self, index_key: Hashable) -> Iterable[T]:
+        values = self._values.get(index_key)
+        return values.values() if values else ()
+
+    def update(self, key: Key, value: T, old_keys: set[Hashable], new_keys: set[Hashable]) -> None:
+        """Under an index key that it already has, the value keeps its place in the order."""
+        for index_key in new_keys:
+            self._values.setdefault(index_key, {})[key] = value
+        for index_key in old_keys - new_keys:
+            if values := self._values.get(index_key):
+                values.pop(key, None)
+                if not values:
+                    del self._values[index_key]

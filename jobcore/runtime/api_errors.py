@@ -1,10 +1,10 @@
-"""What to do about a request that the server refuses because of how things are set up."""
+"""Reading the API server's refusals, and adding a hint where a right or a CRD is missing."""
 
 import re
 
 from jobcore.backend import ApiError
 from jobcore.model.resources import Resource
-from jobcore.runtime.triggers import ObjectKey
+from jobcore.runtime.objects import ObjectKey
 
 # Other groups under k8s.io, such as gateway.networking.k8s.io, come from CRDs.
 _BUILT_IN_GROUP = re.compile(
@@ -22,7 +22,7 @@ _QUOTED_OBJECT = re.compile(r'^ "" is invalid: patch: Invalid value: "(?:[^"\\]|
 
 
 def may_be_custom(resource: Resource) -> bool:
-    """Whether a CRD could serve it."""
+    """Whether a CRD could serve the resource."""
     return not _BUILT_IN_GROUP.fullmatch(resource.group)
 
 
@@ -31,18 +31,18 @@ def is_malformed(error: Exception) -> bool:
     return isinstance(error, ApiError) and bool(_UNDECODABLE.search(error.message))
 
 
-def with_cure(error: ApiError, cure: str) -> ApiError:
-    return ApiError(error.code, error.reason, f"{error.message}: {cure}", error.details)
+def with_hint(error: ApiError, hint: str) -> ApiError:
+    return ApiError(error.code, error.reason, f"{error.message}: {hint}", error.details)
 
 
 def explain_list_error(error: ApiError, resource: Resource, namespace: str | None) -> ApiError:
-    """The error of a list or watch, with its cure if there is one."""
+    """The error of a list or watch, with a hint where we have one."""
     if error.code == 403 and _UNAUTHORIZED.search(error.message):
         role = f"a Role in {namespace}" if namespace else "a ClusterRole"
-        return with_cure(error, f"grant list and watch on {resource} with {role}")
+        return with_hint(error, f"grant list and watch on {resource} with {role}")
     if error.code == 404:
         install = "install its CRD, or " if may_be_custom(resource) else ""
-        return with_cure(
+        return with_hint(
             error,
             f"the cluster does not serve {resource.plural} in {resource.api_version}; {install}"
             "compare the group, version and plural with `kubectl api-resources`",
@@ -51,9 +51,9 @@ def explain_list_error(error: ApiError, resource: Resource, namespace: str | Non
 
 
 def explain_write_error(error: ApiError, target: ObjectKey, owner: Resource | None) -> ApiError:
-    """The error of a write, with its cure if there is one. `owner` is that of the target."""
+    """The error of a write, with a hint where we have one. `owner` is the target's owner."""
     if error.code == 403 and (right := _missing_right(error.message, target.resource, owner)):
-        return with_cure(error, f"grant {right}")
+        return with_hint(error, f"grant {right}")
     if quote := _QUOTED_OBJECT.match(error.message):
         # The server quotes the whole patched object, a Secret's data too, ahead of the cause.
         message = f"{target} is invalid: patch: {error.message[quote.end() :]}"

@@ -9,7 +9,7 @@ from typing import Generic, Protocol, TypeVar
 
 from jobcore.backend import ApiError, BackendError
 from jobcore.clock import Clock, SystemClock, Timer
-from jobcore.runtime.limiters import ExponentialBackoff, MaxOf, RateLimiter, TokenBucket
+from jobcore.runtime.queue.rate_limiters import ExponentialBackoff, MaxOf, RateLimiter, TokenBucket
 from jobcore.runtime.service import is_cancellation
 
 K = TypeVar("K", bound=Hashable)
@@ -56,7 +56,7 @@ class WorkQueue(Generic[K]):
         return len(self._ready)
 
     def add(self, key: K) -> None:
-        """Run the key as soon as can be. Its failure count and its timer stay as they are."""
+        """Queue the key now. Its failure count and its timer stay as they are."""
         if key in self._dirty or self._shut_down:
             return
         self._dirty.add(key)
@@ -113,7 +113,7 @@ class WorkQueue(Generic[K]):
                 if getter in self._getters:
                     self._getters.remove(getter)
                 elif self._ready:
-                    self._wake_a_getter()  # It was woken for a key, which another must now take.
+                    self._wake_a_getter()  # Pass on the wake-up that this getter had been given.
                 raise
         key = self._ready.popleft()
         self._dirty.remove(key)

@@ -1,4 +1,4 @@
-"""One run of a reconciler on one object: catch up, call its function, and plan the next run."""
+"""One run of a reconciler on one object: refresh the cache, call the function, and requeue."""
 
 import asyncio
 import inspect
@@ -14,28 +14,29 @@ from attrs import frozen
 
 from jobcore.backend import ApiError, BackendError
 from jobcore.model.wire import Json
-from jobcore.runtime.client import Client, Reach
-from jobcore.runtime.cures import is_malformed
+from jobcore.runtime.api_errors import is_malformed
+from jobcore.runtime.client import HOT_LOOP_RUNS, Client, ClientConfig, ReconcileState
 from jobcore.runtime.errors import log_error
-from jobcore.runtime.history import RESTLESS_RUNS, NeverRests, RunHistory
-from jobcore.runtime.limiters import ExponentialBackoff
-from jobcore.runtime.loop_share import LoopShare
-from jobcore.runtime.objects import copy_json
-from jobcore.runtime.queue import QueueMetrics, WorkQueue, log_retry
+from jobcore.runtime.objects import ObjectKey, copy_json
+from jobcore.runtime.queue import ExponentialBackoff, QueueMetrics, WorkQueue, log_retry
+from jobcore.runtime.reconciler.loop_share import LoopShare
 from jobcore.runtime.service import is_cancellation
-from jobcore.runtime.triggers import ObjectKey
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 RETRY_BASE, RETRY_MAX = 0.05, 300
-RESTLESS_PAUSE = 1
+HOT_LOOP_PAUSE = 1
 DEFAULT_TIMEOUT = 3600
 ROUTINE_REFUSALS = 3  # A few 404s and 409s in a row only mean that the cache was behind.
 PASSING_FAILURES = 10  # About a minute of 429s, 5xx or silence may only be a busy server.
 HOPELESS_FAILURES = 50  # A request that has failed for hours is logged as a bug would be.
 
 Reconcile: TypeAlias = Callable[[Json, Client], Awaitable[float | timedelta | None]]
+
+
+class NeverRests(Exception):
+    """A reconciler keeps waking itself. This is logged, and on the fake it fails the test."""
 
 
 @frozen
@@ -59,26 +60,26 @@ class Finalizer:
 class Runner:
     def __init__(
         self,
-        reach: Reach,
+        config: ClientConfig,
         reconcile: Reconcile,
         finalizer: Finalizer | None,
         expected_errors: tuple[type[Exception], ...],
         timeout: float | None,
         metrics: QueueMetrics | None,
     ) -> None:
-        self.reach = reach
+        self._config = config
         self._reconcile, self._finalizer = reconcile, finalizer
         self._expected_errors, self._timeout = expected_errors, timeout
-        self._clock = clock = reach.backend.clock
+        self._clock = clock = config.backend.clock
         self._loop_share = LoopShare(clock)
-        self._histories: dict[ObjectKey, RunHistory] = {}
-        # No limit over all keys, so that the objects that fail cannot delay the others' retries.
+        self._states: dict[ObjectKey, ReconcileState] = {}
+        # No token bucket: objects that keep failing would delay the retries of all the others.
         backoff = ExponentialBackoff(RETRY_BASE, RETRY_MAX, Random(clock.now()))
         self.queue: WorkQueue[ObjectKey] = WorkQueue(backoff, clock=clock, metrics=metrics)
 
-    def wake(self, key: ObjectKey, changed: Json) -> None:
-        if history := self._histories.get(key):
-            history.woken_by.add(changed["metadata"]["resourceVersion"])
+    def enqueue(self, key: ObjectKey, changed: Json) -> None:
+        if state := self._states.get(key):
+            state.woken_by.add(changed["metadata"]["resourceVersion"])
         self.queue.add(key)
 
     async def run(self, key: ObjectKey) -> None:
@@ -86,65 +87,65 @@ class Runner:
 
     async def _run(self, key: ObjectKey) -> None:
         self.queue.cancel_timer(key)  # Each run says anew when to come back.
-        history = self._histories.setdefault(key, RunHistory())
-        history.start_run()
-        if history.is_restless:
-            await self._slow_down(key, history)
+        state = self._states.setdefault(key, ReconcileState())
+        state.start_run()
+        if state.self_caused_runs >= HOT_LOOP_RUNS:
+            await self._slow_down(key, state)
         try:
-            await self._catch_up(history)
+            await self._refresh_stale(state)
             obj = self._cached(key)
-            delay = await self._call(key, obj, history) if obj else None
+            delay = await self._call(key, obj, state) if obj else None
         except Exception as error:
             self._record_failure(key, error)
             raise
         if delay is not None and delay < math.inf:
-            history.asked_to_repeat = delay <= 0
+            state.requeued_at_once = delay <= 0
             self.queue.add_after(key, delay)
-        if obj is None or history.is_empty:
-            del self._histories[key]
+        if obj is None or state.is_empty:
+            del self._states[key]
 
-    async def _slow_down(self, key: ObjectKey, history: RunHistory) -> None:
-        if history.self_caused_runs == RESTLESS_RUNS:
-            error = self._never_rests(key, history)
+    async def _slow_down(self, key: ObjectKey, state: ReconcileState) -> None:
+        if state.self_caused_runs == HOT_LOOP_RUNS:
+            error = self._never_rests(key, state)
             if isinstance(error, self._expected_errors):
                 logger.warning("%s. It now runs once a second", error)
             else:
                 log_error(self._clock, error, "%s. It now runs once a second", error)
-        await self._clock.sleep(RESTLESS_PAUSE)
+        await self._clock.sleep(HOT_LOOP_PAUSE)
 
-    def _never_rests(self, key: ObjectKey, history: RunHistory) -> NeverRests:
+    def _never_rests(self, key: ObjectKey, state: ReconcileState) -> NeverRests:
         is_deleted = (self._cached(key) or {}).get("metadata", {}).get("deletionTimestamp")
         function = self._finalizer.clean_up if self._finalizer and is_deleted else self._reconcile
         cause = "keeps returning 0"
-        if history.last_write:
+        if state.last_write:
             cause = (
-                f"has woken itself {RESTLESS_RUNS} times in a row, last by a write to "
-                f"{history.last_write}. Write only what has changed, or give the Reconciler "
+                f"has woken itself {HOT_LOOP_RUNS} times in a row, last by a write to "
+                f"{state.last_write}. Write only what has changed, or give the Reconciler "
                 "when=ignore_status"
             )
         return NeverRests(f"{key} never rests: {_describe(function)} {cause}")
 
-    async def _catch_up(self, history: RunHistory) -> None:
-        """Read what became of the writes that failed."""
-        for key in list(history.stale):
-            informer = self.reach.informers.get(key.resource)
+    async def _refresh_stale(self, state: ReconcileState) -> None:
+        """Read from the server each object to which a write failed."""
+        for key in list(state.stale):
+            informer = self._config.informers.get(key.resource)
             if informer and informer.covers(key.namespace):
                 await informer.refresh(key.namespace or None, key.name)
-            del history.stale[key]
-        for key in list(history.unanswered):
+            del state.stale[key]
+        for key in list(state.unanswered):
             if self._cached(key):
-                del history.unanswered[key]
+                del state.unanswered[key]
 
     def _cached(self, key: ObjectKey) -> Json | None:
-        return self.reach.informers[key.resource].get(key.namespace, key.name)
+        return self._config.informers[key.resource].get(key.namespace, key.name)
 
-    async def _call(self, key: ObjectKey, obj: Json, history: RunHistory) -> float | None:
-        if obj["kind"] != key.resource.kind:  # No child's change would ever wake it.
+    async def _call(self, key: ObjectKey, obj: Json, state: ReconcileState) -> float | None:
+        if obj["kind"] != key.resource.kind:  # Children would never be matched to this owner.
             raise ValueError(
                 f"the kind of {key.resource} is {obj['kind']}, not {key.resource.kind}: "
                 "correct the Resource"
             )
-        client, finalizer = Client(self.reach, key, obj, history), self._finalizer
+        client, finalizer = Client(self._config, key, obj, state), self._finalizer
         names = obj["metadata"].get("finalizers") or []
         if not obj["metadata"].get("deletionTimestamp"):
             if finalizer and finalizer.name not in names:
@@ -154,12 +155,12 @@ class Runner:
             return None
         delay = await self._invoke(finalizer.clean_up, client)
         if delay is None:
-            names = client._subject["metadata"].get("finalizers") or []
+            names = client._object["metadata"].get("finalizers") or []
             await _set_finalizers(client, key, [name for name in names if name != finalizer.name])
         return delay
 
     async def _invoke(self, function: Reconcile, client: Client) -> float | None:
-        call = function(copy_json(client._subject), client)
+        call = function(copy_json(client._object), client)
         if not inspect.isawaitable(call):
             raise TypeError(f"{_describe(function)} must be an async function")
         result = await self._within_timeout(function, call)
@@ -175,7 +176,7 @@ class Runner:
 
     async def _within_timeout(self, function: Reconcile, call: Awaitable[T]) -> T:
         cancelled = False
-        # A test may skip days while a call waits on something real, such as a thread.
+        # The default is in real time: a virtual clock may skip days while a call awaits a thread.
         limit = (
             asyncio.timeout(DEFAULT_TIMEOUT)
             if self._timeout is None
@@ -204,7 +205,7 @@ class Runner:
         cause = max(_leaves(error), key=_is_bug)
         if self.queue.failures(key) >= _retries_before_event(cause) and (obj := self._cached(key)):
             message = f"{type(cause).__name__}: {cause}".removesuffix(": ")
-            self.reach.events.record(obj, "Warning", "ReconcileFailed", message)
+            self._config.events.record(obj, "Warning", "ReconcileFailed", message)
 
     def log_failure(self, key: ObjectKey, error: BaseException) -> None:
         if isinstance(error, Exception) and self._needs_a_person(error, self.queue.failures(key)):
@@ -249,7 +250,7 @@ def _retries_before_event(error: Exception) -> int:
 
 async def _set_finalizers(client: Client, key: ObjectKey, names: list[str]) -> None:
     # The patch carries the version that was read, so another controller's finalizer is never lost.
-    await client.patch(key.resource, client._subject, {"metadata": {"finalizers": names}})
+    await client.patch(key.resource, client._object, {"metadata": {"finalizers": names}})
 
 
 def _describe(function: object) -> str:

@@ -24,7 +24,7 @@ def process_registry() -> CollectorRegistry:
 async def serve_endpoint(
     host: str, port: int, registry: CollectorRegistry, is_ready: Callable[[], bool]
 ) -> AsyncIterator[None]:
-    """It runs on the controller's own loop, so that /healthz fails when that loop is stuck."""
+    """Serve on the controllers' event loop, so that /healthz fails when that loop is stuck."""
 
     async def metrics(request: web.Request) -> web.Response:
         encode, content_type = choose_encoder(request.headers.get("Accept", ""))

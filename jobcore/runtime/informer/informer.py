@@ -11,12 +11,10 @@ import orjson
 from jobcore.backend import Backend
 from jobcore.model.resources import Resource
 from jobcore.model.wire import Json
-from jobcore.runtime.cache import Cache, Key, T
-from jobcore.runtime.index import Index
+from jobcore.runtime.informer.cache import Cache, Index, Key, T
+from jobcore.runtime.informer.reflector import ListWatch, Reflector
 from jobcore.runtime.listing import list_pages
-from jobcore.runtime.reflector import Reflector, Selection
 from jobcore.runtime.service import Service, background
-from jobcore.runtime.watches import SharedWatches
 
 logger = logging.getLogger(__name__)
 
@@ -28,10 +26,10 @@ class Informer(Service, Generic[T]):
     """Entering it fills the cache, which then follows the server until the block ends.
 
     Every read and every handler gets its own copy of an object's JSON. With `parse`, the cache
-    keeps what that returns (nothing, for None) and shares it, so it should be immutable.
+    keeps `parse(obj)` instead, and skips an object for which that is None. Parsed values are not
+    copied, so make them immutable.
 
-    `on_change` is a first handler, and `indexes` are named ones: see `add_handler` and
-    `add_index`. `index` gives the one key under which `indexed` finds a value.
+    `on_change` goes to `add_handler`, and each of `indexes` to `add_index`.
     """
 
     def __init__(
@@ -43,24 +41,20 @@ class Informer(Service, Generic[T]):
         label_selector: str = "",
         field_selector: str = "",
         parse: Callable[[Json], T | None] | None = None,
-        index: Callable[[T], Hashable] | None = None,
         on_change: Handler[T] | None = None,
         indexes: Mapping[str, Indexer[T]] | None = None,
     ) -> None:
         if isinstance(namespaces, str):
             namespaces = [namespaces]
-        self._backend = backend
-        self._selection = Selection(resource, None, label_selector, field_selector)
-        # JSON is kept encoded: that is smaller, and decoding it is the cheapest way to copy it.
+        self._backend, self._kind = backend, resource.kind
+        self._list_watch = ListWatch(resource, None, label_selector, field_selector)
+        # JSON is stored as bytes: that is smaller, and decoding it is the cheapest way to copy it.
         self._encoded = parse is None
         self._parse: Callable[[Json], Any] = parse or _encode
         self._handlers = [on_change] if on_change else []
-        self._indexes: dict[str, tuple[Index[Any], Callable[[T], tuple[Hashable, ...]]]] = {}
+        self._indexes: dict[str, tuple[Index[Any], Indexer[T]]] = {}
         scopes: Collection[str | None] = (resource.namespaced and namespaces) or [None]
-        self._caches = {scope: Cache(self._parse_or_skip, self._changed) for scope in scopes}
-        # Kept apart from the named indexes, which cost more: they remember each value's keys.
-        self._group_of = (lambda kept: index(orjson.loads(kept))) if index and not parse else index
-        self._groups: dict[Hashable, dict[Key, Any]] = {}
+        self._caches = {scope: Cache(self._parse_or_skip, self._on_change) for scope in scopes}
         for name, indexer in (indexes or {}).items():
             self.add_index(name, indexer)
 
@@ -73,47 +67,40 @@ class Informer(Service, Generic[T]):
         if asyncio.iscoroutinefunction(handler):
             raise TypeError("a handler cannot be async: let it add a key to a WorkQueue")
         self._handlers.append(handler)
-        for key, kept in self._items():
-            self._tell([handler], key, None, kept)
+        for key, stored in self._items():
+            self._notify([handler], key, None, stored)
 
     def add_index(self, name: str, indexer: Indexer[T]) -> None:
-        """Let `by_index(name, key)` find each value under every key in `indexer(value)`."""
+        """Let `by_index(name, key)` find each value under every key in `indexer(value)`.
+
+        The indexer must give the same keys whenever it is given the same value.
+        """
         if name in self._indexes:
             raise ValueError(f"there is already an index named {name!r}")
-
-        def terms(value: T) -> tuple[Hashable, ...]:
-            found = indexer(value)
-            return (found,) if isinstance(found, str) else tuple(dict.fromkeys(found or ()))
-
-        self._indexes[name] = Index(), terms
-        for key, kept in self._items():
-            self._file(name, key, kept)
+        self._indexes[name] = Index(), indexer
+        for key, stored in self._items():
+            self._update_indexes([self._indexes[name]], key, None, stored)
 
     def get(self, namespace: str | None, name: str) -> T | None:
         """The cached value, or None."""
         cache = self._cache_of(namespace)
-        kept = cache.get((namespace or "", name)) if cache else None
-        value: T | None = orjson.loads(kept) if kept is not None and self._encoded else kept
+        stored = cache.get((namespace or "", name)) if cache else None
+        value: T | None = orjson.loads(stored) if stored is not None and self._encoded else stored
         return value
 
     def values(self) -> list[T]:
         """Every cached value."""
-        return self._hand_out(kept for _, kept in self._items())
-
-    def indexed(self, key: Hashable) -> list[T]:
-        """The values for which `index` gave this key."""
-        group = self._groups.get(key)
-        return self._hand_out(group.values()) if group else []
+        return self._decode_all(stored for _, stored in self._items())
 
     def by_index(self, name: str, key: Hashable) -> list[T]:
         """The values that the named index has under this key."""
         if name not in self._indexes:
             declared = ", ".join(map(repr, self._indexes)) or "none"
             raise LookupError(
-                f"{self._selection.resource} has no index {name!r} (it has {declared}): "
+                f"{self._list_watch.resource} has no index {name!r} (it has {declared}): "
                 "declare it with indexes= or add_index()"
             )
-        return self._hand_out(self._indexes[name][0].find(key))
+        return self._decode_all(self._indexes[name][0].find(key))
 
     def observe(self, obj: Json) -> None:
         """Show the cache a write's reply, so that it need not wait for the watch.
@@ -122,7 +109,8 @@ class Informer(Service, Generic[T]):
         """
         meta = obj["metadata"]
         namespace = meta.get("namespace")
-        # The write that frees a deleted object is never stored, and replies with the old version.
+        # A write that removes a deleted object's last finalizer is not stored. Its reply has the
+        # old resourceVersion, and the object is gone.
         if meta.get("deletionGracePeriodSeconds") == 0 and not meta.get("finalizers"):
             self.discard(namespace, meta["name"], meta["uid"])
         elif cache := self._cache_of(namespace):
@@ -141,10 +129,10 @@ class Informer(Service, Generic[T]):
         cached_uid = cache.uid((namespace or "", name))
         # A list, unlike a get, applies the selectors.
         by_name = f"metadata.name={name.translate(_SELECTOR_ESCAPES)}"
-        fields = ",".join(filter(None, [self._selection.field_selector, by_name]))
-        selectors = self._selection._replace(field_selector=fields).selectors
+        fields = ",".join(filter(None, [self._list_watch.field_selector, by_name]))
+        selectors = self._list_watch._replace(field_selector=fields).selectors
         async with aclosing(
-            list_pages(self._backend, self._selection.resource, namespace, **selectors)
+            list_pages(self._backend, self._list_watch.resource, namespace, **selectors)
         ) as pages:
             page = await anext(pages)
         found: Json | None = page["items"][0] if page["items"] else None
@@ -154,22 +142,21 @@ class Informer(Service, Generic[T]):
             self.discard(namespace, name, cached_uid)
         return found
 
-    def _share(self, watches: SharedWatches) -> list[Reflector]:
-        """Be fed by shared watches, in place of being entered."""
-        return [
-            watches.subscribe(self._selection._replace(namespace=namespace), cache)
+    def _caches_by_list_watch(self) -> dict[ListWatch, Cache[Any]]:
+        return {
+            self._list_watch._replace(namespace=namespace): cache
             for namespace, cache in self._caches.items()
-        ]
+        }
 
     @asynccontextmanager
     async def _running(self) -> AsyncIterator[None]:
         reflectors = []
-        for namespace, cache in self._caches.items():
-            reflector = Reflector(self._backend, self._selection._replace(namespace=namespace))
+        for list_watch, cache in self._caches_by_list_watch().items():
+            reflector = Reflector(self._backend, list_watch)
             reflector.caches.append(cache)
-            await reflector.fill()
+            await reflector.list_until_synced()
             reflectors.append(reflector)
-        async with background(*(reflector.follow() for reflector in reflectors)):
+        async with background(*(reflector.watch_forever() for reflector in reflectors)):
             await asyncio.sleep(0)  # Let the watches open.
             yield
 
@@ -179,63 +166,49 @@ class Informer(Service, Generic[T]):
     def _items(self) -> list[tuple[Key, Any]]:
         return [item for cache in self._caches.values() for item in cache.items()]
 
-    def _hand_out(self, kept: Iterable[Any]) -> list[T]:
-        return list(map(orjson.loads, kept) if self._encoded else kept)
+    def _decode_all(self, stored: Iterable[Any]) -> list[T]:
+        return list(map(orjson.loads, stored) if self._encoded else stored)
 
     def _parse_or_skip(self, obj: Json) -> Any:
         try:
             return self._parse(obj)
         except Exception:
-            kind = self._selection.resource.kind
-            logger.exception("Skipping %s %r", kind, obj["metadata"]["name"])
+            logger.exception("Skipping %s %r", self._kind, obj["metadata"]["name"])
             return None
 
-    def _changed(self, key: Key, old: Any, new: Any) -> None:
-        if self._group_of:
+    def _on_change(self, key: Key, old: Any, new: Any) -> None:
+        if self._indexes:
+            self._update_indexes(self._indexes.values(), key, old, new)
+        self._notify(self._handlers, key, old, new)
+
+    def _update_indexes(
+        self, indexes: Iterable[tuple[Index[Any], Indexer[T]]], key: Key, old: Any, new: Any
+    ) -> None:
+        before, after = (_decode(old), _decode(new)) if self._encoded else (old, new)
+        for index, indexer in indexes:
             try:
-                self._regroup(self._group_of, key, old, new)
+                old_keys = _index_keys(indexer, before)
+            except Exception:  # The error was logged when that version arrived.
+                old_keys = set()
+            try:
+                new_keys = _index_keys(indexer, after)
             except Exception as error:
+                new_keys = set()
                 self._log_failure("An index", key, error)
-        for name in self._indexes:
-            self._file(name, key, new)
-        self._tell(self._handlers, key, old, new)
+            index.update(key, new, old_keys, new_keys)
 
-    def _regroup(self, group_of: Callable[[Any], Hashable], key: Key, old: Any, new: Any) -> None:
-        if new is not None:
-            joined = group_of(new)
-            self._groups.setdefault(joined, {})[key] = new
-        if old is None:
-            return
-        left = group_of(old)
-        if new is None or left != joined:
-            del self._groups[left][key]
-            if not self._groups[left]:
-                del self._groups[left]
-
-    def _file(self, name: str, key: Key, kept: Any) -> None:
-        index, terms = self._indexes[name]
-        try:
-            if kept is None:
-                index.remove(key)
-            else:
-                index.file(key, kept, terms(orjson.loads(kept) if self._encoded else kept))
-        except Exception as error:
-            index.remove(key)
-            self._log_failure("An index", key, error)
-
-    def _tell(self, handlers: list[Handler[T]], key: Key, old: Any, new: Any) -> None:
+    def _notify(self, handlers: list[Handler[T]], key: Key, old: Any, new: Any) -> None:
         for handler in handlers:
             try:
                 if self._encoded:
-                    handler(old and orjson.loads(old), new and orjson.loads(new))
+                    handler(_decode(old), _decode(new))
                 else:
                     handler(old, new)
             except Exception as error:
                 self._log_failure("A handler", key, error)
 
     def _log_failure(self, what: str, key: Key, error: Exception) -> None:
-        kind = self._selection.resource.kind
-        logger.error("%s failed on %s %r", what, kind, key[1], exc_info=error)
+        logger.error("%s failed on %s %r", what, self._kind, key[1], exc_info=error)
 
 
 _SELECTOR_ESCAPES = str.maketrans({each: f"\\{each}" for each in "\\,="})
@@ -244,3 +217,12 @@ _SELECTOR_ESCAPES = str.maketrans({each: f"\\{each}" for each in "\\,="})
 def _encode(obj: Json) -> bytes:
     # orjson returns its whole working buffer, which may be several times the size of the text.
     return bytes(memoryview(orjson.dumps(obj)))
+
+
+def _decode(stored: bytes | None) -> Any:
+    return stored and orjson.loads(stored)
+
+
+def _index_keys(indexer: Indexer[T], value: T | None) -> set[Hashable]:
+    found = () if value is None else indexer(value)
+    return {found} if isinstance(found, str) else set(found or ())

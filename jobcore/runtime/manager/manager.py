@@ -13,16 +13,15 @@ from typing import TYPE_CHECKING
 from jobcore.backend import ApiError, Backend, BackendError
 from jobcore.model.resources import LEASES
 from jobcore.runtime.leader import LeaderElector, LeadershipLost
-from jobcore.runtime.parts import Part, RunningParts, Shared, Task
+from jobcore.runtime.manager.runnable import ManagerContext, Runnable, RunnableFunc, RunnableGroup
 from jobcore.runtime.queue import QueueMetrics
-from jobcore.runtime.reconciler import Reconciler
 from jobcore.runtime.service import Service, supervised
 from jobcore.runtime.signals import is_stop_signal, stopped_by
 
 if TYPE_CHECKING:
     from prometheus_client import CollectorRegistry
 
-    from jobcore.runtime.telemetry import Telemetry
+    from jobcore.runtime.manager.metrics import RuntimeMetrics
 
 logger = logging.getLogger(__name__)
 
@@ -32,13 +31,13 @@ _OUTAGE_PAUSE = (1, 3)
 class Manager(Service):
     """Runs reconcilers and Job controllers, with one list and watch for each resource.
 
-    A part is a Reconciler, a `jobcore.Controller` that has not been entered, or an async function
-    that takes the backend and is called once the caches are filled.
+    A runnable is a Reconciler, a `jobcore.Controller` that has not been entered, or an async
+    function that takes the backend and is called once the caches are filled.
 
-    Use `await manager.run()` in a program, and `async with` in a test.
-    Entering waits for the lease and for the caches. If a part dies, the others are stopped, the
-    block is cancelled, and the part's error is raised. Leaving the block, even with an error,
-    starts no new call, and gives running calls 10 s to finish while the lease is still held.
+    Use `await manager.run()` in a program, and `async with` in a test. Entering waits for the
+    lease and for the caches. If a runnable dies, the others are stopped, the block is cancelled,
+    and the runnable's error is raised. Leaving the block, even with an error, starts no new call,
+    and gives running calls 10 s to finish while the lease is still held.
 
     `namespaces` narrows what is watched. With a `lease`, given as (namespace, name), only one
     replica works at a time. A lease that lapses in an outage is taken up again, with empty
@@ -49,13 +48,13 @@ class Manager(Service):
     way, let `queue_metrics(name)` return a QueueMetrics for each.
 
     `preflight` is awaited once the endpoint is up, before anything else. A missing CRD is logged
-    and waited for while the other parts run, or is an ApiError without `wait_for_crds`.
+    and waited for while the other runnables work, or is an ApiError without `wait_for_crds`.
     """
 
     def __init__(
         self,
         backend: Backend,
-        *parts: Part | Task,
+        *runnables: Runnable | RunnableFunc,
         namespaces: Collection[str] = (),
         lease: tuple[str, str] | None = None,
         listen: tuple[str, int] | None = None,
@@ -75,37 +74,34 @@ class Manager(Service):
         self._lease, self._listen, self._registry = lease, listen, registry
         self._queue_metrics = queue_metrics
         self._preflight, self._wait_for_crds = preflight, wait_for_crds
-        self._telemetry: Telemetry | None = None
-        self._term: RunningParts | None = None
+        self._metrics: RuntimeMetrics | None = None
+        self._group: RunnableGroup | None = None
         self._standing_by = False
         self._started = asyncio.Event()
         self._stopping = False
-        self._parts: list[Part | Task] = []
-        for part in parts:
-            self.add(part)
+        self._runnables: list[Runnable | RunnableFunc] = []
+        for runnable in runnables:
+            self.add(runnable)
 
-    def add(self, part: Part | Task) -> None:
-        """Add one more part, before the start."""
+    def add(self, runnable: Runnable | RunnableFunc) -> None:
+        """Add one more runnable, before the start."""
         if self._context is not None:
-            raise RuntimeError("this Manager has started: add its parts before that")
-        if isinstance(part, type) or not (isinstance(part, Part) or callable(part)):
+            raise RuntimeError("this Manager has started: add its runnables before that")
+        if isinstance(runnable, type) or not (isinstance(runnable, Runnable) or callable(runnable)):
             raise TypeError(
-                f"a part is a Reconciler(...), a Controller(...) or an async function, not {part!r}"
+                f"add a Reconciler(...), a Controller(...) or an async function, not {runnable!r}"
             )
-        if isinstance(part, Part) and getattr(part, "_backend", self._backend) is not self._backend:
-            raise ValueError(f"give the {type(part).__name__} the same backend as its Manager")
-        names = [each.name for each in self._parts if isinstance(each, Reconciler)]
-        if isinstance(part, Reconciler) and part.name in names:
-            raise ValueError(f"two Reconcilers are named {part.name}: give one another name=")
-        self._parts.append(part)
+        if isinstance(runnable, Runnable):
+            runnable._check_joins(self._backend, self._runnables)
+        self._runnables.append(runnable)
 
     @property
     def ready(self) -> bool:
-        """What /readyz says: every part is working, or this replica waits for the lease.
+        """What /readyz says: every runnable is working, or this replica waits for the lease.
 
         A standby counts as ready, or a rolling update would wait for ever for it to lead.
         """
-        return self._standing_by or (self._term is not None and self._term.ready)
+        return self._standing_by or (self._group is not None and self._group.ready)
 
     async def run(self) -> None:
         """Work until SIGTERM or SIGINT. Then let running calls finish, and hand the lease over."""
@@ -116,7 +112,7 @@ class Manager(Service):
 
     @asynccontextmanager
     async def _running(self) -> AsyncIterator[None]:
-        if not self._parts:
+        if not self._runnables:
             raise ValueError("this Manager has nothing to run: give it a Reconciler or Controller")
         async with AsyncExitStack() as stack:
             await self._serve_metrics(stack)
@@ -137,24 +133,24 @@ class Manager(Service):
                 await self._stop_cleanly(working)
 
     async def _stop_cleanly(self, working: asyncio.Task[None]) -> None:
-        """With no part running, as on a standby, there is nothing to wait for."""
+        """With no runnable running, as on a standby, there is nothing to wait for."""
         self._stopping = True
-        if self._term:
-            self._term.ask_to_stop()
+        if self._group:
+            self._group.ask_to_stop()
             await working
 
     async def _serve_metrics(self, stack: AsyncExitStack) -> None:
         if not self._listen and self._registry is None:
             return
         try:
-            from jobcore.runtime.endpoint import process_registry, serve_endpoint
-            from jobcore.runtime.telemetry import Telemetry
+            from jobcore.runtime.manager.endpoint import process_registry, serve_endpoint
+            from jobcore.runtime.manager.metrics import RuntimeMetrics
         except ImportError as error:
             raise ImportError(f"{error}: listen= needs `pip install 'jobcore[metrics]'`") from None
         registry = process_registry() if self._registry is None else self._registry
-        self._telemetry = Telemetry(registry)
+        self._metrics = RuntimeMetrics(registry)
         if self._lease:
-            self._telemetry.show_leadership(self._lease[1], lambda: self._term is not None)
+            self._metrics.show_leadership(self._lease[1], lambda: self._group is not None)
         if self._listen:
             endpoint = serve_endpoint(*self._listen, registry, lambda: self.ready)
             await stack.enter_async_context(endpoint)
@@ -182,15 +178,21 @@ class Manager(Service):
                 raise LeadershipLost(f"lost the lease {namespace}/{name} to {rival}")
 
     async def _work(self, backend: Backend) -> None:
-        """Run the parts until one dies, they are asked to stop, or this task is cancelled."""
-        shared = Shared(backend, self._namespaces, self._telemetry, self._queue_metrics)
-        self._term = RunningParts(shared, self._parts, wait_for_crds=self._wait_for_crds)
+        """Run the runnables until one dies, they are asked to stop, or this task is cancelled."""
+        context = ManagerContext(
+            backend,
+            self._namespaces,
+            metrics=self._metrics,
+            queue_metrics=self._queue_metrics,
+            wait_for_crds=self._wait_for_crds,
+        )
+        self._group = RunnableGroup(context, self._runnables)
         try:
-            async with self._term:
+            async with self._group:
                 self._started.set()
-                await self._term.until_asked_to_stop()
+                await self._group.until_asked_to_stop()
         finally:
-            self._term = None
+            self._group = None
 
     async def _holder_once_reachable(self, namespace: str, name: str) -> str | None:
         clock = self._backend.clock

@@ -16,8 +16,8 @@ T = TypeVar("T")
 _QUEUE_BUCKETS = [10.0**power for power in range(-8, 2)]
 
 
-class Telemetry:
-    """A registry takes each metric once, so all the queues and parts that use it share this."""
+class RuntimeMetrics:
+    """A registry refuses a metric's name a second time, so a Manager's runnables share this."""
 
     def __init__(self, registry: CollectorRegistry) -> None:
         def counter(name: str, text: str) -> Counter:
@@ -44,8 +44,8 @@ class Telemetry:
     def queue(self, name: str) -> QueueMetrics:
         return _NamedQueueMetrics(self, name)
 
-    def once(self, make: Callable[["Telemetry"], T]) -> T:
-        """A part's own metrics, made when they are first asked for."""
+    def once(self, make: Callable[["RuntimeMetrics"], T]) -> T:
+        """A runnable's own metrics. Later runnables, and later terms as leader, get the same."""
         if make not in self._made:
             self._made[make] = make(self)
         made: T = self._made[make]
@@ -58,7 +58,7 @@ class Telemetry:
 
 
 class _NamedQueueMetrics:
-    def __init__(self, families: Telemetry, name: str) -> None:
+    def __init__(self, families: RuntimeMetrics, name: str) -> None:
         self._added_at: dict[Hashable, float] = {}
         self._started_at: dict[Hashable, float] = {}
         self._adds, self._retries = families._adds.labels(name), families._retries.labels(name)

@@ -7,7 +7,6 @@ import logging
 import traceback
 from collections.abc import Awaitable, Callable, Collection, Hashable, Iterator, Mapping
 from functools import partial
-from itertools import chain
 from typing import Literal
 
 from attrs import Factory, frozen
@@ -21,32 +20,37 @@ from jobcore.backend_wrapper import BackendWrapper, MissingVerb
 from jobcore.clock import Clock
 from jobcore.model.resources import Resource
 from jobcore.model.wire import Json
-from jobcore.runtime.cures import explain_write_error, may_be_custom, with_cure
-from jobcore.runtime.dropped_fields import as_patch, require_status_stored, unknown_but_harmless
+from jobcore.runtime.api_errors import explain_write_error, may_be_custom, with_hint
+from jobcore.runtime.client.state import HOT_LOOP_RUNS, ReconcileState
+from jobcore.runtime.client.strict import as_patch, require_status_stored, unknown_but_harmless
 from jobcore.runtime.events import EventRecorder
-from jobcore.runtime.generated_names import generated_names
-from jobcore.runtime.history import RESTLESS_RUNS, RunHistory
-from jobcore.runtime.objects import conditions_with, controller_reference, copy_json, owned_by
-from jobcore.runtime.store import JsonInformer
-from jobcore.runtime.triggers import ObjectKey
+from jobcore.runtime.informer import SharedInformer
+from jobcore.runtime.objects import (
+    ObjectKey,
+    conditions_with,
+    controller_reference,
+    copy_json,
+    owned_by,
+)
 
 logger = logging.getLogger(__name__)
 
-# An apply that creates ignores its resourceVersion. With one that no object has, it only creates.
+# An apply ignores its resourceVersion when it creates the object. With a version that no object
+# has, an apply can therefore create but never update.
 _IF_ABSENT = {"resourceVersion": str(2**63 - 1)}
 
 
 @frozen
-class Reach:
-    """What all the runs of one reconciler can use."""
+class ClientConfig:
+    """What the clients of one Reconciler share."""
 
     name: str
     backend: Backend
     events: EventRecorder
-    informers: Mapping[Resource, JsonInformer]
+    informers: Mapping[Resource, SharedInformer]
     owns: Collection[Resource]
     indexes: Mapping[Resource, Collection[str]]
-    dropped: set[tuple[Resource, str]] = Factory(set)  # The fields that the log has named.
+    dropped: set[tuple[Resource, str]] = Factory(set)  # Unknown fields, each warned of once.
 
 
 class Client:
@@ -62,12 +66,14 @@ class Client:
     clock: Clock
     """Use it for the time and for sleeping, so that tests run on virtual time."""
 
-    def __init__(self, reach: Reach, key: ObjectKey, obj: Json, history: RunHistory) -> None:
-        self.backend, self.clock = reach.backend, reach.backend.clock
-        self._reach, self._key, self._history = reach, key, history
-        self._subject = obj  # The object being reconciled, as this call last wrote it.
+    def __init__(
+        self, config: ClientConfig, key: ObjectKey, obj: Json, state: ReconcileState
+    ) -> None:
+        self.backend, self.clock = config.backend, config.backend.clock
+        self._config, self._key, self._state = config, key, state
+        self._object = obj  # The object being reconciled, as this call last wrote it.
         self._generation = obj["metadata"].get("generation")
-        self._arrivals = {resource: each.arrivals for resource, each in reach.informers.items()}
+        self._arrivals = {resource: each.arrivals for resource, each in config.informers.items()}
         self._free_names: dict[ObjectKey, Iterator[str]] = {}
 
     def get(self, resource: Resource, name: str, namespace: str | None = None) -> Json | None:
@@ -91,10 +97,10 @@ class Client:
     def owned(self, resource: Resource) -> dict[str, Json]:
         """By name, the objects that the one being reconciled controls.
 
-        If it has no namespace and they do, they are by "namespace/name".
+        For a cluster-scoped owner, the key of a namespaced child is "namespace/name".
         """
         children: dict[str, Json] = {}
-        for child in self._informer(resource).controlled_by(self._subject["metadata"]["uid"]):
+        for child in self._informer(resource).controlled_by(self._object["metadata"]["uid"]):
             _, namespace, name = ObjectKey.of(resource, child)
             if namespace == self._key.namespace:
                 children[name] = child
@@ -104,12 +110,12 @@ class Client:
 
     def by_index(self, resource: Resource, index: str, key: Hashable) -> builtins.list[Json]:
         """The objects that one of the Reconciler's `indexes` has under this key."""
-        if index not in self._reach.indexes.get(resource, ()):
+        if index not in self._config.indexes.get(resource, ()):
             raise LookupError(
                 f"{resource} has no index {index!r}: declare it in the Reconciler, "
                 f"with indexes={{resource: {{{index!r}: function}}}}"
             )
-        return self._informer(resource).by_index(f"{self._reach.name} index {index}", key)
+        return self._informer(resource).by_index(f"{self._config.name} index {index}", key)
 
     async def create(self, resource: Resource, body: Json) -> Json:
         """Create an object, which the one being reconciled controls if `owns` has the resource.
@@ -120,7 +126,7 @@ class Client:
         body = self._complete(resource, body)
         meta = body["metadata"]
         prefix = "" if meta.get("name") else meta.get("generateName")
-        if prefix and resource in self._reach.informers:
+        if prefix and resource in self._config.informers:
             meta["name"] = self._free_name(ObjectKey(resource, meta.get("namespace", ""), prefix))
         key = ObjectKey(resource, meta.get("namespace", ""), meta.get("name") or "")
         try:
@@ -128,9 +134,9 @@ class Client:
             reply = await self._write(key, send)
         except BaseException as error:
             if prefix and key.name and _may_land(error):
-                self._history.unanswered[key] = prefix
+                self._state.unanswered[key] = prefix
             raise
-        self._history.unanswered.pop(key, None)
+        self._state.unanswered.pop(key, None)
         return reply
 
     async def apply(
@@ -138,45 +144,49 @@ class Client:
     ) -> Json:
         """Create or update an object by server-side apply, under the Reconciler's name.
 
-        It is owned as with `create`. Where it would become a child, an existing object that is not
-        one is a 409. `adopt` takes an object that has no controller, which is then deleted with
-        its new owner. Without `force`, a field of another manager's is a 409 too.
+        If `owns` has the resource, the object becomes a child, and an existing object that is not
+        already a child is a 409. `adopt` takes over an object that has no controller, which is then
+        deleted with its new owner. Without `force`, changing another manager's field is a 409 too.
         """
         body = self._complete(resource, body)
         owner = controller_reference(body)
-        makes_child = bool(owner and owner.get("uid") == self._subject["metadata"]["uid"])
+        makes_child = bool(owner and owner.get("uid") == self._object["metadata"]["uid"])
         if adopt and not makes_child:
             raise ValueError(f"to adopt a {resource.kind}, add {resource} to the Reconciler's owns")
         if not body["metadata"].get("name"):
             raise ValueError("apply() needs a metadata.name: use create() for a generateName")
         key = ObjectKey.of(resource, body)
         backend = BackendWrapper(self.backend)
-        apply = partial(backend.apply, field_manager=self._reach.name, force=force, strict=True)
+        apply = partial(backend.apply, field_manager=self._config.name, force=force, strict=True)
 
         async def send(metadata: Json) -> Json:
             target = resource, key.namespace or None, key.name
             return await self._write(key, partial(apply, *target, body | {"metadata": metadata}))
 
         if key == self._key:
-            read = self._subject
+            read = self._object
             reply = await send(body["metadata"] | _if_unchanged(read))
             require_status_stored(body, read, reply)
             return reply
         if not makes_child:
             return await send(body["metadata"])
-        if resource in self._reach.informers:
+        if resource in self._config.informers:
             cached = self._informer(resource, key.namespace).get(key.namespace, key.name)
             try:
-                return await send(self._if_ours(key, cached, adopt) | body["metadata"])
+                return await send(
+                    self._ownership_precondition(key, cached, adopt) | body["metadata"]
+                )
             except ApiError as error:
                 # A child's status changes often, so a cache that is behind need not fail the call.
                 if error.reason != "Conflict":
                     raise
-        return await send(self._if_ours(key, await self._read_live(key), adopt) | body["metadata"])
+        return await send(
+            self._ownership_precondition(key, await self._read_live(key), adopt) | body["metadata"]
+        )
 
     async def replace(self, resource: Resource, obj: Json) -> Json:
         """Store an object that was read and then changed. A 409 if it has changed meanwhile."""
-        key, informer = _key_of_read(resource, obj), self._reach.informers.get(resource)
+        key, informer = _key_of_read(resource, obj), self._config.informers.get(resource)
         read = (informer and informer.get(key.namespace, key.name)) or {}
         reply = await self._put(BackendWrapper(self.backend).replace, key, obj, read)
         require_status_stored(as_patch(obj, read), read, reply)
@@ -185,7 +195,7 @@ class Client:
     async def patch(self, resource: Resource, obj: Json, changes: Json) -> Json:
         """Merge changes into an object that was read. None removes a field."""
         key = _key_of_read(resource, obj)
-        same_object = _if_unchanged(self._subject) if key == self._key else {}
+        same_object = _if_unchanged(self._object) if key == self._key else {}
         same_object["uid"] = obj["metadata"]["uid"]
         body = changes | {"metadata": same_object | (changes.get("metadata") or {})}
         target = resource, key.namespace or None, key.name
@@ -205,10 +215,10 @@ class Client:
             if error.code != 404:
                 raise
             reply = {}
-        self._history.written.add(obj["metadata"]["resourceVersion"])
+        self._state.written.add(obj["metadata"]["resourceVersion"])
         if reply.get("metadata", {}).get("deletionTimestamp"):
             self._observe(key, reply)
-        elif informer := self._reach.informers.get(resource):
+        elif informer := self._config.informers.get(resource):
             informer.discard(key.namespace, key.name, uid)
 
     async def set_status(self, **fields: object) -> None:
@@ -216,12 +226,12 @@ class Client:
 
         Nothing is sent if nothing would change. A 409 if the object has changed meanwhile.
         """
-        old = self._subject.get("status") or {}
+        old = self._object.get("status") or {}
         new = {name: value for name, value in (old | fields).items() if value is not None}
         if new == old:
             return
         resource, namespace, name = self._key
-        read = self._subject
+        read = self._object
         try:
             await self._put(self.backend.update_status, self._key, read | {"status": new}, read)
         except ApiError as error:
@@ -230,16 +240,20 @@ class Client:
             )
             if not live or live["metadata"]["uid"] != read["metadata"]["uid"]:
                 raise
-            cure = f"give the CRD of {resource} `subresources: {{status: {{}}}}`"
+            hint = f"give the CRD of {resource} `subresources: {{status: {{}}}}`"
             if not may_be_custom(resource):
-                cure = f"a {resource.kind} has no status, so keep the state in an annotation"
-            raise with_cure(error, cure) from None
+                hint = f"a {resource.kind} has no status, so keep the state in an annotation"
+            raise with_hint(error, hint) from None
 
     async def set_condition(
         self, type: str, status: bool | None, reason: str, message: str = ""
     ) -> None:
-        """Set one condition of the object being reconciled, as `conditions_with` does."""
-        seen = self._subject | {"metadata": {"generation": self._generation}}
+        """Set one condition of the object being reconciled. A status of None is Unknown.
+
+        The condition gets the object's generation as `observedGeneration`. Its
+        `lastTransitionTime` moves only when its status changes, so a repeat sends nothing.
+        """
+        seen = self._object | {"metadata": {"generation": self._generation}}
         now = self.clock.now()
         await self.set_status(
             conditions=conditions_with(seen, type, status, reason, message, now=now)
@@ -247,10 +261,10 @@ class Client:
 
     def event(self, type: Literal["Normal", "Warning"], reason: str, message: str) -> None:
         """Record an Event about the object being reconciled. It is sent in the background."""
-        self._reach.events.record(self._subject, type, reason, message)
+        self._config.events.record(self._object, type, reason, message)
 
-    def _informer(self, resource: Resource, namespace: str | None = None) -> JsonInformer:
-        informer = self._reach.informers.get(resource)
+    def _informer(self, resource: Resource, namespace: str | None = None) -> SharedInformer:
+        informer = self._config.informers.get(resource)
         if informer is None:
             raise LookupError(
                 f"{resource} is not cached: add it to the Reconciler's owns, watches or reads"
@@ -274,31 +288,26 @@ class Client:
         types = {"apiVersion": resource.api_version, "kind": resource.kind}
         body = types | body | {"metadata": meta}
         key = ObjectKey(resource, namespace, meta.get("name") or "")
-        return owned_by(body, self._subject) if self._is_child(key) else body
+        return owned_by(body, self._object) if self._is_child(key) else body
 
     def _is_child(self, key: ObjectKey) -> bool:
-        return key.resource in self._reach.owns and key != self._key
+        return key.resource in self._config.owns and key != self._key
 
     def _free_name(self, prefix: ObjectKey) -> str:
-        resource, namespace, text = prefix
         if prefix not in self._free_names:
-            informer, arrivals = self._informer(resource), self._arrivals[resource]
-            unanswered = [
-                key.name
-                for key, its_prefix in self._history.unanswered.items()
-                if key._replace(name=its_prefix) == prefix
-            ]
-            series = generated_names(text, self._subject["metadata"]["uid"])
-            names = chain(unanswered, (name for name in series if name not in unanswered))
-            # A child that arrived during this call may be the very one that it is about to create.
+            informer, arrivals = self._informer(prefix.resource), self._arrivals[prefix.resource]
+            # A child that arrived during this call does not count as taking its name. It may be
+            # the late result of the very create that the caller is now repeating.
             self._free_names[prefix] = (
-                name for name in names if not informer.had(namespace, name, arrivals)
+                name
+                for name in self._state.generated_names(prefix, self._object["metadata"]["uid"])
+                if not informer.arrived_before(prefix.namespace, name, arrivals)
             )
         return next(self._free_names[prefix])
 
     async def _read_live(self, key: ObjectKey) -> Json | None:
-        self._history.stale.pop(key, None)
-        if informer := self._reach.informers.get(key.resource):
+        self._state.stale.pop(key, None)
+        if informer := self._config.informers.get(key.resource):
             await informer.refresh(key.namespace or None, key.name)
             return informer.get(key.namespace, key.name)
         try:
@@ -308,14 +317,14 @@ class Client:
                 raise
             return None
 
-    def _if_ours(self, key: ObjectKey, existing: Json | None, adopt: bool) -> Json:
-        """Refuse another's object. The result is a precondition, as the read may be behind."""
+    def _ownership_precondition(self, key: ObjectKey, existing: Json | None, adopt: bool) -> Json:
+        """Raise unless we may own the object. Return a precondition, since the read may be old."""
         if existing is None:
             return _IF_ABSENT
         holder = controller_reference(existing)
         if holder is None and not adopt:
             why = f"{self._key} does not own it: use another name, or pass adopt=True"
-        elif holder and holder["uid"] != self._subject["metadata"]["uid"]:
+        elif holder and holder["uid"] != self._object["metadata"]["uid"]:
             why = f"another {holder['kind']}, {holder['name']}, controls it"
         else:
             return _if_unchanged(existing)
@@ -324,7 +333,7 @@ class Client:
     async def _put(
         self, put: Callable[..., Awaitable[Json]], key: ObjectKey, body: Json, read: Json
     ) -> Json:
-        """Write a whole object, of which the caller wrote only what differs from `read`."""
+        """PUT a whole object. Unknown fields are refused only if the caller changed them."""
         send = partial(put, key.resource, key.namespace or None, key.name, body)
         try:
             return await self._write(key, partial(send, strict=True))
@@ -332,37 +341,37 @@ class Client:
             if not (unknown := unknown_but_harmless(error, body, read)):
                 raise
         for path in unknown:
-            if (key.resource, path) not in self._reach.dropped:
-                self._reach.dropped.add((key.resource, path))
+            if (key.resource, path) not in self._config.dropped:
+                self._config.dropped.add((key.resource, path))
                 logger.warning("%s has no field %s, so the server drops it", key.resource, path)
         return await self._write(key, send)
 
     async def _write(self, key: ObjectKey, send: Callable[[], Awaitable[Json]]) -> Json:
         reply = await self._send(key, send)
-        if reply.get("metadata", {}).get("resourceVersion"):  # A review is answered, not stored.
+        if reply.get("metadata", {}).get("resourceVersion"):  # A TokenReview or the like has none.
             self._observe(key, reply)
         return reply
 
     async def _send(self, key: ObjectKey, send: Callable[[], Awaitable[Json]]) -> Json:
-        if self._history.self_caused_runs == RESTLESS_RUNS - 1:
-            self._history.last_write = f"{key}, from {_users_frame()}"
+        if self._state.self_caused_runs == HOT_LOOP_RUNS - 1:
+            self._state.last_write = f"{key}, from {_users_frame()}"
         try:
             return await send()
         except MissingVerb as error:  # No retry would help, so it must not pass for a refusal.
             raise TypeError(f"{error}: add the method, or use create() and patch()") from None
         except BaseException as error:
             if _may_be_behind(error) and key.name:
-                self._history.stale[key] = None
+                self._state.stale[key] = None
             if not isinstance(error, ApiError):
                 raise
             owner = self._key.resource if self._is_child(key) else None
             raise explain_write_error(error, key, owner) from None
 
     def _observe(self, key: ObjectKey, reply: Json) -> None:
-        self._history.written.add(reply["metadata"]["resourceVersion"])
+        self._state.written.add(reply["metadata"]["resourceVersion"])
         if key == self._key:
-            self._subject = copy_json(reply)
-        if informer := self._reach.informers.get(key.resource):
+            self._object = copy_json(reply)
+        if informer := self._config.informers.get(key.resource):
             informer.observe(reply)
 
 
@@ -380,7 +389,8 @@ def _key_of_read(resource: Resource, obj: Json) -> ObjectKey:
 
 def _if_unchanged(obj: Json) -> Json:
     # Without the UID, an apply would bring a deleted object back. Without the version, the reply
-    # could bring a change that the call never saw, and hide it from a later write's precondition.
+    # could include someone else's change. The next write would then use the reply's version, and
+    # overwrite a change that the reconcile function never saw.
     return {field: obj["metadata"][field] for field in ("uid", "resourceVersion")}
 
 
@@ -389,5 +399,5 @@ def _may_be_behind(error: BaseException) -> bool:
 
 
 def _may_land(error: BaseException) -> bool:
-    # Anything else that interrupts a request, such as the caller's own timeout, leaves it open.
+    # A request that was interrupted, as by the caller's own timeout, may still be carried out.
     return not isinstance(error, BackendError) or error.may_have_applied
