@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from jobcore_bench.judge import BadRun
     from jobcore_bench.report import BenchReport
     from jobcore_bench.running import bench
-    from jobcore_bench.stage import run_workload
+    from jobcore_bench.workload_run import run_workload
     from jobcore_bench.workloads import Workload
 
 __all__ = ["BadRun", "BenchReport", "Workload", "bench", "run_workload"]
@@ -20,7 +20,7 @@ _HOMES = {
     "BenchReport": "report",
     "Workload": "workloads",
     "bench": "running",
-    "run_workload": "stage",
+    "run_workload": "workload_run",
 }
 
 if not TYPE_CHECKING:

@@ -31,7 +31,7 @@ from jobcore_bench.report import BenchReport, check_saved, throughput_is_luck
 from jobcore_bench.workloads import DEFAULT, NAMED, Workload, setup_of
 
 if TYPE_CHECKING:
-    from jobcore_bench.contenders import UsersController
+    from jobcore_bench.under_test import UsersController
 
 _FAILED = 1
 _LARGEST_RESULT = 2**20

@@ -5,8 +5,8 @@ from collections import deque
 
 from jobcore import Job, JobStatus, Json
 from jobcore.model import keys
+from jobcore_bench.expected_status import CLOCK_SLACK, ExpectedStatus
 from jobcore_bench.history import JobHistory, PodRun
-from jobcore_bench.standing import CLOCK_SLACK, Standing
 
 
 class BadRun(Exception):
@@ -36,7 +36,7 @@ def check_starts(job: Job, history: JobHistory) -> None:
     A controller's cache may lag, so a pod can be right although a later result forbids it. The
     controller is therefore taken to have seen as few results as will explain its pods.
     """
-    seen, known = Standing(job), Standing(job)
+    seen, known = ExpectedStatus(job), ExpectedStatus(job)
     unseen: deque[PodRun] = deque()
     running: set[str | None] = set()
     started = 0
@@ -57,7 +57,7 @@ def check_starts(job: Job, history: JobHistory) -> None:
 
 
 def _objection_to_index(
-    job: Job, pod: PodRun, known: Standing, running: set[str | None]
+    job: Job, pod: PodRun, known: ExpectedStatus, running: set[str | None]
 ) -> str | None:
     index = int(pod.index) if pod.index and re.fullmatch("0|[1-9][0-9]{0,9}", pod.index) else None
     if index is None or index >= (job.spec.completions or 0):
@@ -68,19 +68,19 @@ def _objection_to_index(
 
 
 def check_ending(job: Job, history: JobHistory, submitted_at: float) -> None:
-    status, standing = JobStatus.from_json(history.latest["status"]), Standing(job)
+    status, expected = JobStatus.from_json(history.latest["status"]), ExpectedStatus(job)
     kept = [pod for pod in history.pods if not pod.was_deleted]
     # A deleted pod has no result that a controller may rely on, but may still have exited with 0.
-    most_successes = standing.succeeded + sum(pod.exit_code == 0 for pod in history.pods)
+    most_successes = expected.succeeded + sum(pod.exit_code == 0 for pod in history.pods)
     ended = [pod for pod in kept if pod.ended_at <= history.ended_at]
     for pod in ended:
-        standing.add(pod)
+        expected.add(pod)
     if status.outcome == "Failed":
-        fault = _failure_fault(job, standing, history.ended_at - submitted_at)
-    elif standing.meets_success_policy:  # It may end early, and its last pods then go uncounted.
+        fault = _failure_fault(job, expected, history.ended_at - submitted_at)
+    elif expected.meets_success_policy:  # It may end early, and its last pods then go uncounted.
         fault = None if status.succeeded else "its status counts no success"
     else:
-        fault = _completion_fault(job, standing, status) or _late_or_deleted(job, history)
+        fault = _completion_fault(job, expected, status) or _late_or_deleted(job, history)
     if not fault and len(ended) < len(kept):
         fault = f"{len(kept) - len(ended)} of its pods were still running"
     if not fault and status.succeeded > most_successes:
@@ -89,25 +89,25 @@ def check_ending(job: Job, history: JobHistory, submitted_at: float) -> None:
         raise BadRun(f"Job {job.name} is {status.outcome}, but {fault}{_hint(history)}")
 
 
-def _failure_fault(job: Job, standing: Standing, age: float) -> str | None:
+def _failure_fault(job: Job, expected: ExpectedStatus, age: float) -> str | None:
     deadline = job.spec.active_deadline
     is_overdue = deadline is not None and age + CLOCK_SLACK >= deadline
-    if standing.reason_to_fail or is_overdue or keys.CANCEL in job.settings:
+    if expected.reason_to_fail or is_overdue or keys.CANCEL in job.settings:
         return None
-    return f"only {standing.failed} of its pods counted as failed, after {age:.0f} s"
+    return f"only {expected.failed} of its pods counted as failed, after {age:.0f} s"
 
 
-def _completion_fault(job: Job, standing: Standing, status: JobStatus) -> str | None:
-    wanted, succeeded = job.spec.completions, standing.succeeded
+def _completion_fault(job: Job, expected: ExpectedStatus, status: JobStatus) -> str | None:
+    wanted, succeeded = job.spec.completions, expected.succeeded
     if succeeded == 0 if wanted is None else succeeded != wanted:
         return f"{succeeded} of its pods succeeded, where it asks for {wanted or 1}"
-    if standing.reason_to_fail:
-        return standing.reason_to_fail
+    if expected.reason_to_fail:
+        return expected.reason_to_fail
     if status.succeeded != succeeded:
         return f"its status counts {status.succeeded} successes, and there were {succeeded}"
-    if status.failed != standing.failed:
-        return f"its status counts {status.failed} failures, and there were {standing.failed}"
-    if status.completed_indexes and set(status.completed_indexes) != standing.completed_indexes:
+    if status.failed != expected.failed:
+        return f"its status counts {status.failed} failures, and there were {expected.failed}"
+    if status.completed_indexes and set(status.completed_indexes) != expected.completed_indexes:
         return f"its status lists the completed indexes {status.completed_indexes!s:.80}"
     return None
 

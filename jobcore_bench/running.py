@@ -1,4 +1,4 @@
-"""A benchmark from start to end: some runs of each contender, in turn."""
+"""A benchmark from start to end: some runs of each controller, in turn."""
 
 from __future__ import annotations
 
@@ -15,13 +15,13 @@ from typing import Any
 from attrs import evolve, frozen
 
 from jobcore import JOBS, ApiError, Json
-from jobcore_bench.contenders import JOBCORE, MANAGER, Contender, UsersController
+from jobcore_bench.environments import Environment, FakeEnvironment, RealCluster
 from jobcore_bench.judge import BadRun
 from jobcore_bench.meters import MeteredBackend, QueueTimes
-from jobcore_bench.outside import watching_threads
 from jobcore_bench.report import BenchReport, Figures, percentile
-from jobcore_bench.stage import RunPlan, Stage, Submissions, prepared
-from jobcore_bench.venues import FakeVenue, RealCluster, Venue
+from jobcore_bench.threads import watching_threads
+from jobcore_bench.under_test import JOBCORE, MANAGER, ControllerUnderTest, UsersController
+from jobcore_bench.workload_run import RunPlan, Submissions, WorkloadRun, prepared
 from jobcore_bench.workloads import DEFAULT, Workload, setup_of
 
 _LONGEST_LATENCY = 10
@@ -64,7 +64,7 @@ def bench(
     say = progress or (lambda _: None)
     session = _Session(
         Workload.parse(workload) if isinstance(workload, str) else workload,
-        JOBCORE if controller is None else Contender.of(controller),
+        JOBCORE if controller is None else ControllerUnderTest.of(controller),
         latency,
         RealCluster(kubeconfig, context, say) if context else None,
         say,
@@ -77,26 +77,26 @@ def bench(
 @frozen
 class _Session:
     workload: Workload
-    subject: Contender
+    subject: ControllerUnderTest
     latency: float
     cluster: RealCluster | None
     say: Callable[[str], object]
     time_limit: float | None = None
 
     async def run_all(self, runs: int, profile: str | PathLike[str] | None) -> list[list[Figures]]:
-        """The figures of each run, for jobcore if it is there to compare with, then the subject."""
+        """A list of runs for each controller: jobcore's if it is compared, then the subject's."""
         self._check()
         compared = self.subject is not JOBCORE and self.subject.resource == JOBS
-        contenders = [JOBCORE, self.subject] if compared else [self.subject]
-        results: list[list[Figures]] = [[] for _ in contenders]
+        controllers = [JOBCORE, self.subject] if compared else [self.subject]
+        results: list[list[Figures]] = [[] for _ in controllers]
         async with AsyncExitStack() as stack:
             if self.cluster:
                 await stack.enter_async_context(self.cluster.opened())
             # In turn, so that a slow spell of the machine hits both alike.
             for number in range(1, runs + 1):
-                for contender, figures in zip(contenders, results, strict=True):
-                    self.say(f"Run {number} of {runs}: {contender.name} on {self.workload.name}")
-                    figures.append(await self._run(contender))
+                for controller, figures in zip(controllers, results, strict=True):
+                    self.say(f"Run {number} of {runs}: {controller.name} on {self.workload.name}")
+                    figures.append(await self._run(controller))
             if self.subject is not JOBCORE and not self.subject.is_operator:
                 await self._try_with_lasting_pods()
             if profile is not None:
@@ -129,70 +129,81 @@ class _Session:
                 "pods of the Jobs that it creates would really run"
             )
 
-    def _submissions(self, contender: Contender) -> Submissions:
-        if (resource := contender.resource) == JOBS:
+    def _submissions(self, controller: ControllerUnderTest) -> Submissions:
+        if (resource := controller.resource) == JOBS:
             return [(JOBS, prepared(job, MANAGER)) for job in self.workload.jobs]
         return [(resource, each) for each in self.workload.objects if each["kind"] == resource.kind]
 
-    async def _run(self, contender: Contender) -> Figures:
+    async def _run(self, controller: ControllerUnderTest) -> Figures:
         gc.collect()  # So that this run does not pay for the last one's garbage.
         try:
             if self.cluster:
-                return await self._measure(contender, await self.cluster.new_venue())
-            return await self._measure(contender, FakeVenue(self.workload))
+                return await self._measure(controller, await self.cluster.new_environment())
+            return await self._measure(controller, FakeEnvironment(self.workload))
         except BadRun as error:
-            hint = _RUNS_JOBS_HINT if contender.replaces_jobcore else ""
-            raise BadRun(f"{contender.name}: {error}{hint}") from error.__cause__
+            hint = _RUNS_JOBS_HINT if controller.replaces_jobcore else ""
+            raise BadRun(f"{controller.name}: {error}{hint}") from error.__cause__
         except ApiError as error:
             if self.cluster and error.code not in (400, 409, 422):
                 raise
             hint = ". Is its CRD in the manifest?" if error.code == 404 else ""
             raise ValueError(f"{self.workload.name} is refused: {error}{hint}") from None
 
-    async def _measure(self, contender: Contender, venue: Venue) -> Figures:
+    async def _measure(self, controller: ControllerUnderTest, environment: Environment) -> Figures:
         bugs: asyncio.Queue[Exception] = asyncio.Queue()
         backend = MeteredBackend(
-            venue.backend,
+            environment.backend,
             self.latency,
-            venue.meter,
-            lets_fake_catch_up=bool(contender.reconciler and not self.cluster),
+            environment.meter,
+            lets_fake_catch_up=bool(controller.reconciler and not self.cluster),
         )
-        times = QueueTimes(venue.now)
-        objects = self._submissions(contender)
-        plan = RunPlan(self.workload, objects, self.latency, contender.is_operator, self.time_limit)
+        times = QueueTimes(environment.now)
+        objects = self._submissions(controller)
+        plan = RunPlan(
+            self.workload, objects, self.latency, controller.is_operator, self.time_limit
+        )
 
         def is_waiting_outside() -> bool:
             """Only a user's async code can wait for what the fake's clock does not know of."""
-            if contender.reconciler is None:
+            if controller.reconciler is None:
                 return False
             return bool(times.under_way.difference(backend.delayed.values())) or threads_are_busy()
 
         with watching_threads() as threads_are_busy:
-            ticking = venue.ticking(is_waiting_outside)
-            async with ticking, contender.running(backend, venue.namespace, times, bugs.put_nowait):
-                stage = await _unless_bug(venue.play(plan), bugs)
-        stage.judge()
+            ticking = environment.ticking(is_waiting_outside)
+            async with (
+                ticking,
+                controller.running(backend, environment.namespace, times, bugs.put_nowait),
+            ):
+                run = await _unless_bug(environment.play(plan), bugs)
+        run.judge()
         if self.time_limit:
             return {}
-        if not (stage.pods and times.reconciles):
+        if not (run.pods and times.reconciles):
             raise BadRun("no pod was run, or nothing was reconciled")
         return {
-            "seconds": stage.seconds,
-            "reconciles_per_second": len(times.reconciles) / stage.seconds,
-            "pods_per_second": stage.pods / stage.seconds,
-            "jobs_per_second": stage.jobs / stage.seconds,
+            "seconds": run.seconds,
+            "reconciles_per_second": len(times.reconciles) / run.seconds,
+            "pods_per_second": run.pods / run.seconds,
+            "jobs_per_second": run.jobs / run.seconds,
             "sync_p50_ms": 1000 * percentile(times.reconciles, 50),
             "sync_p99_ms": 1000 * percentile(times.reconciles, 99),
             "queue_delay_p50_ms": 1000 * percentile(times.waits, 50),
             "queue_delay_p99_ms": 1000 * percentile(times.waits, 99),
-            "writes_per_pod": backend.writes / stage.pods,
-            "cpu_ms_per_pod": 1000 * venue.controllers_cpu / stage.pods,
-            **({"fake_cpu_ms_per_pod": 1000 * venue.fakes_cpu / stage.pods} if venue.meter else {}),
+            "writes_per_pod": backend.writes / run.pods,
+            "cpu_ms_per_pod": 1000 * environment.controllers_cpu / run.pods,
+            **(
+                {"fake_cpu_ms_per_pod": 1000 * environment.fakes_cpu / run.pods}
+                if environment.meter
+                else {}
+            ),
             **_peak_memory(),
         }
 
 
-async def _unless_bug(play: Coroutine[Any, Any, Stage], bugs: asyncio.Queue[Exception]) -> Stage:
+async def _unless_bug(
+    play: Coroutine[Any, Any, WorkloadRun], bugs: asyncio.Queue[Exception]
+) -> WorkloadRun:
     playing, bug = tasks = asyncio.create_task(play), asyncio.create_task(bugs.get())
     try:
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)

@@ -10,8 +10,7 @@ from typing import Literal, TypeVar, cast
 
 import orjson
 
-from jobcore import Clock, Json, Resource, WatchEvent
-from jobcore.model.wire import PatchType
+from jobcore import Clock, Json, PatchType, Resource, WatchEvent
 from jobcore_fake.api import ApiServer, LogOptions
 from jobcore_fake.api.errors import bad_request
 from jobcore_fake.api.writes import WriteOptions

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from jobcore import BATCH_JOB, JOB, PODS, JobKind, Resource
-from jobcore.model.wire import Json
+from jobcore import BATCH_JOB, JOB, PODS, JobKind, Json, Resource
 
 OUTCOMES = ("Complete", "Failed")
 
@@ -40,19 +39,17 @@ class JobKinds:
         """Whether a Job, or a pod, has succeeded or failed."""
         if resource == PODS:
             return obj["status"].get("phase") in ("Succeeded", "Failed")
-        return bool(self.verdict(obj))
+        return bool(self.final_condition(obj))
 
     def as_job(self, obj: Json) -> Json:
         """The object with a Job's spec and status in the usual places, even if they are empty."""
         kind = self._by_type.get((obj["apiVersion"], obj["kind"]), JOB)
-        if (
-            obj["apiVersion"] == "batch/v1" and kind is JOB and "status" in obj
-        ):  # The server has checked it.
-            return obj
+        if obj["apiVersion"] == "batch/v1" and kind is JOB and "status" in obj:
+            return obj  # The API server has validated its shape.
         spec, status = _object(lambda: kind.spec(obj)), _object(lambda: kind.read_status(obj)[0])
         return {**obj, "spec": spec, "status": status}
 
-    def verdict(self, obj: Json) -> Json:
+    def final_condition(self, obj: Json) -> Json:
         """The condition that ended a Job. It is empty until then."""
         held = (c for c in conditions_of(self.as_job(obj)) if c.get("status") == "True")
         return next((condition for condition in held if condition.get("type") in OUTCOMES), {})
@@ -74,8 +71,8 @@ def _object(read: Callable[[], object]) -> Json:
 class JobObject(dict[str, Any]):
     """A Job's JSON, with how it ended: `outcome` is Complete or Failed, or None until then."""
 
-    def __init__(self, obj: Json, verdict: Json) -> None:
+    def __init__(self, obj: Json, final_condition: Json) -> None:
         super().__init__(obj)
-        self.outcome: str | None = verdict.get("type")
-        self.reason: str | None = verdict.get("reason")
-        self.message: str | None = verdict.get("message")
+        self.outcome: str | None = final_condition.get("type")
+        self.reason: str | None = final_condition.get("reason")
+        self.message: str | None = final_condition.get("message")

@@ -82,9 +82,8 @@ def annotations():
         "which set it for every Job. The word in the Default column is a value too."
     )
     yield table(heads, rows(policy.SETTINGS))
-    if own := getattr(policy, "JOB_SETTINGS", None):
-        yield "These apply only to the Job that has them."
-        yield table(heads, rows(own))
+    yield "These apply only to the Job that has them."
+    yield table(heads, rows(policy.JOB_SETTINGS))
 
 
 def command_line():
@@ -165,7 +164,7 @@ def documented_base(cls):
 
 
 def is_defined_as(name, thing):
-    """False for a constant, a type alias, and a second name for a class or function."""
+    """False for a constant or a type alias."""
     return (inspect.isclass(thing) or inspect.isfunction(thing)) and thing.__name__ == name
 
 
@@ -187,8 +186,6 @@ def value_in_words(thing):
         if all(typing.get_origin(each) is typing.Literal for each in options):
             return value_in_words(typing.Literal[sum(map(typing.get_args, options), ())])
         return f"One of {', '.join(f'`{each.__name__}`' for each in options)}."
-    if is_ours(thing) and hasattr(thing, "__name__"):
-        return f"Another name for `{thing.__name__}`."
     return ""
 
 

@@ -10,11 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
+from jobcore import EVENTS, PODS, JobKind, Json, Policy
 from jobcore.model import batch_job
-from jobcore.model.kind import JobKind
-from jobcore.model.policy import Policy
-from jobcore.model.resources import EVENTS, PODS
-from jobcore.model.wire import Json
 from jobcore_fake.api import CRDS, ApiServer
 from jobcore_fake.api.logs import choose_container
 from jobcore_fake.backend import FakeBackend
@@ -309,7 +306,7 @@ class FakeCluster:
             return write_dead_end(directory, namespace)
 
     def _present(self, obj: Json) -> JobObject:
-        return JobObject(copied(obj), self._kinds.verdict(obj))
+        return JobObject(copied(obj), self._kinds.final_condition(obj))
 
     def _target(self, reference: Reference, namespace: str | None) -> tuple[Any, str | None, str]:
         obj = self._lookup.job(reference, namespace) if isinstance(reference, str) else reference

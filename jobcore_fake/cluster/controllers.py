@@ -7,11 +7,8 @@ from collections.abc import AsyncGenerator, Callable, Collection, Mapping
 from contextlib import nullcontext
 from typing import Any
 
-from jobcore import JOB, Clock, Controller, WatchEvent
-from jobcore.clock import Timer
+from jobcore import JOB, Clock, Controller, Json, Resource, Timer, WatchEvent
 from jobcore.model.keys import BUILTIN_MANAGER, DEFAULT_MANAGER
-from jobcore.model.resources import Resource
-from jobcore.model.wire import Json
 from jobcore_fake.api import ApiServer
 from jobcore_fake.backend import FakeBackend
 from jobcore_fake.cluster.hidden_ledgers import HiddenLedgers

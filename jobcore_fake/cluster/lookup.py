@@ -8,9 +8,7 @@ from typing import TypeAlias
 
 import orjson
 
-from jobcore.backend import ApiError
-from jobcore.model.resources import JOBS, NAMESPACES, PODS, Resource
-from jobcore.model.wire import Json
+from jobcore import JOBS, NAMESPACES, PODS, ApiError, Json, Resource
 from jobcore_fake.api import ApiServer
 from jobcore_fake.jobs import JobKinds
 from jobcore_fake.node.container import owner_of
@@ -96,7 +94,9 @@ class Lookup:
 
     def unfinished_jobs(self) -> list[Json]:
         kinds = self._kinds
-        return [kinds.as_job(j) for j in self._all(self._job_resources) if not kinds.verdict(j)]
+        return [
+            kinds.as_job(j) for j in self._all(self._job_resources) if not kinds.final_condition(j)
+        ]
 
     def _is_foreign(self, obj: Json) -> bool:
         """Whether its kind does nothing here. A wrong case or apiVersion must still be refused."""

@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
 
-from jobcore.model.wire import Json
+from jobcore import Json
 from jobcore_fake.cluster.cluster import FakeCluster
 from jobcore_fake.cluster.lookup import Manifest, Reference
 from jobcore_fake.cluster.options import ClusterOptions, MountOptions

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from attrs import frozen
 
-from jobcore.model.wire import Json
+from jobcore import Json
 from jobcore_fake.cluster.diagnosis import Diagnosis
 from jobcore_fake.cluster.lookup import Lookup
 from jobcore_fake.jobs import JobKinds
@@ -43,10 +43,10 @@ class Waits:
             nonlocal job
             self._check()
             job = self._lookup.job(job, None)
-            verdict = self._kinds.verdict(job)
-            if not verdict and not self._lookup.exists(job):
+            final_condition = self._kinds.final_condition(job)
+            if not final_condition and not self._lookup.exists(job):
                 raise StuckError(f"Job {job['metadata']['name']} was deleted before it finished")
-            return bool(verdict)
+            return bool(final_condition)
 
         def explain(impasse: Impasse) -> str:
             return self._diagnosis.of_one_job(self._kinds.as_job(job), impasse)

@@ -18,8 +18,7 @@ import time
 from collections.abc import AsyncIterator, Hashable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 
-from jobcore.model.resources import JOBS, NAMESPACES, PODS, Resource
-from jobcore.model.wire import Json
+from jobcore import JOBS, NAMESPACES, PODS, Json, Resource
 from jobcore_fake.api import ApiServer
 from jobcore_fake.jobs import JobKinds, ObjectKey, key_of
 from jobcore_fake.time.deadlines import Deadlines, Waiter
@@ -81,7 +80,7 @@ class Pacer:
     # What clients do
 
     def awaits_work(self, key: ObjectKey) -> bool:
-        """Whether time can bring what a client waits for here: not so for a lease or a Secret."""
+        """Whether skipping time can change this object. It cannot change a lease or a Secret."""
         resource, _, name = key
         if resource == NAMESPACES:
             namespace = self._api.peek(NAMESPACES, None, name)
@@ -100,7 +99,7 @@ class Pacer:
 
     async def before_write(self, resource: Resource) -> None:
         if self._is_work(resource):
-            self._polls.clear()  # A client that writes is acting, so its reads were not a wait.
+            self._polls.clear()  # A client that writes was not waiting, so forget its reads.
         if self.task:
             async with _at_most(_LONGEST_HOLD_UP):
                 await self._driver.catch_up_with_present()

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from heapq import heapify, heappop, heappush
 from itertools import count
 
-from jobcore.clock import Clock, Timer
+from jobcore import Clock, Timer
 from jobcore.runtime import service
 from jobcore_fake.time.errors import SpinError
 from jobcore_fake.time.settling import IdleProbe

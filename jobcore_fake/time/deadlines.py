@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 from attrs import define, frozen
 
-from jobcore.model.resources import PODS, Resource
-from jobcore.model.wire import Json, parse_time
+from jobcore import PODS, Json, Resource
+from jobcore.model.wire import parse_time
 from jobcore_fake.jobs import JobKinds, ObjectKey, key_of
 
 GRACE = 1.0
@@ -57,7 +57,7 @@ class Deadlines:
         if not finished:
             due = _after(status.get("startTime"), spec.get("activeDeadlineSeconds"))
         elif (ttl := spec.get("ttlSecondsAfterFinished")) is not None:
-            due = _after(self._kinds.verdict(obj).get("lastTransitionTime"), ttl)
+            due = _after(self._kinds.final_condition(obj).get("lastTransitionTime"), ttl)
         else:
             due = None
         if gone or due is None:

@@ -9,7 +9,8 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from attrs import define, field, frozen
 
-from jobcore.model.wire import Json, format_duration
+from jobcore import Json
+from jobcore.model.wire import format_duration
 from jobcore_fake.time.cluster_clock import ClusterClock
 from jobcore_fake.time.collector import collecting_less_often
 from jobcore_fake.time.errors import StuckError

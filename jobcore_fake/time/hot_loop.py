@@ -14,9 +14,8 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import dropwhile
 
+from jobcore import PODS, Json, Resource
 from jobcore.cli import printable
-from jobcore.model.resources import PODS, Resource
-from jobcore.model.wire import Json
 from jobcore_fake.api import ApiServer
 from jobcore_fake.jobs import JobKinds, ObjectKey, key_of
 from jobcore_fake.time.errors import SpinError

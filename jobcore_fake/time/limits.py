@@ -8,8 +8,7 @@ from typing import Protocol
 
 from attrs import frozen
 
-from jobcore.clock import Clock
-from jobcore.model.wire import Json
+from jobcore import Clock, Json
 
 _FEWEST_TIMERS = 20  # A wide Job can use up all the retries in its first few rounds.
 _OTHER_ENDS = {"activeDeadlineSeconds", "backoffLimitPerIndex"}

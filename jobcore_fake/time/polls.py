@@ -7,15 +7,14 @@ from collections.abc import Callable, Hashable, Sequence
 
 from attrs import define, frozen
 
-from jobcore.model.resources import PODS, Resource
-from jobcore.model.wire import Json
+from jobcore import PODS, Json, Resource
 from jobcore_fake.api import ApiServer
 from jobcore_fake.jobs import JobKinds, ObjectKey, key_of
 
 _READS_TO_POLL = 3
 _POLLS_TO_INSIST = 5
-_STATES_SHOWN = 20  # A client that still polls after so many is waiting for the end.
-_FIRST_REACH = 30.0  # Virtual seconds: all that a stray read can cost.
+_STATES_SHOWN = 20  # A client that still polls after this many states is waiting for the end.
+_FIRST_REACH = 30.0  # The most virtual seconds that a read mistaken for a poll can skip.
 _SLEEP = 1.0  # Real seconds. A client that repeats a read after so long has slept in a loop.
 
 
@@ -26,10 +25,10 @@ class Read:
     key: ObjectKey
     """The name is empty for a list, unless that selects one name."""
     signature: Hashable
-    """What two reads share if one repeats the other."""
+    """Equal for two reads if the second repeats the first."""
     is_list: bool
     objects: Callable[[], Sequence[Json]]
-    """What it would be about if it were answered now."""
+    """The objects that the read would return now."""
 
 
 @define
@@ -49,7 +48,7 @@ class Poll:
 
     def begin(self, now: float) -> None:
         interval = now - self.read_at
-        # A read that closely follows the last one comes after the client's loop, not from it.
+        # A read that comes much sooner than usual is no poll: the client has left its polling loop.
         self.in_rhythm = interval >= self.interval / 4
         self.reads, self.interval = self.reads + 1, interval
 
@@ -70,11 +69,11 @@ class Poll:
 
     @property
     def insists(self) -> bool:
-        """Whether it goes on although nothing changes, as one does that awaits a deletion."""
+        """Whether the client keeps polling with no news, as when it waits for a deletion."""
         return self.reads_without_news >= _POLLS_TO_INSIST
 
     def would_see(self, seconds: float) -> bool:
-        """Whether to show it a state that lasts so long, as a real cluster surely would."""
+        """Whether this client's polls would catch a state that lasts so long on a real cluster."""
         return seconds > self.interval and self.reads_with_news < _STATES_SHOWN
 
 

@@ -63,6 +63,10 @@ async def claims_success(job, client):
     await complete(client, job["spec"]["completions"])
 
 
+async def has_a_typo(job, client):
+    return job["sepc"]
+
+
 async def runs_away(job, client):
     await add_pod(job, client, next(_numbers))
 

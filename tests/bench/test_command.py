@@ -13,6 +13,7 @@ from attrs import evolve
 from jobcore.cli import CommandError
 from jobcore.model.batch_job import DEFINITION
 from jobcore_bench import BenchReport, Workload, bench, command
+from tests.bench import controllers
 from tests.bench.controllers import BUILDS
 
 JOBS = Path(__file__).parents[2] / "examples" / "jobs"
@@ -106,6 +107,7 @@ def test_an_operator_is_measured_on_its_own_resource(figures, tmp_path):
         ("idle", "1 of 1 Jobs did not end"),
         ("never_releases", "never_releases: "),
         ("raises", "ZeroDivisionError('division by zero') at "),
+        ("has_a_typo", f"KeyError('sepc') at {controllers.__file__}:"),
         ("exits", "it called sys.exit(0)"),
         ("returns_nothing", "returns actions, not None"),
         ("claims_success", "is Complete, but 0 of its pods succeeded"),
@@ -177,7 +179,7 @@ def test_a_module_that_exits_is_no_success(run, tmp_path, monkeypatch):
     assert run("--controller=a_script:sync").status == 2
 
 
-def test_the_stage_sleeps_while_a_pod_runs(tmp_path):
+def test_the_benchmark_sleeps_while_a_pod_runs(tmp_path):
     workload = evolve(Workload.parse("1x1x1"), pod_seconds=600)
     bench(workload, runs=1, profile=tmp_path / "profile")
     stats = pstats.Stats(str(tmp_path / "profile")).stats

@@ -1,4 +1,4 @@
-"""The Job API's rules, apart from the controller's: what some pods' results permit and demand."""
+"""The Job API's rules, written apart from the controller's, so that the judge can check it."""
 
 from collections import Counter
 from fnmatch import fnmatchcase
@@ -10,8 +10,8 @@ from jobcore_bench.history import PodRun
 CLOCK_SLACK = 2  # Timestamps are cut to a second, and clocks that differ by a second "agree".
 
 
-class Standing:
-    """A Job's position, as far as the results given to `add` show it."""
+class ExpectedStatus:
+    """What a Job's status should be, given the ended pods that were passed to `add`."""
 
     def __init__(self, job: Job) -> None:
         self._spec, self._policy = job.spec, job.policy

@@ -50,10 +50,10 @@ async def run_workload(
     the built-in controller. Raises BadRun if they are not run correctly.
     """
     jobs = [(JOBS, prepared(job, managed_by)) for job in workload.jobs]
-    stage = Stage(backend, namespace, RunPlan(workload, jobs), time.perf_counter)
-    await stage.play()
-    stage.judge()
-    return stage.seconds
+    run = WorkloadRun(backend, namespace, RunPlan(workload, jobs), time.perf_counter)
+    await run.play()
+    run.judge()
+    return run.seconds
 
 
 def prepared(job: Json, managed_by: str | None) -> Json:
@@ -79,8 +79,8 @@ class RunPlan:
         return PATIENCE_SECONDS + silence + max(0, longest_retry_delay - Policy().backoff_max)
 
 
-class Stage:
-    """`timed` wraps each of its tasks, for a caller that counts their CPU time."""
+class WorkloadRun:
+    """One run of a workload. `timed` wraps each task, for a caller that counts their CPU time."""
 
     def __init__(
         self,

@@ -20,18 +20,18 @@ SyncFunction: TypeAlias = Callable[[JobState], Iterable[Action]]
 ReconcileFunction: TypeAlias = Callable[[Json, Client], Awaitable[float | timedelta | None]]
 UsersController: TypeAlias = SyncFunction | ReconcileFunction | Reconciler
 
-MANAGER = "jobcore.dev/benchmark"  # So that a jobcore which is installed there stays out of it.
+MANAGER = "jobcore.dev/benchmark"  # A jobcore that is installed in the cluster ignores these Jobs.
 _FORMS = "a function sync(state), an async function reconcile(job, client), or a Reconciler"
 
 
 @frozen
-class Contender:
+class ControllerUnderTest:
     name: str
     sync: SyncFunction | None = None
     reconciler: Reconciler | None = None
 
     @classmethod
-    def of(cls, controller: object) -> Contender:
+    def of(cls, controller: object) -> ControllerUnderTest:
         if isinstance(controller, Reconciler):
             return cls(controller.name, reconciler=controller)
         if not callable(controller) or isinstance(controller, type):
@@ -48,7 +48,7 @@ class Contender:
 
     @property
     def resource(self) -> Resource:
-        """What it reconciles."""
+        """The resource that the workload must submit."""
         return self.reconciler.resource if self.reconciler else JOBS
 
     @property
@@ -93,13 +93,13 @@ class Contender:
             yield
 
 
-JOBCORE = Contender("jobcore")
+JOBCORE = ControllerUnderTest("jobcore")
 
 
 def _reporting(
     sync: SyncFunction, report: Callable[[Exception], None]
 ) -> Callable[[JobState], tuple[Action, ...]]:
-    """The controller would only log an error, and try again."""
+    """Report the sync function's errors, which the Controller would only log and retry."""
 
     def call(state: JobState) -> tuple[Action, ...]:
         try:
@@ -110,7 +110,7 @@ def _reporting(
         except Exception as error:
             report(error)
             return ()
-        except SystemExit as error:  # Its status could pass for the benchmark's own.
+        except SystemExit as error:  # The user's exit status could pass for the benchmark's.
             report(RuntimeError(f"it called sys.exit({error.code!r})"))
             return ()
         return actions

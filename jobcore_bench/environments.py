@@ -15,7 +15,7 @@ from jobcore import JOBS, NAMESPACES, PODS, ApiError, Backend, BackendError, Jso
 from jobcore.runtime.listing import list_pages
 from jobcore.runtime.service import background
 from jobcore_bench.meters import CpuMeter, process_cpu
-from jobcore_bench.stage import RunPlan, Stage
+from jobcore_bench.workload_run import RunPlan, WorkloadRun
 from jobcore_bench.workloads import Workload
 from jobcore_fake import FakeBackend, VirtualClock
 from jobcore_fake.api import CRDS, ApiServer
@@ -24,8 +24,8 @@ from jobcore_fake.system import start_system
 _REAL_TICK = 0.001
 
 
-class Venue(ABC):
-    """For one run. `meter` has the CPU time on the controller's thread that is not its own."""
+class Environment(ABC):
+    """For one run. `meter` counts the benchmark's CPU time on the controller's thread."""
 
     backend: Backend
     namespace: str
@@ -38,22 +38,22 @@ class Venue(ABC):
     def ticking(
         self, is_waiting_outside: Callable[[], bool]
     ) -> AbstractAsyncContextManager[object]:
-        """Time passes in this block. It must not jump while a socket or a thread is waited for."""
+        """Time passes in this block, but must not jump while a socket or a thread is waited for."""
         return nullcontext()
 
     @abstractmethod
-    async def play(self, plan: RunPlan) -> Stage: ...
+    async def play(self, plan: RunPlan) -> WorkloadRun: ...
 
-    async def _play_metered(self, stage: Stage, own_cpu: Callable[[], float]) -> float:
+    async def _play_metered(self, run: WorkloadRun, own_cpu: Callable[[], float]) -> float:
         """Returns the benchmark's own CPU time. The rest of the process's is the controller's."""
         total, own = process_cpu(), own_cpu()
-        await stage.play()
+        await run.play()
         own = own_cpu() - own
         self.controllers_cpu = process_cpu() - total - own
         return own
 
 
-class FakeVenue(Venue):
+class FakeEnvironment(Environment):
     """Waits take no real time here, and are counted as if they had."""
 
     meter: CpuMeter
@@ -61,7 +61,7 @@ class FakeVenue(Venue):
     def __init__(self, workload: Workload) -> None:
         self._skipped = 0.0
         self._skipping_from: float | None = None
-        self._clock = VirtualClock(max_turns=sys.maxsize)  # The stage notices a stall.
+        self._clock = VirtualClock(max_turns=sys.maxsize)  # WorkloadRun notices a stall.
         start_system(api := ApiServer(self._clock))
         self.backend, self.namespace, self.meter = FakeBackend(api), "default", CpuMeter()
         for each in workload.objects:
@@ -81,17 +81,17 @@ class FakeVenue(Venue):
     ) -> AbstractAsyncContextManager[object]:
         return background(self.meter.timed(self._keep_time(is_waiting_outside)))
 
-    async def play(self, plan: RunPlan) -> Stage:
-        stage = Stage(self.backend, self.namespace, plan, self.now, self.meter.timed)
-        self.fakes_cpu = await self._play_metered(stage, lambda: self.meter.seconds)
-        return stage
+    async def play(self, plan: RunPlan) -> WorkloadRun:
+        run = WorkloadRun(self.backend, self.namespace, plan, self.now, self.meter.timed)
+        self.fakes_cpu = await self._play_metered(run, lambda: self.meter.seconds)
+        return run
 
     async def _keep_time(self, is_waiting_outside: Callable[[], bool]) -> None:
         while True:
             await self._clock.settle()
             if self._clock.idle or is_waiting_outside():
-                # The clock follows the time that the loop really waits. As elsewhere, it stands
-                # still while the loop works.
+                # Move the clock by the time that the event loop spends waiting. Time spent
+                # computing is left out, since `now` already counts it.
                 start = time.perf_counter() - time.thread_time()
                 await asyncio.sleep(_REAL_TICK)
                 await self._clock.advance(max(0, time.perf_counter() - time.thread_time() - start))
@@ -101,18 +101,18 @@ class FakeVenue(Venue):
                 self._skipped, self._skipping_from = self._skipped_so_far(), None
 
 
-class ClusterVenue(Venue):
-    """The stage has its own thread and connections, to keep its CPU time apart."""
+class ClusterEnvironment(Environment):
+    """The WorkloadRun has its own thread and connections, to keep its CPU time apart."""
 
     def __init__(self, cluster: RealCluster, namespace: str) -> None:
         self.backend, self.namespace, self._cluster = cluster.backend, namespace, cluster
 
-    async def play(self, plan: RunPlan) -> Stage:
-        async def play() -> Stage:
+    async def play(self, plan: RunPlan) -> WorkloadRun:
+        async def play() -> WorkloadRun:
             async with self._cluster.connect() as backend:
-                stage = Stage(backend, self.namespace, plan, self.now)
-                await self._play_metered(stage, time.thread_time)
-                return stage
+                run = WorkloadRun(backend, self.namespace, plan, self.now)
+                await self._play_metered(run, time.thread_time)
+                return run
 
         loop = asyncio.new_event_loop()
         task = loop.create_task(play())
@@ -152,7 +152,7 @@ class RealCluster:
                 for namespace in self._namespaces:
                     await self._remove(namespace)
 
-    async def new_venue(self) -> ClusterVenue:
+    async def new_environment(self) -> ClusterEnvironment:
         name = f"jobcore-bench-{secrets.token_hex(6)}"
         self._namespaces.append(name)  # First, since an interrupted create may still land.
         try:
@@ -161,7 +161,7 @@ class RealCluster:
             if not error.may_have_applied:
                 self._namespaces.pop()
             raise
-        return ClusterVenue(self, name)
+        return ClusterEnvironment(self, name)
 
     async def _remove(self, namespace: str) -> None:
         self._say(f"Removing the namespace {namespace}")
