@@ -245,7 +245,8 @@ async def test_the_controller_runs_on_the_httpx_backend():
     [
         (httpx.ReadError("reset"), TransportError),
         (httpx.Response(200, text='{"cut'), TransportError),
-        (httpx.Response(502, text="<html>"), ApiError),
+        (httpx.Response(502, text="<html>"), TransportError),
+        (httpx.Response(504, json={"kind": "Status", "reason": "Timeout"}), ApiError),
     ],
 )
 async def test_the_httpx_backend_doubts_a_write_with_no_clear_answer(respx_mock, answer, error):
