@@ -1,10 +1,11 @@
 """Reading a file that a user names: up to a limit, and with an error that says what is wrong."""
 
 import errno
-import json
 import sys
 from contextlib import nullcontext
 from os import PathLike
+
+from yaml.reader import Reader, ReaderError
 
 from jobcore.cli import printable
 
@@ -41,16 +42,20 @@ def read_text(path: str | PathLike[str] | None, limit: int) -> str:
 
 
 def decode(data: bytes) -> str:
-    """UTF-8, UTF-16 or UTF-32. Raises ValueError, with the line, for anything else."""
-    encoding = json.detect_encoding(data)
+    """UTF-8, or UTF-16 with a byte order mark. Raises ValueError, with the line, for the rest."""
     try:
-        return data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1
+        return str(_TextReader(data).buffer).removeprefix("\ufeff").removesuffix("\0")
+    except ReaderError as error:
+        line = data.count(b"\n", 0, error.position) + 1
         raise ValueError(
-            f"line {line}: byte {error.object[error.start]:#04x} is not "
+            f"line {line}: byte {data[error.position]:#04x} is not "
             f"{error.encoding.upper()} text; save the file as UTF-8"
         ) from None
+
+
+class _TextReader(Reader):
+    def check_printable(self, data: str) -> None:
+        """Left to whoever parses the text, who can name the line."""
 
 
 def _error(path: str | PathLike[str] | None, code: int | None, cause: str | None) -> FileError:

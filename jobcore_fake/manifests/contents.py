@@ -17,8 +17,8 @@ from jobcore_fake.api.metadata import check_content
 from jobcore_fake.api.schema import check_schema, shape_of
 from jobcore_fake.api.validation.fields import check_grammar
 from jobcore_fake.manifests.documents import read_documents
+from jobcore_fake.manifests.errors import ManifestError
 from jobcore_fake.manifests.exports import without_generated_selector, without_history
-from jobcore_fake.manifests.limits import ManifestError
 
 CRON_JOBS = Resource("batch", "v1", "cronjobs", "CronJob")
 _RUNNABLE = (JOBS, CRON_JOBS, BATCH_JOBS)

@@ -1,19 +1,21 @@
-"""From the bytes of a file, in whatever encoding, to the Kubernetes objects in it."""
+"""From the bytes of a file of YAML or JSON to the Kubernetes objects in it."""
 
 import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
+import yaml
+
 from jobcore import Json
 from jobcore.files import decode
+from jobcore.kubectl_yaml import Limits, YamlError, line_of, read_yaml, to_json
+from jobcore_fake.manifests.errors import ManifestError
 from jobcore_fake.manifests.from_json import json_documents
-from jobcore_fake.manifests.from_yaml import yaml_documents
-from jobcore_fake.manifests.limits import MAX_BYTES, ManifestError
 
-_JSON_START = re.compile(r'[\s\[]*\{\s*"|\s*\[')
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
-_BYTE_ORDER_MARKS = re.compile(r"^\ufeff+", re.MULTILINE)  # `cat` leaves them mid-file.
+MAX_BYTES = 4 * 2**20
+_LIMITS = Limits(mebibytes=MAX_BYTES >> 20, values=250_000, depth=100)
+_JSON_START = re.compile(r'\ufeff*\s*(\{\s*"|\[)')
 
 
 def read_documents(source: bytes | str) -> list[Json]:
@@ -21,10 +23,10 @@ def read_documents(source: bytes | str) -> list[Json]:
     if len(source) > MAX_BYTES:
         raise ManifestError(f"larger than the limit of {MAX_BYTES >> 20} MiB")
     try:
-        text = _tidy(decode(source) if isinstance(source, bytes) else source)
+        parsed = _parse(decode(source) if isinstance(source, bytes) else source)
     except ValueError as error:
         raise ManifestError(str(error)) from None
-    documents = [document for document in _parse(text) if document is not None]
+    documents = [document for document in parsed if document is not None]
     return [
         obj
         for number, document in enumerate(documents, 1)
@@ -32,30 +34,27 @@ def read_documents(source: bytes | str) -> list[Json]:
     ]
 
 
-def _tidy(text: str) -> str:
-    text = _BYTE_ORDER_MARKS.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
-    if found := _CONTROL_CHARACTER.search(text):
-        line = text.count("\n", 0, found.start()) + 1
-        raise ManifestError(
-            f"line {line}: the control character U+{ord(found[0]):04X} "
-            "is not allowed in YAML or JSON"
-        )
-    return text
-
-
 def _parse(text: str) -> list[Any]:
+    """As in kubectl, text that starts like JSON may still be YAML."""
     if not _JSON_START.match(text):
-        return yaml_documents(text)
+        return read_yaml(text, _LIMITS, _document)
     try:
-        return json_documents(text)
+        return json_documents(text, _LIMITS)
     except json.JSONDecodeError as error:
         problem = f"line {error.lineno}, column {error.colno}: not valid JSON: {error.msg}"
     try:
-        return yaml_documents(text)
-    except ManifestError:
+        return read_yaml(text, _LIMITS, _document)
+    except YamlError:
         if "\n---" in text:
             raise
         raise ManifestError(problem.removesuffix(" at").removesuffix(" starting")) from None
+
+
+def _document(node: yaml.Node) -> object:
+    document = to_json(node, strict=True)
+    if not isinstance(document, dict | list | None):
+        raise YamlError("found text in place of an object with apiVersion and kind", line_of(node))
+    return document
 
 
 def _objects(value: object, where: str) -> Iterator[Json]:

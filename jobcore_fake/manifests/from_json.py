@@ -1,28 +1,30 @@
-"""JSON text, one value or several in a row, to the values that kubectl would send."""
+"""JSON text to the values that kubectl would send. Unlike YAML, several may follow in a row."""
 
 import json
 import re
 from typing import Any
 
 from jobcore import Json
-from jobcore_fake.manifests.limits import Budget, ManifestError, too_deep
-from jobcore_fake.manifests.scalars import number
+from jobcore.kubectl_yaml import Limits
+from jobcore.kubectl_yaml.limits import Budget
+from jobcore.kubectl_yaml.scalars import number
+from jobcore_fake.manifests.errors import ManifestError
 
 _GAP = re.compile(r"[\s\ufeff]*")
 _LONE_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
-def json_documents(text: str) -> list[Any]:
+def json_documents(text: str, limits: Limits) -> list[Any]:
     """Raises JSONDecodeError for bad syntax, since such text may still be YAML."""
     decoder = json.JSONDecoder(
         object_pairs_hook=_mapping, parse_int=number, parse_float=number, parse_constant=number
     )
-    budget, documents, position = Budget(), [], 0
+    budget, documents, position = Budget(limits), [], 0
     while (gap := _GAP.match(text, position)) and gap.end() < len(text):
         try:
             document, position = decoder.raw_decode(text, gap.end())
         except RecursionError:
-            raise too_deep() from None
+            raise ManifestError(limits.too_deep()) from None
         documents.append(_checked(document, budget, 0))
     return documents
 

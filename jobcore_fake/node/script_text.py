@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
@@ -11,8 +10,8 @@ from typing import Any, NoReturn, TypeVar
 import attrs
 import yaml
 
+from jobcore.kubectl_yaml import Limits, YamlError, line_of, read_yaml
 from jobcore.model.wire import parse_duration
-from jobcore_fake.manifests.hints import likely_cause
 from jobcore_fake.node import steps
 from jobcore_fake.node.script import Script
 from jobcore_fake.node.steps import FOREVER, Run, Step
@@ -20,10 +19,7 @@ from jobcore_fake.node.steps import FOREVER, Run, Step
 T = TypeVar("T")
 
 LARGEST_SCRIPT = 256 * 1024  # As much as an annotation can hold.
-_MOST_VALUES = 100_000
-_DEEPEST = 10
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_ESCAPE = re.compile(r"\\\\|(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})")
+_LIMITS = Limits(mebibytes=10, values=100_000, depth=10)
 _NAME = re.compile(r"[a-z0-9]([-.a-z0-9]*[a-z0-9])?")
 _SECONDS = re.compile(r"[0-9]{1,9}(\.[0-9]+)?")
 
@@ -46,157 +42,117 @@ class ScriptError(ValueError):
     """The text is no script. The message gives the line and the cause."""
 
 
-def read_scripts(source: str | bytes) -> list[Script]:
+def read_scripts(text: str) -> list[Script]:
     """A list of steps is one script for all containers. With `steps:`, each has its selectors."""
-    if len(source) > LARGEST_SCRIPT:
+    if len(text) > LARGEST_SCRIPT:
         raise ScriptError(f"larger than the limit of {LARGEST_SCRIPT >> 10} KiB")
-    text = _decoded(source) if isinstance(source, bytes) else source
-    if text.lstrip().startswith(("[", "{")):
-        text = _ESCAPE.sub(_for_yaml, text)
     try:
-        _check_depth(text)
-        documents = list(yaml.compose_all(text, _LOADER))
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        problem = f"not valid YAML: {error.problem}{likely_cause(text, line)}"
-        raise ScriptError(f"line {line}: {problem}") from None
-    except (yaml.YAMLError, UnicodeError) as error:
-        raise ScriptError(f"not valid YAML: {str(error).splitlines()[0]}") from None
-    reader = _ScriptReader()
-    scripts = [script for each in documents if each.value for script in reader.document(each)]
+        scripts = [each for found in read_yaml(text, _LIMITS, _document) for each in found]
+    except YamlError as error:
+        raise ScriptError(str(error)) from None
     if not scripts:
         raise ScriptError("line 1: it has no steps; write some, such as [1, 1, 0]")
     return scripts
 
 
-def _decoded(data: bytes) -> str:
-    try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ScriptError(f"line {line}: not {error.encoding} text; save it as UTF-8") from None
+def _document(node: yaml.Node) -> list[Script]:
+    if not node.value:
+        return []
+    items = _items(node)
+    if any(map(_has_selectors, items)):
+        return [_script(item) for item in items]
+    return [Script(_steps(node), {})]
 
 
-def _for_yaml(escape: re.Match[str]) -> str:
-    """JSON escapes an emoji as a surrogate pair, which is the one thing in it that YAML refuses."""
-    return str(json.loads(f'"{escape[0]}"')) if escape[1] else escape[0]
+def _script(node: yaml.Node) -> Script:
+    if not _has_selectors(node):
+        _refuse(node, "beside scripts that have selectors, a step goes under `steps:`")
+    fields = _fields(node, (*_SELECTORS, "steps"))
+    if "steps" not in fields:
+        _refuse(node, "`steps:` is missing")
+    selectors: Any = {
+        name: _value(name, value) for name, value in fields.items() if name != "steps"
+    }
+    return _built(node, lambda: Script(_steps(fields["steps"]), selectors))
 
 
-def _check_depth(text: str) -> None:
-    """The composer recurses in C, where too deep a document would end the process."""
-    depth = 0
-    for event in yaml.parse(text, _LOADER):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > _DEEPEST:
-            _refuse(event, f"nested past the limit of {_DEEPEST} levels")
+def _steps(node: yaml.Node) -> list[Step]:
+    if not node.value:
+        _refuse(node, "there are no steps; write some, such as [1, 1, 0]")
+    if isinstance(node, yaml.ScalarNode):  # As for --exit-codes: 1,1,0
+        return [_word_step(node, word.strip()) for word in node.value.split(",")]
+    return [_step(item) for item in _items(node)]
 
 
-class _ScriptReader:
-    """It works on YAML's nodes, which know their lines and leave every scalar as text."""
+def _step(node: yaml.Node) -> Step:
+    if isinstance(node, yaml.ScalarNode):
+        return _word_step(node, node.value)
+    fields = _fields(node, (*_fields_of(Run), *_STEPS))
+    name = next((name for name in fields if name in _STEPS), None)
+    if name is None:
+        return _step_of(Run, node)
+    if len(fields) > 1:
+        _refuse(node, f"`{name}` must stand alone, with its fields indented under it")
+    return _step_of(_STEPS[name], fields[name])
 
-    def __init__(self) -> None:
-        self._values = 0
 
-    def document(self, node: yaml.Node) -> list[Script]:
-        items = self._items(node)
-        if any(map(_has_selectors, items)):
-            return [self._script(item) for item in items]
-        return [Script(self._steps(node), {})]
+def _step_of(kind: type, node: yaml.Node) -> Step:
+    names, arguments = _fields_of(kind), {}
+    step: Step = kind()
+    for name, value in (_fields(node, names) if node.value else {}).items():
+        arguments[names[name]] = _value(name, value)
+        step = _built(value, lambda: kind(**arguments))  # Built per field: an error names its line.
+    return step
 
-    def _script(self, node: yaml.Node) -> Script:
-        if not _has_selectors(node):
-            _refuse(node, "beside scripts that have selectors, a step goes under `steps:`")
-        fields = self._fields(node, (*_SELECTORS, "steps"))
-        if "steps" not in fields:
-            _refuse(node, "`steps:` is missing")
-        selectors: Any = {
-            name: self._value(name, value) for name, value in fields.items() if name != "steps"
-        }
-        return _built(node, lambda: Script(self._steps(fields["steps"]), selectors))
 
-    def _steps(self, node: yaml.Node) -> list[Step]:
-        if not node.value:
-            _refuse(node, "there are no steps; write some, such as [1, 1, 0]")
-        if isinstance(node, yaml.ScalarNode):  # As for --exit-codes: 1,1,0
-            return [_word_step(node, word.strip()) for word in node.value.split(",")]
-        return [self._step(item) for item in self._items(node)]
+def _value(name: str, node: yaml.Node) -> object:
+    match name:
+        case "duration" | "after" | "lasts" | "shutdown":
+            return _seconds(name, node)
+        case "onSigterm" if node.value == "ignore":
+            return None
+        case "exitCode" | "onSigterm":
+            return _number(node, _text(name, node), name, 255)
+        case "index" | "attempt":
+            return _number(node, _text(name, node), name, 2**31)
+        case "job" | "namespace" | "container" | "node":
+            if not _NAME.fullmatch(text := _text(name, node)):
+                _refuse(node, f"no {name} can be named {text[:40]!r}: use a-z, 0-9, - and .")
+        case "labels":
+            return {key: _text(key, value) for key, value in _fields(node).items()}
+        case "logs" if isinstance(node, yaml.MappingNode):
+            timed: dict[float, str] = {}
+            for at, lines in node.value:
+                if (seconds := _seconds("a time in logs", at)) in timed:
+                    _refuse(at, f"the time {at.value} is given twice")
+                timed[seconds] = _lines(lines)
+            return timed
+        case "logs":
+            return _lines(node)
+    return _text(name, node)
 
-    def _step(self, node: yaml.Node) -> Step:
-        if isinstance(node, yaml.ScalarNode):
-            return _word_step(node, node.value)
-        fields = self._fields(node, (*_fields_of(Run), *_STEPS))
-        name = next((name for name in fields if name in _STEPS), None)
-        if name is None:
-            return self._step_of(Run, node)
-        if len(fields) > 1:
-            _refuse(node, f"`{name}` must stand alone, with its fields indented under it")
-        return self._step_of(_STEPS[name], fields[name])
 
-    def _step_of(self, kind: type, node: yaml.Node) -> Step:
-        names, arguments = _fields_of(kind), {}
-        step: Step = kind()
-        for name, value in (self._fields(node, names) if node.value else {}).items():
-            arguments[names[name]] = self._value(name, value)
-            step = _built(value, lambda: kind(**arguments))  # Each time, to blame the right line.
-        return step
+def _lines(node: yaml.Node) -> str:
+    return "\n".join(_text("a log line", line) for line in _items(node))
 
-    def _value(self, name: str, node: yaml.Node) -> object:
-        match name:
-            case "duration" | "after" | "lasts" | "shutdown":
-                return _seconds(name, node)
-            case "onSigterm" if node.value == "ignore":
-                return None
-            case "exitCode" | "onSigterm":
-                return _number(node, _text(name, node), name, 255)
-            case "index" | "attempt":
-                return _number(node, _text(name, node), name, 2**31)
-            case "job" | "namespace" | "container" | "node":
-                if not _NAME.fullmatch(text := _text(name, node)):
-                    _refuse(node, f"no {name} can be named {text[:40]!r}: use a-z, 0-9, - and .")
-            case "labels":
-                return {key: _text(key, value) for key, value in self._fields(node).items()}
-            case "logs" if isinstance(node, yaml.MappingNode):
-                timed: dict[float, str] = {}
-                for at, lines in self._counted(node).value:
-                    if (seconds := _seconds("a time in logs", at)) in timed:
-                        _refuse(at, f"the time {at.value} is given twice")
-                    timed[seconds] = self._lines(lines)
-                return timed
-            case "logs":
-                return self._lines(node)
-        return _text(name, node)
 
-    def _lines(self, node: yaml.Node) -> str:
-        lines = [_text("a log line", line) for line in self._items(node)]
-        self._spend(node, sum(map(len, lines)) // 100)
-        return "\n".join(lines)
+def _items(node: yaml.Node) -> list[yaml.Node]:
+    """A single item needs no list around it."""
+    return list(node.value) if isinstance(node, yaml.SequenceNode) else [node]
 
-    def _items(self, node: yaml.Node) -> list[yaml.Node]:
-        """One item needs no list around it."""
-        return list(self._counted(node).value) if isinstance(node, yaml.SequenceNode) else [node]
 
-    def _fields(self, node: yaml.Node, known: Iterable[str] | None = None) -> dict[str, yaml.Node]:
-        if not isinstance(node, yaml.MappingNode):
-            _refuse(node, "expected fields" + (f" such as {', '.join(known)}" if known else ""))
-        fields = {}
-        for key, value in self._counted(node).value:
-            name = _text("a field's name", key)
-            if known is not None and name not in known:
-                _refuse(key, f"unknown field {name[:40]!r}: {_advice(name, known)}")
-            if name in fields:
-                _refuse(key, f"{name[:40]} is given twice")
-            fields[name] = value
-        return fields
-
-    def _counted(self, node: yaml.Node) -> yaml.Node:
-        self._spend(node, len(node.value))
-        return node
-
-    def _spend(self, node: yaml.Node, values: int) -> None:
-        self._values += values
-        if self._values > _MOST_VALUES:
-            _refuse(node, f"past the limit of {_MOST_VALUES:,} values, with aliases expanded")
+def _fields(node: yaml.Node, known: Iterable[str] | None = None) -> dict[str, yaml.Node]:
+    if not isinstance(node, yaml.MappingNode):
+        _refuse(node, "expected fields" + (f" such as {', '.join(known)}" if known else ""))
+    fields = {}
+    for key, value in node.value:
+        name = _text("a field's name", key)
+        if known is not None and name not in known:
+            _refuse(key, f"unknown field {name[:40]!r}: {_advice(name, known)}")
+        if name in fields:
+            _refuse(key, f"{name[:40]} is given twice")
+        fields[name] = value
+    return fields
 
 
 def _has_selectors(node: yaml.Node) -> bool:
@@ -265,5 +221,5 @@ def _advice(word: str, known: Iterable[str]) -> str:
     return f"use {', '.join(known) or 'none'}"
 
 
-def _refuse(where: Any, problem: str) -> NoReturn:
-    raise ScriptError(f"line {where.start_mark.line + 1}: {problem}") from None
+def _refuse(node: yaml.Node, problem: str) -> NoReturn:
+    raise ScriptError(f"line {line_of(node)}: {problem}") from None

@@ -12,13 +12,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import yaml
-
 from jobcore.files import FileError, read_text
-from jobcore.kubectl_yaml import to_yaml
+from jobcore.kubectl_yaml import Limits, YamlError, read_yaml, to_json, to_yaml
 
 _NAME = "jobcore-fake"
 _LARGEST = 64 * 1024
+_LIMITS = Limits(mebibytes=1, values=10_000, depth=100)
 # These read KUBECONFIG once, when they are imported.
 _EAGER_READERS = [
     f"{package}.config{module}"
@@ -85,13 +84,15 @@ def _server_in(path: Path) -> str | None:
         if error.errno == errno.EACCES:
             raise
         return None
-    with suppress(yaml.YAMLError, ValueError, RecursionError):
-        match yaml.safe_load(text):
-            case {
-                "clusters": [{"name": cluster, "cluster": {"server": str(url)}}],
-                "users": [{"name": user}],
-                "contexts": [{"name": context}],
-            } if cluster == user == context == _NAME:
+    with suppress(YamlError):
+        match read_yaml(text, _LIMITS, to_json):
+            case [
+                {
+                    "clusters": [{"name": cluster, "cluster": {"server": str(url)}}],
+                    "users": [{"name": user}],
+                    "contexts": [{"name": context}],
+                }
+            ] if cluster == user == context == _NAME:
                 return url
     return None
 

@@ -6,18 +6,16 @@ takes the first, and its error messages quote whole entries, tokens included.
 
 import os
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 
-import yaml
 from attrs import field, frozen
 
 from jobcore.files import read_text
-from jobcore.kubectl_yaml import to_yaml
+from jobcore.kubectl_yaml import Limits, YamlError, read_yaml, to_json, to_yaml
 from jobcore.model.wire import Json
 from jobcore_k8s.config.files import read_file
 from jobcore_k8s.errors import ConfigError
 
-_LARGEST_FILE = 16 * 2**20
+_LIMITS = Limits(mebibytes=16, values=1_000_000, depth=100)
 _PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
 _STRING_FIELDS = (
     *_PATH_FIELDS,
@@ -134,15 +132,18 @@ def _overwrite(path: str, content: bytes) -> None:
 
 def _read(file: str) -> Json:
     try:
-        document = yaml.safe_load(read_file(read_text, file, _LARGEST_FILE))
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        # The parser's own message quotes the line, which may hold a token.
-        mark = getattr(error, "problem_mark", None)
-        place = f" at line {mark.line + 1}" if mark else ""
-        raise ConfigError(f"kubeconfig {file} is not valid YAML{place}") from None
-    if not isinstance(document, dict | None):
+        found = read_yaml(read_file(read_text, file, _LIMITS.mebibytes << 20), _LIMITS, to_json)
+    except YamlError as error:
+        place = f"at line {error.line}{error.hint}"  # Not the problem, which may quote a token.
+        raise ConfigError(f"kubeconfig {file} is not valid YAML {place}") from None
+    document, *others = [each for each in found if each is not None] or [{}]
+    if not isinstance(document, dict):
         raise ConfigError(f"kubeconfig {file} must be a mapping")
-    return document or {}
+    if others:
+        raise ConfigError(
+            f"kubeconfig {file} has several documents: split it, and list the files in KUBECONFIG"
+        )
+    return document
 
 
 def _items(document: Json, kind: str, file: str) -> list[Json]:
@@ -175,8 +176,7 @@ def _problems(fields: Json, entry: str) -> Iterator[str]:
     if "as" not in fields and fields.keys() & {"as-uid", "as-groups", "as-user-extra"}:
         yield f'{entry} has as-uid, as-groups or as-user-extra, but no "as"'
     config = fields.get("auth-provider", {}).get("config") or {}
-    # YAML reads an expiry without quotes as a date.
     if not isinstance(config, dict) or not all(
-        isinstance(value, str | datetime | None) for value in config.values()
+        isinstance(value, str | None) for value in config.values()
     ):
         yield f"the auth-provider config of {entry} must be a mapping of strings"

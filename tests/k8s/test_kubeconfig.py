@@ -4,9 +4,11 @@ import base64
 import json
 import os
 import tempfile
+from functools import partial
 
 import pytest
 import trustme
+import yaml
 
 from jobcore import PODS, TransportError
 from jobcore_k8s import ConfigError, KubernetesBackend
@@ -35,6 +37,26 @@ async def test_in_a_list_of_files_the_first_to_say_something_wins(server, tmp_pa
     assert (await list_pods(context="two")).default_namespace == "b"
     sent = {(each.target, each.headers["Authorization"]) for each in server.received}
     assert sent == {("/api/v1/pods", "Bearer first")}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("dump", [yaml.safe_dump, partial(json.dumps, indent="\t")])
+async def test_files_as_people_save_them(server, tmp_path, dump, encoding):
+    (tmp_path / "token").write_text("t\n", encoding, newline="\r\n")
+    path = write_kubeconfig(tmp_path / "config", server.url, {"tokenFile": "token"}, namespace="a")
+    path.write_text(dump(json.loads(path.read_text())) + "\n---\n", encoding, newline="\r\n")
+    assert (await list_pods(path)).default_namespace == "a"
+    assert server.received[0].headers["Authorization"] == "Bearer t"
+
+
+def test_the_last_of_a_repeated_key_counts_and_a_date_is_text(tmp_path):
+    (tmp_path / "config").write_text(
+        "current-context: other\n"
+        "clusters: [{name: a, cluster: {server: 'http://127.0.0.1:1'}}]\n"
+        "contexts: [{name: a, context: {cluster: a, namespace: 2026-01-02}}]\n"
+        "current-context: a\n"
+    )
+    assert find_source(tmp_path / "config", None).namespace == "2026-01-02"
 
 
 async def test_the_home_folder_is_the_default(server, tmp_path, monkeypatch):
@@ -202,6 +224,12 @@ async def test_with_no_configuration_at_all_it_says_where_it_looked():
         ("", "has no current-context"),
         ("[1]", "must be a mapping"),
         ("users:\n- token: s3cret: x", "is not valid YAML at line 2"),
+        ("users:\n- token: *s3cret", "is not valid YAML at line 2"),
+        ("users:\n- token: !!binary s3cret", "is not valid YAML at line 2"),
+        ("users:\n- token: 's3cret", "is not valid YAML at line 2"),
+        ("users:\n- token: s3cret\x1b", "is not valid YAML at line 2"),
+        ("users:\n\t- token: s3cret", "at line 2; line 2 has a tab"),
+        ("kind: Config\n---\nkind: Config", "has several documents"),
         ("- " * 5000, "is not valid YAML"),
         ("current-context: a\ncontexts: 3", "contexts must be a list"),
         ("current-context: a\ncontexts: [{name: b}]", r'no context "a" \(it has: b\)'),

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from jobcore import ApiError
+from jobcore.files import read_text
 from jobcore_fake import (
     FOREVER,
     Evicted,
@@ -57,9 +58,10 @@ def test_steps(text, steps):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_selectors_in_a_file_as_people_save_it(encoding):
+def test_selectors_in_a_file_as_people_save_it(encoding, tmp_path):
     text = "- {job: '1', index: 2, steps: 1}\r\n---\r\nlabels: {a: é}\r\nsteps: [0]\r\n---\r\n"
-    selectors = [script.selectors for script in read_scripts(text.encode(encoding))]
+    (path := tmp_path / "script").write_bytes(text.encode(encoding))
+    selectors = [script.selectors for script in read_scripts(read_text(path, 1024))]
     assert selectors == [{"job": "1", "index": 2}, {"labels": {"a": "é"}}]
 
 
@@ -82,11 +84,11 @@ def test_selectors_in_a_file_as_people_save_it(encoding):
         ("- {attempt: 0, steps: 1}", "line 1: attempt counts from 1"),
         ("- exec", "line 1: a script cannot ask for the real command"),
         ("- 1\n- {a", "not valid YAML"),
-        ("&a [*a]", "line 1: expected fields"),
-        (b"- caf\xe9\n- 1", "line 1: not utf-8 text; save it as UTF-8"),
+        ("&a [*a]", "line 1: *a names no anchor"),
         ("- job: a\n\tsteps: 1", "line 2 has a tab"),
         ("- {job: Import, steps: 1}", "line 1: no job can be named 'Import'"),
         ("[" * 99 + "]" * 99, "line 1: nested past the limit"),
+        (f"logs: [&a {'x' * 2**17}{', *a' * 99}]", "past the limit of 10 MiB"),
         ("#" * 2**19, "larger than the limit of 256 KiB"),
         (f"- &a {{steps: [{'0,' * 999}0]}}\n" + "- *a\n" * 999, "past the limit of 100,000 values"),
     ],

@@ -6,7 +6,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jobcore_fake.manifests import MAX_BYTES, ManifestError, from_yaml, read_documents
+from jobcore.kubectl_yaml import reader
+from jobcore_fake.manifests import MAX_BYTES, ManifestError, read_documents
 
 HEAD = "apiVersion: v1\nkind: Thing\n"
 THING = {"apiVersion": "v1", "kind": "Thing", "v": "café ☕"}
@@ -16,7 +17,7 @@ TEXTS = [HEAD + "v: café ☕\n", json.dumps(THING, indent="\t", ensure_ascii=Fa
 @pytest.fixture(params=["default", "pure Python"])
 def _each_parser(request, monkeypatch):
     if request.param != "default":
-        monkeypatch.setattr(from_yaml, "_PARSER", yaml.BaseLoader)
+        monkeypatch.setattr(reader, "_PARSER", yaml.BaseLoader)
 
 
 def refusal(source):
@@ -43,6 +44,7 @@ def refusal(source):
         ("{1: a, 1.50: c, y: d}", {"1": "a", "1.5": "c", "true": "d"}),
         ("{a: 1, <<: {a: 2, b: 3}}", {"a": 2, "b": 3}),
         ("{<<: [{a: 2}, {a: 3, b: 4}], b: 5}", {"a": 2, "b": 5}),
+        ("[&x 1, &x 2, *x]", [1, 2, 2]),
         ("[&x {a: 1}, *x]", [{"a": 1}, {"a": 1}]),
     ],
 )
@@ -53,10 +55,24 @@ def test_yaml_means_what_it_means_to_kubectl(text, value):
 
 @pytest.mark.parametrize("text", TEXTS)
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("mark", ["", "\ufeff"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
+@pytest.mark.parametrize(
+    ("mark", "encoding"),
+    [("", "utf-8"), ("\ufeff", "utf-8"), ("\ufeff", "utf-16-le"), ("\ufeff", "utf-16-be")],
+)
 def test_encodings_and_line_ends(text, newline, mark, encoding):
     assert read_documents((mark + text.replace("\n", newline)).encode(encoding)) == [THING]
+
+
+@pytest.mark.parametrize("text", TEXTS)
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+def test_another_encoding_is_refused_with_the_cure(text, encoding):
+    assert refusal(text.encode(encoding, "replace")).endswith("save the file as UTF-8")
+
+
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+def test_line_ends_do_not_reach_a_value(newline):
+    [document] = read_documents(f"{HEAD}v: |\n  a\n  b\n".replace("\n", newline))
+    assert document["v"] == "a\nb\n"
 
 
 @pytest.mark.parametrize(

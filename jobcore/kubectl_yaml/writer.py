@@ -13,7 +13,7 @@ def to_yaml(*documents: Json) -> str:
 
 
 class _Dumper(yaml.SafeDumper):
-    """It quotes more than PyYAML does: kubectl would read y as true, and 1e3 or 0o7 as numbers."""
+    """Quotes more than PyYAML does: kubectl would read y as true, and 1e3 or 0o7 as numbers."""
 
     def ignore_aliases(self, data: object) -> bool:
         return True  # With an alias, editing one place of the output would change another.

@@ -1,13 +1,13 @@
 """What an unquoted word means to kubectl.
 
-PyYAML disagrees with it: to kubectl `y` is true, `1e3` and `0o17` are numbers, and `1:30` and
+PyYAML disagrees: to kubectl `y` is true, `1e3` and `0o17` are numbers, and `1:30` and
 `2026-01-02` are strings.
 """
 
 import math
 import re
 
-from jobcore_fake.manifests.limits import ManifestError
+from jobcore.kubectl_yaml.errors import YamlError
 
 _MEANINGS = {"y yes true on": True, "n no false off": False, "~ null": None}
 _WORDS: dict[str, bool | None] = {"": None} | {
@@ -29,7 +29,7 @@ def plain_scalar(text: str) -> object:
     if text[0] not in "+-.0123456789" or len(text) > _LONGEST_NUMBER:
         return text
     if _NOT_FINITE.fullmatch(text):
-        raise ManifestError(f"{text} is not a number that Kubernetes can hold; put it in quotes")
+        raise YamlError(f"{text} is not a number that Kubernetes can hold; put it in quotes")
     digits = text.replace("_", "")
     base = 8 if _OCTAL.fullmatch(digits) else 0
     if (base or _INTEGER.fullmatch(digits)) and _fits(integer := int(digits, base)):
@@ -43,7 +43,7 @@ def number(text: str) -> int | float:
     """A decimal number as kubectl sends it: 1.0 is 1, and what 64 bits cannot hold is a float."""
     value = float(text)
     if not math.isfinite(value):
-        raise ManifestError(f"{text[:40]} is not a number that Kubernetes can hold")
+        raise YamlError(f"{text[:40]} is not a number that Kubernetes can hold")
     exact = int(text) if text.isdigit() else int(value)
     return exact if value.is_integer() and _fits(exact) else value
 
