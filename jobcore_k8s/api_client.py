@@ -1,6 +1,6 @@
-"""kubernetes-asyncio's ApiClient: one that uses a Link, and a Link that follows the caller's.
+"""Bridges between a Link and kubernetes-asyncio's ApiClient, in both directions.
 
-Importing this loads every generated model, so it is imported only for those who have or want one.
+Importing this module loads every generated model, which is slow. Import it only when needed.
 """
 
 from __future__ import annotations
@@ -50,7 +50,7 @@ async def client_on(link: Link) -> AsyncIterator[ApiClient]:
 
 
 class _LinkedClient(WsApiClient):
-    """It opens a WebSocket only for the calls that need one, so one client serves every API."""
+    """Opens a WebSocket only for the calls that need it, which lets one client serve every API."""
 
     def __init__(self, link: Link, route: Route) -> None:
         super().__init__(Configuration(route.access.server))
@@ -93,7 +93,7 @@ class _LinkedSession:
 async def _refuse_redirects(
     request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
 ) -> aiohttp.ClientResponse:
-    """For `ws_connect`, which would follow one to any host with the client certificate."""
+    """`ws_connect` would follow a redirect to any host, and show it the client certificate."""
     response = await send(request)
     if 300 <= response.status < 400:
         response.close()

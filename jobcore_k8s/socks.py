@@ -10,7 +10,7 @@ from jobcore_k8s.network_errors import ProxyFailed
 
 
 class SocksConnector(aiohttp_socks.ProxyConnector):
-    """Fails as aiohttp's own connector does, so that a write is known not to have been sent."""
+    """Raises the errors of aiohttp's own connector, which prove that a write was never sent."""
 
     async def connect(self, req: ClientRequest, *arguments: Any, **options: Any) -> Connection:
         try:

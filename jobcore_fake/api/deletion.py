@@ -14,7 +14,7 @@ from jobcore_fake.api.metadata import FOREGROUND, ORPHAN
 from jobcore_fake.api.store import Store, edited
 
 _POLICIES = ("Foreground", "Background", "Orphan")
-_LAST_SECOND = 253_402_300_799  # Of the year 9999, after which a time cannot be written.
+_LAST_SECOND = 253_402_300_799  # The end of the year 9999. RFC 3339 cannot spell a later time.
 _SHAPE = shape_outlined(
     {
         "gracePeriodSeconds": "int64",
@@ -90,7 +90,7 @@ def delete(store: Store, kind: Kind, old: Json, options: DeleteOptions, now: flo
         if new != old and not options.dry_run:
             store.put(kind.table, old, new)
             if kind.table.get(meta.get("namespace", ""), meta["name"]) is not new:
-                return new  # A subscriber has taken it further already.
+                return new  # A subscriber has already updated or removed the object.
             old = new
         if kind.is_held(new) or new["metadata"].get("deletionGracePeriodSeconds"):
             return new

@@ -1,6 +1,6 @@
-"""The pod fields whose feature gates are off in Kubernetes 1.34 as it comes.
+"""The pod fields whose feature gates are off by default in Kubernetes 1.34.
 
-A server drops them without a word, after it has filled in the defaults and before it checks.
+A server drops these fields silently, after defaulting and before validation.
 """
 
 from typing import Any

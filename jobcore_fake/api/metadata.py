@@ -41,7 +41,7 @@ def inherit(metadata: Json, old: Json) -> None:
 
 
 def check_name(metadata: Json, checked: Json, grammar: Callable[[str], Problems]) -> Errors:
-    """`checked` is other metadata of the same kind that has passed."""
+    """`checked` is from an earlier, valid object. Its generateName is not checked again."""
     if (prefix := metadata.get("generateName")) and prefix != checked.get("generateName"):
         # A prefix may end in a dash, which the random suffix will follow.
         masked = prefix[:-2] + "a" if len(prefix) > 1 and prefix.endswith("-") else prefix

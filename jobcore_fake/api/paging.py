@@ -30,7 +30,7 @@ def parse_version(text: str | None) -> int | None:
 class Pager:
     def __init__(self, store: Store) -> None:
         self._store = store
-        # Without these, every page would select and sort the whole table again.
+        # The lists being paged through. Otherwise each page would sort the whole table again.
         self._open: dict[tuple[object, ...], list[tuple[str, Json]]] = {}
 
     def page(

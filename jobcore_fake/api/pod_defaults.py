@@ -73,7 +73,7 @@ def default_template_spec(spec: Json) -> Json:
 
 
 def default_pod_spec(spec: Json) -> Json:
-    """Those, with what only a pod gets, also from the admission plugins that are on by default."""
+    """A template's defaults, plus those of a pod alone and of the default admission plugins."""
     spec = {"enableServiceLinks": True} | default_template_spec(spec)
     for field in CONTAINER_LISTS:
         _map(spec, field, _request_the_limits)
@@ -161,7 +161,7 @@ def _default_variable(variable: Json) -> Json:
 
 
 def _default_reference(source: Json) -> Json:
-    """Of an environment variable, or of a file in a downward API volume."""
+    """Default a fieldRef or resourceFieldRef, in an environment variable or a downward API file."""
     source = dict(source)
     if "fieldRef" in source:
         source["fieldRef"] = {"apiVersion": "v1"} | omit_empty(source["fieldRef"])

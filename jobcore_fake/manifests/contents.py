@@ -120,7 +120,8 @@ def _job(resource: Resource, obj: Json) -> ManifestObject:
 def _decoded(resource: Resource, obj: Json) -> Json:
     fresh = without_history(obj)
     errors = check_schema(resource, fresh)
-    if resource == BATCH_JOBS:  # Its pod may have newer fields. The controller's rule judges them.
+    # A BatchJob's pod may have fields of a newer Kubernetes. `problems_with` judges those later.
+    if resource == BATCH_JOBS:
         errors = [
             e for e in errors if e.type != "Unknown" or not e.field.startswith(POD_SPEC + ".")
         ]

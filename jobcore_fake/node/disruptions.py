@@ -16,7 +16,7 @@ NODE_PRESSURE = {"reason": "Evicted", "message": "The node was low on resource: 
 
 
 def evict(api: ApiServer, pod: Json, by: str) -> None:
-    """Mark the pod with DisruptionTarget. All but the kubelet delete it too."""
+    """Mark the pod with DisruptionTarget, and delete it unless the kubelet is the evictor."""
     if by == "api":
         api.evict(pod["metadata"]["namespace"], pod["metadata"]["name"], {})
     elif by == "scheduler":

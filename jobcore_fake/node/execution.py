@@ -22,7 +22,7 @@ from jobcore_fake.node.steps import (
 
 SIGTERM_EXIT = 143
 SIGKILL_EXIT = 137
-NODE_DEATH = "node"  # What `disrupt` is given for NodeDies. For Evicted, it is given `by`.
+NODE_DEATH = "node"  # The cause that NodeDies passes to `disrupt`. Evicted passes its `by`.
 LONGEST_MESSAGE = 4096
 _LINES_IN_MESSAGE, _LOG_BYTES_IN_MESSAGE = 80, 2048
 

@@ -70,7 +70,7 @@ class Functions:
         task.add_done_callback(self.tasks.pop)
 
     async def aclose(self) -> None:
-        # A function may catch a cancellation, as a process may catch a signal, so it is repeated.
+        # Cancel repeatedly: a function may catch a cancellation, as a process may catch a signal.
         for _ in range(100):
             if not self.tasks:
                 return

@@ -121,9 +121,10 @@ class Kubelet:
                 self._signal_at_once(worker, new["metadata"])
 
     def _signal_at_once(self, worker: PodWorker, metadata: Json) -> None:
-        """A container that exits on SIGTERM has gone before the built-in controller next looks."""
+        """A container that exits on SIGTERM is gone before the built-in controller's next sync."""
         stored = self._api.peek(PODS, metadata["namespace"], metadata["name"])
-        if stored is worker.state.pod:  # Otherwise more writes are about to be delivered.
+        # If the stored pod is newer, its own callback is still to come.
+        if stored is worker.state.pod:
             worker.sync()
 
     def _keep_until_stopped(self, worker: PodWorker) -> None:

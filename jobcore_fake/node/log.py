@@ -10,9 +10,9 @@ from typing import NamedTuple
 from jobcore.model.wire import format_time, parse_time
 from jobcore_fake.api import LogOptions
 
-_LONGEST_LINE = 16 * 1024  # The container runtime passes on a longer one in pieces.
+_LONGEST_LINE = 16 * 1024  # The container runtime splits a longer line.
 _KEPT_BYTES = 10 * 1024 * 1024  # The kubelet rotates a log at this size.
-_RECORD_OVERHEAD = 40  # Counted, so that a flood of short writes is bounded too.
+_RECORD_OVERHEAD = 40  # Bytes charged for each write, which bounds a flood of short writes too.
 
 
 class _Record(NamedTuple):

@@ -1,7 +1,7 @@
 """Shows the supervisor's children a service account at the path where clients look for one.
 
-Go's client takes no other path. So on Linux the supervisor moves to a mount namespace of its own,
-which the rest of the machine never sees. It imports nothing of jobcore's, and neither does this.
+Go's client takes no other path. On Linux the supervisor therefore moves to a private mount
+namespace. The supervisor runs outside the package: this module must not import jobcore.
 """
 
 import ctypes

@@ -21,7 +21,7 @@ from jobcore_fake.node.steps import FOREVER, Rejected, Unschedulable
 
 _TERMINAL = ("Succeeded", "Failed")
 _GRACE = "deletionGracePeriodSeconds"
-_SHORTEST_GRACE = 2  # The kubelet allows this much even when asked for none.
+_SHORTEST_GRACE = 2  # The kubelet allows these seconds even for a grace period of 0.
 _PAST_DEADLINE = {
     "reason": "DeadlineExceeded",
     "message": "Pod was active on the node longer than the specified deadline",
@@ -29,7 +29,7 @@ _PAST_DEADLINE = {
 
 
 class PodWorker:
-    """Whatever happens ends in `sync`, which acts on the new state and reports it once."""
+    """Runs one pod. Every event ends in `sync`, which acts on it and writes one status."""
 
     def __init__(self, host: Host, pod: Json) -> None:
         self._host = host
@@ -143,7 +143,7 @@ class PodWorker:
     def _act(self) -> None:
         state = self.state
         metadata, spec = state.pod["metadata"], state.pod["spec"]
-        if state.pod["status"].get("phase") in _TERMINAL:  # Another client has written that.
+        if state.pod["status"].get("phase") in _TERMINAL:  # Another client has ended the pod.
             self.abandon()
             return
         if spec.get("activeDeadlineSeconds") != self._deadline:

@@ -37,7 +37,7 @@ class Processes:
 
     @property
     def busy(self) -> bool:
-        """Whether a process runs that is expected to end. A sidecar is not, until it is told to."""
+        """Whether a running process is expected to end. A sidecar counts once it is stopping."""
         return bool(self._awaited)
 
     def has_room(self, pod_uid: str, concurrency: int) -> bool:
@@ -102,7 +102,7 @@ class Processes:
 
 
 class _Throttle:
-    """Rests between reads of output. A flood would keep the loop busy, and virtual time still."""
+    """Pauses between reads of output. A flood would keep the loop busy and stop virtual time."""
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
@@ -123,7 +123,7 @@ class _Throttle:
     async def _resume_after_rest(self) -> None:
         if isinstance(self._clock, VirtualClock):
             with suppress(SpinError):
-                await self._clock.settle()  # Whoever was given the output has dealt with it.
+                await self._clock.settle()  # Wait until the readers of the output have handled it.
         await asyncio.sleep(_READ_PAUSE)
         while self._paused:
             self._paused.pop().resume_reading()
@@ -160,7 +160,7 @@ class _SupervisedCommand(asyncio.SubprocessProtocol):
 
     async def run(self) -> None:
         try:
-            # In a session of its own, Ctrl-C reaches only us, and we end it in good order.
+            # A new session keeps Ctrl-C from the command. We stop the command ourselves.
             transport, _ = await asyncio.get_running_loop().subprocess_exec(
                 lambda: self, *_SUPERVISOR, start_new_session=True
             )

@@ -30,9 +30,9 @@ class _JobProgress:
     __slots__ = ("annotated", "pods", "positions")
 
     def __init__(self) -> None:
-        self.pods: dict[int | None, int] = {}  # How many it has had, by index.
+        self.pods: dict[int | None, int] = {}  # How many pods the Job has had, by index.
         self.positions: dict[Script, int] = {}
-        # By the annotation's text. Positions are by the script, so it must stay the same object.
+        # Parsed once for each annotation text, since `positions` is keyed by the Script object.
         self.annotated: dict[str, Sequence[Script]] = {}
 
 
@@ -52,7 +52,7 @@ class Scripts:
 
     @property
     def runs_to_settle(self) -> float:
-        """After this many attempts, each goes like the last. Infinite if that cannot be known."""
+        """The attempts after which the scripts only repeat. Infinite if that cannot be known."""
         return self._longest_annotated + sum(script.runs_to_settle for script in self._added)
 
     def for_new_pod(self, pod: Json) -> PodScripts:
@@ -117,7 +117,10 @@ class PodScripts:
         self.number = number
 
     def take(self, describe: Callable[[], Container], sidecar: bool, *, pulled: bool) -> Behaviour:
-        """The next step of a container on its node. One that comes too late is left for a pod."""
+        """The next step of a container on its node.
+
+        A step that can no longer happen, such as Unschedulable, is left for the Job's next pod.
+        """
         too_late = (Unschedulable, Rejected, ImageError) if pulled else (Unschedulable, Rejected)
         for script in self._scripts.matching(self._annotated, describe, sidecar):
             if not isinstance(step := self._next(script), too_late):
@@ -150,5 +153,5 @@ class PodScripts:
 
 
 def _by_precedence(scripts: Iterable[Script]) -> list[Script]:
-    """The one with the most selectors first, and of equals the latest."""
+    """The script with the most selectors comes first. Among equals, the latest added does."""
     return sorted(scripts, key=lambda script: len(script.selectors))[::-1]

@@ -69,7 +69,7 @@ class ContainerRunner:
         return Container(pod, container.spec, container.name, attempt, self._host.api)
 
     def take_pod_step(self, kind: type[PodStep]) -> PodStep | None:
-        """The next step of the first container for which that is of this kind."""
+        """Take a step of this kind from the first container whose script has such a step next."""
         if kind in self._host.scripts.kinds_of_step:
             for container in self._state.containers:
                 if step := self._scripts.take_if(
@@ -157,7 +157,7 @@ class ContainerRunner:
         if restarts and state.kill_at is None and not state.over:
             if container.latest and container.latest.reason == "StartError":
                 self._wait(container, "RunContainerError", container.latest.message)
-            # On a later turn, so that the exit is reported by itself first.
+            # Back off on a later turn of the loop: the exit gets a status write of its own first.
             self._worker.set_timer(container, 0, partial(self._back_off, container))
         self._worker.sync()
 

@@ -45,7 +45,8 @@ class Sandbox:
             "HOME": str(self._root / "home"),
             "HOSTNAME": pod["spec"].get("hostname") or pod["metadata"]["name"],
             **{name: self._redirected(value) for name, value in container.env.items()},
-            **self._access,  # Last, so that no manifest leads its clients to another cluster.
+            # Last: a manifest's variables must not lead the command to another cluster.
+            **self._access,
         }
         mounts_account = pod["spec"].get("automountServiceAccountToken") is not False
         return {

@@ -75,16 +75,17 @@ class Script:
 
     @property
     def runs_to_settle(self) -> float:
-        """After this many runs, each goes like the last. Infinite if that cannot be known."""
+        """The runs after which the script only repeats. Infinite if that cannot be known."""
         last = self.steps[-1]
         if self.selectors.keys() & {"where", "node"} or callable(last) or isinstance(last, Exec):
             return math.inf
-        if isinstance(last, Run) and last.memory:  # The limit may yet grow.
+        # oom-memory-factor may still raise the limit, and change the result.
+        if isinstance(last, Run) and last.memory:
             return math.inf
         return len(self.steps) + self.selectors.get("attempt", 0)
 
 
 def _is_image(image: str, wanted: str) -> bool:
-    """A name without a tag or digest stands for all of them."""
+    """A name without a tag or digest matches every tag and digest."""
     rest = image.removeprefix(wanted)
     return image.startswith(wanted) and (not rest or (rest[0] in ":@" and "/" not in rest))

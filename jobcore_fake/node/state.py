@@ -99,7 +99,7 @@ class PodState:
         self.placement: Json = {}  # Its addresses and start time. Empty until a node has it.
         self.failure: Json | None = None  # The reason and message, if the kubelet fails the pod.
         self.kill_at: float | None = None  # The end of the grace period, once it is stopping.
-        self.removed = False  # The API server no longer has it.
+        self.removed = False  # The API server no longer has the pod.
         self.over = False  # Its containers have stopped for good.
 
     def any_running(self) -> bool:

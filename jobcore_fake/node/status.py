@@ -104,7 +104,8 @@ def _conditions(state: PodState, pod: Json, outcome: str) -> list[Json]:
         ("ContainersReady", *ready),
     )
     generation, now = pod["metadata"].get("generation", 1), _timestamp(state.node.now())
-    bound_at = _timestamp(state.node.clock.now())  # The API server stamps that, not the node.
+    # The API server's clock stamps a binding, not the node's.
+    bound_at = _timestamp(state.node.clock.now())
     stored = pod["status"].get("conditions")
     if not stored:
         return _first_conditions(wanted, generation, now, bound_at)

@@ -18,7 +18,7 @@ from jobcore.kubectl_yaml import Limits, YamlError, read_yaml, to_json, to_yaml
 _NAME = "jobcore-fake"
 _LARGEST = 64 * 1024
 _LIMITS = Limits(mebibytes=1, values=10_000, depth=100)
-# These read KUBECONFIG once, when they are imported.
+# These modules read KUBECONFIG only once, when they are imported.
 _EAGER_READERS = [
     f"{package}.config{module}"
     for package in ("kubernetes", "kubernetes.aio", "kubernetes_asyncio")
@@ -77,7 +77,7 @@ def remove(path: Path, url: str) -> None:
 
 
 def _server_in(path: Path) -> str | None:
-    """The URL in a file that holds the fake's entries and no others, though kubectl rewrote it."""
+    """The server's URL, if the file holds only the fake's entries, in whatever layout."""
     try:
         text = read_text(path, _LARGEST)
     except FileError as error:

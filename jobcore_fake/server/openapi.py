@@ -32,7 +32,8 @@ def document(path: str, members: list[Served], version: str) -> Json:
                     {"name": name, "in": "query", "schema": {"type": "string"}}
                     for name in ("dryRun", "fieldManager", "fieldValidation")
                 ],
-                # Were strategic patches listed, kubectl would look here for their merge keys.
+                # List only apply: for a strategic patch, kubectl would need merge keys from this
+                # document.
                 "requestBody": {"content": {APPLY: {}}},
                 "responses": {"200": {"description": "OK"}},
             }

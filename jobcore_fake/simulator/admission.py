@@ -115,7 +115,7 @@ def _batch_job_problems(spec: Json, name: str) -> list[str]:
 
 
 def _annotations_unfit_for_spec(job: Job) -> list[str]:
-    """Such as an index out of range. The controller's first sync would report them."""
+    """Settings that contradict the spec, such as an index out of range. A sync finds them."""
     return [
         action.message
         for action in sync_job(JobState(job, pods=(), now=0))

@@ -90,7 +90,7 @@ class GarbageCollector:
         for reference in references:
             resource = self._resource_of(reference)
             if resource is None or (resource.namespaced and not place.namespace):
-                solid.append(reference)  # It cannot be looked up, so it counts as alive.
+                solid.append(reference)  # An owner that cannot be looked up counts as alive.
             elif resource in self._stored_only and reference["uid"] not in self._once_stored:
                 # Tests name owners, such as their operator's Deployment, that they never create.
                 solid.append(reference)
@@ -137,7 +137,7 @@ class GarbageCollector:
         try:
             obj = self._api.peek(*place)
         except ApiError:
-            return None  # Its CRD has gone.
+            return None  # The object's CRD has been deleted.
         return obj if obj and obj["metadata"]["uid"] == uid else None
 
     def _resource_of(self, reference: Json) -> Resource | None:

@@ -37,7 +37,7 @@ class _Account:
 
 
 class QuotaController:
-    """It costs a write nothing until the first quota exists."""
+    """Enforces ResourceQuotas. It adds no work to a write until the first quota exists."""
 
     def __init__(self, api: ApiServer) -> None:
         self._api = api

@@ -17,7 +17,7 @@ _MUST_BE_STATED = ("cpu", "memory")
 
 
 def usage(resource: Resource, obj: Json | None, quota: Json) -> Usage:
-    """The amounts that the quota limits. A pod that has ended costs only its place in the store."""
+    """The amounts that the quota limits. A finished pod counts only towards count/pods."""
     if obj is None or not in_scope(resource, obj, quota):
         return {}
     amounts = {f"count/{resource}": Fraction(1)}

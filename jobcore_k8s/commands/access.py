@@ -38,7 +38,7 @@ def _grant(
 
 
 def flow_schema(installation: Installation, version: str) -> Json:
-    """Without it, the server queues a lease renewal behind the same account's pod writes."""
+    """A FlowSchema that keeps lease renewals from queueing behind the same account's pod writes."""
     account = {"kind": "ServiceAccount", "serviceAccount": installation.account}
     leases = {
         "apiGroups": [LEASE_RULE.resource.group],

@@ -1,7 +1,7 @@
 """The admission policies that give an installation the new Jobs of labelled namespaces.
 
-spec.managedBy is immutable. So one policy sets it, only on creation, and another puts it back
-when an update leaves it out, as `kubectl replace` with the original manifest does.
+spec.managedBy is immutable. One policy sets the field on creation. A second restores the field when
+an update leaves it out, as `kubectl replace` with the original manifest does.
 """
 
 import json
@@ -42,7 +42,7 @@ def admission_policies(installation: Installation, minor: int) -> Iterator[Json]
     jobs = {"matchExpressions": [_NOT_KUEUES, *shard.match_expressions()]}
     specs = {
         "set": _spec("CREATE", manager, {"namespaceSelector": namespaces, "objectSelector": jobs}),
-        # Every Job, since a Job stays ours after it or its namespace is relabelled.
+        # Match every Job: a Job keeps its managedBy when the Job or its namespace is relabelled.
         "keep": _spec("UPDATE", manager, {"namespaceSelector": {}}, {"was-ours": was_ours}),
     }
     api_version = f"{_GROUP}/{'v1' if minor >= STABLE_SINCE else 'v1beta1'}"

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-# A command has no next sync, and a busy server may ask for 32 s at each of ten tries.
+# A command cannot leave a retry to a later sync. A busy server may ask for ten waits of 32 s.
 _COMMAND_OPTIONS: dict[str, Any] = {"retry_for": 360}
-# The controller narrows its window of writes on a 429, so it must see each one.
+# The controller must see every 429, since each 429 lowers its number of writes in flight.
 _CONTROLLER_OPTIONS: dict[str, Any] = {"resend_throttled": False}
 
 

@@ -10,10 +10,10 @@ DEFAULT_NAMESPACE = "jobcore-system"
 
 @frozen
 class Installation:
-    """`name` is that of its lease, Deployment and ServiceAccount, which live in `namespace`.
+    """One deployment of the controller. Its lease, Deployment and ServiceAccount are called `name`.
 
-    Every other object's name holds both, which keeps any two installations apart. An upgrade
-    finds its objects by these names, so they must not change between releases.
+    Every other object's name contains `name` and `namespace`, which keeps installations apart. An
+    upgrade finds its objects by name: the names must not change between releases.
     """
 
     shard: Shard

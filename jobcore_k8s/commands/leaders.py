@@ -50,7 +50,7 @@ def _silence_needed(record: Json) -> float:
 
 
 async def _records(backend: Backend) -> dict[Lease, Json]:
-    # Every node has a lease, which a large cluster would send each second.
+    # Skip the nodes' leases: a large cluster has many, and renews each constantly.
     pages = list_pages(backend, LEASES, None, field_selector="metadata.namespace!=kube-node-lease")
     return {
         Lease(each["metadata"]["namespace"], each["metadata"]["name"]): each.get("spec") or {}
@@ -61,7 +61,10 @@ async def _records(backend: Backend) -> dict[Lease, Json]:
 
 
 def _is_jobcores(metadata: Json) -> bool:
-    """--lease-name can be anything. A lease made by hand has no label, but names its writers."""
+    """Judged by label, name prefix or field manager, since --lease-name can be anything.
+
+    A lease that was made by hand has no label, but its managedFields name its writers.
+    """
     if LEASE_LABELS.items() <= (metadata.get("labels") or {}).items():
         return True
     writers = [each.get("manager") for each in metadata.get("managedFields") or ()]

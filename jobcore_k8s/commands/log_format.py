@@ -38,7 +38,7 @@ class JsonFormatter(logging.Formatter):
         }
         if record.exc_info:
             entry["exception"] = self.formatException(record.exc_info)
-        return json.dumps(entry)  # Unlike orjson, it escapes all that is not ASCII.
+        return json.dumps(entry)  # Unlike orjson, the json module escapes everything outside ASCII.
 
 
 def _time(record: logging.LogRecord) -> str:

@@ -16,7 +16,7 @@ LEASE_RULE = Rule(LEASES, ("get", "create", "patch"))
 
 
 def work_rules(resource: Resource) -> tuple[Rule, ...]:
-    """Without any of these, the controller refuses to start."""
+    """The rights that the controller needs. If any is missing, the controller refuses to start."""
     # Kubernetes honours ttlSecondsAfterFinished only on its own Jobs. We do it for the others.
     expiry = () if resource == JOBS else ("delete",)
     return (
@@ -28,7 +28,7 @@ def work_rules(resource: Resource) -> tuple[Rule, ...]:
 
 
 def optional_rules(resource: Resource) -> dict[Rule, str]:
-    """The controller starts without these. Each comes with what is then lost."""
+    """The rights that the controller can start without, each with the feature that needs it."""
     rules = {Rule(EVENTS, ("list",)): "a Job will not say why a volume does not mount"}
     if resource == JOBS:
         rules[Rule(JOBS, ("delete",))] = "ttl-after-success and ttl-after-failure will not work"

@@ -132,7 +132,7 @@ async def _check_resource(backend: KubernetesBackend, shard: Shard, minor: int |
             raise CommandError(f"invalid --selector: {error}") from error
         raise
     except ErrorPage as error:
-        if minor is None:  # Nothing so far has come from an API server.
+        if minor is None:  # /version failed too: the URL may not lead to an API server at all.
             raise CommandError(f"{error}; check the server's URL") from error
         raise
 
@@ -155,7 +155,11 @@ async def _check_lease_namespace(backend: KubernetesBackend, lease: Lease) -> No
 
 
 async def _keeps_managed_by(backend: KubernetesBackend, shard: Shard) -> bool | None:
-    """A dry run tells for sure, if we happen to have the right. Else a stored Job may tell."""
+    """Whether the server stores spec.managedBy, or None if that cannot be told.
+
+    A dry run is certain, but needs the right to create Jobs. Without that right, look for a stored
+    Job that has the field.
+    """
     namespace = min(shard.namespaces, default=backend.default_namespace)
     if await _may(backend, _Right(Rule(JOBS, ()), "create", namespace)):
         job = await backend.dry_run(JOBS, namespace, _probe_job(shard.managed_by))

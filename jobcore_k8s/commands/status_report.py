@@ -107,7 +107,7 @@ def _failures(report: JobReport, most: int | None = None) -> str:
 
 
 def _why(report: JobReport) -> str:
-    """Why it is waiting, or else why it is failing."""
+    """Why the Job is waiting, or else why it is failing."""
     job = report.job
     reason = job.reason if job.state in ("Failed", "FailureTarget") else ""
     retry = f"retry in {_until(report.next_retry, report)}" if report.next_retry else ""

@@ -87,7 +87,8 @@ class Target:
 
     def _missing(self, namespace: str, error: ApiError) -> str:
         resource = (self.kind or JOB).resource
-        if not error.details.get("name"):  # The server names only an object that it could have.
+        # A 404 without an object's name means that the resource itself is not served.
+        if not error.details.get("name"):
             return f"the cluster has no resource {resource} in version {resource.version}"
         return (
             f"no {resource.kind} named {self.name} in namespace {namespace}; "
@@ -103,7 +104,7 @@ def _kind(word: str) -> JobKind:
             f"{word!r} is no kind of Job: use job or batchjob, or PLURAL.VERSION.GROUP for your own"
         )
     plural, version, group = match.groups()
-    # Only discovery knows the kind's name, but each of its objects states it.
+    # The plural stands in for the kind's name, which only discovery or an object could tell us.
     return JobKind(Resource(group, version, plural, kind=plural))
 
 

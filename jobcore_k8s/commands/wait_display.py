@@ -98,7 +98,7 @@ class _Screen:
 
 
 class _WarnOnce(logging.Handler):
-    """An outage fails every retry in the same words."""
+    """Shows a warning only once, since an outage makes every retry log the same words."""
 
     def __init__(self) -> None:
         super().__init__()

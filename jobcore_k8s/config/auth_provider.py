@@ -53,7 +53,7 @@ class AuthProvider:
         return self._config["id-token"], _seconds_left(self._config)
 
     def _take_up_changes(self) -> None:
-        """A refresh token may work only once, and kubectl may have used ours."""
+        """Read the kubeconfig again: kubectl may have spent our single-use refresh token."""
         with suppress(ConfigError):
             if (stored := read_auth_provider(self._user)) and stored != self._stored:
                 self._config = self._stored = stored
@@ -147,10 +147,10 @@ async def _ask(
 
 
 async def _refresh_gcp(config: Json) -> Json:
-    # Importing this loads every generated model, so only those who need it pay.
+    # Imported late: the package loads every generated model, which is slow.
     from kubernetes_asyncio.config.kube_config import KubeConfigLoader
 
-    config = dict(config)  # The loader writes the new token into it.
+    config = dict(config)  # Copied, since the loader writes the new token into the mapping.
     document = {
         "current-context": "only",
         "contexts": [{"name": "only", "context": {"cluster": "only", "user": "only"}}],
@@ -159,6 +159,7 @@ async def _refresh_gcp(config: Json) -> Json:
     }
     try:
         await KubeConfigLoader(document).load_gcp_token()
-    except Exception as error:  # It lets through whatever its command's output causes.
+    # Bad output from the token command can raise any exception in the loader.
+    except Exception as error:
         raise ConfigError(f"gcp: cannot get a token: {error}") from error
     return config

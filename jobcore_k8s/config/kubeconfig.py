@@ -123,7 +123,7 @@ def save_auth_provider(user: Section, config: Json) -> None:
 def _overwrite(path: str, content: bytes) -> None:
     """In place, as kubectl does: the file may be a mount point, or belong to another user."""
     with open(path, "r+b") as file:
-        # Grow it first, so that a full disk stops us while the old text is whole.
+        # Grow the file first: on a full disk this fails while the old text is still whole.
         file.write(b"\n" * (len(content) - file.seek(0, os.SEEK_END)))
         file.seek(0)
         file.write(content)

@@ -16,10 +16,10 @@ _STDOUT, _STDERR = 1, 2
 
 
 class PluginProcess(asyncio.SubprocessProtocol):
-    """It is done when it has exited and closed its stdout, as for kubectl.
+    """A plugin is done when it has exited and closed its stdout, as for kubectl.
 
-    asyncio's own Process would wait for stderr too, which an agent that the plugin left running
-    may hold for hours.
+    asyncio's own Process would wait for stderr too, which an agent that the plugin left running may
+    hold for hours.
     """
 
     def __init__(self, command: str) -> None:
@@ -30,8 +30,9 @@ class PluginProcess(asyncio.SubprocessProtocol):
         self._exited, self._answered = asyncio.Event(), asyncio.Event()
 
     async def finish(self, transport: asyncio.SubprocessTransport) -> int | None:
-        """Its exit status. Cancelling this kills it."""
-        if transport.get_pipe_transport(_STDERR) is None:  # It has the terminal.
+        """The plugin's exit status. Cancelling this call kills the plugin."""
+        # An interactive plugin writes its stderr straight to the terminal.
+        if transport.get_pipe_transport(_STDERR) is None:
             self._stderr.feed_eof()
         relay = asyncio.create_task(self._relay())
         try:
@@ -46,7 +47,8 @@ class PluginProcess(asyncio.SubprocessProtocol):
             return transport.get_returncode()
         finally:
             transport.close()
-            with contextlib.suppress(TimeoutError):  # One that runs as root cannot be killed.
+            # Wait only briefly: we cannot kill a plugin that runs as root.
+            with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(asyncio.gather(relay, self._exited.wait()), 1)
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
@@ -67,7 +69,7 @@ class PluginProcess(asyncio.SubprocessProtocol):
         self._exited.set()
 
     async def _relay(self) -> None:
-        """Log its words as they come, since it may be waiting for a login."""
+        """Log the plugin's stderr as it arrives, since the plugin may be prompting for a login."""
         while chunk := await self._stderr.read(2**16):
             # A line may come in pieces, and a prompt may never end its line.
             with contextlib.suppress(TimeoutError, ValueError):

@@ -186,7 +186,8 @@ class ClientSource:
 
     async def _token(self) -> str | None:
         try:
-            for name in ("BearerToken", "authorization"):  # The client's name, and its former one.
+            # kubernetes-asyncio has used both of these keys for the token.
+            for name in ("BearerToken", "authorization"):
                 if value := await self._configuration.get_api_key_with_prefix(name):
                     return str(value).strip()
         except Exception as error:  # The hook is the caller's code.

@@ -72,11 +72,12 @@ def _trust(context: ssl.SSLContext, authority: Pem) -> None:
         raise ConfigError(
             f"the certificate authority{_files(authority)} is not a PEM certificate"
         ) from None
-    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # As for kubectl, it need not be a root.
+    # As for kubectl, the authority may be an intermediate certificate.
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
 
 
 def _identify(context: ssl.SSLContext, certificate: Pem, key: Pem) -> None:
-    """Python loads these only from files, so inline ones are on disk for a moment."""
+    """`ssl` loads a certificate and key only from files: inline data is briefly on disk."""
     with ExitStack() as stack:
 
         def path_of(pem: Pem) -> str:

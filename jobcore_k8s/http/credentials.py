@@ -18,7 +18,7 @@ _WAIT_WHEN_DUE = 1.0
 
 
 class Credentials:
-    """Reloads a source when its credentials are due or rejected, once for all who wait.
+    """Reloads a source when its credentials are due or rejected. Waiting requests share one reload.
 
     A reload is a task of its own. A request that gives up must not kill a slow plugin, or lose a
     refresh token that works only once.
@@ -35,7 +35,8 @@ class Credentials:
         if self._route is None:
             return await asyncio.shield(self._start_reload())
         if time.monotonic() >= self._due and self._loading is None:
-            # The old credentials still work, so a slow plugin holds up one request, and briefly.
+            # The old credentials still work. Only this request waits for the reload, and not for
+            # long.
             await asyncio.wait([self._start_reload()], timeout=_WAIT_WHEN_DUE)
         return self._route
 
@@ -43,7 +44,8 @@ class Credentials:
         """Other credentials than those that got a 401, if there are any."""
         may_reload = self._loading or time.monotonic() >= self._next_rejection_heeded
         if self._route is rejected and may_reload:
-            await asyncio.wait([self._start_reload()])  # It outlives us, unless closed.
+            # Unlike a plain await, `wait` leaves the reload running if this request is cancelled.
+            await asyncio.wait([self._start_reload()])
             self._next_rejection_heeded = time.monotonic() + _PAUSE_AFTER_REJECTION
         return None if self._route is rejected else self._route
 

@@ -22,7 +22,8 @@ def loads(text: bytes) -> Any:
     """Raises orjson.JSONDecodeError."""
     try:
         value = orjson.loads(text)
-        orjson.dumps(value)  # The cheapest test of depth: it reads 1,024 levels, and writes 255.
+        # The cheapest test of depth: orjson reads 1,024 levels, but writes only 255.
+        orjson.dumps(value)
     except (orjson.JSONDecodeError, orjson.JSONEncodeError):
         shallow, cuts = _cut(text)
         return _restore(orjson.loads(shallow), cuts)

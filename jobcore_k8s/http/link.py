@@ -56,7 +56,8 @@ class Link:
         self, pool: Pool, method: str, path: str, headers: dict[str, str], **options: Any
     ) -> AsyncIterator[ClientResponse]:
         """A successful response. Any failure, of reading its body too, is a BackendError."""
-        pool.require_open()  # Before a credential plugin is run.
+        # Checked first, to avoid running a credential plugin for a closed backend.
+        pool.require_open()
         route = await self.credentials.route()
         send = partial(self.send, route, Outgoing(method, route.url(path), headers, options))
         try:
@@ -69,7 +70,9 @@ class Link:
                 await self.drop_idle()
             raise transport_error(error, route.access.server, route.access.proxy) from error
         except asyncio.CancelledError:
-            if pool is self.urgent:  # This is how a lease's own, shorter timeout looks from here.
+            # A lease request has a shorter timeout of its own, which arrives here as a
+            # cancellation.
+            if pool is self.urgent:
                 await self.drop_idle()
             raise
 
@@ -96,7 +99,7 @@ class Link:
 async def _follow_redirects(
     route: Route, request: Outgoing, session: ClientSession
 ) -> ClientResponse:
-    """aiohttp's own way would show another host the client certificate and Impersonate headers."""
+    """aiohttp's redirects would send the client certificate and Impersonate headers anywhere."""
     method, url, headers, options = request
     options = options | {
         "allow_redirects": False,

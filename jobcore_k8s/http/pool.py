@@ -82,9 +82,12 @@ class Pool:
         for generation in dropped:
             for response in generation.responses:
                 if response.connection and response.connection.transport:
-                    response.connection.transport.abort()  # TLS would wait for a goodbye.
-                response.close()  # Closing the session would leave its reader waiting for ever.
-        with suppress(TimeoutError):  # Plain HTTP would wait until a write's body has been taken.
+                    # A graceful close would wait for the dead peer's TLS close_notify.
+                    response.connection.transport.abort()
+                # Closing only the session would leave the response's reader waiting for ever.
+                response.close()
+        # Over plain HTTP, a close waits until the peer has read the request's body.
+        with suppress(TimeoutError):
             await asyncio.wait_for(asyncio.gather(*(each.session.close() for each in dropped)), 1)
 
     async def close(self) -> None:
@@ -95,7 +98,8 @@ class Pool:
         try:
             response = await send(generation.session)
         except (asyncio.CancelledError, RuntimeError, AssertionError):
-            # These are how a session that closes ends a request that has no connection yet.
+            # aiohttp raises one of these when a session closes under a request that is still
+            # connecting.
             task = asyncio.current_task()
             if generation in self._open or (task and task.cancelling()):
                 raise

@@ -38,7 +38,7 @@ def when_safe(error: BaseException, write: bool) -> bool:
 
 
 def unless_throttled(error: BaseException, write: bool) -> bool:
-    """For a caller that slows its own writes on a 429, and so must see each one."""
+    """`when_safe`, but a write's 429 is raised at once, for a caller that slows down by itself."""
     throttled = write and isinstance(error, ApiError) and error.code == 429
     return not throttled and when_safe(error, write)
 
@@ -53,7 +53,7 @@ async def retry(
     should_retry: Callable[[BaseException], bool],
     seconds: float,
 ) -> T:
-    """Go on from a first attempt that failed, so that one that succeeds pays for none of this."""
+    """Retry after `failure`. The caller makes the first attempt, which keeps a success cheap."""
     failures = [failure]
 
     async def replay_then_attempt() -> T:

@@ -52,7 +52,8 @@ class Route:
         server = self.url("")
         same_server = (url.scheme, url.host, url.port) == (server.scheme, server.host, server.port)
         if method != "GET":
-            # The other codes turn a write into a read. A body may hold a Secret, so it stays here.
+            # Only 307 and 308 keep the method. A body may hold a Secret, and never goes to another
+            # host.
             return self if status in (307, 308) and same_server else None
         if url.scheme not in ("https", server.scheme):
             return None

@@ -26,7 +26,8 @@ T = TypeVar("T")
 Throttle = Callable[[], Awaitable[None]]
 
 JSON = "application/json"
-_CONNECT_TIMEOUT = 5.0  # From the end of the lookup, which takes 5 s for each dead nameserver.
+# Counted from the end of the DNS lookup, which takes 5 s for each dead nameserver.
+_CONNECT_TIMEOUT = 5.0
 _KEEPALIVE = {"TCP_KEEPIDLE": 8, "TCP_KEEPINTVL": 3, "TCP_KEEPCNT": 3}
 
 

@@ -19,7 +19,8 @@ async def confirm_unserved(page: ErrorPage, path: str, get: Get) -> None:
         return
     api_version, plural = resource.groups()
     served = True
-    with suppress(BackendError, LookupError, TypeError):  # Then discovery proves nothing either.
+    # If discovery fails or is malformed, assume that the resource is served.
+    with suppress(BackendError, LookupError, TypeError):
         served = await _is_served(api_version, plural, get)
     if not served:
         raise ApiError(404, "NotFound", "the server could not find the requested resource")

@@ -23,7 +23,8 @@ async def watch(
     transport: Transport, path: Callable[[str, int | None], str], version: str, timeout: int | None
 ) -> AsyncGenerator[WatchEvent, None]:
     """`path` takes the resourceVersion and the timeoutSeconds of one request."""
-    if version in ("", "0"):  # It starts with every object, in any order, so it cannot be resumed.
+    # Such a watch starts with every object, in any order, and cannot be resumed midway.
+    if version in ("", "0"):
         lengths: Iterable[int | None] = [timeout]
     else:
         lengths = _request_lengths(timeout)
@@ -34,7 +35,7 @@ async def watch(
                 version = event.object.get("metadata", {}).get("resourceVersion", version)
                 yield event
         if seconds and time.monotonic() - started < 0.9 * seconds:
-            return  # The server ended it early, as before a restart. The caller must know.
+            return  # The server ended the watch early, as it does before a restart. End ours too.
 
 
 def _request_lengths(timeout: int | None) -> Iterator[int]:

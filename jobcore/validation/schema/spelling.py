@@ -23,7 +23,7 @@ def join(path: str, key: object) -> str:
 
 
 def advice(root: Shape, path: str, owner: Shape, key: str) -> str:
-    """For the field `key` of the struct `owner`, which is at `path` in an object like `root`."""
+    """Advice on the unknown field `key` of the struct `owner`, which is at `path` in `root`."""
     if meant := misspelling_of(key, owner):
         return f'did you mean "{meant}"?'
     if home := proper_place(root, path, key):
@@ -35,7 +35,7 @@ def advice(root: Shape, path: str, owner: Shape, key: str) -> str:
 
 
 def misspelling_of(key: str, owner: Shape) -> str | None:
-    """The field that is within two letters of `key`, or one if it is short. Case is not counted."""
+    """The known field within two letters of `key`, ignoring case. A short name allows one."""
     typed, known = key.lower().replace("_", "").replace("-", ""), owner.fields or {}
     if (word := _OTHER_WORDS.get(typed)) in known:
         return word
@@ -54,7 +54,7 @@ def _slips(one: str, other: str) -> int:
 
 @lru_cache(maxsize=256)  # A Job with a newer field is read again at each of its changes.
 def proper_place(root: Shape, path: str, key: str) -> str | None:
-    """Where else a field of this name exists: below `path` if it can, and else near the top."""
+    """The path of another field with this name: below `path` if possible, else nearest the top."""
     homes, path = list(_homes(root, key)), re.sub(r"\[[0-9]+\]", "[]", path)
     return next((home for home in homes if home.startswith(path)), homes[0] if homes else None)
 

@@ -57,7 +57,7 @@ class CustomKind(Kind):
         return check_value(obj, old, self._schema, "")
 
     def check_status(self, obj: Json, old: Json) -> Iterable[FieldError]:
-        # The server's text names a field from the status down, though its path is whole.
+        # In the error's text, though not in its path, the real server leaves out "status.".
         errors = self.check(obj, old)
         return (evolve(error, detail=error.detail.removeprefix("status.")) for error in errors)
 

@@ -130,7 +130,7 @@ def _check_versions(spec: Json) -> Errors:
         if schema is None:
             yield FieldError.required(f"{at}.schema.openAPIV3Schema")
         else:
-            # A schema that all versions share is reported under its older, single place.
+            # The server reports a schema that all versions share under v1beta1's spec.validation.
             shared = all(each.get("schema") == version["schema"] for each in versions)
             place = "spec.validation" if shared else f"{at}.schema"
             yield from check_structure(schema, f"{place}.openAPIV3Schema")

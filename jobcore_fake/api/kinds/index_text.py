@@ -25,7 +25,7 @@ def part_facing(text: str, other: str) -> str:
 
 
 def _first_index(text: str, position: int) -> int:
-    """Of the interval at this position."""
+    """The first index of the interval that is at this position in the text."""
     start = text.rfind(",", 0, position) + 1
     return int(text[start : _next_comma(text, start)].partition("-")[0])
 

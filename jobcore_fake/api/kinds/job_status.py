@@ -207,9 +207,8 @@ def _may_be_wrong(change: _StatusChange) -> bool:
     try:
         for text, part in zip(texts, parts, strict=True):
             count_indexes(part, change.spec["completions"])
-            count_indexes(
-                text.rpartition(",")[2], change.spec["completions"]
-            )  # It may have shrunk.
+            # `completions` may have shrunk below the last index.
+            count_indexes(text.rpartition(",")[2], change.spec["completions"])
     except ValueError:
         return True
     return all(texts) and any(

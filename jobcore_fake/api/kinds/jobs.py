@@ -72,7 +72,8 @@ class BatchV1JobKind(Kind):
             yield from _check_generated(spec, meta)
         if old is None or spec != old["spec"]:
             if "selector" not in spec:
-                spec = spec | {"manualSelector": True}  # Nothing will generate one now.
+                # An update generates no selector: require one, as for a manual selector.
+                spec = spec | {"manualSelector": True}
             yield from check_stored_job_spec(spec, meta.get("name", ""))
         if old is not None:
             yield from _check_change(spec, old)
@@ -99,7 +100,10 @@ def _stored_spec(given: bytes) -> Json:
 
 
 def _is_valid_like_its_twins(spec: Json, meta: Json) -> bool:
-    """For a Job with the generated selector and labels. Of its name, only the length matters."""
+    """Whether a new Job is valid, from a cache shared by Jobs that differ only in name and UID.
+
+    False also for a Job with a selector of its own, which the caller must check in full.
+    """
     name, template = meta.get("name", ""), spec["template"]
     if spec["manualSelector"] or dns_label(name):
         return False
@@ -119,7 +123,7 @@ def _is_valid(spec: bytes, name_length: int) -> bool:
 
 
 def _check_generated(spec: Json, meta: Json) -> Errors:
-    """A copy of another Job still has that one's labels and selector."""
+    """Refuse the labels and selector that were generated for another Job, as a copy has them."""
     labels = spec["template"]["metadata"].get("labels", {})
     generated = generated_labels(meta.get("name", ""), meta["uid"])
     for key, value in generated.items():

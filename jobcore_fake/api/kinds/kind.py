@@ -75,7 +75,7 @@ class Kind:
         return body.get("spec") is old["spec"] and isinstance(body.get("metadata"), dict)
 
     def decode(self, body: Json) -> tuple[Json, list[FieldError]]:
-        """The body without unknown and null fields; the unknown fields and the wrong types."""
+        """The pruned body, and an error for each unknown field and each wrong type."""
         pruned = prune(self.resource, body)
         return pruned, [] if pruned is body else check_schema(self.resource, body)
 

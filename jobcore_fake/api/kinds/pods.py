@@ -48,7 +48,7 @@ _SPEC_IS_FIXED = (
 
 
 def _once_per_template(work: Callable[[Json], T]) -> Callable[[Json], T]:
-    """A Job's pods have one spec but for the hostname, which `work` does not get to see."""
+    """Cache `work` by pod spec. The hostname is removed first, since it differs within a Job."""
 
     @lru_cache(maxsize=64)
     def on_text(text: bytes) -> T:

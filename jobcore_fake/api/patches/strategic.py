@@ -62,7 +62,8 @@ def _merge_list(target: Any, patch: list[Any], shape: Shape) -> list[Any]:
     items: dict[object, Any] = {}
     for position, item in enumerate(target if isinstance(target, list) else ()):
         identity = _identity(item, key)
-        # Stored lists may repeat a key, as env does. The patch then speaks of the first.
+        # A stored list may repeat a key, as env does. The patch then applies to the first such
+        # item.
         items[(identity, position) if identity in items else identity] = item
     stored, named = list(items), []
     for item in patch:
@@ -78,7 +79,10 @@ def _merge_list(target: Any, patch: list[Any], shape: Shape) -> list[Any]:
 
 
 def _ordered(items: dict[object, Any], named: list[object], stored: list[object]) -> list[Any]:
-    """Those that the patch names in its order, the others in theirs, and new ones early."""
+    """Items that the patch names take the patch's order, and the others keep their stored order.
+
+    As on a real server, a new item goes before the stored items that the patch does not name.
+    """
     place = {identity: position for position, identity in enumerate(stored)}
     wanted = dict.fromkeys(identity for identity in named if identity in items)
     others = deque(identity for identity in items if identity not in wanted)

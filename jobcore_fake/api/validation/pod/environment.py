@@ -79,7 +79,8 @@ def _check_value_source(variable: Json, path: str) -> Errors:
 def check_field_reference(reference: Json, allowed: Sequence[str], path: str) -> Errors:
     field, version = reference.get("fieldPath", ""), reference["apiVersion"]
     subscript = _SUBSCRIPT.fullmatch(field)
-    known = "spec.nodeName" if field == "spec.host" else field  # Its name before Kubernetes 1.0.
+    # The server still accepts spec.host, the name of spec.nodeName before Kubernetes 1.0.
+    known = "spec.nodeName" if field == "spec.host" else field
     if not field:
         yield FieldError.required(f"{path}.fieldPath")
     elif version != "v1":

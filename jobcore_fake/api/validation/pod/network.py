@@ -38,7 +38,8 @@ def check_ports(container: Json, path: str) -> Errors:
 
 def check_network(spec: Json, path: str) -> Errors:
     yield from _check_host_ports(entries(spec, "containers", path))
-    for container in spec.get("initContainers", ()):  # They run one at a time.
+    # Init containers run one at a time, and may reuse each other's host ports.
+    for container in spec.get("initContainers", ()):
         yield from _check_host_ports([(container, f"{path}.initContainers[0]")])
     if spec.get("hostNetwork"):
         yield from _check_host_network(spec, path)

@@ -118,7 +118,7 @@ def _check_covers_containers(spec: Json, path: str) -> Errors:
 
 
 def _peak(spec: Json, side: str, name: str) -> Fraction:
-    """The most that the containers ask for at one time. A sidecar runs beside all after it."""
+    """The most that the containers ask for at once. A sidecar overlaps every later container."""
 
     def amount(container: Json) -> Fraction:
         return parse_quantity(container["resources"].get(side, {}).get(name, 0))

@@ -150,7 +150,7 @@ def _check_label_keys(owner: Json, field: str, path: str) -> Errors:
 
 
 def _check_keys_not_selected(owner: Json, path: str) -> Errors:
-    """The server adds one expression to a pod's selector for each key, so one is allowed."""
+    """A key may be in the selector only once, since the server itself adds an expression for it."""
     positions = {key: position for position, key in enumerate(owner.get("matchLabelKeys", ()))}
     selector = owner.get("labelSelector", {})
     selected = set(selector.get("matchLabels", ()))
