@@ -70,6 +70,16 @@ record-validation: .venv/installed $(KUBERNETES)
 simulation: .venv/installed
 	$(BIN)/python -m tests.simulation --seeds $(SEEDS) --jobs 2
 
+.PHONY: mutation
+mutation: .tools/mutmut/installed
+	.tools/mutmut/bin/python -m tools.mutation $(MUTATION)
+
+.tools/mutmut/installed: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check attrs orjson pyyaml pytest \
+		pytest-asyncio "mutmut~=3.10"
+	touch $@
+
 exhaustive: .venv/installed
 	$(BIN)/python -m tests.exhaustive
 

@@ -64,7 +64,9 @@ def may_need_repair(job: Job, remembered: RememberedLedger | None) -> bool:
     return not (remembered and remembered.is_stored_in(job))
 
 
-def after_write(write: WriteStatus, stored: Json) -> RememberedLedger:
+def after_write(write: WriteStatus, stored: Json) -> RememberedLedger | None:
+    if write.job.unreadable:  # Its ledger was never read, so the write has only an empty one.
+        return None
     mark = StatusMark.of(write.job.spec, write.status)
     text = _text(write.job, stored) if "metadata" in stored else _NOT_STORED
     return RememberedLedger(write.ledger, text, mark)
