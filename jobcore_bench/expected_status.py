@@ -112,7 +112,7 @@ class ExpectedStatus:
 def _action_on_failure(job: Job) -> str:
     """Every scripted failure is alike: all containers exit with 1, and the pod is not ready."""
     containers = [None, *(each["name"] for each in job.spec.template["spec"]["containers"])]
-    for rule in job.spec.failure_rules:
+    for rule in job.spec.pod_failure_policy:
         has_code = rule.operator and (1 in rule.exit_codes) == (rule.operator == "In")
         if (has_code and rule.container in containers) or ("Ready", "False") in rule.conditions:
             return rule.action

@@ -227,7 +227,7 @@ class KubernetesBackend:
         subresource: Literal["status"] | None = None,
         strict: bool = False,
     ) -> Json:
-        """Server-side apply: see `jobcore.SupportsApply`."""
+        """Server-side apply: see `jobcore.BackendWrapper`."""
         path = paths.item(resource, namespace, name) + ("/status" if subresource else "")
         path += _write_query(strict, fieldManager=field_manager, force=force)
         return await self._transport(resource).request(
@@ -243,7 +243,7 @@ class KubernetesBackend:
         *,
         strict: bool = False,
     ) -> Json:
-        """PUT the whole object: see `jobcore.SupportsReplace`."""
+        """PUT the whole object: see `jobcore.BackendWrapper`."""
         path = paths.item(resource, namespace, name) + _write_query(strict)
         return await self._transport(resource).request("PUT", path, _encode(body))
 

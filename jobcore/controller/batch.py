@@ -48,7 +48,7 @@ from jobcore.sync.state import JobState
 
 
 @frozen
-class Wiring:
+class Dependencies:
     """What all batches of one controller share."""
 
     backend: Backend
@@ -62,7 +62,9 @@ class Wiring:
 class Batch:
     """One sync's actions, sorted by kind. After `apply`, its attributes say what came of them."""
 
-    def __init__(self, wiring: Wiring, state: JobState, actions: Sequence[Action]) -> None:
+    def __init__(
+        self, dependencies: Dependencies, state: JobState, actions: Sequence[Action]
+    ) -> None:
         self.actions = actions
         self.status_write: WriteStatus | None = None
         self.wake_up: WakeAfter | None = None
@@ -86,8 +88,8 @@ class Batch:
         self.sync_again = False  # A reply has taught us something that no watch event will.
         self.status_refused = False
         self.retry_after = 0.0  # The seconds for which the server has asked to be left alone.
-        self._wiring = wiring
-        self._view = wiring.view
+        self._dependencies = dependencies
+        self._view = dependencies.view
         self._state = state
         self._job = state.job
         self._create_failed = False
@@ -104,13 +106,13 @@ class Batch:
             await self._run(deque(self.creates[ahead:]))
         if self._job and not self.status_refused:
             for event in self.events:
-                self._wiring.observer.announce(self._job, event)
+                self._dependencies.observer.announce(self._job, event)
 
     async def _run(self, pending: deque[Write]) -> None:
         if len(pending) <= 1:
             await self._work_through(pending)
         else:
-            at_once = min(self._wiring.window.per_job, len(pending))
+            at_once = min(self._dependencies.window.per_job, len(pending))
             await asyncio.gather(*(self._work_through(pending) for _ in range(at_once)))
 
     async def _work_through(self, pending: deque[Write]) -> None:
@@ -132,7 +134,7 @@ class Batch:
 
     async def _send(self, action: Write) -> Json:
         try:
-            return await self._wiring.window.send(to_request(action))
+            return await self._dependencies.window.send(to_request(action))
         except BackendError as error:
             self.retry_after = max(self.retry_after, error.retry_after)
             raise
@@ -201,7 +203,7 @@ class Batch:
                 self._warn(*refused_writes.describe(action, error))
             raise
         if stored and self._job and isinstance(action, DeletePod):
-            self._wiring.observer.deleted(self._job, action.pod)
+            self._dependencies.observer.deleted(self._job, action.pod)
 
     async def _delete_job(self, action: DeleteJob) -> None:
         try:
@@ -221,24 +223,24 @@ class Batch:
         return live is not None and not live["metadata"].get("deletionTimestamp")
 
     async def _create(self, action: CreatePod) -> None:
-        job, wiring = self._job, self._wiring
+        job, dependencies = self._job, self._dependencies
         assert job
         if self._create_failed:
             return
         try:
             sent = action
-            if hook := wiring.before_create:
-                sent = await run_before_create(hook, wiring.backend.clock, job, action)
-            asked_at = wiring.backend.clock.now()
+            if hook := dependencies.before_create:
+                sent = await run_before_create(hook, dependencies.backend.clock, job, action)
+            asked_at = dependencies.backend.clock.now()
             stored = await self._send(sent)
-            wiring.time.compare_with_created(stored, asked_at)
+            dependencies.time.compare_with_created(stored, asked_at)
             self._view.pods.observe(stored)
             require_trackable(job, action, stored, "an admission webhook")
         except BackendError as error:
             await self._look_into_failed_create(job, action, error)
         else:
             self.replies.append(Reply(action, 201, stored))
-            wiring.observer.created(job, action.name)
+            dependencies.observer.created(job, action.name)
 
     async def _look_into_failed_create(
         self, job: Job, action: CreatePod, error: BackendError
@@ -253,15 +255,15 @@ class Batch:
         self.sync_again = True
         if found:
             if not name_in_use:
-                self._wiring.observer.created(job, action.name)
+                self._dependencies.observer.created(job, action.name)
             return
         self._create_failed |= not concerns_one_index(reply)
         if not namespace_is_terminating(reply):
-            self._wiring.observer.create_failed(job, error)
+            self._dependencies.observer.create_failed(job, error)
 
     def _warn(self, reason: str, message: str) -> None:
         if self._job:
-            self._wiring.observer.announce(self._job, RecordEvent("Warning", reason, message))
+            self._dependencies.observer.announce(self._job, RecordEvent("Warning", reason, message))
 
 
 def _failure(action: Write, error: BackendError, holder: Pod | None = None) -> Reply:

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from random import Random
 
 from jobcore.backend import Backend
-from jobcore.controller.batch import Wiring
+from jobcore.controller.batch import Dependencies
 from jobcore.controller.hooks import BeforeCreate
 from jobcore.controller.observer import Metrics, Observer, OnFinished
 from jobcore.controller.server_time import ServerTime
@@ -108,8 +108,8 @@ class Controller(Service, Runnable):
         )
         self._observer = observer = Observer(backend, metrics, self._on_finished)
         time, window = ServerTime(backend), WriteWindow(backend)
-        wiring = Wiring(backend, view, observer, time, window, self._before_create)
-        self._syncer = JobSyncer(wiring, self._queue, metrics, self._sync)
+        dependencies = Dependencies(backend, view, observer, time, window, self._before_create)
+        self._syncer = JobSyncer(dependencies, self._queue, metrics, self._sync)
         self._loop = ControlLoop(
             self._queue,
             self._syncer.reconcile,

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from attrs import Factory, define
 
-from jobcore.controller.batch import Batch, Wiring
+from jobcore.controller.batch import Batch, Dependencies
 from jobcore.controller.last_releases import release_last_pods
 from jobcore.controller.observer import Metrics
 from jobcore.controller.pacing import Pace
@@ -49,15 +49,19 @@ class JobSyncer:
     """The View calls `job_changed` and `enqueue`, and the queue's workers call `reconcile`."""
 
     def __init__(
-        self, wiring: Wiring, queue: WorkQueue[JobKey], metrics: Metrics | None, sync: SyncFunction
+        self,
+        dependencies: Dependencies,
+        queue: WorkQueue[JobKey],
+        metrics: Metrics | None,
+        sync: SyncFunction,
     ) -> None:
         self._decide = sync
         self.memory: dict[JobKey, JobMemory] = {}
         self.caches_are_filled = False
-        self._wiring = wiring
-        self._view = wiring.view
-        self._clock = wiring.backend.clock
-        self._time = wiring.time
+        self._dependencies = dependencies
+        self._view = dependencies.view
+        self._clock = dependencies.backend.clock
+        self._time = dependencies.time
         self._queue = queue
         self._refused: dict[str, set[JobKey]] = {}  # By namespace: Jobs that a quota may hold up.
         self._view.on_pod_ended = self._pod_ended_in
@@ -66,7 +70,7 @@ class JobSyncer:
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
         """Around the workers' lifetime."""
-        async with self._wiring.observer, background(self._view.slow_starts.keep_looking()):
+        async with self._dependencies.observer, background(self._view.slow_starts.keep_looking()):
             yield
             foreign = {key for key, memory in self.memory.items() if memory.is_foreign}
             await release_last_pods(self._view, self._clock, self.reconcile, foreign)
@@ -76,11 +80,11 @@ class JobSyncer:
             if int(new.resource_version) <= int(old.resource_version):
                 # The server was restored from a backup, which undid the writes that we remember.
                 self._forget(key_of(new))
-            self._wiring.observer.job_changed(old, new)
+            self._dependencies.observer.job_changed(old, new)
             self.enqueue(key_of(new))
             return
         if old:
-            self._wiring.observer.job_gone(old.uid)
+            self._dependencies.observer.job_gone(old.uid)
             self._queue.add(key_of(old))
         if new:
             # Pods that a manual selector matches may be older than the Job, and were not kept.
@@ -114,18 +118,18 @@ class JobSyncer:
             await self._time.measure()
             job = self._view.job(key) or job
         if skew := self._time.take_warning():
-            self._wiring.observer.announce(job, RecordEvent("Warning", "ClockSkew", skew))
+            self._dependencies.observer.announce(job, RecordEvent("Warning", "ClockSkew", skew))
         if memory.needs_uncached_pods and not job.unreadable:
             uncached = await self._view.list_uncached(job)
             job = self._view.job(key) or job
         minor = None
         if suspend.is_due(job):
-            minor = await ask_minor_version(self._wiring.backend)
+            minor = await ask_minor_version(self._dependencies.backend)
         started = self._clock.monotonic()
         state = self._state_of(job, memory, uncached, minor or DEFAULT_MINOR)
-        batch = Batch(self._wiring, state, self._decide(state))
+        batch = Batch(self._dependencies, state, self._decide(state))
 
-        backlogged = len(self._queue) >= BACKLOG or self._wiring.window.server_is_busy
+        backlogged = len(self._queue) >= BACKLOG or self._dependencies.window.server_is_busy
         delay = memory.pace.write_delay(batch, started, backlogged=backlogged)
         if delay > 0:  # Dropping an action is always safe, and the others need not wait for it.
             batch.status_write = None
@@ -195,7 +199,7 @@ class JobSyncer:
             builtin = live.get("apiVersion") == "batch/v1" and manager == keys.BUILTIN_MANAGER
             pods = [pod for pod in pods if builtin and pod.ordinal is None]
         state = JobState(None, pods, self._clock.now())
-        batch = Batch(self._wiring, state, self._decide(state))
+        batch = Batch(self._dependencies, state, self._decide(state))
         await batch.apply()
         return batch
 

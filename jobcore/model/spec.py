@@ -67,7 +67,7 @@ class JobSpec:
     backoff_limit: int
     backoff_limit_per_index: int | None
     max_failed_indexes: int | None
-    failure_rules: tuple[FailureRule, ...]
+    pod_failure_policy: tuple[FailureRule, ...]
     success_rules: tuple[SuccessRule, ...]
     restarts_in_place: bool
     replaces_terminating: bool
@@ -94,7 +94,7 @@ class JobSpec:
             backoff_limit=given.get("backoffLimit", 6 if per_index is None else _UNLIMITED),
             backoff_limit_per_index=per_index,
             max_failed_indexes=given.get("maxFailedIndexes"),
-            failure_rules=tuple(map(FailureRule.from_json, failure_rules)),
+            pod_failure_policy=tuple(map(FailureRule.from_json, failure_rules)),
             success_rules=tuple(map(SuccessRule.from_json, success_rules)),
             restarts_in_place=template.get("spec", {}).get("restartPolicy") == "OnFailure",
             replaces_terminating=not waits_for_end,

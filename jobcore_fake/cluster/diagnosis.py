@@ -16,7 +16,7 @@ from jobcore.waiting.stalls import find_stall
 from jobcore_fake.api import ApiServer
 from jobcore_fake.node.container import owner_of
 from jobcore_fake.node.node import SCHEDULER
-from jobcore_fake.time.limits import Impasse
+from jobcore_fake.time.limits import GiveUpReason
 
 _NAMED_JOBS = 5
 _NAMED_PODS = 3
@@ -33,22 +33,22 @@ class Diagnosis:
     def policy_of(self, job: Json) -> Policy:
         return Job.from_json(job, policy=self.default_policy).policy
 
-    def of_one_job(self, job: Json, impasse: Impasse) -> str:
+    def of_one_job(self, job: Json, given_up: GiveUpReason) -> str:
         """Why a wait for this Job has ended without it."""
-        verb = "has not finished" if impasse.timed_out else "never finishes"
-        heading = f"Job {_name(job)} {verb}: {self._of_job(job, impasse)}"
-        return printable("; ".join(filter(None, (heading, impasse.limit))))
+        verb = "has not finished" if given_up.timed_out else "never finishes"
+        heading = f"Job {_name(job)} {verb}: {self._of_job(job, given_up)}"
+        return printable("; ".join(filter(None, (heading, given_up.limit))))
 
-    def of_cluster(self, failure: str, jobs: Sequence[Json], impasse: Impasse) -> str:
+    def of_cluster(self, failure: str, jobs: Sequence[Json], given_up: GiveUpReason) -> str:
         """Why any other wait has ended, with a line for each unfinished Job."""
-        lines = [f"{failure}: {impasse.limit or 'nothing is left to happen'}"]
-        lines += (f"Job {_name(job)}: {self._of_job(job, impasse)}" for job in jobs[:_NAMED_JOBS])
+        lines = [f"{failure}: {given_up.limit or 'nothing is left to happen'}"]
+        lines += (f"Job {_name(job)}: {self._of_job(job, given_up)}" for job in jobs[:_NAMED_JOBS])
         if len(jobs) > _NAMED_JOBS:
             lines.append(f"{len(jobs) - _NAMED_JOBS} more Jobs are unfinished")
         return "\n  ".join(map(printable, lines))
 
-    def _of_job(self, job: Json, impasse: Impasse) -> str:
-        if impasse.retrying:
+    def _of_job(self, job: Json, given_up: GiveUpReason) -> str:
+        if given_up.retrying:
             return _why_retries_go_on(job, self.policy_of(job))
         return "; ".join(dict.fromkeys(self._causes(job))) or "no controller acts on it"
 

@@ -17,7 +17,7 @@ from jobcore_fake.jobs import JobKinds
 from jobcore_fake.node import Kubelet
 from jobcore_fake.time.driver import Driver, Goal
 from jobcore_fake.time.errors import SpinError, StuckError
-from jobcore_fake.time.limits import Impasse
+from jobcore_fake.time.limits import GiveUpReason
 
 T = TypeVar("T")
 
@@ -48,8 +48,8 @@ class Waits:
                 raise StuckError(f"Job {job['metadata']['name']} was deleted before it finished")
             return bool(final_condition)
 
-        def explain(impasse: Impasse) -> str:
-            return self._diagnosis.of_one_job(self._kinds.as_job(job), impasse)
+        def explain(given_up: GiveUpReason) -> str:
+            return self._diagnosis.of_one_job(self._kinds.as_job(job), given_up)
 
         ignored = self._diagnosis.policy_of(job).max_ignored_failures or 0
         stall = self._driver.stall_of(
@@ -95,8 +95,8 @@ class Waits:
                 result = await result
             return bool(result)
 
-        def explain(impasse: Impasse) -> str:
-            return self._diagnosis.of_cluster(failure, self._lookup.unfinished_jobs(), impasse)
+        def explain(given_up: GiveUpReason) -> str:
+            return self._diagnosis.of_cluster(failure, self._lookup.unfinished_jobs(), given_up)
 
         stall = self._driver.stall()
         goal = Goal(holds, stall, explain, lambda: user_code or self._runs_functions())

@@ -8,18 +8,17 @@ from typing import Any
 
 from jobcore import Backend
 from jobcore.backend_wrapper import BackendWrapper, Call
-from jobcore_fake.faults.injector import Client, FaultInjector
+from jobcore_fake.faults.injector import FaultInjector, FaultTarget
 
 
 class FaultyBackend(BackendWrapper):
-    def __init__(self, inner: Backend, injector: FaultInjector, client: Client) -> None:
+    def __init__(self, inner: Backend, injector: FaultInjector, client: FaultTarget) -> None:
         super().__init__(inner, clock=client.clock)
         self._injector = injector
         self._client = client
 
     async def request(self, call: Call) -> Any:
-        is_discovery = call.resource is None
-        if is_discovery or not hasattr(self.inner, call.verb):
+        if call.resource is None:  # The server's version and time meet no faults.
             return await super().request(call)
         return await self._injector.request(self._client, call, super().request)
 

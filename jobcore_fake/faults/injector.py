@@ -30,7 +30,7 @@ _RBAC_VERBS = {"apply": "patch", "replace": "update", "update_status": "update"}
 
 
 @define
-class Client:
+class FaultTarget:
     """One HTTP User-Agent, or one run of a process, from its start to its crash."""
 
     name: str
@@ -60,7 +60,7 @@ class FaultInjector:
         self._delayed_writes: set[Timer] = set()
         self._landing_writes: list[asyncio.Task[None]] = []
 
-    async def request(self, client: Client, call: Call, send: Send[T]) -> T:
+    async def request(self, client: FaultTarget, call: Call, send: Send[T]) -> T:
         """Return `await send(call)`, unless a fault gets in the way."""
         self.has_seen_requests = True
         request = _request_info(client, call)
@@ -103,7 +103,7 @@ class FaultInjector:
         return await _reply(client, send(call))
 
     async def stream(
-        self, client: Client, call: Call, items: AsyncGenerator[Any, None]
+        self, client: FaultTarget, call: Call, items: AsyncGenerator[Any, None]
     ) -> AsyncGenerator[Any, None]:
         """Pass on the events of a watch, or the chunks of a log, that `request` has let open."""
         request = _request_info(client, call)
@@ -125,7 +125,7 @@ class FaultInjector:
             task.cancel()
         return self._landing_writes
 
-    def _next_fault(self, client: Client, request: RequestInfo) -> Injection | None:
+    def _next_fault(self, client: FaultTarget, request: RequestInfo) -> Injection | None:
         _, verb, resource, _, subresource = request
         impossible: set[RequestFault] = set(WATCH_FAULTS)
         if resource != PODS or subresource:
@@ -139,14 +139,14 @@ class FaultInjector:
             return self.schedule.next_fault(request, possible, ("throttled", "server_error"))
         return self.schedule.next_fault(request, possible)
 
-    async def _connect(self, client: Client) -> None:
+    async def _connect(self, client: FaultTarget) -> None:
         await client.clock.awake()
         if client.clock.monotonic() < self._outage_until:
             await client.clock.sleep(0)  # A client that retries at once must let other tasks run.
             raise TransportError("cannot connect to the API server")
 
     async def _hold_write(
-        self, client: Client, fault: Injection, call: Call, send: Send[Any]
+        self, client: FaultTarget, fault: Injection, call: Call, send: Send[Any]
     ) -> None:
         try:
             await client.clock.sleep(fault.seconds)
@@ -175,7 +175,9 @@ class FaultInjector:
         page = self.api.list(resource, call.namespace, resource_version=version, **call.options)
         return deepcopy(page)
 
-    async def _before_event(self, client: Client, watch: RequestInfo, event: WatchEvent) -> None:
+    async def _before_event(
+        self, client: FaultTarget, watch: RequestInfo, event: WatchEvent
+    ) -> None:
         metadata, fault = event.object["metadata"], None
         if event.type != "BOOKMARK":
             fault = self.schedule.next_fault(watch._replace(name=metadata["name"]), WATCH_FAULTS)
@@ -194,7 +196,7 @@ class FaultInjector:
             await client.clock.sleep(lag)
 
 
-def _request_info(client: Client, call: Call) -> RequestInfo:
+def _request_info(client: FaultTarget, call: Call) -> RequestInfo:
     assert call.resource, "discovery is spared"
     name, subresource = call.name, call.options.get("subresource") or ""
     match call.verb, call.body:
@@ -230,7 +232,7 @@ def _rejection(fault: str, request: RequestInfo) -> ApiError | None:
     return None
 
 
-async def _reply(client: Client, sending: Awaitable[T], delay: float = 0) -> T:
+async def _reply(client: FaultTarget, sending: Awaitable[T], delay: float = 0) -> T:
     """The server's answer or error reaches the client after the delay, and after any pause."""
 
     async def travel_back() -> None:
@@ -247,7 +249,7 @@ async def _reply(client: Client, sending: Awaitable[T], delay: float = 0) -> T:
     return reply
 
 
-def _refuse_expired_version(client: Client, resource: Resource, version: str) -> None:
+def _refuse_expired_version(client: FaultTarget, resource: Resource, version: str) -> None:
     """A watch cannot resume from before the event at which `watch_expired` ended another."""
     oldest = client.oldest_watchable_version.get(resource, 0)
     if version.isdecimal() and 0 < int(version) < oldest:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from jobcore import Backend, BackendError
 from jobcore_fake.faults.backend import FaultyBackend
-from jobcore_fake.faults.injector import Client, FaultInjector
+from jobcore_fake.faults.injector import FaultInjector, FaultTarget
 from jobcore_fake.faults.process_clock import ProcessClock
 from jobcore_fake.faults.values import Fault, Injection, require_seconds
 
@@ -76,7 +76,7 @@ class Process:
 
     async def _run_once(self) -> float | None:
         """Run the function once. Returns the seconds until its restart, or None if it is done."""
-        client = Client(self.name, self._own_clock, self._crash, restarted=self.starts > 0)
+        client = FaultTarget(self.name, self._own_clock, self._crash, restarted=self.starts > 0)
         backend = FaultyBackend(self._backend, self._injector, client)
         self.starts += 1
         self._running = running = asyncio.ensure_future(self._main(backend))

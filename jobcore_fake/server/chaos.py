@@ -11,7 +11,7 @@ from jobcore import BATCH_JOB, JOB, PODS, Resource
 from jobcore.backend_wrapper import Call
 from jobcore_fake.faults.base import BaseChaos, require_injectable
 from jobcore_fake.faults.chaos_monkey import ChaosMonkey
-from jobcore_fake.faults.injector import Client, FaultInjector
+from jobcore_fake.faults.injector import FaultInjector, FaultTarget
 from jobcore_fake.faults.process_clock import ProcessClock
 from jobcore_fake.faults.schedule import OneShot, PerRequestSchedule, RequestInfo, is_among
 from jobcore_fake.faults.values import Fault, Faults
@@ -35,7 +35,7 @@ class HttpChaos(BaseChaos):
         self._loop = cluster.loop
         self._client_prefix = ""
         self._resources: Collection[Resource] = ()
-        self._clients: dict[str, Client] = {}
+        self._clients: dict[str, FaultTarget] = {}
         self._schedule = PerRequestSchedule(cluster.clock, cluster.timeline, seed=0)
         self._injector = FaultInjector(cluster.api, self._schedule, self._is_target)
         self._monkey = ChaosMonkey(cluster.api, self._schedule, (JOB, BATCH_JOB))
@@ -114,9 +114,9 @@ class HttpChaos(BaseChaos):
     def _close(self) -> None:
         self._monkey.stop()
 
-    def _client_named(self, name: str) -> Client:
+    def _client_named(self, name: str) -> FaultTarget:
         if name not in self._clients:
-            self._clients[name] = Client(name, ProcessClock(self._injector.api.clock))
+            self._clients[name] = FaultTarget(name, ProcessClock(self._injector.api.clock))
         return self._clients[name]
 
     def _is_target(self, request: RequestInfo) -> bool:

@@ -219,10 +219,10 @@ class Pacer:
         return self._deadlines.allow_finishing(start, start + delay, time.monotonic())
 
     def _within_limits(self) -> bool:
-        impasse = self._stall.impasse()
-        if impasse and not self._gave_up:
-            _log.warning("skipping %s, and time now follows the wall clock", impasse.limit)
-        self._gave_up = impasse is not None
+        given_up = self._stall.given_up()
+        if given_up and not self._gave_up:
+            _log.warning("skipping %s, and time now follows the wall clock", given_up.limit)
+        self._gave_up = given_up is not None
         return not self._gave_up
 
     async def _skip(self, delay: float) -> None:

@@ -14,7 +14,7 @@ from jobcore.model.wire import format_duration
 from jobcore_fake.time.cluster_clock import ClusterClock
 from jobcore_fake.time.collector import collecting_less_often
 from jobcore_fake.time.errors import StuckError
-from jobcore_fake.time.limits import Impasse, RunningTotals, Stall, WaitLimits
+from jobcore_fake.time.limits import GiveUpReason, RunningTotals, Stall, WaitLimits
 
 _REAL_SLICE = 0.002
 _REAL_SLICES = 500  # About a second.
@@ -30,7 +30,7 @@ class Goal:
     reached: Callable[[], Awaitable[bool]]
     """Asked whenever the cluster has settled."""
     stall: Stall
-    explain: Callable[[Impasse], str]
+    explain: Callable[[GiveUpReason], str]
     may_await_real_things: Callable[[], bool]
     """Whether the user's code is running, which may wait for what the clock cannot see."""
 
@@ -70,18 +70,18 @@ class Driver:
             left, due = round(deadline - clock.monotonic(), 6), clock.next_timer()
             if due is None and not clock.held:
                 if not goal.may_await_real_things():
-                    raise StuckError(goal.explain(Impasse()))
+                    raise StuckError(goal.explain(GiveUpReason()))
                 if (real_slices := real_slices + 1) > _REAL_SLICES:
-                    raise StuckError(goal.explain(Impasse(_UNSEEN)))
+                    raise StuckError(goal.explain(GiveUpReason(_UNSEEN)))
                 await asyncio.sleep(_REAL_SLICE)
             elif left <= 0:
                 passed = f"the timeout of {format_duration(timeout or 0)} has passed"
-                raise TimeoutError(goal.explain(Impasse(passed, timed_out=True)))
+                raise TimeoutError(goal.explain(GiveUpReason(passed, timed_out=True)))
             elif due is None or clock.held:  # A real process sets the pace, and has no limit.
                 real_slices = 0
                 await self.step()
-            elif impasse := goal.stall.impasse():
-                error = StuckError(goal.explain(impasse))
+            elif given_up := goal.stall.given_up():
+                error = StuckError(goal.explain(given_up))
                 error.add_note(self.limits.hint)
                 raise error
             else:

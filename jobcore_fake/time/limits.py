@@ -48,7 +48,7 @@ class WaitLimits:
 
 
 @frozen
-class Impasse:
+class GiveUpReason:
     """Why a wait ends unmet. With no `limit`, nothing is left to happen."""
 
     limit: str = ""
@@ -102,7 +102,7 @@ class Stall:
     def count_timer(self) -> None:
         self._timers += 1
 
-    def impasse(self) -> Impasse | None:
+    def given_up(self) -> GiveUpReason | None:
         """The limit that stops the wait from going on to the next timer, if any."""
         totals, limits = self._totals, self._limits
         if totals.progress != self._progress:
@@ -110,13 +110,13 @@ class Stall:
         retries, new_jobs = totals.retries - self._retries, totals.jobs_created - self._jobs_created
         too_many = retries > limits.retries and self._timers >= _FEWEST_TIMERS
         if too_many or (retries and self._only_repeats()):
-            return Impasse(f"gave up after {retries} retries without a success", retrying=True)
+            return GiveUpReason(f"gave up after {retries} retries without a success", retrying=True)
         if self._timers >= limits.timers:
-            return Impasse(f"gave up after {self._timers} timers without a success")
+            return GiveUpReason(f"gave up after {self._timers} timers without a success")
         if new_jobs > limits.new_jobs:
-            return Impasse(f"gave up after {new_jobs} new Jobs")
+            return GiveUpReason(f"gave up after {new_jobs} new Jobs")
         if totals.refused and self._refused_for_too_long():
-            return Impasse(f"gave up after {limits.refused_minutes} minutes of refused pods")
+            return GiveUpReason(f"gave up after {limits.refused_minutes} minutes of refused pods")
         return None
 
     def _only_repeats(self) -> bool:

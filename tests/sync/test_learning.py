@@ -150,8 +150,10 @@ def test_a_doubt_goes_once_its_pod_is_seen_or_its_name_is_used_up():
 def test_an_index_in_doubt_is_tried_first_unless_it_is_finished_or_out_of_range():
     stage = Started(manifest(completionMode="Indexed", completions=5, parallelism=1))
     stage.report(0, 0)
-    stage.writes = evolve(stage.writes, in_doubt=frozenset(Slot(n, 0) for n in (0, 3, 5)))
-    assert [create.slot for create in only(CreatePod, stage.sync())] == [(3, 0)]
+    state = stage.state()
+    doubts = frozenset(Slot(index, attempt) for index, attempt in [(0, 1), (3, 0), (5, 0)])
+    state = evolve(state, writes=evolve(state.writes, in_doubt=doubts))
+    assert [create.slot for create in only(CreatePod, sync_job(state))] == [(3, 0)]
 
 
 def test_the_memory_of_a_job_that_is_gone_is_empty():
@@ -296,6 +298,13 @@ def test_a_pause_of_three_seconds_clears_the_strikes(pause, times):
     stage.end(-1, 1)
     start = stage.clock.elapsed
     assert [time - start for time in churn(stage, 2)] == times
+
+
+def test_a_slowed_pod_that_lives_on_holds_back_no_other():
+    stage = churning(manifest(completions=9, **AT_ONCE))
+    churn(stage, 0.5)
+    stage.edit(parallelism=2)
+    assert len(only(CreatePod, stage.settle())) == 1
 
 
 def test_a_success_clears_the_strikes():

@@ -96,7 +96,7 @@ def test_actions_are_safe_in_any_order_repeated_or_dropped(shape, script):
     assert not any(pod.tracked for pod in pods)
     assert status.failed == len(referee.recorded["failed"])
     if status.outcome == "Complete" and not any(pod.deleting for pod in pods):
-        ignored = codes[7] if stage.job.spec.failure_rules else 0
+        ignored = codes[7] if stage.job.spec.pod_failure_policy else 0
         assert (status.succeeded, status.failed) == (codes[0], len(pods) - codes[0] - ignored)
 
 

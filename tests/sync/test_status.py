@@ -441,3 +441,76 @@ def test_the_sizes_of_failed_indexes_are_kept_for_a_rerun():
     assert stage.ledger["indexNotes"] == {"1": {"memory": {"main": 200 * 2**20}}}
     larger = oom_memory.enlarged_for_rerun(stage.job, stage.job.spec.template["spec"])
     assert larger["containers"][0]["resources"]["limits"] == {"memory": "400Mi"}
+
+
+@pytest.mark.parametrize(("disrupted", "failed"), [(True, 1), (False, 2)])
+def test_a_failure_policy_may_ignore_a_pod_that_the_failure_cuts_short(disrupted, failed):
+    policy = {"rules": [{"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget"}]}]}
+    stage = Started(manifest(parallelism=2, backoffLimit=0, podFailurePolicy=policy))
+    stage.report(1, disrupted=disrupted)
+    stage.end(0, 1)
+    assert stage.status.failed == failed
+
+
+def test_a_stored_cancellation_keeps_the_pods_though_its_annotation_is_removed():
+    stage = Started(manifest())
+    stage.annotate("cancel", "")
+    stage.sync()
+    stage.annotate("cancel", None)
+    assert (stage.turns(StopPod, stage.settle()), stage.present()) == ([0], [0])
+
+
+def test_a_held_job_has_not_started_so_its_completed_indexes_can_change():
+    stage = Started(indexed(2, annotations={"completed-indexes": "0", "typo": ""}))
+    stage.annotate("completed-indexes", "1")
+    stage.annotate("typo", None)
+    assert [create.slot.index for create in only(CreatePod, stage.settle())] == [0]
+
+
+def test_a_suspended_job_with_an_invalid_spec_shows_that_its_pods_are_going():
+    stage = Started(manifest(parallelism=2))
+    stage.delete(0)
+    stage.force(selector=None, parallelism=-1, suspend=True)
+    status = status_write(sync_job(stage.state())).status
+    assert (status.active, status.terminating, bool(status.condition("Suspended"))) == (1, 1, True)
+
+
+def test_the_pods_of_other_owners_are_passed_over():
+    stage = Started(manifest())
+    (pod,) = stage.pods
+    foreign = evolve(pod, uid="a", ordinal=None, owner=pod.owner._replace(uid="another"))
+    of_another_kind = evolve(pod, uid="b", ordinal=None, status_field="other")
+    assert sync_job(evolve(stage.state(), pods=[foreign, of_another_kind, pod])) == ()
+
+
+def test_an_index_below_a_failed_one_is_retried():
+    stage = Started(
+        indexed(3, backoffLimitPerIndex=1, annotations={"failure-rules": "Bad=FailIndex"})
+    )
+    stage.report(0, 1)
+    stage.end(1, 1, reason="Bad")
+    assert [create.slot for create in only(CreatePod, stage.after(10))] == [(0, 1)]
+
+
+@pytest.mark.parametrize(
+    ("most", "reason", "message"),
+    [
+        (
+            0,
+            "MaxFailedIndexesExceeded",
+            "Job has exceeded the specified maximal number of failed indexes",
+        ),
+        (1, "FailedIndexes", "Job has failed indexes"),
+    ],
+)
+def test_failed_indexes_fail_the_job_in_the_built_in_controllers_words(most, reason, message):
+    stage = Started(indexed(1, backoffLimitPerIndex=0, maxFailedIndexes=most))
+    stage.delete(0)
+    stage.settle()
+    assert ending(stage) == (reason, f"{message}. Last failure: pod {stage.name_of(0)} was deleted")
+
+
+def test_a_pod_that_a_failed_job_stops_says_why():
+    stage = Started(manifest(parallelism=2, backoffLimit=0, annotations={"on-failure": "Stop"}))
+    (stop,) = only(StopPod, stage.end(0, 1))
+    assert stop == StopPod(stop.pod, "the Job failed", START, "JobFailed")

@@ -30,7 +30,7 @@ def match(facts: Observed, pod: Pod) -> RuleMatch:
 
 def match_in_spec(facts: Observed, pod: Pod) -> RuleMatch | None:
     # The exit code of a pod that we stopped says nothing of its work.
-    for position, rule in enumerate(() if pod.stop_reason else facts.spec.failure_rules):
+    for position, rule in enumerate(() if pod.stop_reason else facts.spec.pod_failure_policy):
         if evidence := _evidence(rule, pod):
             message = f"{evidence} matching {rule.action} rule at index {position}"
             return RuleMatch(rule.action, message, names_exit_code=bool(rule.operator))
@@ -38,7 +38,7 @@ def match_in_spec(facts: Observed, pod: Pod) -> RuleMatch | None:
 
 
 def verdict(facts: Facts) -> Verdict | None:
-    if not (facts.spec.failure_rules or facts.policy.failure_rules):
+    if not (facts.spec.pod_failure_policy or facts.policy.failure_rules):
         return None
     failed = [pod for pod in facts.results if pod.phase != "Succeeded"]
     for pod in sorted(failed, key=lambda pod: (pod.ended_at, pod.name)):
