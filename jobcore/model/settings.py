@@ -10,6 +10,7 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any
 
 from attrs import Attribute, field, fields, frozen
@@ -55,7 +56,7 @@ class Setting:
     def name(self) -> str:
         return self.field.replace("_", "-")
 
-    @property
+    @cached_property
     def annotation(self) -> str:
         return keys.PREFIX + self.name
 

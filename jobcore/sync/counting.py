@@ -31,8 +31,10 @@ from jobcore.sync.tally import Tally, TallyBuilder, lowest_succeeded
 
 def count(observed: Observed) -> Facts:
     """Work out what the Job's counts are once every result in sight is entered."""
-    job, held_by = observed.job, bad_annotation.fault(observed.job)
-    status = completed_indexes.entered(observed, with_released_counted(observed), held_by)
+    job, status, held_by = observed.job, with_released_counted(observed), None
+    if job.settings:
+        held_by = bad_annotation.fault(job)
+        status = completed_indexes.entered(observed, status, held_by)
     status = backoff_limit_per_index.with_failed_indexes_field(job.spec, status)
     earlier = _caught_up(observed, Tally(status, job.ledger))
     results = observed.pods.ended and [
@@ -42,9 +44,7 @@ def count(observed: Observed) -> Facts:
         and not bad_annotation.postpones_count(observed, pod)
     ]
     counts = with_results(observed, earlier, results)
-    return Facts(
-        **vars(observed), held_by=held_by, results=results, earlier_counts=earlier, counts=counts
-    )
+    return Facts.of(observed, held_by, results, earlier, counts)
 
 
 def with_released_counted(observed: Observed) -> JobStatus:

@@ -1,6 +1,7 @@
 """What one sync knows. Nothing here changes while the sync runs."""
 
 from collections.abc import Sequence
+from typing import Any, Self
 
 from attrs import frozen
 
@@ -39,3 +40,7 @@ class Facts(Observed):
     results: Sequence[Pod]  # The pods that have ended, and that the stored Job has yet to record.
     earlier_counts: Tally  # Without those pods.
     counts: Tally  # With them.
+
+    @classmethod
+    def of(cls, observed: Observed, *counted: Any) -> Self:
+        return cls(*vars(observed).values(), *counted)

@@ -82,7 +82,7 @@ class JobPods(NamedTuple):
                 recorded.append(pod)
             if not used_up and pod.ordinal is not None and pod.ordinal >= job.ledger.floor:
                 missing_from_ledger.append(pod)
-        return cls(*lists)
+        return cls._make(lists)
 
 
 def _is_given_up(job: Job, pod: Pod) -> bool:

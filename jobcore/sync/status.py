@@ -52,7 +52,8 @@ def write(
             return *_stored(facts, finished), *plan.actions
     else:
         status = suspend.with_condition(facts, status)
-    plan.wait(Wait.REFUSED_POD_WRITE, refused_writes.standing(facts, plan.actions))
+    if facts.writes.refused_write:
+        plan.wait(Wait.REFUSED_POD_WRITE, refused_writes.standing(facts, plan.actions))
     status = _with_waiting(facts, status, plan.reason_to_wait)
     if _only_starts(facts, plan, status):
         return plan.with_wake_up(facts.now)
