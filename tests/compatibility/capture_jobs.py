@@ -1,21 +1,25 @@
 """Runs Jobs halfway, and prints what is stored at that moment.
 
-To capture a release's Jobs, run this file with the Python of a checkout of that release:
+To capture a release's Jobs, run this file on a checkout of that release:
 
-    cd RELEASE && .venv/bin/python HERE/capture_jobs.py > HERE/released_jobs.json
+    PYTHONPATH=CHECKOUT python capture_jobs.py > jobs_of_COMMIT.json
+
+691bfec has only the first six stories, since the rest need settings that came after it.
 """
 
 import asyncio
 import json
+from unittest.mock import patch
 
 from jobcore import BATCH_JOBS, JOBS, PODS
-from jobcore_fake import FOREVER, FakeCluster, Run
+from jobcore_fake import FOREVER, FakeCluster, OutOfMemory, Rejected, Run
 
 SLOW = Run(duration=FOREVER, shutdown=20)
 
 
 def manifest(resource=JOBS, annotations=None, **spec):
-    pod = {"restartPolicy": "Never", "containers": [{"name": "main", "image": "busybox"}]}
+    container = {"name": "main", "image": "busybox", "resources": {"limits": {"memory": "100Mi"}}}
+    pod = {"restartPolicy": "Never", "containers": [container]}
     manager = {"managedBy": "jobcore.dev/controller"} if resource == JOBS else {}
     return {
         "apiVersion": resource.api_version,
@@ -31,6 +35,15 @@ def indexed(count, **spec):
 
 def marked(pods, key):
     return any(f"jobcore.dev/{key}" in pod["metadata"].get("annotations", {}) for pod in pods)
+
+
+def settings(**values):
+    """No failed pod is kept, which leaves the ledger as the only record."""
+    values = {"keep_failed_pods": "0", **values}
+    return {f"jobcore.dev/{name.replace('_', '-')}": value for name, value in values.items()}
+
+
+GROWTH = settings(oom_memory_factor="2", oom_memory_max="1Gi")
 
 
 async def plain(cluster):
@@ -82,8 +95,56 @@ async def batch_job(cluster):
     await cluster.advance(14)
 
 
+async def memory(cluster):
+    """Pods of 100Mi and 200Mi ran out of memory. The next size is in `notes`."""
+    cluster.script(OutOfMemory(1))
+    await cluster.submit(manifest(annotations=GROWTH))
+    await cluster.advance(14)
+
+
+async def index_memory(cluster):
+    """Index 0 ran out of memory twice, 1 once, and 2 never. Their sizes are in `indexNotes`."""
+    cluster.script(OutOfMemory(1), index=0)
+    cluster.script(OutOfMemory(1), 1, index=1)
+    cluster.script(1, index=2)
+    await cluster.submit(indexed(3, backoffLimitPerIndex=2, annotations=GROWTH))
+    await cluster.advance(14)
+
+
+async def ignored(cluster):
+    """Two of the three failures that may be ignored have been. That count is in `notes`."""
+    cluster.script(1)
+    annotations = settings(failure_rules="Error=Ignore", max_ignored_failures="3")
+    await cluster.submit(manifest(backoffLimit=0, annotations=annotations))
+    await cluster.advance(14)
+
+
+async def failed_nodes(cluster):
+    """Two nodes each refused a pod. Their names are in `notes`."""
+    cluster.script(Rejected("OutOfcpu"))
+    await cluster.submit(manifest(annotations=settings(avoid_failed_nodes="true")))
+    await cluster.advance(14)
+
+
+async def written_off(cluster):
+    """Index 1 failed once, and was scaled away. `notes` has that failure, and its pod remains."""
+    cluster.script(SLOW, index=0)
+    cluster.script(1, index=1)
+    await cluster.submit(indexed(2, backoffLimitPerIndex=1))
+    await cluster.advance(3)
+    await cluster.patch("old", {"spec": {"completions": 1, "parallelism": 1}})
+
+
+async def floor(cluster):
+    """Ordinals 1 and 3 failed, and 0, 2 and 4 run. `floor` is 3, so two running pods are below."""
+    cluster.script(SLOW, 1, SLOW, 1, SLOW)
+    with patch("jobcore.model.ledger.MAX_RANGES", 1):  # The real cap takes 5,000 pods to reach.
+        await cluster.submit(manifest(completions=5, parallelism=5, annotations=settings()))
+        await cluster.advance(3)
+
+
 async def capture(story):
-    async with FakeCluster() as cluster:
+    async with FakeCluster(nodes=3) as cluster:
         moments = []
 
         def look(*_):
@@ -100,6 +161,9 @@ async def capture(story):
 
 
 if __name__ == "__main__":
-    stories = plain, per_index, uncounted, stopped, dismissed, batch_job
+    stories = (
+        *(plain, per_index, uncounted, stopped, dismissed, batch_job),
+        *(memory, index_memory, ignored, failed_nodes, written_off, floor),
+    )
     lines = (f'"{each.__name__}": {json.dumps(asyncio.run(capture(each)))}' for each in stories)
     print("{\n" + ",\n".join(lines) + "\n}")
