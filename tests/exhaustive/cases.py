@@ -61,6 +61,15 @@ _SETTINGS = (
         Settings(pending_timeout=10),
         starts_pending=True,
     ),
+    Case(
+        "pending-suspended",
+        (0, 0),
+        (1, 0),
+        _spec(1, 1, backoffLimit=0),
+        Settings(pending_timeout=10),
+        starts_pending=True,
+        deeds=("suspends the Job",),
+    ),
 )
 _EXPORT = "exports the Job", "applies the export"
 _LEDGER = (

@@ -1,11 +1,13 @@
 """The promises that each write must keep. Every function raises Violation, or enters the write.
 
-It reads JSON alone, and shares no code with the controller.
+It reads JSON and the kinds of a sync's actions, and shares no logic with the controller.
 """
 
 from enum import IntFlag
 
 from tests.exhaustive.cluster import PodRun
+from tests.exhaustive.documents import remembered
+from tests.simulation import sync_rules
 from tests.simulation.objects import (
     annotation,
     backoff_limit,
@@ -81,6 +83,20 @@ def time_passed(cluster):
             cluster = cluster.with_run(cluster.run_of(pod)._replace(ended_for="Lost"))
             cluster = pod_changed(cluster, pod)
     return cluster
+
+
+@remembered
+def sync_decided(cluster, job, pods, writes):
+    """`job` and `pods` are the versions that the sync saw. Its writes have yet to land."""
+    seen = []
+    for pod in pods:
+        run, stored = cluster.run_of(pod), cluster.pod(pod.name)
+        counted = bool(run.recorded) and job is cluster.job
+        is_live_now = bool(stored and cluster.run_of(stored) is run and is_live(stored.json))
+        is_live_now &= not run.written_off
+        seen.append(sync_rules.SeenPod(pod.json, counted, run.second_run, is_live_now))
+    view = sync_rules.View(job.json, seen, ledger_is_whole=not cluster.ledger_tampered)
+    sync_rules.check_sync(view, [write.action for write in writes])
 
 
 def pod_created(cluster, pod, excuses):
@@ -169,8 +185,6 @@ def pod_written(cluster, old, new, request, excuses):
         return cluster.with_run(_ended(cluster, run, pod, request))
     if new and is_dismissed(new.json) and not is_dismissed(pod):
         require(is_live(pod), NOTHING_FORGOTTEN, f"{old.name} was dismissed after it had ended")
-        needless = run.second_run or cluster.deeds_done or condition(job, "SuccessCriteriaMet")
-        require(needless, SAME_RESULT, f"{old.name} was dismissed, though the Job needs it")
     elif is_tracked(pod) and not (new and is_tracked(new.json)) and not _is_accounted(run, job):
         if "Ignore" in run.results:
             return _ignore(cluster, run, excuses)

@@ -15,6 +15,7 @@ from tests.exhaustive.judge import (
 from tests.exhaustive.search import search
 from tests.simulation import planted
 from tests.simulation.planted import alter_actions
+from tests.simulation.sync_rules import ONE_ENDING, ONLY_SURPLUS
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -84,6 +85,9 @@ BUGS = [
     (planted.lost_wake_up, "serial", PROMPT_STATUS),
     (planted.delete_without_precondition, "delete", SAFE_ACTIONS),
     (planted.dismissal_without_precondition, "suspended", NOTHING_FORGOTTEN),
+    (planted.scale_down_dismisses_a_pod_too_many, "scaled-down", ONLY_SURPLUS),
+    (planted.first_pods_after_a_resume_are_dismissed, "suspended", ONLY_SURPLUS),
+    (planted.dismissed_pods_are_stopped_too, "pending-suspended", ONE_ENDING),
     (planted.stop_deletes, "stop", SAME_RESULT),
     (planted.orphans_are_kept, "deleted", NOTHING_FORGOTTEN),
     (release_beside_the_last_write, "serial", NOTHING_FORGOTTEN),

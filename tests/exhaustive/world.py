@@ -10,7 +10,7 @@ from tests.exhaustive import controller, events, server
 from tests.exhaustive.cluster import START, Cluster
 from tests.exhaustive.controller import Mind, blank_mind, in_order
 from tests.exhaustive.documents import remembered
-from tests.exhaustive.judge import NO_RUNAWAY, Excuses
+from tests.exhaustive.judge import NO_RUNAWAY, Excuses, sync_decided
 from tests.exhaustive.rest import check_at_rest
 from tests.simulation.objects import Violation, require
 
@@ -117,7 +117,10 @@ def _sync(cluster, old_views, mind):
     job, pods = cluster.job, cluster.pods
     for view in old_views:
         job, pods = (view.content, pods) if view.of == "Job" else (job, view.content)
-    return controller.sync(job, pods, cluster.now, mind)
+    sync = controller.sync(job, pods, cluster.now, mind)
+    if job and sync.writes:
+        sync_decided(cluster, job, pods, sync.writes)
+    return sync
 
 
 def _rival_sync(world):

@@ -31,6 +31,7 @@ def main():
 
     collect_seldom()
     started, reached, failed = time.monotonic(), Counter(), []
+    uses, seeds_excused = Counter(), Counter()
     seeds = range(arguments.first, arguments.first + arguments.seeds)
     with ExitStack() as stack:
         results = map(try_seed, seeds)
@@ -39,12 +40,17 @@ def main():
                 ProcessPoolExecutor(arguments.jobs, initializer=collect_seldom)
             )
             results = pool.map(try_seed, seeds, chunksize=50)
-        for seed, broken, seen in results:
+        for seed, broken, seen, excuses in results:
             reached.update(seen)
+            uses.update(excuses)
+            seeds_excused.update(excuses.keys())
             if broken:
                 failed.append(seed)
                 print(f"seed {seed}: {broken}", flush=True)
     print("Seeds that reached:", ", ".join(f"{name} {n}" for name, n in sorted(reached.items())))
+    print(f"{'Excuse':56}{'Uses':>7}{'Seeds':>7}")
+    for excuse, count in sorted(uses.items()):
+        print(f"{excuse:56}{count:7}{seeds_excused[excuse]:7}")
     if failed:
         print(f"For a timeline: python -m tests.simulation --seed {failed[0]}")
     passed, elapsed = len(seeds) - len(failed), time.monotonic() - started

@@ -1,27 +1,33 @@
 """What really happened, read from the store's writes."""
 
-from collections import deque
+from collections import Counter, defaultdict, deque
 
 from tests.simulation.objects import (
-    BAD_ANNOTATION,
     annotation,
     condition,
     container_statuses,
     deadline,
+    finished_indexes,
     has_finished,
     indexes,
     is_deleting,
     is_dismissed,
     is_live,
+    is_spoiled,
     is_stopped,
     is_tracked,
     ledger_text,
     memory,
+    ordinal_of,
     owner_uid,
+    require,
     seconds,
+    stored_ledger,
     total,
+    version_of,
 )
 from tests.simulation.settings import ran_out_of_memory
+from tests.simulation.sync_rules import SeenPod, View
 
 _NEVER = float("inf")
 _FINAL = {"Succeeded", "Failed"}
@@ -37,6 +43,7 @@ class PodStory:
         self.uid, self.name = pod["metadata"]["uid"], pod["metadata"]["name"]
         index = annotation(pod, "batch.kubernetes.io/job-completion-index")
         self.index = int(index) if job.indexed and index else None
+        self.ordinal = None if adopted else ordinal_of(pod)
         self.joined_at, self.era, self.adopted = now, job.era, adopted
         self.namesakes = [each for each in job.pods if each.name == self.name]
         # Another pod had its name before, so the Job may have written that name off.
@@ -63,9 +70,18 @@ class PodStory:
         self.restarts = 0
         self.changed_at = now
         self.recorded = None
+        self.recorded_in = _NEVER  # The Job's first version to have its result.
         self.drops_when_recorded = 0
         self.ignored_casualty = self.ever_ignorable = False
+        self.views = defaultdict(list)  # Of the syncs that asked for each kind of action on it.
+        self.surplus_as = None  # The excuse of the latest sync that asked to dismiss it.
         self.shed = job.indexed and (self.index is None or self.index >= job.spec["completions"])
+
+    def seen_as(self, obj, job, job_version):
+        attempts = (p.ordinal or 0 for p in job.pods if job.indexed and p.index == self.index)
+        overtaken = self.ordinal is not None and self.ordinal < max(attempts, default=0)
+        counted = self.recorded_in <= job_version
+        return SeenPod(obj, counted, self.name_reused, self.live, overtaken)
 
     def update(self, job, new, now, *, ours):
         self.note_if_lost(job, now)
@@ -181,9 +197,9 @@ class JobStory:
         self.slack = scenario.slack
         # A controller that hears every reply and never dies remembers the ledger for itself.
         self._needs_stored_ledger = not scenario.is_steady
-        self.cramped = plan.ledger_room is not None
-        # Two controllers may remember different ledgers, where it has no room to settle that.
-        self._may_be_disputed = self.cramped and scenario.replicas > 1
+        self._has_little_room = plan.ledger_room is not None
+        self._caps, self._replicas = scenario.caps, scenario.replicas
+        self.caps_passed = set()  # The names of the caps that its ledger has outgrown.
         self._statuses = deque(maxlen=16)
         self.obj, self.spec, self.status = obj, obj["spec"], {}
         self.indexed = self.spec.get("completionMode") == "Indexed"
@@ -193,7 +209,6 @@ class JobStory:
         self.gone = False
         self.widest = 0  # The highest parallelism that it has had.
         self.most_completions = self.spec.get("completions", 0)
-        self.resized = bool(self.spec.get("suspend"))  # Some version of it wants fewer pods.
         self.era = 0  # Rises when the ledger is dropped or indexes are shed, which frees names.
         self.era_began = 0
         self.drops = 0  # Of the ledger.
@@ -201,7 +216,8 @@ class JobStory:
         self.behind_until = 0  # Until then, its status may lag although no fault is in effect.
         self.records = {"succeeded": [], "failed": []}
         self.spoiled_at = None  # Since when it has had a bad annotation.
-        self.ever_sound = self.ever_spoiled = False
+        self.tampered = False  # Somebody else has changed its ledger.
+        self.excuses = Counter()  # How often each has been used.
         self.ever_completed, self.ever_failed = set(), set()
         self.meets_quota = scenario.faults.quota > 0
         self.passed_over = set()  # Indexes whose larger pod may have been refused, and so waited.
@@ -212,7 +228,8 @@ class JobStory:
         before, self.spec, self.status = self.spec, self.obj["spec"], self.obj.get("status", {})
         shed = self.spec.get("completions", 0) < before.get("completions", 0)
         tampered = not ours and ledger_text(old) != ledger_text(self.obj)
-        dropped = self._needs_stored_ledger and (tampered or (ours and self.cramped))
+        forgets = self.note_caps_passed(old) and ours
+        dropped = forgets or (self._needs_stored_ledger and (tampered or (ours and self.cramped)))
         self.allow_lag(now, _REST_AFTER_TAMPERING if tampered else 0)
         if ours and self._may_be_disputed:
             self.allow_lag(now, _REST_AFTER_REDOING * (self.status in self._statuses))
@@ -220,23 +237,70 @@ class JobStory:
         if shed or dropped:
             self.era, self.era_began = self.era + 1, now
         self.drops += bool(dropped)
-        self.resized |= bool(self.spec.get("suspend")) or any(
-            self.spec.get(size) != before.get(size) for size in ("parallelism", "completions")
-        )
+        self.tampered |= tampered
         if not self.spec.get("suspend"):
             self.widest = max(self.widest, self.spec["parallelism"])
         self.most_completions = max(self.most_completions, self.spec.get("completions", 0))
         for pod in self.pods:
             pod.note_if_lost(self, now)
             pod.shed |= self.indexed and (pod.index or 0) >= self.spec["completions"]
-        if annotation(self.obj, BAD_ANNOTATION) is None:
-            self.spoiled_at, self.ever_sound = None, True
+        if not is_spoiled(self.obj):
+            self.spoiled_at = None
         elif self.spoiled_at is None:
-            self.spoiled_at, self.ever_spoiled = now, True
+            self.spoiled_at = now
         self.completed = indexes(self.status.get("completedIndexes"))
         self.failed_indexes = indexes(self.status.get("failedIndexes"))
         self.ever_completed |= self.completed
         self.ever_failed |= self.failed_indexes
+
+    def note_caps_passed(self, old):
+        """Returns whether names or UIDs have gone from the ledger since the Job's `old` version.
+
+        Those are gone from a controller's memory too. Indexes that do not fit are not.
+        """
+        if not self._caps:
+            return False
+        before, ledger = stored_ledger(old), stored_ledger(self.obj)
+        uids = ledger.get("uids", ())
+        lost = {
+            "MAX_RANGES": ledger.get("floor", 0) > before.get("floor", 0),
+            "MAX_UIDS": len(uids) == self._caps["MAX_UIDS"]
+            and not {*before.get("uids", ())} <= {*uids},
+        }
+        self.caps_passed |= {name for name in lost if lost[name]}
+        rows = {pod.index for pod in self.pods if pod.ordinal or not pod.live}
+        rows |= {*map(int, ledger.get("indexes", ()))}
+        rows &= set(range(self.spec.get("completions", 0))) - finished_indexes(self.obj)
+        if len(rows) > self._caps["MAX_INDEXES"]:
+            self.caps_passed.add("MAX_INDEXES")
+        return any(lost.values())
+
+    @property
+    def cramped(self):
+        """Whether its stored ledger may have had to leave something out."""
+        return self._has_little_room or bool(self.caps_passed)
+
+    @property
+    def _may_be_disputed(self):
+        """Two controllers may remember different ledgers, where it has no room to settle that."""
+        return self.cramped and self._replicas > 1
+
+    def view(self, obj, pods):
+        """What a sync saw: this version of the Job, and these versions of pods."""
+        stories, version = {pod.uid: pod for pod in self.pods}, version_of(obj)
+        seen = [
+            story.seen_as(pod, self, version)
+            for pod in pods
+            if (story := stories.get(pod["metadata"]["uid"]))
+        ]
+        return View(obj, seen, ledger_is_whole=not (self.tampered or self.cramped))
+
+    def require(self, holds, promise, message, *, unless):
+        """`unless` says of each excuse whether it applies. The first that is needed is counted."""
+        if not holds:
+            excuse = next((name for name, applies in unless.items() if applies), None)
+            require(excuse, promise, message)
+            self.excuses[excuse] += 1
 
     def allow_lag(self, now, seconds=0):
         """After a change to it or to one of its pods, or a refused write."""

@@ -1,5 +1,6 @@
 """How the judges read Jobs and pods. They share no code with the controller."""
 
+import json
 from datetime import datetime
 from functools import lru_cache
 
@@ -44,6 +45,10 @@ def condition(obj, kind, holds="True"):
 
 def annotation(obj, key):
     return obj["metadata"].get("annotations", {}).get(key)
+
+
+def version_of(obj):
+    return int(obj["metadata"]["resourceVersion"])
 
 
 def owner_uid(pod):
@@ -93,6 +98,32 @@ def ledger_text(job):
     return annotation(job, LEDGER) or job.get("status", {}).get("ledger")
 
 
+def stored_ledger(job):
+    ledger = json.loads(ledger_text(job) or "{}")
+    return ledger if ledger.get("uid") == job["metadata"]["uid"] else {}
+
+
+def is_used_up(job, pod):
+    """Whether the Job's stored ledger rules out any result from the pod."""
+    ledger, ordinal = stored_ledger(job), ordinal_of(pod)
+    if pod["metadata"]["uid"] in ledger.get("uids", ()):
+        return True
+    if ordinal is None:
+        return False
+    if row := ledger.get("indexes", {}).get(str(index_of(pod))):
+        return ordinal < row[0]
+    return ordinal in indexes(ledger.get("used"))
+
+
+def is_spoiled(job):
+    return annotation(job, BAD_ANNOTATION) is not None
+
+
+def ordinal_of(pod):
+    text = annotation(pod, "jobcore.dev/ordinal")
+    return None if text is None else int(text)
+
+
 def index_of(pod):
     text = annotation(pod, "batch.kubernetes.io/job-completion-index")
     return None if text is None else int(text)
@@ -130,6 +161,10 @@ def total(job, result):
 
 def status_indexes(job, field):
     return indexes(job.get("status", {}).get(field))
+
+
+def finished_indexes(job):
+    return status_indexes(job, "completedIndexes") | status_indexes(job, "failedIndexes")
 
 
 def deadline(job):

@@ -3,8 +3,8 @@
 from collections import Counter
 from contextlib import contextmanager
 
-from jobcore import PODS, ApiError
-from tests.simulation import pod_rules, recovery_rules, rest_rules, status_rules
+from jobcore import PODS, ApiError, RecordEvent, WakeAfter, WriteStatus
+from tests.simulation import pod_rules, recovery_rules, rest_rules, status_rules, sync_rules
 from tests.simulation.history import JobStory, PodStory
 from tests.simulation.objects import (
     Violation,
@@ -18,6 +18,7 @@ from tests.simulation.objects import (
     owner_uid,
     require,
     status_words,
+    version_of,
 )
 
 
@@ -39,6 +40,8 @@ class Oracle:
         self._foreign_jobs = set()
         self._foreign_names = set()  # Of pods.
         self._verb = None
+        self._versions = {}  # Of every Job and pod, by UID and resourceVersion.
+        self._replaced_at = {}  # When each of those versions ceased to be the stored one.
         self._api.subscribe(None, self._on_write)
 
     def __getattr__(self, name):
@@ -55,6 +58,31 @@ class Oracle:
 
     def delete(self, *arguments):
         return self._request("delete", *arguments)
+
+    def on_sync(self, state, actions):
+        """Only UIDs and resourceVersions are taken from the state. The rest is the store's."""
+        actions = [a for a in actions if not isinstance(a, WriteStatus | RecordEvent | WakeAfter)]
+        if not (actions and state.job and state.job.uid in self.jobs):
+            return
+        with self.judging():
+            job, now = self.jobs[state.job.uid], self._clock.now()
+            keys = [(each.uid, int(each.resource_version)) for each in (state.job, *state.pods)]
+            # The reply to a write that removes a pod has a version that was never stored.
+            obj, *pods = (self._versions[key] for key in keys if key in self._versions)
+            view = job.view(obj, pods)
+            excuses = sync_rules.check_sync(view, actions)
+            if excuses:
+                job.require(
+                    all(self._replaced_at.get(key, now) == now for key in keys),
+                    sync_rules.ONLY_SURPLUS,
+                    "a sync dismissed pods from a stale view, with no fault to explain that",
+                    unless={"stale view: a sync that dismisses": not self._is_sharp()},
+                )
+            for pod in job.pods:
+                pod.surplus_as = excuses.get(pod.uid, pod.surplus_as)
+                for action in actions:
+                    if hasattr(action, "pod") and action.pod.uid == pod.uid:
+                        pod.views[type(action)].append(view)
 
     def check_at_rest(self):
         with self.judging():
@@ -101,10 +129,19 @@ class Oracle:
         # Whatever else is written before the request returns is the garbage collector's doing.
         verb, self._verb = self._verb, None
         with self.judging():
+            if resource in (PODS, self._resource):
+                self._keep_versions(old, new)
             if resource == PODS:
                 self._on_pod(old, new, verb, self._clock.now())
             elif resource == self._resource:
                 self._on_job(old, new, verb, self._clock.now())
+
+    def _keep_versions(self, old, new):
+        uid = (new or old)["metadata"]["uid"]
+        if old:
+            self._replaced_at[uid, version_of(old)] = self._clock.now()
+        if new:
+            self._versions[uid, version_of(new)] = new
 
     def _on_job(self, old, new, verb, now):
         meta = (new or old)["metadata"]
@@ -156,6 +193,7 @@ class Oracle:
             return
         job, pod = self._stories[meta["uid"]]
         pod.update(job, new, now, ours=bool(verb))
+        job.note_caps_passed(job.obj)
         if verb == "create":
             pod_rules.check_create(job, pod, now, self._is_sharp())
             pod_rules.check_rate(job, now, self._scenario.replicas, self.reached["start"])

@@ -20,6 +20,7 @@ from jobcore.controller.server_time import ServerTime
 from jobcore.controller.syncer import JobSyncer
 from jobcore.model.ledger import Ledger
 from jobcore.runtime import WorkQueue
+from tests.simulation.sync_rules import ONE_ENDING, ONLY_SURPLUS
 from tests.simulation.vandals import FLOODS, LEDGER_ATTACKS
 
 BUGS = {}
@@ -62,6 +63,10 @@ def _alter_bodies(monkeypatch, kind, alter):
         return evolve(request, body=alter(request.body)) if isinstance(action, kind) else request
 
     _replace_everywhere(monkeypatch, to_request, altered)
+
+
+def _live_pods(state):
+    return [pod for pod in state.pods if pod.live and state.job.owns(pod)]
 
 
 def _without_version(body):
@@ -150,6 +155,71 @@ def delete_without_precondition(monkeypatch):
 @bug("none missed")
 def dismissal_without_precondition(monkeypatch):
     _alter_bodies(monkeypatch, DismissPod, _without_version)
+
+
+def _is_resized(scenario):
+    return scenario.faults.edit_spec >= 0.05 and scenario.jobs[0].spec["parallelism"] > 1
+
+
+@bug(ONLY_SURPLUS, needs=_is_resized)
+def scale_down_dismisses_a_pod_too_many(monkeypatch):
+    def alter(state, actions):
+        surplus = {each.pod.uid for each in actions if isinstance(each, DismissPod)}
+        if not surplus or state.job.status.verdict:
+            return actions
+        kept = [pod for pod in _live_pods(state) if pod.uid not in surplus]
+        return (*actions, *map(DismissPod, kept[:1]))
+
+    alter_actions(monkeypatch, alter)
+
+
+@bug(ONLY_SURPLUS, needs=lambda scenario: scenario.jobs[0].spec.get("suspend"))
+def first_pods_after_a_resume_are_dismissed(monkeypatch):
+    def alter(state, actions):
+        suspended = state.job and state.job.status.condition("Suspended", "False")
+        if not suspended or state.job.spec.suspend or state.job.status.verdict:
+            return actions
+        return (*actions, *(DismissPod(pod) for pod in _live_pods(state) if pod.ordinal in (0, 1)))
+
+    alter_actions(monkeypatch, alter)
+
+
+@bug(ONLY_SURPLUS, needs=_is_resized)
+def scale_down_keeps_an_index_that_is_out_of_range(monkeypatch):
+    """The number of dismissals is right, and the choice of pod is wrong."""
+
+    def alter(state, actions):
+        surplus = [each for each in actions if isinstance(each, DismissPod)]
+        if not (surplus and state.job.spec.indexed):
+            return actions
+        lowest = sorted(_live_pods(state), key=lambda pod: pod.index or 0)[: len(surplus)]
+        return (*(each for each in actions if each not in surplus), *map(DismissPod, lowest))
+
+    alter_actions(monkeypatch, alter)
+
+
+@bug("no runaway", needs=_is_resized)
+def scale_down_is_ignored(monkeypatch):
+    """New pods fill the highest parallelism that the Job has had, though none is kept."""
+    widest = {}
+
+    def alter(state, actions):
+        if not (job := state.job):
+            return actions
+        width = widest[job.uid] = max(widest.get(job.uid, 0), job.spec.parallelism)
+        wider = sync_job(evolve(state, job=evolve(job, spec=evolve(job.spec, parallelism=width))))
+        return (*actions, *(a for a in wider if isinstance(a, CreatePod) and a not in actions))
+
+    alter_actions(monkeypatch, alter)
+
+
+@bug(ONE_ENDING, needs=lambda scenario: scenario.faults.edit_spec)
+def dismissed_pods_are_stopped_too(monkeypatch):
+    def alter(state, actions):
+        surplus = [each.pod for each in actions if isinstance(each, DismissPod)]
+        return (*actions, *(StopPod(pod, "it was surplus", state.now) for pod in surplus))
+
+    alter_actions(monkeypatch, alter)
 
 
 @bug("evidence kept")

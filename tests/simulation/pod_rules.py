@@ -2,8 +2,11 @@
 
 `sharp` says that no fault so far could have hidden a change from the controller or delayed one of
 its writes. Rules that ask for it are the ones that no controller could keep otherwise.
+
+sync_rules.py has judged the decision behind each write already. These rules judge its effect.
 """
 
+from jobcore import DeletePod, ReleasePod, StopPod
 from tests.simulation import recovery_rules
 from tests.simulation.objects import (
     has_finished,
@@ -11,20 +14,26 @@ from tests.simulation.objects import (
     is_dismissed,
     is_forced,
     is_live,
+    is_spoiled,
     is_stopped,
     is_tracked,
+    is_used_up,
     owner_uid,
     require,
 )
+from tests.simulation.sync_rules import ONLY_SURPLUS
 
 BURST = 3
 
 
 def check_create(job, pod, now, sharp):
-    require(job.ever_sound and job.widest, "no runaway", f"{pod.name} was made for a held Job")
-    if sharp:
-        require(not pod.revenant, "no runaway", f"{pod.name} ran again with no write in doubt")
-        _check_not_spoiled(job, pod, now, sharp)
+    job.require(
+        not pod.revenant,
+        "no runaway",
+        f"{pod.name} ran again with no write in doubt",
+        unless={"second run: late write or stale view": not sharp},
+    )
+    _check_not_spoiled(job, pod, now, sharp)
     if not sharp:
         job.passed_over |= _passed_over(job, pod)
     if not pod.name_reused:
@@ -70,10 +79,17 @@ def _check_room(job, pod, sharp):
     # An elastic Job may shed an index and take it up again, with its old pod still about.
     unfailed = [p for p in unfailed if p.era == job.era or not job.indexed]
     holders = [p for p in unfailed if p.succeeded_at is None and not job.has_result_of(p)]
-    excused = job.disputed_indexes() | (set() if sharp else job.skippable_indexes())
-    holders = [p for p in holders if p.index not in excused]
-    names = " ".join(each.name for each in holders)
-    require(len(holders) <= job.widest, "no runaway", f"over parallelism {job.widest}: {names}")
+    undisputed = [p for p in holders if p.index not in job.disputed_indexes()]
+    unskipped = [p for p in undisputed if sharp or p.index not in job.skippable_indexes()]
+    job.require(
+        len(holders) <= job.widest,
+        "no runaway",
+        f"over parallelism {job.widest}: {' '.join(each.name for each in holders)}",
+        unless={
+            "pod too many: rivals dispute a name": len(undisputed) <= job.widest,
+            "pod too many: an index was skipped": len(unskipped) <= job.widest,
+        },
+    )
     if job.indexed:
         twins = [each.name for each in unfailed if each.index == pod.index]
         require(len(twins) <= 1, "no runaway", f"index {pod.index} has {' and '.join(twins)}")
@@ -110,20 +126,20 @@ def check_change(job, pod, old, new, verb, now, sharp):
     """`pod` already has this write entered, and `old` is the version that it replaced."""
     if verb == "delete" and is_forced(old, new):
         recovery_rules.check_lost(job, pod, old, now)
-        _check_not_spoiled(job, pod, now, sharp)
+        _check_not_spoiled(job, pod, now, sharp, DeletePod)
     elif verb == "delete":
         _check_delete(job, pod, old, now)
         if has_finished(old) or ("nodeName" in old["spec"] and not is_dismissed(old)):
-            _check_not_spoiled(job, pod, now, sharp)
+            _check_not_spoiled(job, pod, now, sharp, DeletePod)
     elif new and is_stopped(new) and not is_stopped(old):
         require(is_live(old), "evidence kept", f"{pod.name} was stopped after its end")
-        in_doubt = job.spoiled_at is not None or (job.ever_spoiled and not sharp)
+        in_doubt = any(is_spoiled(view.job) for view in pod.views[StopPod])
         stops = job.on_failure != "Delete" or job.cancelled or in_doubt
-        if not (stops and _is_casualty(job, pod)):
+        if not (stops and _is_casualty(job, pod, StopPod)):
             require(job.is_overdue(old, now), "evidence kept", f"{pod.name} was stopped")
-            _check_not_spoiled(job, pod, now, sharp)
+            _check_not_spoiled(job, pod, now, sharp, StopPod)
     elif new and is_dismissed(new) and not is_dismissed(old):
-        _check_dismissal(job, pod, old, sharp)
+        _check_dismissal(job, pod, old)
     else:
         if is_tracked(old) and not is_tracked(new):
             _check_release(job, pod)
@@ -131,9 +147,15 @@ def check_change(job, pod, old, new, verb, now, sharp):
             require(pod.left and not old["metadata"].get("labels"), "none missed", "disowned")
 
 
-def _check_not_spoiled(job, pod, now, sharp):
-    sound = job.spoiled_at in (None, now) if sharp else job.ever_sound
-    require(sound, "bad annotation", f"{pod.name} was made or destroyed under a bad annotation")
+def _check_not_spoiled(job, pod, now, sharp, ending=None):
+    """`ending` is the kind of action that ended the pod. sync_rules.py knows a create's view."""
+    seemed_sound = not ending or any(not is_spoiled(view.job) for view in pod.views[ending])
+    job.require(
+        job.spoiled_at in (None, now),
+        "bad annotation",
+        f"{pod.name} was made or destroyed under a bad annotation",
+        unless={"bad annotation: not yet seen": seemed_sound and not sharp},
+    )
 
 
 def _check_delete(job, pod, old, now):
@@ -147,7 +169,8 @@ def _check_delete(job, pod, old, now):
         kept = scheduled and job.on_failure != "Delete"
         require(not kept, "evidence kept", f"{pod.name} was deleted under {job.on_failure}")
         timed_out = not scheduled and job.is_overdue(old, now)
-        require(timed_out or _is_casualty(job, pod), "evidence kept", f"{pod.name} was deleted")
+        is_due = timed_out or _is_casualty(job, pod, DeletePod)
+        require(is_due, "evidence kept", f"{pod.name} was deleted")
 
 
 def _check_pruning(job, pod, keep):
@@ -157,30 +180,30 @@ def _check_pruning(job, pod, keep):
         len(failed) > keep, "evidence kept", f"{pod.name} was one of only {len(failed)} failures"
     )
     # Pods that run one after another, undisturbed, fail in the order of their creation.
-    disturbed = any(p.adopted or p.name_reused or p.flipped or p.cut_short for p in job.pods)
-    if keep and job.widest == 1 and not (disturbed or job.indexed or job.era):
-        middle = failed[1 : len(failed) - keep + 1]
-        require(pod in middle, "evidence kept", f"{pod.name} was the first or a latest failure")
+    if keep and job.widest == 1 and not job.indexed:
+        disturbed = any(p.adopted or p.name_reused or p.flipped or p.cut_short for p in failed)
+        job.require(
+            pod in failed[1 : len(failed) - keep + 1],
+            "evidence kept",
+            f"{pod.name} was the first or a latest failure",
+            unless={"prune: failures are out of order": disturbed},
+        )
 
 
-def _is_casualty(job, pod):
+def _is_casualty(job, pod, ending):
     if not job.has("FailureTarget"):
         return False
-    return job.finished or _is_accounted_for(job, pod)
+    return job.finished or _is_accounted_for(job, pod, ending)
 
 
-def _check_dismissal(job, pod, old, sharp):
+def _check_dismissal(job, pod, old):
     require(is_live(old), "none missed", f"{pod.name} was dismissed after it had ended")
-    crowded = job.resized or any(p.adopted or p.name_reused or p.flipped for p in job.pods)
-    crowded |= bool(job.passed_over) or any(job.indexed and p.left_with_result for p in job.pods)
-    # A stale view on top of a lost ledger sees a success twice, though its status write may fail.
-    crowded |= bool(not sharp and job.drops and job.records["succeeded"])
-    needless = crowded or job.has("SuccessCriteriaMet") or job.has_result_of(pod)
-    require(needless, "none missed", f"{pod.name} was dismissed, though the Job needs it")
+    require(pod.surplus_as, ONLY_SURPLUS, f"{pod.name} was dismissed, though no sync asked for it")
+    job.excuses[f"dismiss: {pod.surplus_as}"] += 1
 
 
 def _check_release(job, pod):
-    if job.ending or job.finished or pod.left or _is_accounted_for(job, pod):
+    if job.ending or job.finished or pod.left or _is_accounted_for(job, pod, ReleasePod):
         return
     if pod.cut_short and job.has("SuccessCriteriaMet"):
         return  # A pod that a success cuts short counts as nothing.
@@ -189,8 +212,21 @@ def _check_release(job, pod):
     recovery_rules.check_ignored(job, pod)
 
 
-def _is_accounted_for(job, pod):
-    """The Job has the pod's result, or has no use for it."""
-    if pod.recorded or pod.name_reused or pod.ignored_casualty or pod.shed:
+def _is_accounted_for(job, pod, action):
+    """The Job has the pod's result, or had no use for one when a sync asked for this action."""
+    if pod.recorded or pod.ignored_casualty or pod.index in job.completed | job.failed_indexes:
         return True
-    return pod.index in job.ever_completed | job.ever_failed
+    excuses = (_why_uncounted(job, pod, view) for view in pod.views[action])
+    if excuse := next(filter(None, excuses), None):
+        job.excuses[f"uncounted: {excuse}"] += 1
+    return bool(excuse)
+
+
+def _why_uncounted(job, pod, view):
+    seen = next(each for each in view.pods if each.uid == pod.uid)
+    excuse = view.why_unwanted(seen)
+    if excuse == "index out of range" and not pod.shed:
+        return None  # The view is older than the scale-up that gave the pod its index.
+    if not excuse and pod.shed and (is_used_up(view.job, seen.obj) or not view.ledger_is_whole):
+        return "index was out of range"
+    return excuse

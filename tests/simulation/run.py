@@ -5,15 +5,17 @@ import gc
 import logging
 import math
 from collections import Counter, deque
-from contextlib import AsyncExitStack, contextmanager, nullcontext
+from contextlib import AsyncExitStack, ExitStack, contextmanager
 from functools import cache
 from pprint import pformat
 from unittest.mock import patch
 
 from attrs import frozen
 
-from jobcore import BATCH_JOB, JOB, PODS, Controller, Policy
+import jobcore
+from jobcore import BATCH_JOB, JOB, PODS, BackendWrapper, Controller, Policy
 from jobcore.controller import pacing
+from jobcore.model import ledger
 from jobcore.runtime import EventRecorder, LeaderElector
 from jobcore_fake import FakeBackend, FakeCluster, Timeline
 from jobcore_fake.faults import Chaos
@@ -49,6 +51,10 @@ class Result:
     timeline: Timeline
     jobs: list
 
+    @property
+    def excuses(self):
+        return sum((job.excuses for job in self.jobs), Counter())
+
     def report(self):
         seed = self.scenario.seed
         return (
@@ -61,18 +67,22 @@ class Result:
 def simulate(scenario):
     # Not asyncio.run, whose debug mode and signal handler would depend on the caller.
     runner = asyncio.Runner(debug=False, loop_factory=asyncio.new_event_loop)
-    with runner, patch.object(pacing, "QUIET_PODS", 0) if scenario.busy else nullcontext():
+    with runner, ExitStack() as patches:
+        if scenario.busy:
+            patches.enter_context(patch.object(pacing, "QUIET_PODS", 0))
+        if scenario.caps:
+            patches.enter_context(patch.multiple(ledger, **scenario.caps))
         return runner.run(_Run(scenario).play())
 
 
 def try_seed(seed):
-    """What was broken, if anything, and what was reached. No seed can end a long run."""
+    """What was broken, what was reached, and what was excused. No seed can end a long run."""
     try:
         result = simulate(from_seed(seed))
     except Exception as error:
-        return seed, f"the run itself failed: {error!r}", ()
+        return seed, f"the run itself failed: {error!r}", (), {}
     broken = result.violation and (str(result.violation) or repr(result.violation))
-    return seed, broken, tuple(result.reached)
+    return seed, broken, tuple(result.reached), result.excuses
 
 
 def collect_seldom():
@@ -106,6 +116,9 @@ class _Run:
                 await self.oblivion()
         oracle.reached.update(injection.fault for injection in self.chaos.injected)
         timeline, jobs = self.cluster.timeline, list(oracle.jobs.values())
+        oracle.reached["small caps"] = int(bool(self.scenario.caps))
+        oracle.reached.update(f"past {cap}" for job in jobs for cap in job.caps_passed)
+        oracle.reached["past a cap"] = sum(bool(job.caps_passed) for job in jobs)
         return Result(self.scenario, oracle.violation, +oracle.reached, timeline, jobs)
 
     async def storm(self):
@@ -165,16 +178,22 @@ class _Run:
                 elector = LeaderElector(backend, NAMESPACE, "lease", identity=name, **LEASE)
                 backend = (await stack.enter_async_context(elector)).backend
             controller = Controller(
-                _Witnessed(backend, witness),
+                BackendWrapper(backend, clock=witness),
                 kind=self.kind,
                 policy=Policy().overridden_by(self.scenario.defaults.annotations()),
                 workers=2,
                 metrics=witness,
+                sync=self.sync,
             )
             await stack.enter_async_context(controller)
             self.controllers.append(controller)
             stack.callback(self.controllers.remove, controller)
             await controller.run_forever()
+
+    def sync(self, state):
+        actions = jobcore.sync_job(state)  # Looked up each time, since a bug may be planted in it.
+        self.oracle.on_sync(state, actions)
+        return actions
 
     async def run_to(self, time, enough=lambda: False):
         self.clock.call_later(time - self.clock.monotonic(), lambda: None)
@@ -206,14 +225,6 @@ def _worn_off_at(injection):
     if injection.fault in DISTURBANCES:
         return 0
     return injection.time + injection.seconds + RECOVERY_SECONDS
-
-
-class _Witnessed:
-    def __init__(self, backend, clock):
-        self._backend, self.clock = backend, clock
-
-    def __getattr__(self, name):
-        return getattr(self._backend, name)
 
 
 def _holder_of(uids, controller):

@@ -67,6 +67,7 @@ class Scenario:
     nodes: int = 1
     node_skew: float = 0  # How far the first node's clock is ahead of the server's.
     controller_skews: tuple = (0,)  # The same for each controller that starts, in turn.
+    caps: dict = Factory(dict)  # Smaller values for the constants in jobcore.model.ledger.
 
     @property
     def slack(self):
@@ -119,7 +120,13 @@ def from_seed(seed):
         node_skew=pick.among(-600, 600) * pick.chance(0.08),
         controller_skews=pick.among((-600,), (600,), (600, 0, -40)) if pick.chance(0.08) else (0,),
         busy=pick.chance(0.1),
+        caps=_caps(pick) if pick.chance(0.3) else {},
     )
+
+
+def _caps(pick):
+    """Small enough for a Job of five completions to pass."""
+    return {"MAX_RANGES": 1, "MAX_INDEXES": pick.among(1, 1, 2), "MAX_UIDS": pick.among(1, 1, 2)}
 
 
 def _faults(pick):

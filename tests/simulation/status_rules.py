@@ -12,6 +12,7 @@ from tests.simulation.objects import (
     seconds,
     total,
     uncounted,
+    version_of,
 )
 
 _RESULTS = ("succeeded", "failed")
@@ -70,8 +71,13 @@ def _has_result(job, pod, result, now):
 def _check_counts(job, old, result, now, sharp):
     for pod in _newly_recorded(job, old, result, now):
         # Without the ledger, nothing tells a stale copy of a counted pod from an uncounted one.
-        excused = not sharp and pod.drops_when_recorded < job.drops
-        require(not pod.recorded or excused, "counted once", f"{pod.name} was recorded again")
+        forgotten = not sharp and pod.drops_when_recorded < job.drops
+        job.require(
+            not pod.recorded,
+            "counted once",
+            f"{pod.name} was recorded again",
+            unless={"count again: ledger lost, and view stale": forgotten},
+        )
         counted_before = pod.revenant and pod.era == job.era
         require(not counted_before, "counted once", f"a second run of {pod.name} was recorded")
         # A Job that fails may race a scale-down for a live pod.
@@ -80,6 +86,7 @@ def _check_counts(job, old, result, now, sharp):
         true = _has_result(job, pod, result, now)
         require(true, "true result", f"{pod.name} was recorded as {result}")
         pod.recorded, pod.drops_when_recorded = result, job.drops
+        pod.recorded_in = min(pod.recorded_in, version_of(job.obj))
         job.records[result].append(pod)
     recorded = len(job.records[result])
     if job.indexed and result == "succeeded":
@@ -125,8 +132,16 @@ def _check_indexes(job, old):
     own = [pod for pod in job.records["failed"] if not (pod.adopted or pod.name_reused)]
     most = job.spec["completions"] * (job.per_index + 1)
     elastic = any(pod.shed for pod in job.pods) or job.most_completions > job.spec["completions"]
-    excused = elastic or (job.drops and job.obj["metadata"]["generation"] > 1)
-    require(len(set(own)) <= most or excused, "no runaway", f"{len(own)} failures, not {most}")
+    edited = job.obj["metadata"]["generation"] > 1
+    job.require(
+        len(set(own)) <= most,
+        "no runaway",
+        f"{len(own)} failures, not {most}",
+        unless={
+            "extra failures: indexes scaled away": elastic,
+            "extra failures: ledger lost, and spec edited": job.drops and edited,
+        },
+    )
     for index in range(job.spec["completions"]):
         pods = [pod for pod in job.pods if pod.index == index]
         if index in job.failed_indexes - was_failed:
@@ -136,12 +151,29 @@ def _check_indexes(job, old):
             # Once the ledger has been lost, an index may take another's retries.
             retries = job.per_index * job.spec["completions"]
             none_left = job.drops and job.total("failed") - len(was_failed) > retries
-            true = fatal or inherited or none_left or len(failures) > job.per_index
-            require(true, "true result", f"index {index} failed after {len(failures)} failures")
-        elif index not in job.completed | job.failed_indexes and not (job.verdict or job.era):
+            job.require(
+                fatal or len(failures) > job.per_index,
+                "true result",
+                f"index {index} failed after {len(failures)} failures",
+                unless={
+                    "index fails early: adopted pod": inherited,
+                    "index fails early: ledger lost": none_left,
+                },
+            )
+        elif index not in job.completed | job.failed_indexes and not job.verdict:
             failures = [pod for pod in pods if pod.recorded == "failed"]
-            within = len(failures) <= job.per_index
-            require(within, "none missed", f"index {index} goes on after {len(failures)} failures")
+            remembered = [pod for pod in failures if pod.drops_when_recorded == job.drops]
+            job.require(
+                len(failures) <= job.per_index,
+                "none missed",
+                f"index {index} goes on after {len(failures)} failures",
+                unless={
+                    "index goes on: scaled away since": sum(not p.shed for p in failures)
+                    <= job.per_index,
+                    "index goes on: ledger lost since": sum(not p.shed for p in remembered)
+                    <= job.per_index,
+                },
+            )
 
 
 def _is_justified(job, reason, now):

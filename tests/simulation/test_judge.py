@@ -2,8 +2,9 @@
 
 import pytest
 
-from jobcore import JOBS, PODS, CreatePod, Job, JobState, sync_job
+from jobcore import JOBS, PODS, CreatePod, Job, JobState, Pod, ReleasePod, sync_job
 from jobcore_fake import FakeCluster
+from tests.simulation.objects import LEDGER
 from tests.simulation.oracle import Oracle
 from tests.simulation.planted import orphans_are_kept
 from tests.simulation.run import simulate
@@ -35,7 +36,10 @@ async def test_a_pod_under_a_name_that_a_stranger_had_need_not_count(squatted, b
             stranger = {"metadata": {"name": create.name}, **pod_template()}
             cluster.api.create(PODS, "default", stranger)
             cluster.api.delete(PODS, "default", create.name)
-        oracle.create(PODS, "default", create.manifest)
+        pod = Pod.from_json(oracle.create(PODS, "default", create.manifest))
+        used_up = {"annotations": {LEDGER: f'{{"v":1,"uid":"{job.uid}","used":"0"}}'}}
+        job = Job.from_json(cluster.api.patch(JOBS, "default", "job", {"metadata": used_up}))
+        oracle.on_sync(JobState(job, [pod], 0), [ReleasePod(pod)])
         released = {"finalizers": None, "annotations": {"jobcore.dev/tracked": None}}
         oracle.patch(PODS, "default", create.name, {"metadata": released})
     assert getattr(oracle.violation, "promise", oracle.violation) == broken

@@ -23,6 +23,7 @@ OUTCOMES = (
     *("second run", "pod after the end", "repeated sync failure", "candidate"),
     *("Waiting ReplacingTooFast", "Waiting PodNotTerminating", "Cancelled"),
     *("force", "more memory", "node avoided"),
+    *("past MAX_RANGES", "past MAX_INDEXES", "past MAX_UIDS"),
 )
 
 
