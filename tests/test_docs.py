@@ -3,7 +3,7 @@
 Pages and samples are found by themselves. What is done with a fenced block depends on its language:
 
 - `python` is run: by pytest if it has tests, and otherwise as a script. A script that starts with
-  `# needs a cluster` gets a fake one as its default, on which `run_forever` returns at once.
+  `# needs a cluster` gets a fake one as its default, on which a controller stops at once.
 - `python excerpt` need only parse.
 - `yaml` is submitted to a fake cluster if it has an apiVersion. `yaml excerpt` need only parse.
 - In `sh` and `console`, the arguments of each `jobcore` command must parse.
@@ -28,8 +28,9 @@ import pytest
 import yaml
 from markdown_it import MarkdownIt
 
-from jobcore import Policy
+from jobcore import Controller, Policy
 from jobcore.cli import build_parser
+from jobcore.runtime import Manager
 from jobcore_fake import SyncFakeCluster
 from tools import reference
 from tools.public_api import PUBLIC_MODULES, exports
@@ -37,7 +38,7 @@ from tools.public_api import PUBLIC_MODULES, exports
 ROOT = Path(__file__).parents[1]
 PAGES = [
     path
-    for pattern in ("README.md", "docs/**/*.md", "examples/**/*.md", "benchmarks/**/*.md")
+    for pattern in ("*.md", "docs/**/*.md", "examples/**/*.md", "benchmarks/**/*.md")
     for path in sorted(ROOT.glob(pattern))
 ]
 
@@ -85,6 +86,11 @@ PROGRAMS = [
 ]
 
 
+async def start_and_stop(manager):
+    async with manager:
+        pass
+
+
 @pytest.mark.parametrize("sample", SCRIPTS, ids=str)
 def test_a_script_runs(sample, tmp_path, monkeypatch):
     script = tmp_path / "sample.py"
@@ -94,9 +100,8 @@ def test_a_script_runs(sample, tmp_path, monkeypatch):
     with ExitStack() as stack:
         if sample.text.startswith("# needs a cluster"):
             stack.enter_context(stack.enter_context(SyncFakeCluster()).server.as_default())
-            for service in (exports("jobcore") | exports("jobcore.runtime")).values():
-                if hasattr(service, "run_forever"):
-                    monkeypatch.setattr(service, "run_forever", AsyncMock())
+            monkeypatch.setattr(Controller, "run_forever", AsyncMock())
+            monkeypatch.setattr(Manager, "run", start_and_stop)
         runpy.run_path(str(script), run_name="__main__")
 
 
@@ -105,9 +110,10 @@ def pytest_run(tmp_path_factory):
     """The output and the test cases of one run over all test files, as a new project would run."""
     folder = tmp_path_factory.mktemp("samples")
     (folder / "pytest.ini").touch()
+    (folder / "examples").symlink_to(ROOT / "examples")
     for sample in TEST_FILES:
         (folder / f"{sample.module}.py").write_text(sample.text, encoding="utf-8")
-    flags = "--junit-xml=report.xml", "--continue-on-collection-errors"
+    flags = "--junit-xml=report.xml", "--continue-on-collection-errors", "--ignore=examples"
     command = [sys.executable, "-m", "pytest", *flags]
     run = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300)
     return run.stdout, list(ElementTree.parse(folder / "report.xml").iter("testcase"))

@@ -31,7 +31,7 @@ OPENING = """\
 
 These [annotations](#annotations), [commands](#commands) and [Python names](#python) are the whole
 public interface, with the [pytest fixtures and marker](testing.md), the
-[metrics](operating.md) and the [fake's HTTP API](fake-api.md). Anything else is private.
+[metrics](operating.md#monitoring) and the [fake's HTTP API](fake-api.md). Anything else is private.
 
 Annotations and flags take Go's durations, such as `90s` or `1m30s`. In Python, durations are
 seconds and times are seconds since the epoch."""

@@ -1,6 +1,6 @@
 # Situations in which jobcore must end as the built-in controller does. player.py reads the format.
 # recorded.yaml has what Kubernetes 1.34.3's controller did in each. `departs` gives the looks in
-# which jobcore differs on purpose; docs/differences.md has the reasons.
+# which jobcore differs on purpose; docs/guarantees.md has the reasons.
 
 - name: defaults
   also: [shapes, events]

@@ -1,4 +1,4 @@
-"""What the recovery settings promise, as docs/recovery.md states them."""
+"""What the recovery settings promise, as docs/failures.md states them."""
 
 from tests.simulation.objects import (
     annotation,

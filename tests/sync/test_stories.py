@@ -89,5 +89,5 @@ def test_each_rule_has_a_story_and_a_line_in_the_manual():
     root = Path(__file__).parents[2]
     rules = {path.stem for path in (root / "jobcore/sync/rules").glob("[a-z]*.py")}
     assert rules == {story.stem for story in STORIES}
-    page = (root / "docs/rules.md").read_text()
+    page = (root / "docs/architecture.md").read_text()
     assert {rule for rule in rules if f"rules/{rule}.py" not in page} == set()

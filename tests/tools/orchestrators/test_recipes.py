@@ -1,4 +1,4 @@
-"""The recipes of docs/orchestrators.md, run by the real tools. Use `make test-orchestrators`."""
+"""The recipes of docs/fake-api.md, run by the real tools. Use `make test-orchestrators`."""
 
 import os
 import re
@@ -52,7 +52,7 @@ class Tool:
             assert migrated.returncode == 0, migrated.stdout
 
     def run_recipe(self, heading, cluster):
-        page = (ROOT / "docs/orchestrators.md").read_text("utf-8")
+        page = (ROOT / "docs/fake-api.md").read_text("utf-8")
         recipe = re.search(rf"^## {heading}.*?^```python excerpt\n(.*?)^```", page, re.M | re.S)
         (script := self.home / "pipelines/pipeline.py").write_text(recipe[1])
         done = self._run("python", script, KUBECONFIG=str(cluster.kubeconfig))
