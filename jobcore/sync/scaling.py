@@ -51,7 +51,7 @@ def scale_down(facts: Facts, plan: Plan) -> Sequence[Pod]:
         kept = list(best.values())
     if (excess := len(kept) - completions.pods_wanted(facts)) > 0:
         order = _ordinal if overflow.must_keep_highest_names(facts.job) else _advancement
-        kept = sorted(kept, key=order)
+        kept = sorted(kept, key=lambda pod: (not _is_index_finished(facts, pod), order(pod)))
         surplus, kept = surplus + kept[:excess], kept[excess:]
     if surplus:
         plan.add(map(DismissPod, surplus))
@@ -82,6 +82,11 @@ def scale_up(facts: Facts, plan: Plan, *, may_create: bool) -> None:
 def _awaits_deletion(pod: Pod) -> bool:
     has_no_kubelet_to_stop_it = pod.stop_reason is not None and not pod.node
     return (pod.dismissed or has_no_kubelet_to_stop_it) and not pod.deleting
+
+
+def _is_index_finished(facts: Facts, pod: Pod) -> bool:
+    """An adopted pod and one of ours can share an index, and either may finish it."""
+    return facts.spec.indexed and pod.index is not None and facts.counts.is_finished(pod.index)
 
 
 def _best_of_each_index(pods: Sequence[Pod]) -> dict[int | None, Pod]:

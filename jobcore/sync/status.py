@@ -146,7 +146,7 @@ def _stored(
     """The status write, if there is news, and the events that go with it."""
     job, (status, ledger) = facts.job, tally
     if ledger is not job.ledger:
-        ledger = overflow.to_remember(ledger)
+        ledger = overflow.to_write(facts, tally)
     actions: list[Action] = []
     if facts.ledger_needs_restoring or (status, ledger) != (job.status, job.ledger):
         can_wait &= not facts.ledger_needs_restoring and _is_only_progress(job.status, status)

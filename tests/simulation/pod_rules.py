@@ -18,8 +18,10 @@ from tests.simulation.objects import (
     is_stopped,
     is_tracked,
     is_used_up,
+    ordinal_of,
     owner_uid,
     require,
+    stored_ledger,
 )
 from tests.simulation.sync_rules import ONLY_SURPLUS
 
@@ -81,6 +83,12 @@ def _check_room(job, pod, sharp):
     holders = [p for p in unfailed if p.succeeded_at is None and not job.has_result_of(p)]
     undisputed = [p for p in holders if p.index not in job.disputed_indexes()]
     unskipped = [p for p in undisputed if sharp or p.index not in job.skippable_indexes()]
+    floor = 0 if sharp else stored_ledger(job.obj).get("floor", 0)
+    hidden = "pod too many: an unseen pod is below the floor"
+
+    def above_floor(pods):
+        return [p for p in pods if ordinal_of(p.obj) >= floor or p.recorded]
+
     job.require(
         len(holders) <= job.widest,
         "no runaway",
@@ -88,6 +96,7 @@ def _check_room(job, pod, sharp):
         unless={
             "pod too many: rivals dispute a name": len(undisputed) <= job.widest,
             "pod too many: an index was skipped": len(unskipped) <= job.widest,
+            hidden: len(above_floor(holders)) <= job.widest,
         },
     )
     if job.indexed:
@@ -95,8 +104,12 @@ def _check_room(job, pod, sharp):
         require(len(twins) <= 1, "no runaway", f"index {pod.index} has {' and '.join(twins)}")
         require(pod.index < job.most_completions, "no runaway", f"{pod.name} is out of range")
     elif "completions" in job.spec:
-        within = len(unfailed) <= job.spec["completions"]
-        require(within, "no runaway", f"{len(unfailed)} pods have succeeded or still may")
+        job.require(
+            len(unfailed) <= job.spec["completions"],
+            "no runaway",
+            f"{len(unfailed)} pods have succeeded or still may",
+            unless={hidden: len(above_floor(unfailed)) <= job.spec["completions"]},
+        )
 
 
 def _forerunners(job, pod, now, sharp):

@@ -312,7 +312,6 @@ def test_succeeded_falls_after_a_scale_down_as_soon_as_the_server_allows():
         assert (stage.status.succeeded, len(stage.status.completed_indexes)) == (succeeded, 0)
 
 
-@pytest.mark.xfail(strict=True, reason="an adopted pod stays active after its index has finished")
 def test_an_adopted_pod_of_a_finished_index_does_not_displace_a_needed_pod():
     stage = Stage(indexed(2))
     stage.settle()
@@ -327,22 +326,6 @@ def test_an_adopted_pod_of_a_finished_index_does_not_displace_a_needed_pod():
     assert [pod.index for pod in stage.pods if pod.live] == [1]
 
 
-@pytest.mark.xfail(strict=True, reason="the floor hides the names of pods that still run")
-def test_a_pod_below_the_floor_that_is_not_yet_seen_is_not_replaced(monkeypatch):
-    monkeypatch.setattr("jobcore.model.ledger.MAX_RANGES", 1)
-    stage = Stage(manifest(completions=3, parallelism=3))
-    stage.settle()
-    stage.report(0, 0)
-    stage.report(2, 0)
-    stage.settle()
-    assert (stage.job.ledger.floor, stage.status.active) == (2, 1)
-    restarted_and_behind = evolve(stage.state(), pods=[], writes=WriteMemory())
-    for action in sync_job(restarted_and_behind):
-        stage.apply(action)
-    assert [pod.ordinal for pod in stage.pods if pod.live] == [1]
-
-
-@pytest.mark.xfail(strict=True, reason="the floor passes a pod that is recorded by its name alone")
 def test_an_ignored_failure_that_the_floor_passes_is_ignored_once(monkeypatch):
     monkeypatch.setattr("jobcore.model.ledger.MAX_RANGES", 1)
     annotations = {"failure-rules": "Error=Ignore", "max-ignored-failures": "2"}

@@ -16,12 +16,28 @@ from jobcore.sync.facts import Facts, Observed
 from jobcore.sync.pods import used_up_test
 from jobcore.sync.rules import keep_failed_pods, pod_replacement
 from jobcore.sync.state import WriteMemory
-from jobcore.sync.tally import TallyBuilder
+from jobcore.sync.tally import Tally, TallyBuilder
 
 
 def to_remember(ledger: Ledger) -> Ledger:
     """What the next sync will have of it: every index, but no more names than can be stored."""
     return ledger.trimmed()
+
+
+def to_write(facts: Observed, tally: Tally) -> Ledger:
+    """The ledger to remember, with the UIDs of the recorded pods that a rising floor would hide.
+
+    A name below the floor says nothing, and an ignored failure is not listed in the status either.
+    """
+    status, ledger = tally
+    kept = to_remember(ledger)
+    if kept.floor == ledger.floor:
+        return kept
+    listed = {*status.uncounted_succeeded, *status.uncounted_failed, *kept.uids}
+    passed = ledger.used.between(ledger.floor, kept.floor)
+    unlisted = (pod for pod in facts.pods.own if pod.tracked and pod.uid not in listed)
+    hidden = (pod.uid for pod in unlisted if pod.ordinal is not None and pod.ordinal in passed)
+    return to_remember(evolve(kept, uids=(*kept.uids, *hidden)))
 
 
 def text_to_store(job: Job, ledger: Ledger) -> object:
