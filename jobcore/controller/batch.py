@@ -85,7 +85,7 @@ class Batch:
 
         self.replies: list[Reply] = []
         self.errors: list[Exception] = []
-        self.sync_again = False  # A reply has taught us something that no watch event will.
+        self.sync_again = False  # A reply has shown the caches or the request to be out of date.
         self.status_refused = False
         self.retry_after = 0.0  # The seconds for which the server has asked to be left alone.
         self._dependencies = dependencies
@@ -252,8 +252,8 @@ class Batch:
                 found = await self._view.pods.refresh(job.namespace, action.name)
         reply = _failure(action, error, Pod.from_json(found) if found else None)
         self.replies.append(reply)
-        self.sync_again = True
         if found:
+            self.sync_again = True
             if not name_in_use:
                 self._dependencies.observer.created(job, action.name)
             return

@@ -150,7 +150,7 @@ class JobSyncer:
 
         if batch.creates and any(reply.code == 403 for reply in batch.replies):
             self._refused.setdefault(key.namespace, set()).add(key)
-        if batch.sync_again:
+        if batch.sync_again or memory.writes.obstacles != state.writes.obstacles:
             self.enqueue(key)
         if finished:
             self._forget(key)

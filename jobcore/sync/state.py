@@ -87,6 +87,11 @@ class WriteMemory:
     made: frozenset[Slot] = field(default=frozenset(), repr=False)  # See ledger/overflow.py.
     refused_write: RefusedWrite | None = None
 
+    @property
+    def obstacles(self) -> object:
+        """What stands in the way of creates. If `learn` changes this, sync again at once."""
+        return self.refusal, self.refused_indexes, self.taken
+
 
 def still_open(writes: WriteMemory, job: Job, pods: Collection[Pod]) -> WriteMemory:
     """The memory, without the slots that the Job and its pods now account for."""

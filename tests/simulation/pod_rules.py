@@ -87,7 +87,7 @@ def _check_room(job, pod, sharp):
     hidden = "pod too many: an unseen pod is below the floor"
 
     def above_floor(pods):
-        return [p for p in pods if ordinal_of(p.obj) >= floor or p.recorded]
+        return [p for p in pods if ordinal_of(p.obj) >= floor]
 
     job.require(
         len(holders) <= job.widest,

@@ -147,7 +147,6 @@ def _check_indexes(job, old):
         if index in job.failed_indexes - was_failed:
             failures = [pod for pod in pods if _may_count(job, pod) or pod.forfeited]
             fatal = any("FailIndex" in pod.actions for pod in failures)
-            inherited = any(pod.adopted for pod in pods)  # Its annotations carry older failures.
             # Once the ledger has been lost, an index may take another's retries.
             retries = job.per_index * job.spec["completions"]
             none_left = job.drops and job.total("failed") - len(was_failed) > retries
@@ -155,10 +154,7 @@ def _check_indexes(job, old):
                 fatal or len(failures) > job.per_index,
                 "true result",
                 f"index {index} failed after {len(failures)} failures",
-                unless={
-                    "index fails early: adopted pod": inherited,
-                    "index fails early: ledger lost": none_left,
-                },
+                unless={"index fails early: ledger lost": none_left},
             )
         elif index not in job.completed | job.failed_indexes and not job.verdict:
             failures = [pod for pod in pods if pod.recorded == "failed"]

@@ -10,6 +10,7 @@ from jobcore.sync.ledger.memory import RememberedLedger, StatusMark
 from jobcore.sync.state import Refusal
 from jobcore_fake import FOREVER, FakeCluster, ImageError, Run
 from jobcore_fake.faults import Chaos
+from tests.simulation.run import try_seed
 from tests.simulation.users import padded
 from tests.support.jobs import indexed, manifest
 from tests.support.stage import Stage
@@ -335,3 +336,7 @@ def test_an_ignored_failure_that_the_floor_passes_is_ignored_once(monkeypatch):
     stage.report(2, 1, reason="Error")
     stage.settle()
     assert (stage.status.failed, stage.status.verdict) == (0, None)
+
+
+def test_a_create_that_fails_and_teaches_nothing_is_not_retried_at_once():
+    assert try_seed(9854)[1] is None
