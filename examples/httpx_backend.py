@@ -113,6 +113,7 @@ def refusal(reply):
         if (status := reply.json()).get("kind") == "Status":
             return ApiError.from_status(status | {"code": reply.status_code})
     text = f"{reply.status_code} {reply.reason_phrase}: {reply.text.strip()}"
-    if reply.status_code == 429:  # The API server sends this one as plain text.
-        return ApiError(429, "TooManyRequests", text)
-    return TransportError(text)  # A proxy's 404 must not pass for "that object is gone".
+    # A proxy's 404 must not pass for "that object is gone". The API server's own has an Audit-Id.
+    if reply.status_code == 429 or "Audit-Id" in reply.headers:
+        return ApiError(reply.status_code, reply.reason_phrase.replace(" ", ""), text)
+    return TransportError(text)

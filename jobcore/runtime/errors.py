@@ -2,11 +2,11 @@
 
 import logging
 
-from jobcore.clock import Clock
+from jobcore.backend import Backend
 
 logger = logging.getLogger(__name__)
 
 
-def log_error(clock: Clock, error: Exception, message: str, *arguments: object) -> None:
-    """The record's `clock` is the Backend's, which tells a handler whose error this is."""
-    logger.error(message, *arguments, exc_info=error, extra={"clock": clock}, stacklevel=2)
+def log_error(backend: Backend, error: Exception, message: str, *arguments: object) -> None:
+    """The record's `backend` tells a handler which cluster the error is about."""
+    logger.error(message, *arguments, exc_info=error, extra={"backend": backend}, stacklevel=2)

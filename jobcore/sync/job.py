@@ -53,7 +53,7 @@ def sync_job(state: JobState) -> Actions:
     if job.status.outcome:
         return _clean_up(observed, plan)
 
-    facts = counting.count(observed)
+    facts = counting.count(observed)  # This also rebuilds a lost ledger: see ledger/.
     verdict = judging.judge(facts)
     recorded = recording.record_results(facts, verdict)
     ownership.adopt(facts, plan)

@@ -1,8 +1,9 @@
 """The stages of a pod's life, and the sorting of a Job's pods into them.
 
-A pod's stage follows from the pod and the *stored* Job alone. A pod is *live* until it has
-finished or been deleted, stopped or dismissed. It is *tracked* until we have released it. It is
-*recorded* once the stored Job has its result, or has no use for one.
+A pod's stage follows from the pod, the Job's stored status and its ledger, and never from what this
+sync decides. A pod is *live* until it has finished or been deleted, stopped or dismissed. It is
+*tracked* until we have released it. It is *recorded* once the Job has its result, or has no use
+for one.
 
     From          When                                       By                  To
     (none)        a slot is free                             CreatePod           ACTIVE

@@ -14,34 +14,34 @@ class ProcessClock(Clock):
 
     def __init__(self, clock: Clock) -> None:
         self.over = False
-        self._clock = clock
+        self.inner = clock
         self._pauses: list[Timer] = []
         self._deferred: list[Callable[[], object]] = []
 
     def now(self) -> float:
-        return self._clock.now()
+        return self.inner.now()
 
     def monotonic(self) -> float:
-        return self._clock.monotonic()
+        return self.inner.monotonic()
 
     def call_later(
         self, delay: float, callback: Callable[[], object], *, background: bool = False
     ) -> Timer:
         timer = _PausableTimer(callback)
-        timer.inner = self._clock.call_later(
+        timer.inner = self.inner.call_later(
             delay, lambda: self._when_awake(timer.ring), background=background
         )
         return timer
 
     def shutdown_timeout(self, delay: float) -> AbstractAsyncContextManager[object]:
-        return self._clock.shutdown_timeout(delay)
+        return self.inner.shutdown_timeout(delay)
 
     def pause(self, seconds: float) -> None:
         def resume() -> None:
             self._pauses.remove(timer)
             self._run_deferred()
 
-        self._pauses.append(timer := self._clock.call_later(seconds, resume))
+        self._pauses.append(timer := self.inner.call_later(seconds, resume))
 
     def end(self) -> None:
         self.over = True

@@ -40,7 +40,11 @@ async def run_interrupted(backend, namespace, interrupt):
         await interrupt()
         assert await result(backend, namespace, "long") == ("Complete", 40, 3)
     assert len(kubelet.seen) == 43
-    assert not any(pod["metadata"].get("finalizers") for pod in await pods(backend, namespace))
+
+    async def all_are_released():  # The last pods are released after the Job is Complete.
+        return not any(pod["metadata"].get("finalizers") for pod in await pods(backend, namespace))
+
+    await eventually(all_are_released)
 
 
 async def test_the_standby_finishes_the_job_of_a_killed_leader(k8s_backend, namespace, pair):

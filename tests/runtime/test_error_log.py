@@ -4,9 +4,9 @@ import logging
 
 import pytest
 
-from jobcore import ApiError, BackendWrapper
+from jobcore import ApiError, BackendWrapper, MissingVerb
 from jobcore.runtime import Manager, NeverRests, Reconciler
-from jobcore_fake import FakeCluster
+from jobcore_fake import FakeCluster, VirtualClock
 from tests.runtime.support import WIDGETS, install_widgets, widget
 
 
@@ -54,7 +54,7 @@ async def test_a_failure_is_logged_once(widgets, tap, clock, caplog, function, o
     (record,) = caplog.records
     assert record.levelname == level
     if level == "ERROR":
-        assert (record.name, record.clock) == ("jobcore.runtime.errors", clock)
+        assert (record.name, record.backend.clock) == ("jobcore.runtime.errors", clock)
         assert isinstance(record.exc_info[1], KeyError | TypeError | ZeroDivisionError)
 
 
@@ -82,10 +82,18 @@ async def test_a_logged_error_ends_a_long_advance_at_once(cluster):
 async def test_a_cluster_takes_only_its_own_errors_through_any_wrapper(cluster):
     async with FakeCluster(controller=False) as other:
         widget(cluster.api)
-        async with running(BackendWrapper(cluster.backend), raising(KeyError("bug"))):
+        skewed = BackendWrapper(cluster.backend, clock=VirtualClock())
+        async with running(skewed, raising(KeyError("bug"))):
             await other.run_until_idle()
     with pytest.raises(KeyError, match="bug"):
         await cluster.advance(0)
+
+
+async def test_a_method_that_the_backend_lacks_is_a_bug_at_once(cluster):
+    widget(cluster.api)
+    with pytest.raises(MissingVerb):
+        async with running(cluster.backend, raising(MissingVerb("no replace()"))):
+            await cluster.advance(0)
 
 
 @pytest.fixture

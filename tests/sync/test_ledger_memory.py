@@ -155,3 +155,14 @@ def test_a_spell_with_an_invalid_spec_forgets_nothing():
     stage.writes = learn(stage.state(), [Reply(write, 200, stage.stored)], stage.clock.now())
     stage.force(selector=selector, parallelism=1)
     assert stage.wake() == 20
+
+
+def test_a_scale_down_is_noticed_though_the_ledger_is_stripped_with_it():
+    stage = Started(indexed(4, backoffLimitPerIndex=1))
+    for turn in (1, 2, 3):
+        stage.end(turn, 1)
+    stage.edit(completions=2, parallelism=2)
+    stage.strip_ledger()
+    stage.end(0, 1)
+    assert not stage.status.failed_indexes
+    assert stage.ledger["indexes"].keys() == {"0", "1"}

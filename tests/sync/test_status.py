@@ -514,3 +514,59 @@ def test_a_pod_that_a_failed_job_stops_says_why():
     stage = Started(manifest(parallelism=2, backoffLimit=0, annotations={"on-failure": "Stop"}))
     (stop,) = only(StopPod, stage.end(0, 1))
     assert stop == StopPod(stop.pod, "the Job failed", START, "JobFailed")
+
+
+def test_a_success_in_the_same_second_as_a_failure_resets_the_delay():
+    for failing in (0, 1):
+        stage = Started(manifest(completions=5, parallelism=2))
+        stage.report(failing, 1)
+        assert len(only(CreatePod, stage.end(1 - failing, 0))) == 2
+
+
+def test_a_work_queue_waits_for_its_running_pods_unless_it_is_suspended():
+    stage = Started(manifest(parallelism=2))
+    stage.end(0, 0)
+    assert not stage.status.verdict
+    stage.edit(suspend=True)
+    stage.sync()
+    assert ending(stage)[0] == "CompletionsReached"
+
+
+def test_one_sync_ends_at_most_500_pods():
+    stage = Started(manifest(parallelism=501))
+    stage.edit(suspend=True)
+    assert len(only(DismissPod, sync_job(stage.state()))) == 500
+
+
+def test_the_index_that_equals_completions_is_out_of_range():
+    stage = Started(indexed(2))
+    stage.report(1)
+    stage.edit(completions=1, parallelism=1)
+    assert stage.turns(DismissPod, stage.sync()) == [1]
+
+
+def test_with_no_retries_the_first_restart_in_place_fails_the_job():
+    stage = Started(manifest(backoffLimit=0, pod={"restartPolicy": "OnFailure"}))
+    stage.end(0, None, restarts=1)
+    assert ending(stage)[0] == "BackoffLimitExceeded"
+
+
+def test_a_job_that_has_all_its_pods_does_not_wait_for_a_retry_delay():
+    stage = Started(manifest(completions=5, parallelism=2))
+    stage.edit(parallelism=1)
+    stage.end(0, 1)
+    assert (stage.waiting, stage.wake()) == (None, None)
+
+
+def test_the_keys_of_a_later_release_survive_a_count():
+    stage = Started(manifest())
+    stage.store_ledger(novel=[1])
+    stage.end(0, 1)
+    assert stage.ledger["novel"] == [1]
+
+
+def test_a_pod_below_the_floor_is_recorded_by_its_uid():
+    stage = Started(manifest(completions=5))
+    stage.store_ledger(floor=1)
+    stage.end(0, 0)
+    assert stage.ledger["uids"] == [stage.created[0]["metadata"]["uid"]]

@@ -53,7 +53,7 @@ class SharedInformer(Informer[Json]):
 
     def _log_failure(self, what: str, key: Key, error: Exception) -> None:
         """Its handlers and indexes run a reconciler's functions, so the error is a reconciler's."""
-        log_error(self._backend.clock, error, "%s failed on %s %r", what, self._kind, key[1])
+        log_error(self._backend, error, "%s failed on %s %r", what, self._kind, key[1])
 
 
 def _controller_uid(obj: Json) -> list[str]:

@@ -13,6 +13,7 @@ from typing import TypeAlias, TypeVar
 from attrs import frozen
 
 from jobcore.backend import ApiError, BackendError
+from jobcore.backend_wrapper import MissingVerb
 from jobcore.model.wire import Json
 from jobcore.runtime.api_errors import is_malformed
 from jobcore.runtime.client import HOT_LOOP_RUNS, Client, ClientConfig, ReconcileState
@@ -70,6 +71,7 @@ class Runner:
         self._config = config
         self._reconcile, self._finalizer = reconcile, finalizer
         self._expected_errors, self._timeout = expected_errors, timeout
+        self._backend = config.backend
         self._clock = clock = config.backend.clock
         self._loop_share = LoopShare(clock)
         self._states: dict[ObjectKey, ReconcileState] = {}
@@ -110,7 +112,7 @@ class Runner:
             if isinstance(error, self._expected_errors):
                 logger.warning("%s. It now runs once a second", error)
             else:
-                log_error(self._clock, error, "%s. It now runs once a second", error)
+                log_error(self._backend, error, "%s. It now runs once a second", error)
         await self._clock.sleep(HOT_LOOP_PAUSE)
 
     def _never_rests(self, key: ObjectKey, state: ReconcileState) -> NeverRests:
@@ -210,7 +212,7 @@ class Runner:
     def log_failure(self, key: ObjectKey, error: BaseException) -> None:
         if isinstance(error, Exception) and self._needs_a_person(error, self.queue.failures(key)):
             error.add_note(f"Raised while reconciling {key}.")
-            log_error(self._clock, error, "%s will be retried: %s", key, error)
+            log_error(self._backend, error, "%s will be retried: %s", key, error)
         else:
             log_retry(key, error)
 
@@ -223,7 +225,8 @@ class Runner:
 
 
 def _is_bug(error: Exception) -> bool:
-    return not isinstance(error, BackendError) or is_malformed(error)
+    is_from_server = isinstance(error, BackendError) and not isinstance(error, MissingVerb)
+    return not is_from_server or is_malformed(error)
 
 
 def _leaves(error: Exception) -> list[Exception]:

@@ -18,7 +18,7 @@ from jobcore.model.wire import Json
 from jobcore.sync.actions import WriteStatus
 from jobcore.sync.tally import Tally
 
-_NOT_STORED = False  # In place of a text: the Job has yet to be given this ledger again.
+_NOT_STORED = False  # In place of a text. No Job has this, so the ledger is stored again.
 
 
 class StatusMark(NamedTuple):
@@ -37,7 +37,7 @@ class StatusMark(NamedTuple):
 @frozen(slots=False)
 class RememberedLedger:
     whole: Ledger
-    text: object  # What the Job stored of it.
+    text: object  # The Job's text for it: None if there was no room, or _NOT_STORED.
     mark: StatusMark
 
     def is_stored_in(self, job: Job) -> bool:
@@ -55,8 +55,8 @@ def recall(job: Job, remembered: RememberedLedger | None) -> tuple[Job, bool]:
         return evolve(job, ledger=remembered.whole), False
     ledger = _merged(job, remembered.whole, others_have_counted=mark != remembered.mark)
     fitted, stored = ledger.capped(job.ledger_room), job.stored_ledger
-    was_undone = _counts(fitted) != _counts(stored) if stored else fitted != EMPTY_LEDGER
-    return evolve(job, ledger=ledger), was_undone
+    needs_restoring = _counts(fitted) != _counts(stored) if stored else fitted != EMPTY_LEDGER
+    return evolve(job, ledger=ledger), needs_restoring
 
 
 def may_need_repair(job: Job, remembered: RememberedLedger | None) -> bool:
@@ -75,16 +75,20 @@ def after_write(write: WriteStatus, stored: Json) -> RememberedLedger | None:
 def after_read(job: Job, remembered: RememberedLedger | None) -> RememberedLedger | None:
     if job.unreadable:
         return remembered
-    job, was_undone = recall(job, remembered)
-    text = _NOT_STORED if was_undone else _text(job, job.source)
+    job, needs_restoring = recall(job, remembered)
+    text = _NOT_STORED if needs_restoring else _text(job, job.source)
     return RememberedLedger(job.ledger, text, StatusMark.of(job.spec, job.status))
 
 
 def _counts(ledger: Ledger) -> object:
     """The parts that only rise. Comparing only these, two controllers never undo each other."""
-    rows = {index: row[:3] for index, row in ledger.indexes.items()}
+    rows = {index: _rising(row) for index, row in ledger.indexes.items()}
     notes = {key: count for key in ledger.notes if (count := count_in(ledger.notes, key))}
     return ledger.used, rows, notes
+
+
+def _rising(row: IndexRecord) -> tuple[int, int, int]:
+    return row.attempts, row.failures, row.ignored_failures
 
 
 def _text(job: Job, obj: Json) -> object:
@@ -96,11 +100,11 @@ def _merged(job: Job, ours: Ledger, *, others_have_counted: bool) -> Ledger:
     stored, tally = job.ledger, Tally(job.status, job.ledger)
     floor = max(stored.floor, ours.floor)
     used = ours.used | stored.used
-    stop = job.spec.completions or 0
+    # The rows of indexes that were scaled away stay, for counting must see that they have gone.
     rows = {
         index: _later_row(stored.indexes.get(index, NEW_INDEX), ours.indexes.get(index, NEW_INDEX))
         for index in (*stored.indexes, *ours.indexes)
-        if index < stop and not tally.is_finished(index)
+        if not tally.is_finished(index)
     }
     has_new_names = used.between(floor, used.stop) != ours.used.between(floor, used.stop) or any(
         row.attempts > ours.indexes.get(index, NEW_INDEX).attempts for index, row in rows.items()
@@ -125,5 +129,5 @@ def _merged(job: Job, ours: Ledger, *, others_have_counted: bool) -> Ledger:
 
 
 def _later_row(stored: IndexRecord, ours: IndexRecord) -> IndexRecord:
-    later = max(stored, ours, key=lambda row: row[:3])
+    later = max(stored, ours, key=_rising)
     return later._replace(later_columns=stored.later_columns or ours.later_columns)
