@@ -1,63 +1,72 @@
-"""Derive the tables of Kubernetes' fields from an API server's OpenAPI document.
+"""Derive the tables of Kubernetes' resources and fields from a real API server.
 
-    kubectl get --raw /openapi/v2 | python tools/derive_schema.py
+    python -m tools.derive_schema
 
 The types that a Job is made of go to the core, and the rest to the fake. The notation is described
-in jobcore/validation/schema/shapes.py.
+in jobcore/validation/schema/shapes.py, and the fake's tables in jobcore_fake/api/schema.py.
 """
 
 import json
-import sys
+from collections import Counter
 from pathlib import Path
 from typing import Any
+
+from tools.control_plane import ControlPlane
 
 ROOT = Path(__file__).parents[1]
 CORE_TABLE = ROOT / "jobcore/validation/schema/table.py"
 FAKE_TABLE = ROOT / "jobcore_fake/api/schema_table.py"
-KINDS = {
-    "apps/v1": ["DaemonSet", "Deployment", "StatefulSet"],
-    "autoscaling/v2": ["HorizontalPodAutoscaler"],
-    "batch/v1": ["CronJob", "Job"],
-    "coordination.k8s.io/v1": ["Lease"],
-    "networking.k8s.io/v1": ["Ingress", "NetworkPolicy"],
-    "policy/v1": ["Eviction", "PodDisruptionBudget"],
-    "rbac.authorization.k8s.io/v1": ["ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"],
-    "scheduling.k8s.io/v1": ["PriorityClass"],
-    "v1": [
-        *("Binding", "ConfigMap", "Event", "Namespace", "Node", "PersistentVolumeClaim", "Pod"),
-        *("ResourceQuota", "Secret", "Service", "ServiceAccount"),
-    ],
-}
 SCALARS = {
     "FieldsV1": "any",
     "IntOrString": "int-or-string",
+    "JSON": "any",
+    "JSONSchemaProps": "any",  # It holds itself. The fake checks a CRD's schema by other means.
     "MicroTime": "micro-time",
     "Quantity": "quantity",
+    "RawExtension": "any",
     "Time": "time",
 }
+_LISTED = ("kind", "namespaced", "singularName", "shortNames", "categories", "verbs")
 
 
 class Deriver:
-    def __init__(self, definitions: dict[str, Any]) -> None:
-        self.definitions = definitions
+    def __init__(self, schemas: dict[str, Any]) -> None:
+        self.schemas = schemas
+        self.uses_of_name = Counter(source.rpartition(".")[2] for source in schemas)
         self.structs: dict[str, dict[str, str]] = {}
-        self.sources: dict[str, str] = {}
+        self.defaults: dict[str, dict[str, Any]] = {}
+        self.required: dict[str, list[str]] = {}
+        self.list_keys: dict[str, list[str]] = {}
+        self.atomic: list[str] = []
 
     def struct(self, source: str) -> str:
-        name = source.rpartition(".")[2]
+        *_, group, version, name = source.split(".")
         if name in SCALARS:
             return SCALARS[name]
-        if self.sources.setdefault(name, source) != source:
-            raise SystemExit(f"{source} and {self.sources[name]} share a name")
+        if self.uses_of_name[name] > 1 and group not in ("core", "meta"):
+            name = f"{group}.{version}.{name}"
         if name not in self.structs:
-            fields = self.structs[name] = {}
-            for field, schema in self.definitions[source]["properties"].items():
-                fields[field] = self.notation(schema)
+            self.structs[name] = {}
+            self._read(name, self.schemas[source])
         return name
 
+    def _read(self, name: str, schema: dict[str, Any]) -> None:
+        if schema.get("x-kubernetes-map-type") == "atomic":
+            self.atomic.append(name)
+        if "required" in schema:
+            self.required[name] = schema["required"]
+        for field, child in schema.get("properties", {}).items():
+            self.structs[name][field] = self.notation(child)
+            if "default" in child:
+                self.defaults.setdefault(name, {})[field] = child["default"]
+            if child.get("x-kubernetes-map-type") == "atomic":
+                self.atomic.append(f"{name}.{field}")
+            if (keys := _list_keys(child)) is not None:
+                self.list_keys[f"{name}.{field}"] = keys
+
     def notation(self, schema: dict[str, Any]) -> str:
-        if "$ref" in schema:
-            return self.struct(schema["$ref"].rpartition("/")[2])
+        if reference := schema.get("allOf", [schema])[0].get("$ref"):
+            return self.struct(reference.rpartition("/")[2])
         if schema["type"] == "array":
             merges = "merge" in schema.get("x-kubernetes-patch-strategy", "")
             key = schema.get("x-kubernetes-patch-merge-key", "*") if merges else ""
@@ -67,38 +76,71 @@ class Deriver:
         return str(schema.get("format", schema["type"]))
 
 
+def _list_keys(schema: dict[str, Any]) -> list[str] | None:
+    """How server-side apply tells a list's items apart: by no key for a set. None if atomic."""
+    if list_type := schema.get("x-kubernetes-list-type"):
+        return None if list_type == "atomic" else schema.get("x-kubernetes-list-map-keys", [])
+    if "merge" not in schema.get("x-kubernetes-patch-strategy", ""):
+        return None
+    return list(filter(None, [schema.get("x-kubernetes-patch-merge-key")]))
+
+
+def _resources(discovery: dict[str, Any]) -> dict[str, Any]:
+    resources: dict[str, Any] = {}
+    for entry in sorted(discovery["resources"], key=lambda entry: entry["name"]):
+        plural, _, subresource = entry["name"].partition("/")
+        key = f"{discovery['groupVersion']} {plural}"
+        if subresource:
+            resources[key].setdefault("subresources", []).append(subresource)
+        else:
+            resources[key] = {field: entry[field] for field in _LISTED if field in entry}
+    return resources
+
+
 def main() -> None:
-    document = json.load(sys.stdin)
-    deriver = Deriver(document["definitions"])
+    schemas, resources = {}, {}
+    with ControlPlane() as plane:
+
+        def get(path: str) -> Any:
+            return json.loads(plane.kubectl("get", "--raw", path))
+
+        version = plane.version.rpartition(".")[0]
+        for path in sorted(get("/openapi/v3")["paths"]):
+            if path == "api/v1" or (path.startswith("apis/") and path.count("/") == 2):
+                schemas |= get(f"/openapi/v3/{path}")["components"]["schemas"]
+                resources |= _resources(get(f"/{path}"))
+    deriver = Deriver(schemas)
     deriver.struct("io.k8s.api.batch.v1.Job")
     of_a_job = dict(deriver.structs)
+    wanted = {f"{key.split()[0]} {entry['kind']}" for key, entry in resources.items()}
+    wanted |= {"autoscaling/v1 Scale", "policy/v1 Eviction"}
     kinds = {}
-    for source, definition in document["definitions"].items():
-        for served in definition.get("x-kubernetes-group-version-kind", []):
-            api_version = f"{served['group']}/{served['version']}".lstrip("/")
-            if served["kind"] in KINDS.get(api_version, []):
-                kinds[f"{api_version} {served['kind']}"] = deriver.struct(source)
+    for source, schema in sorted(schemas.items()):
+        for served in schema.get("x-kubernetes-group-version-kind", []):
+            if (name := "{group}/{version} {kind}".format(**served).lstrip("/")) in wanted:
+                kinds[name] = deriver.struct(source)
     others = {name: fields for name, fields in deriver.structs.items() if name not in of_a_job}
-    version = document["info"]["version"]
-    write(CORE_TABLE, f"The fields of a Job in Kubernetes {version}", render(of_a_job))
+    write(CORE_TABLE, f"The fields of a Job in Kubernetes {version}", STRUCTS=of_a_job)
     write(
         FAKE_TABLE,
-        f"The fields of the other kinds in Kubernetes {version}",
-        f"KINDS = {json.dumps(kinds)}\n{render(others)}",
+        f"The resources of Kubernetes {version}, and their fields",
+        RESOURCES=resources,
+        KINDS=kinds,
+        STRUCTS=others,
+        DEFAULTS=deriver.defaults,
+        REQUIRED=deriver.required,
+        LIST_KEYS=deriver.list_keys,
+        ATOMIC=dict.fromkeys(deriver.atomic, True),
     )
 
 
-def render(structs: dict[str, dict[str, str]]) -> str:
-    rows = "".join(
-        f"    {json.dumps(name)}: {json.dumps(fields)},\n"
-        for name, fields in sorted(structs.items())
-    )
-    return f"STRUCTS = {{\n{rows}}}\n"
-
-
-def write(path: Path, title: str, code: str) -> None:
-    head = f'"""{title}. Written by tools/derive_schema.py."""\n\n# ruff: noqa: E501\n# fmt: off\n'
-    path.write_text(head + code, encoding="utf-8")
+def write(path: Path, title: str, **tables: dict[str, Any]) -> None:
+    text = f'"""{title}. Written by tools/derive_schema.py."""\n\n'
+    text += "# ruff: noqa: E501\n# fmt: off\nfrom typing import Any\n\n"
+    for name, table in tables.items():
+        rows = "".join(f"    {key!r}: {value!r},\n" for key, value in sorted(table.items()))
+        text += f"{name}: dict[str, Any] = {{\n{rows}}}\n".replace("'", '"')
+    path.write_text(text, encoding="utf-8")
 
 
 if __name__ == "__main__":

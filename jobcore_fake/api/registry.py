@@ -15,10 +15,10 @@ class Registry:
     def __init__(self, store: Store) -> None:
         self._store = store
         self.kinds: dict[tuple[str, str, str], Kind] = {}
-        for kind in BUILTIN_KINDS:
-            self._add(kind(store.table(kind.served.resource)))
         for entry in STORED_KINDS:
             self._add(StoredKind(store.table(entry.resource), entry))
+        for kind in BUILTIN_KINDS:
+            self._add(kind(store.table(kind.served.resource)))
         store.subscribe(CRDS, self._on_definition)
 
     def __getitem__(self, resource: Resource) -> Kind:

@@ -1,4 +1,12 @@
-"""The fields of every built-in kind that the fake serves: finding and dropping the unknown ones."""
+"""The fields of every built-in kind: finding and dropping the unknown ones.
+
+schema_table.py is derived from a real server. Beside the types in STRUCTS, it has:
+
+- RESOURCES: what discovery says, by "apiVersion plural". KINDS: the struct of each kind.
+- DEFAULTS: a struct's defaults. `{}`, `""`, 0 or false marks a field that Go never leaves out.
+- REQUIRED: the fields that a struct must have.
+- LIST_KEYS and ATOMIC: how server-side apply merges "Struct.field", or a whole struct.
+"""
 
 import binascii
 import re

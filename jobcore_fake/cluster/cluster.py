@@ -25,6 +25,7 @@ from jobcore_fake.jobs import JobKinds, JobObject
 from jobcore_fake.node import Kubelet, Step
 from jobcore_fake.node.script import Selectors
 from jobcore_fake.system import start_system
+from jobcore_fake.system.workloads import running_workloads
 from jobcore_fake.time.clients import Pacer
 from jobcore_fake.time.cluster_clock import ClusterClock
 from jobcore_fake.time.driver import Driver
@@ -107,6 +108,7 @@ class FakeCluster:
         self._loop = asyncio.get_running_loop()
         if self._controllers:
             await self._controllers.start()
+        await self._on_close.enter_async_context(running_workloads(self.api))
         self._on_close.enter_context(listening_for_errors(self.clock, self._keep_first_error))
         return self
 

@@ -2,7 +2,9 @@
 
 # ruff: noqa: E501
 # fmt: off
-STRUCTS = {
+from typing import Any
+
+STRUCTS: dict[str, Any] = {
     "AWSElasticBlockStoreVolumeSource": {"fsType": "string", "partition": "int32", "readOnly": "boolean", "volumeID": "string"},
     "Affinity": {"nodeAffinity": "NodeAffinity", "podAffinity": "PodAffinity", "podAntiAffinity": "PodAntiAffinity"},
     "AppArmorProfile": {"localhostProfile": "string", "type": "string"},

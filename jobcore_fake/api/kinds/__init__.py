@@ -12,6 +12,7 @@ from jobcore_fake.api.kinds.records import (
     QuotaKind,
     SecretKind,
 )
+from jobcore_fake.api.kinds.workloads import WORKLOAD_KINDS
 
 BUILTIN_KINDS: tuple[type[Kind], ...] = (
     ConfigMapKind,
@@ -23,4 +24,5 @@ BUILTIN_KINDS: tuple[type[Kind], ...] = (
     BatchV1JobKind,
     LeaseKind,
     DefinitionKind,
+    *WORKLOAD_KINDS,
 )

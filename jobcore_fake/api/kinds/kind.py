@@ -54,6 +54,9 @@ class Kind:
     replies_with_deleted = False
     """Whether a completed delete is answered with the object, and not with a Status."""
     field_labels = selectable()
+    unmanaged_fields: tuple[str, ...] = ()
+    """What `prepare` fills in that a real server adds after defaulting, so that no field manager
+    owns it. Each is a path such as "spec.clusterIP" or "spec.ports.*.nodePort"."""
 
     def __init__(self, table: Table) -> None:
         self.table = table
