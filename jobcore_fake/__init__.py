@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         Rejected,
         Run,
         StartError,
+        Unready,
         Unschedulable,
     )
     from jobcore_fake.time.clock import VirtualClock
@@ -46,6 +47,7 @@ __all__ = [
     "StuckError",
     "SyncFakeCluster",
     "Timeline",
+    "Unready",
     "Unschedulable",
     "VirtualClock",
 ]

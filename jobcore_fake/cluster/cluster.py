@@ -145,6 +145,9 @@ class FakeCluster:
         Successive runs within one Job take the steps in turn, and the last step repeats. Where
         scripts overlap, the one with the most selectors wins, then the latest. A sidecar follows
         only a script that has `container=`, or `Exec`.
+
+        A pod whose restartPolicy is Always, as a Deployment's is, keeps running. It follows only a
+        script that has `workload=`, `labels=`, `image=`, `container=` or `where=`, or `Exec`.
         """
         self.kubelet.script(*steps, **selectors)
 

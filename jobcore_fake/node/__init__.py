@@ -13,6 +13,7 @@ from jobcore_fake.node.steps import (
     Run,
     StartError,
     Step,
+    Unready,
     Unschedulable,
 )
 
@@ -29,5 +30,6 @@ __all__ = [
     "Run",
     "StartError",
     "Step",
+    "Unready",
     "Unschedulable",
 ]

@@ -8,12 +8,15 @@ from typing import TYPE_CHECKING
 from attrs import field, frozen
 
 from jobcore.model.keys import COMPLETION_INDEX
+from jobcore.model.resources import JOBS, Resource
 from jobcore.model.wire import Json
 from jobcore_fake.node.environment import command_line, environment
 from jobcore_fake.node.steps import FOREVER
 
 if TYPE_CHECKING:
     from jobcore_fake.api import ApiServer
+
+_REPLICA_SETS = Resource("apps", "v1", "replicasets", "ReplicaSet")
 
 
 def owner_of(pod: Json) -> Json | None:
@@ -51,9 +54,23 @@ class Container:
 
     @property
     def job(self) -> str | None:
-        """The name of its Job. None for a bare pod."""
+        """The name of its Job. None for a bare pod, or for a pod of a Deployment or the like."""
         owner = owner_of(self.pod)
-        return owner["name"] if owner else None
+        return owner["name"] if owner and owner["apiVersion"] != _REPLICA_SETS.api_version else None
+
+    @property
+    def workload(self) -> str | None:
+        """The name of its Deployment, StatefulSet, DaemonSet or CronJob, or else of its owner."""
+        if not (owner := owner_of(self.pod)):
+            return None
+        for resource, parent_kind in ((_REPLICA_SETS, "Deployment"), (JOBS, "CronJob")):
+            if owner["kind"] == resource.kind and self._api.find(
+                resource.group, resource.version, resource.plural
+            ):
+                stored = self._api.peek(resource, self.pod["metadata"]["namespace"], owner["name"])
+                if stored and (parent := owner_of(stored)) and parent["kind"] == parent_kind:
+                    return str(parent["name"])
+        return str(owner["name"])
 
     @property
     def index(self) -> int | None:

@@ -18,6 +18,7 @@ from jobcore_fake.node.steps import (
     Run,
     Scripted,
     StartError,
+    Unready,
 )
 
 SIGTERM_EXIT = 143
@@ -31,6 +32,7 @@ class Execution:
     """Whatever plays the container calls `exit`, and sets `on_sigterm` and `on_exit`."""
 
     __slots__ = (
+        "_changed",
         "_exited",
         "_node",
         "_timers",
@@ -41,22 +43,30 @@ class Execution:
         "message",
         "on_exit",
         "on_sigterm",
+        "ready",
         "reason",
         "spec",
         "started_at",
     )
 
     def __init__(
-        self, node: Node, spec: Json, container_id: str, exited: Callable[[], None]
+        self,
+        node: Node,
+        spec: Json,
+        container_id: str,
+        exited: Callable[[], None],
+        changed: Callable[[], None],
     ) -> None:
         self._node = node
         self.spec = spec
         self._exited: Callable[[], None] | None = exited
+        self._changed = changed
         self._timers: list[Timer] = []
         self.id = container_id
         self.log = Log(node.now)
         self.started_at = self.finished_at = node.now()
         self.exit_code: int | None = None
+        self.ready = True
         self.reason = self.message = ""
         self.on_sigterm: Callable[[], object] | None = None
         self.on_exit: Callable[[], object] | None = None
@@ -69,6 +79,10 @@ class Execution:
             action()
         elif delay != FOREVER:
             self._timers.append(self._node.clock.call_later(delay, action))
+
+    def set_ready(self, ready: bool) -> None:
+        self.ready = ready
+        self._changed()
 
     def terminate(self) -> None:
         handler, self.on_sigterm = self.on_sigterm, None
@@ -114,6 +128,10 @@ def play(step: Scripted, execution: Execution, disrupt: Callable[[str], None]) -
             leave = partial(execution.exit, step.on_sigterm, "", message)
             execution.on_sigterm = partial(execution.after, step.shutdown, leave)
         execution.after(step.duration, partial(execution.exit, step.exit_code, "", message))
+    elif isinstance(step, Unready):
+        execution.on_sigterm = partial(execution.exit, SIGTERM_EXIT)
+        execution.set_ready(False)
+        execution.after(step.lasts, partial(execution.set_ready, True))
     elif isinstance(step, OutOfMemory):
         execution.after(step.after, partial(execution.exit, SIGKILL_EXIT, "OOMKilled"))
     else:

@@ -39,7 +39,7 @@ class Functions:
             elif result is None or (isinstance(result, int) and not isinstance(result, bool)):
                 execution.exit((result or 0) % 256)
             else:
-                allowed = "None, an exit code, Run, OutOfMemory, Evicted, NodeDies or StartError"
+                allowed = "None, an exit code, or a step such as Run"
                 self._report(TypeError(f"a container's function returns {allowed}, not {result!r}"))
                 execution.exit(1)
 

@@ -53,6 +53,7 @@ class PodWorker:
             or (not state.placement and "nodeName" in pod["spec"])
             or pod["spec"].get("activeDeadlineSeconds") != old["spec"].get("activeDeadlineSeconds")
             or pod["spec"].get("schedulingGates") != old["spec"].get("schedulingGates")
+            or ("readinessGates" in pod["spec"] and pod["status"] != old["status"])
         )
 
     def sync(self) -> None:

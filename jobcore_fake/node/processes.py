@@ -37,7 +37,7 @@ class Processes:
 
     @property
     def busy(self) -> bool:
-        """Whether a running process is expected to end. A sidecar counts once it is stopping."""
+        """Whether a running process is expected to end. An endless one counts once stopping."""
         return bool(self._awaited)
 
     def has_room(self, pod_uid: str, concurrency: int) -> bool:
@@ -46,7 +46,7 @@ class Processes:
     def call_when_room(self, pod_uid: str, concurrency: int, retry: Callable[[], None]) -> None:
         self._queue.setdefault(pod_uid, []).append((concurrency, retry))
 
-    def start(self, step: Exec, container: Container, execution: Execution, sidecar: bool) -> None:
+    def start(self, step: Exec, container: Container, execution: Execution, endless: bool) -> None:
         if not container.spec.get("command"):
             execution.fail_to_start("the container has no command, and its image is not used")
             return
@@ -57,6 +57,7 @@ class Processes:
             return
         process = _SupervisedCommand(step, container, sandbox, execution, self._throttle)
         pod_uid = container.pod["metadata"]["uid"]
+        takes_slot = container.pod["spec"]["restartPolicy"] != "Always"  # It would never be freed.
 
         def terminate() -> None:
             self._awaited.add(process)
@@ -72,12 +73,14 @@ class Processes:
             finally:
                 sandbox.remove()
                 self._awaited.discard(process)
-                self._release(pod_uid)
+                if takes_slot:
+                    self._release(pod_uid)
 
         execution.on_sigterm, execution.on_exit = terminate, kill
-        if not sidecar:
+        if not endless:
             self._awaited.add(process)
-        self._pods[pod_uid] += 1
+        if takes_slot:
+            self._pods[pod_uid] += 1
         self._tasks.add(task := asyncio.create_task(run(), name=f"container {container.name}"))
         task.add_done_callback(self._tasks.discard)
 

@@ -9,20 +9,10 @@ from jobcore.model.wire import Json
 from jobcore_fake.node.annotation import SCRIPT_ANNOTATION, read_annotation
 from jobcore_fake.node.container import Container, index_of, owner_of
 from jobcore_fake.node.script import Script
-from jobcore_fake.node.steps import (
-    FOREVER,
-    Behaviour,
-    Default,
-    ImageError,
-    Rejected,
-    Run,
-    Unschedulable,
-)
+from jobcore_fake.node.steps import Behaviour, Default, ImageError, Rejected, Unschedulable
 
 PodStep = TypeVar("PodStep", Unschedulable, Rejected)
 
-_UNSCRIPTED = Run()
-_UNSCRIPTED_SIDECAR = Run(duration=FOREVER, on_sigterm=0)
 _NO_JOB = ""
 
 
@@ -64,13 +54,14 @@ class Scripts:
             index = index_of(pod)
             number = job.pods[index] = job.pods.get(index, 0) + 1
         text = (pod["metadata"].get("annotations") or {}).get(SCRIPT_ANNOTATION)
+        long_running = pod["spec"].get("restartPolicy") == "Always"
         if text is None:
-            return PodScripts(self, (), job.positions, number)
+            return PodScripts(self, (), job.positions, number, long_running)
         if not owner:
             job = _JobProgress()
         if text not in job.annotated:
             job.annotated[text] = self._read(text)
-        return PodScripts(self, job.annotated[text], job.positions, number)
+        return PodScripts(self, job.annotated[text], job.positions, number, long_running)
 
     def _read(self, annotation: str) -> list[Script]:
         scripts = _by_precedence(read_annotation(annotation))
@@ -83,12 +74,22 @@ class Scripts:
         self._jobs.pop(job_uid, None)
 
     def matching(
-        self, annotated: Sequence[Script], describe: Callable[[], Container], sidecar: bool
+        self,
+        annotated: Sequence[Script],
+        describe: Callable[[], Container],
+        sidecar: bool,
+        long_running: bool,
     ) -> Iterator[Script]:
         """The container is described only if a selector asks about it."""
         container = None
         for script in (*annotated, *self._added):
             if sidecar and not script.covers_sidecars:
+                continue
+            if long_running and not (
+                script.covers_long_running_pods
+                or script in annotated
+                or (script.only_execs and describe().spec.get("command"))
+            ):
                 continue
             if not script.selectors or self._matches(script, container := container or describe()):
                 yield script
@@ -104,7 +105,7 @@ class Scripts:
 class PodScripts:
     """The steps for one pod. `number` counts the pods of its Job, or index, from 1."""
 
-    __slots__ = ("_annotated", "_positions", "_scripts", "number")
+    __slots__ = ("_annotated", "_long_running", "_positions", "_scripts", "number")
 
     def __init__(
         self,
@@ -112,29 +113,36 @@ class PodScripts:
         annotated: Sequence[Script],
         positions: dict[Script, int],
         number: int,
+        long_running: bool,
     ) -> None:
         self._scripts, self._annotated, self._positions = scripts, annotated, positions
-        self.number = number
+        self.number, self._long_running = number, long_running
 
-    def take(self, describe: Callable[[], Container], sidecar: bool, *, pulled: bool) -> Behaviour:
-        """The next step of a container on its node.
+    def take(
+        self, describe: Callable[[], Container], sidecar: bool, *, pulled: bool
+    ) -> Behaviour | None:
+        """The next step of a container on its node, if a script has one.
 
         A step that can no longer happen, such as Unschedulable, is left for the Job's next pod.
         """
         too_late = (Unschedulable, Rejected, ImageError) if pulled else (Unschedulable, Rejected)
-        for script in self._scripts.matching(self._annotated, describe, sidecar):
+        for script in self._scripts.matching(
+            self._annotated, describe, sidecar, self._long_running
+        ):
             if not isinstance(step := self._next(script), too_late):
                 self._advance(script)
                 if not isinstance(step, Default):
                     return step
-        return _UNSCRIPTED_SIDECAR if sidecar else _UNSCRIPTED
+        return None
 
     def take_if(
         self, kind: type[PodStep], describe: Callable[[], Container], sidecar: bool
     ) -> PodStep | None:
         """The container's next step, only if it is of this kind."""
         passed = []
-        for script in self._scripts.matching(self._annotated, describe, sidecar):
+        for script in self._scripts.matching(
+            self._annotated, describe, sidecar, self._long_running
+        ):
             passed.append(script)
             if isinstance(step := self._next(script), kind):
                 for each in passed:

@@ -15,8 +15,10 @@ from jobcore_fake.node.host import Host
 from jobcore_fake.node.messages import waiting_message
 from jobcore_fake.node.progress import PodStep
 from jobcore_fake.node.state import ContainerState, PodState
-from jobcore_fake.node.steps import Behaviour, Exec, ImageError, Scripted
+from jobcore_fake.node.steps import FOREVER, Behaviour, Exec, ImageError, Run, Scripted
 
+_UNSCRIPTED = Run()
+_UNSCRIPTED_LONG_RUNNING = Run(duration=FOREVER, on_sigterm=0)
 _FIRST_BACKOFF = 10.0
 _LONGEST_BACKOFF = 300.0
 _BACKOFF_RESETS_AFTER = 600.0
@@ -44,7 +46,7 @@ class ContainerRunner:
         for position, container in enumerate(state.inits):
             if not container.begun:
                 self._begin(container)
-            if not container.ready and not state.containers[position + 1].begun:
+            if not container.lets_next_start and not state.containers[position + 1].begun:
                 return
         for container in state.mains:
             if not container.begun:
@@ -84,6 +86,8 @@ class ContainerRunner:
         container.begun = True
         sidecar = container.role == "sidecar"
         step = self._scripts.take(partial(self.next_run, container), sidecar, pulled=pulled)
+        if step is None:
+            step = _UNSCRIPTED_LONG_RUNNING if container.restart_policy == "Always" else _UNSCRIPTED
         if isinstance(step, ImageError):
             self._wait_for_image(container, step)
         else:
@@ -104,7 +108,7 @@ class ContainerRunner:
             run = self.next_run(container)
             execution = self._new_execution(container)
             if isinstance(step, Exec):
-                host.processes.start(step, run, execution, container.role == "sidecar")
+                host.processes.start(step, run, execution, container.restart_policy == "Always")
             elif callable(step):
                 host.functions.start(step, run, execution, self._worker.disrupt)
 
@@ -116,6 +120,7 @@ class ContainerRunner:
             container.spec,
             "containerd://" + blake2s(identity.encode()).hexdigest(),
             partial(self._exited, container),
+            partial(self._readiness_changed, container),
         )
         container.earlier, container.latest, container.waiting = container.latest, execution, None
         container.running = True
@@ -131,7 +136,8 @@ class ContainerRunner:
             self._host.awaiting_config.append(retry)
             return False
         processes, uid = self._host.processes, self._state.pod["metadata"]["uid"]
-        if isinstance(step, Exec) and not processes.has_room(uid, step.concurrency):
+        needs_slot = self._state.pod["spec"]["restartPolicy"] != "Always"
+        if isinstance(step, Exec) and needs_slot and not processes.has_room(uid, step.concurrency):
             container.waiting = self._state.waiting_to_start
             processes.call_when_room(uid, step.concurrency, retry)
             return False
@@ -144,17 +150,16 @@ class ContainerRunner:
             event = "BackOff" if reason.endswith("BackOff") else "Failed"
             self._host.warn(self._state.pod, event, message, "kubelet")
 
+    def _readiness_changed(self, container: ContainerState) -> None:
+        if not container.ready:
+            self._host.warn(self._state.pod, "Unhealthy", "Readiness probe failed: ", "kubelet")
+        self._worker.sync()
+
     # Restarting
 
     def _exited(self, container: ContainerState) -> None:
         state, container.running = self._state, False
-        policy = state.pod["spec"].get("restartPolicy") or "Always"
-        restarts = (
-            container.role == "sidecar"
-            or (policy != "Never" and container.failed)
-            or (policy == "Always" and container.role == "main")
-        )
-        if restarts and state.kill_at is None and not state.over:
+        if container.should_restart and state.kill_at is None and not state.over:
             if container.latest and container.latest.reason == "StartError":
                 self._wait(container, "RunContainerError", container.latest.message)
             # Back off on a later turn of the loop: the exit gets a status write of its own first.

@@ -19,6 +19,7 @@ class Selectors(TypedDict, total=False):
     """Which containers a script is for. All that are given must match."""
 
     job: str
+    workload: str
     namespace: str
     index: int
     attempt: int
@@ -31,6 +32,7 @@ class Selectors(TypedDict, total=False):
 
 _SELECTOR_TYPES: dict[str, type] = {
     "job": str,
+    "workload": str,
     "namespace": str,
     "index": int,
     "attempt": int,
@@ -40,6 +42,8 @@ _SELECTOR_TYPES: dict[str, type] = {
     "node": str,
     "where": Callable,  # type: ignore[dict-item]
 }
+# A script with none of these was written for Jobs, and would make a Deployment's pods crash.
+_NAME_A_WORKLOAD = frozenset({"workload", "labels", "image", "container", "where"})
 
 
 class Script:
@@ -55,14 +59,15 @@ class Script:
             raise ValueError("attempt counts from 1")
         self.steps = [to_behaviour(step) for step in steps]
         self.selectors = selectors
-        self.covers_sidecars = "container" in selectors or all(
-            isinstance(step, Exec) for step in self.steps
-        )
+        self.only_execs = all(isinstance(step, Exec) for step in self.steps)
+        self.covers_sidecars = "container" in selectors or self.only_execs
+        self.covers_long_running_pods = not _NAME_A_WORKLOAD.isdisjoint(selectors)
 
     def matches(self, container: Container) -> bool:
         wanted, metadata = self.selectors, container.pod["metadata"]
         return (
             ("job" not in wanted or wanted["job"] == container.job)
+            and ("workload" not in wanted or wanted["workload"] == container.workload)
             and ("namespace" not in wanted or wanted["namespace"] == metadata["namespace"])
             and ("index" not in wanted or wanted["index"] == container.index)
             and ("attempt" not in wanted or wanted["attempt"] == container.attempt)

@@ -13,7 +13,7 @@ import yaml
 from jobcore.kubectl_yaml import Limits, YamlError, line_of, read_yaml
 from jobcore.model.wire import parse_duration
 from jobcore_fake.node import steps
-from jobcore_fake.node.script import Script
+from jobcore_fake.node.script import Script, Selectors
 from jobcore_fake.node.steps import FOREVER, Run, Step
 
 T = TypeVar("T")
@@ -25,6 +25,7 @@ _SECONDS = re.compile(r"[0-9]{1,9}(\.[0-9]+)?")
 
 _STEPS: dict[str, type] = {
     "run": Run,
+    "unready": steps.Unready,
     "outOfMemory": steps.OutOfMemory,
     "evicted": steps.Evicted,
     "nodeDies": steps.NodeDies,
@@ -35,7 +36,7 @@ _STEPS: dict[str, type] = {
     "default": steps.Default,
 }
 _HANG = "hang"
-_SELECTORS = ("job", "namespace", "index", "attempt", "image", "container", "node", "labels")
+_SELECTORS = tuple(name for name in Selectors.__annotations__ if name != "where")
 
 
 class ScriptError(ValueError):
@@ -115,7 +116,7 @@ def _value(name: str, node: yaml.Node) -> object:
             return _number(node, _text(name, node), name, 255)
         case "index" | "attempt":
             return _number(node, _text(name, node), name, 2**31)
-        case "job" | "namespace" | "container" | "node":
+        case "job" | "workload" | "namespace" | "container" | "node":
             if not _NAME.fullmatch(text := _text(name, node)):
                 _refuse(node, f"no {name} can be named {text[:40]!r}: use a-z, 0-9, - and .")
         case "labels":

@@ -25,6 +25,7 @@ class ContainerState:
         "earlier",
         "latest",
         "name",
+        "restart_policy",
         "restarts",
         "role",
         "running",
@@ -32,10 +33,13 @@ class ContainerState:
         "waiting",
     )
 
-    def __init__(self, spec: Json, role: Role, waiting: Json) -> None:
+    def __init__(self, spec: Json, role: Role, waiting: Json, pod_policy: str) -> None:
         self.spec = spec
         self.name: str = spec["name"]
         self.role = role
+        self.restart_policy: str = spec.get("restartPolicy") or (
+            "OnFailure" if role == "init" and pod_policy == "Always" else pod_policy
+        )
         self.waiting: Json | None = waiting
         self.begun = False  # Its turn to start has come, though it may still be waiting.
         self.latest: Execution | None = None
@@ -54,7 +58,26 @@ class ContainerState:
 
     @property
     def ready(self) -> bool:
+        if self.role == "init":
+            return self.succeeded
+        return self.running and self.latest is not None and self.latest.ready
+
+    @property
+    def lets_next_start(self) -> bool:
+        """For an init container. A sidecar need only have started."""
         return self.succeeded if self.role == "init" else self.running
+
+    @property
+    def should_restart(self) -> bool:
+        """For a container that has exited. Restart is the only action that a rule can have."""
+        code = self.latest.exit_code if self.latest else None
+        if self.role == "init" and code == 0:
+            return False
+        for rule in self.spec.get("restartPolicyRules", ()):
+            codes = rule["exitCodes"]
+            if (code in codes.get("values", ())) == (codes["operator"] == "In"):
+                return True
+        return self.restart_policy == "Always" or (self.restart_policy == "OnFailure" and code != 0)
 
     @property
     def last_state(self) -> Execution | None:
@@ -66,9 +89,9 @@ class ContainerState:
             self.waiting = None
 
 
-def _init_container(spec: Json) -> ContainerState:
+def _init_container(spec: Json, pod_policy: str) -> ContainerState:
     role: Role = "sidecar" if spec.get("restartPolicy") == "Always" else "init"
-    return ContainerState(spec, role, _INITIALIZING)
+    return ContainerState(spec, role, _INITIALIZING, pod_policy)
 
 
 class PodState:
@@ -93,8 +116,9 @@ class PodState:
         self.pod = pod
         inits = pod["spec"].get("initContainers") or ()
         waiting = _INITIALIZING if inits else _CREATING
-        self.mains = [ContainerState(spec, "main", waiting) for spec in pod["spec"]["containers"]]
-        self.inits = [*map(_init_container, inits)]
+        policy, mains = pod["spec"].get("restartPolicy") or "Always", pod["spec"]["containers"]
+        self.mains = [ContainerState(spec, "main", waiting, policy) for spec in mains]
+        self.inits = [_init_container(spec, policy) for spec in inits]
         self.containers = self.inits + self.mains
         self.placement: Json = {}  # Its addresses and start time. Empty until a node has it.
         self.failure: Json | None = None  # The reason and message, if the kubelet fails the pod.
@@ -125,17 +149,16 @@ class PodState:
         """PodCompleted or PodFailed, once nothing but sidecars is left to run."""
         if self.failure:
             return "PodFailed"
-        policy = self.pod["spec"].get("restartPolicy")
-        if policy == "Never":
-            if self.inits and any(c.failed and c.role == "init" for c in self.inits):
+        for init in self.inits:
+            if init.role == "init" and init.failed and not init.should_restart:
                 return "PodFailed"
-        elif policy != "OnFailure" and self.kill_at is None:
-            return ""
         failed = False
         for main in self.mains:
-            if main.latest is None or main.running:
+            if (
+                main.latest is None
+                or main.running
+                or (self.kill_at is None and main.should_restart)
+            ):
                 return ""
             failed |= main.failed
-        if not failed:
-            return "PodCompleted"
-        return "PodFailed" if policy == "Never" or self.kill_at is not None else ""
+        return "PodFailed" if failed else "PodCompleted"

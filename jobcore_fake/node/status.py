@@ -97,10 +97,11 @@ def _terminated(execution: Execution) -> Json:
 
 def _conditions(state: PodState, pod: Json, outcome: str) -> list[Json]:
     """`outcome` is PodCompleted or PodFailed once a run, or the kubelet, has decided it."""
+    ready = _ready(state, outcome)
     wanted = (
         ("PodReadyToStartContainers", not state.over, "", ""),
         ("Initialized", *_initialized(state, outcome)),
-        ("Ready", *(ready := _ready(state, outcome))),
+        ("Ready", *(_gates(pod) if ready[0] and "readinessGates" in pod["spec"] else ready)),
         ("ContainersReady", *ready),
     )
     generation, now = pod["metadata"].get("generation", 1), _timestamp(state.node.now())
@@ -120,7 +121,7 @@ def _conditions(state: PodState, pod: Json, outcome: str) -> list[Json]:
 def _initialized(state: PodState, outcome: str) -> tuple[bool, str, str]:
     if state.containers[-1].begun:
         return True, outcome if outcome == "PodCompleted" else "", ""
-    names = " ".join(c.name for c in state.inits if not c.ready)
+    names = " ".join(c.name for c in state.inits if not c.lets_next_start)
     return False, "ContainersNotInitialized", f"containers with incomplete status: [{names}]"
 
 
@@ -130,6 +131,18 @@ def _ready(state: PodState, outcome: str) -> tuple[bool, str, str]:
     if names := [c.name for c in state.containers if c.role != "init" and not c.ready]:
         return False, "ContainersNotReady", f"containers with unready status: [{' '.join(names)}]"
     return True, "", ""
+
+
+def _gates(pod: Json) -> tuple[bool, str, str]:
+    held = {c.get("type"): c.get("status") for c in pod["status"].get("conditions") or ()}
+    shut = [
+        f'the status of pod readiness gate "{gate}" is not "True", but {held[gate]}'
+        if gate in held
+        else f'corresponding condition of pod readiness gate "{gate}" does not exist.'
+        for gate in (each["conditionType"] for each in pod["spec"]["readinessGates"])
+        if held.get(gate) != "True"
+    ]
+    return (False, "ReadinessGatesNotReady", ", ".join(shut)) if shut else (True, "", "")
 
 
 # Stored objects are never changed, so the pods of one instant share their conditions.

@@ -83,6 +83,14 @@ class Run:
 
 
 @frozen
+class Unready:
+    """The container runs until it is stopped, and fails its readiness probe for this long."""
+
+    lasts: float = field(default=FOREVER, validator=_seconds, kw_only=True)
+    logs: Logs = field(default="", validator=_logs, kw_only=True)
+
+
+@frozen
 class OutOfMemory:
     """The container is killed with OOMKilled and exit code 137. It does not heed SIGTERM."""
 
@@ -170,7 +178,7 @@ class Exec:
 
 
 Function: TypeAlias = Callable[["Container"], object]
-Scripted: TypeAlias = Run | OutOfMemory | Evicted | NodeDies | StartError
+Scripted: TypeAlias = Run | Unready | OutOfMemory | Evicted | NodeDies | StartError
 Behaviour: TypeAlias = Scripted | ImageError | Unschedulable | Rejected | Default | Exec | Function
 Step: TypeAlias = int | Behaviour
 
@@ -185,6 +193,6 @@ def to_behaviour(step: Step) -> Behaviour:
     ) or callable(step):
         return step
     raise TypeError(
-        "a step is an exit code, a function, or one of Run, OutOfMemory, Evicted, NodeDies, "
-        f"StartError, ImageError, Unschedulable, Rejected and Exec, not {step!r}"
+        "a step is an exit code, a function, or one of Run, Unready, OutOfMemory, Evicted, "
+        f"NodeDies, StartError, ImageError, Unschedulable, Rejected and Exec, not {step!r}"
     )

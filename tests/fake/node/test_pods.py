@@ -32,6 +32,7 @@ async def test_a_long_run_resets_the_backoff(node):
 
 
 async def test_restart_policy_always_restarts_a_success(node):
+    node.script(0, container="main")
     await node.submit(pod(restartPolicy="Always"))
     await node.advance(5)
     assert status(node)["phase"] == "Running"
