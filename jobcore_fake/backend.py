@@ -135,9 +135,9 @@ class FakeBackend:
             namespace,
             name,
             body,
-            manager=field_manager,
+            force=force,
             subresource=subresource,
-            **self._options(strict),
+            **self._options(strict) | {"manager": field_manager},
         )
         return self._copy(reply)
 

@@ -73,13 +73,11 @@ def internal(message: str) -> ApiError:
     return ApiError(500, "", message)
 
 
-def untyped_apply(resource: Resource, body: Json, misfit: FieldError) -> ApiError:
-    """An apply with an unknown field or a wrong type, whatever its fieldValidation."""
+def untyped_apply(resource: Resource, body: Json, why: str) -> ApiError:
     meta = body["metadata"] if isinstance(body.get("metadata"), dict) else {}
     subject = f"{meta.get('namespace', '')}/{meta.get('name', '')}"
     kind = f"{resource.group}/{resource.version}, Kind={resource.kind}"
-    why = f"{misfit.field}: field not declared in schema" if misfit.type == "Unknown" else misfit
-    return internal(f"failed to create typed patch object ({subject}; {kind}): .{why}")
+    return internal(f"failed to create typed patch object ({subject}; {kind}): {why}")
 
 
 def expired(message: str) -> ApiError:

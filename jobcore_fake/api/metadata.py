@@ -12,19 +12,18 @@ from jobcore_fake.api.validation.fields import check_annotations
 ORPHAN = "orphan"
 FOREGROUND = "foregroundDeletion"
 _STANDARD_FINALIZERS = ("kubernetes", ORPHAN, FOREGROUND)
-_NOT_STORED = ("managedFields", "selfLink")
+_KEPT_IF_EMPTY = {"deletionGracePeriodSeconds": 0, "managedFields": []}
 _SET_BY_SERVER = ("generation", "creationTimestamp", "deletionTimestamp")
 
 
 def without_empty(metadata: Json) -> Json:
     """A copy that the caller may change, less the fields that a server would leave out."""
-    if all(metadata.values()) and metadata.keys().isdisjoint(_NOT_STORED):
+    if all(metadata.values()) and "selfLink" not in metadata:
         return metadata.copy()
     return {
         key: value
         for key, value in metadata.items()
-        if (value or (value == 0 and key == "deletionGracePeriodSeconds"))
-        and key not in _NOT_STORED
+        if (value or value == _KEPT_IF_EMPTY.get(key, ...)) and key != "selfLink"
     }
 
 

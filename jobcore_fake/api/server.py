@@ -9,26 +9,37 @@ from uuid import NAMESPACE_URL, uuid5
 
 from jobcore import NAMESPACES, PODS, Clock, Json, Resource
 from jobcore.model.wire import PatchType, format_time
-from jobcore.validation import FieldError
-from jobcore_fake.api import errors
+from jobcore_fake.api import errors, managed_fields
 from jobcore_fake.api.deletion import DeleteOptions, delete, success
 from jobcore_fake.api.kinds.kind import Kind
 from jobcore_fake.api.kinds.namespaces import INITIAL_NAMESPACES
 from jobcore_fake.api.kinds.pods import EVICTED, with_condition
 from jobcore_fake.api.logs import LogOptions, LogSource, choose_container, no_logs
+from jobcore_fake.api.managed_fields.paths import Unmergeable
 from jobcore_fake.api.paging import Pager, parse_version
 from jobcore_fake.api.patches import patched
-from jobcore_fake.api.patches.apply import apply_as_patch
-from jobcore_fake.api.patches.strategic import strategic_patch
 from jobcore_fake.api.registry import Registry
 from jobcore_fake.api.request_log import RequestLog
 from jobcore_fake.api.selectors import parse_filter
 from jobcore_fake.api.served import Served
 from jobcore_fake.api.store import Store, Subscriber, edited
 from jobcore_fake.api.watch import Watch
-from jobcore_fake.api.writes import Admission, WriteOptions, Writer, check_target, decode
+from jobcore_fake.api.writes import (
+    Admission,
+    WriteOptions,
+    Writer,
+    check_applied,
+    check_target,
+    decode,
+)
 
-_Subresource = Literal["status"] | None
+_Subresource = Literal["status", "scale"] | None
+# Who is taken to have written what the cluster's own parts write.
+_OWN_MANAGERS = {
+    "pods": "kubelet",
+    "nodes": "kubelet",
+    "customresourcedefinitions": "kube-apiserver",
+}
 
 
 class ApiServer:
@@ -167,36 +178,32 @@ class ApiServer:
         name: str,
         body: Json,
         *,
-        manager: str,
+        force: bool = False,
         subresource: _Subresource = None,
         **options: Unpack[WriteOptions],
     ) -> tuple[Json, bool]:
-        """Server-side apply: the object, and whether it is new. Managers never conflict."""
+        """Server-side apply: the object, and whether it is new."""
         kind, scope = self._scope(resource, namespace, subresource)
-        if not manager:
-            missing = FieldError.required("fieldManager", "is required for apply patch")
-            raise errors.invalid_options("PatchOptions", missing)
-        if not isinstance(body, dict) or not all(map(body.get, kind.type_meta)):
-            raise errors.bad_request("an apply patch must be an object with apiVersion and kind")
-        if misfits := kind.decode(body)[1]:
-            raise errors.untyped_apply(kind.resource, body, misfits[0])
-        wanted = decode(kind, body, None, options)
-        check_target(wanted["metadata"], scope, name)
-        created = not subresource and kind.table.get(scope, name) is None
-        if created:
-            if uid := wanted["metadata"].get("uid"):
-                why = f"the provided object specified uid {uid}, and no existing object was found"
-                raise errors.conflict(kind.resource, name, f"uid mismatch: {why}")
-            obj = self._writer.create(kind, scope, edited(wanted, resourceVersion=None), options)
-        else:
-            old = self.get(resource, namespace, name)
-            previous = kind.table.applied.get((scope, name), {}).get((manager, subresource), {})
-            merged = strategic_patch(old, apply_as_patch(previous, wanted, kind.shape), kind.shape)
-            merged = decode(kind, merged, old, {"field_validation": "Ignore"})
-            obj = self._writer.update(kind, old, merged, subresource, options)
-        if not options.get("dry_run") and kind.table.get(scope, name):
-            kind.table.applied.setdefault((scope, name), {})[manager, subresource] = wanted
-        return obj, created
+        old = (
+            self.get(resource, namespace, name)
+            if subresource
+            else self.peek(resource, namespace, name)
+        )
+        check_applied(kind, body, scope, name, options)
+        manager = self._writer.field_manager(subresource, options)
+        try:
+            merged = managed_fields.apply(kind, old, body, manager, force=force)
+        except Unmergeable as error:
+            raise errors.untyped_apply(kind.resource, body, str(error)) from None
+        options |= {"applied": True, "field_validation": "Ignore"}
+        if old:
+            obj = decode(kind, merged, old, options)
+            return self._writer.update(kind, old, obj, subresource, options), False
+        check_target(dict(merged.get("metadata") or {}), scope, name)
+        if uid := merged["metadata"].get("uid"):
+            why = f"the provided object specified uid {uid}, and no existing object was found"
+            raise errors.conflict(kind.resource, name, f"uid mismatch: {why}")
+        return self._writer.create(kind, scope, edited(merged, resourceVersion=None), options), True
 
     def delete(
         self, resource: Resource, namespace: str | None, name: str, options: Json | None = None
@@ -296,7 +303,8 @@ class ApiServer:
         meta = obj["metadata"]
         kind, old = self._stored(resource, meta.get("namespace"), meta["name"])
         meta = meta | {"resourceVersion": old["metadata"]["resourceVersion"]}
-        return self._writer.commit(kind, old, obj | {"metadata": meta})
+        manager = _OWN_MANAGERS.get(kind.resource.plural, "kube-controller-manager")
+        return self._writer.overwrite(kind, old, obj | {"metadata": meta}, manager)
 
     def touch(self, resource: Resource, namespace: str | None, name: str) -> Json:
         """Give an object a new resourceVersion, and change nothing else."""
@@ -327,7 +335,7 @@ class ApiServer:
         self, resource: Resource, namespace: str | None, subresource: _Subresource = None
     ) -> tuple[Kind, str]:
         kind = self._registry[resource]
-        if subresource and not (subresource == "status" and kind.served.has_status):
+        if subresource == "status" and not kind.served.has_status:
             raise errors.not_served()
         return kind, (namespace or "") if kind.resource.namespaced else ""
 

@@ -4,20 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from random import Random
-from typing import Literal, TypeAlias, TypedDict
+from typing import Any, Literal, TypeAlias, TypedDict
 
 import orjson
 
 from jobcore import NAMESPACES, ApiError, Clock, Json, Resource
 from jobcore.model.wire import format_time
 from jobcore.validation import FieldError
-from jobcore_fake.api import errors, metadata
+from jobcore_fake.api import errors, managed_fields, metadata
 from jobcore_fake.api.kinds.kind import Kind
-from jobcore_fake.api.store import Store
+from jobcore_fake.api.store import Store, edited
 
 Admission: TypeAlias = Callable[[Resource, Json], None]
 
 _NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
+_DEFAULT_MANAGER = "jobcore"  # As KubernetesBackend's User-Agent gives.
+# Working out managedFields would double the cost of a Job. So these get them only if the request
+# that creates them names a manager, as each over HTTP does, or else at their first apply.
+_MANAGED_ON_DEMAND = ("pods", "jobs", "events", "leases")
 _FIELD_VALIDATIONS = ("", "Ignore", "Strict", "Warn")
 
 
@@ -28,6 +32,10 @@ class WriteOptions(TypedDict, total=False):
     of its metadata and status then go unchecked."""
     warnings: list[str]
     """The server's warnings are appended here."""
+    manager: str
+    """Who writes, for managedFields. An apply must say."""
+    applied: bool
+    """Whether the object is the outcome of an apply, and so has its managedFields already."""
 
 
 class Writer:
@@ -59,6 +67,8 @@ class Writer:
             meta["generation"] = 1
         if kind.served.has_status and not kind.status_on_create:
             obj.pop("status", None)
+        is_managed = "manager" in options or "managedFields" in meta or not _is_on_demand(kind)
+        sent = edited(obj) if is_managed else None
         kind.prepare(obj, None)
         checked = self._last_valid.get(kind, {})
         if problems := [
@@ -68,6 +78,8 @@ class Writer:
         ]:
             raise errors.invalid(kind.resource, meta.get("name", ""), problems)
         self._last_valid[kind] = meta
+        if sent and not options.get("applied"):
+            obj = self._with_managed_fields(kind, None, sent, obj, None, options)
         for admit in self.admission:
             admit(kind.resource, obj)
         if "resourceVersion" in meta:
@@ -78,7 +90,7 @@ class Writer:
         return obj if options.get("dry_run") else self._store.put(kind.table, None, obj)
 
     def update(
-        self, kind: Kind, old: Json, obj: Json, status: str | None, options: WriteOptions
+        self, kind: Kind, old: Json, obj: Json, subresource: str | None, options: WriteOptions
     ) -> Json:
         """Replace a stored object with a decoded one, or only its status."""
         meta, old_meta = obj["metadata"], old["metadata"]
@@ -92,7 +104,8 @@ class Writer:
         if meta.get("resourceVersion", old_meta["resourceVersion"]) != old_meta["resourceVersion"]:
             raise errors.conflict(kind.resource, name)
         metadata.inherit(meta, old_meta)
-        if status:
+        sent = edited(obj) if "managedFields" in old_meta or "managedFields" in meta else None
+        if status := subresource == "status":
             obj = kind.prepare_status(old | {"metadata": meta}, obj.get("status"), old)
             meta = obj["metadata"]
         else:
@@ -110,7 +123,43 @@ class Writer:
             )
         if problems:
             raise errors.invalid(kind.resource, name, problems)
+        if sent:
+            obj = self._with_managed_fields(kind, old, sent, obj, subresource, options)
         return obj if options.get("dry_run") else self.commit(kind, old, obj)
+
+    def overwrite(self, kind: Kind, old: Json, new: Json, manager: str) -> Json:
+        """Store a change by one of the cluster's own parts, which would take two writes."""
+        if "managedFields" in old["metadata"]:
+            new = edited(new, managedFields=old["metadata"]["managedFields"])
+            for part in (None, "status") if kind.served.has_status else (None,):
+                base = edited(old, managedFields=new["metadata"].get("managedFields"))
+                new = self._with_managed_fields(
+                    kind, base, base | new, new, part, {"manager": manager}
+                )
+        return self.commit(kind, old, new)
+
+    def field_manager(
+        self, subresource: str | None, options: WriteOptions
+    ) -> managed_fields.FieldManager:
+        name = options.get("manager", _DEFAULT_MANAGER)
+        return managed_fields.FieldManager(name, subresource or "", format_time(self._clock.now()))
+
+    def _with_managed_fields(
+        self,
+        kind: Kind,
+        old: Json | None,
+        sent: Json,
+        new: Json,
+        subresource: str | None,
+        options: WriteOptions,
+    ) -> Json:
+        if options.get("applied"):
+            entries = sent["metadata"].get("managedFields")
+        else:
+            manager = self.field_manager(subresource, options)
+            entries = managed_fields.record_update(kind, old, sent, new, manager)
+        new = edited(new, managedFields=entries)
+        return managed_fields.settled(old, new) if old else new
 
     def commit(self, kind: Kind, old: Json, new: Json) -> Json:
         """Store an update, unless it changes nothing or lets a waiting deletion finish."""
@@ -155,6 +204,10 @@ class Writer:
         return f"{text[:8]}-{text[8:12]}-4{text[12:15]}-a{text[15:18]}-{text[18:]}"
 
 
+def _is_on_demand(kind: Kind) -> bool:
+    return kind.builtin and kind.resource.plural in _MANAGED_ON_DEMAND
+
+
 def decode(
     kind: Kind, body: object, old: Json | None, options: WriteOptions, *, patched: bool = False
 ) -> Json:
@@ -197,6 +250,25 @@ def _undecodable(kind: Kind, body: object, problem: str, *, patched: bool) -> Ap
     return errors.bad_request(
         f'{name} in version "{version}" cannot be handled as a {name}: {problem}'
     )
+
+
+def check_applied(kind: Kind, body: Any, namespace: str, name: str, options: WriteOptions) -> None:
+    """An applied object has no unknown field or wrong type, whatever the fieldValidation."""
+    if not options.get("manager"):
+        missing = FieldError.required("fieldManager", "is required for apply patch")
+        raise errors.invalid_options("PatchOptions", missing)
+    if not isinstance(body, dict) or any(body.get(k) != v for k, v in kind.type_meta.items()):
+        expected = "apiVersion {apiVersion} and kind {kind}".format(**kind.type_meta)
+        raise errors.bad_request(f"an apply patch must be an object with {expected}")
+    if isinstance(meta := body.get("metadata"), dict) and meta.get("managedFields") is not None:
+        raise errors.bad_request("metadata.managedFields must be nil")
+    if misfits := kind.decode(body)[1]:
+        misfit = misfits[0]
+        why = (
+            f"{misfit.field}: field not declared in schema" if misfit.type == "Unknown" else misfit
+        )
+        raise errors.untyped_apply(kind.resource, body, f".{why}")
+    check_target({"name": name} | metadata.without_empty(meta or {}), namespace, name)
 
 
 def check_target(meta: Json, namespace: str, name: str) -> None:

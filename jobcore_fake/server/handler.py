@@ -22,7 +22,7 @@ from jobcore_fake.server.paths import RequestTarget, find_target, split_path
 from jobcore_fake.server.query import Query
 from jobcore_fake.server.reads import Reader, is_watch
 from jobcore_fake.server.reviews import answer_review, find_review
-from jobcore_fake.server.writes import write
+from jobcore_fake.server.writes import scale_of, write
 from jobcore_fake.time.clients import Pacer
 
 if TYPE_CHECKING:
@@ -34,8 +34,6 @@ _UNSUPPORTED_SUBRESOURCES = {
     "nodes": {"proxy"},
     "services": {"proxy"},
     "serviceaccounts": {"token"},
-    "deployments": {"scale"},
-    "statefulsets": {"scale"},
 }
 _log = logging.getLogger(__name__)
 
@@ -96,6 +94,12 @@ class Handler:
         through_faults = partial(self._chaos._request, request.client, call)
         if call.verb == "logs":
             return await through_faults(partial(self._reader.logs, request, target, query))
+
+        async def answer_scale() -> HttpResponse:
+            return HttpResponse.of(scale_of(self._api, target).get())
+
+        if request.method == "GET" and target.subresource == "scale":
+            return await through_faults(answer_scale)
         form = ReplyFormat.negotiate(request, query, target.served, self._clock)
         if request.method == "GET":
             return await through_faults(partial(self._reader.read, request, target, query, form))
@@ -127,7 +131,7 @@ def _verb(request: HttpRequest, target: RequestTarget, query: Query) -> str:
         case "POST":
             return "create"
         case "PUT":
-            return "update_status" if target.subresource else "replace"
+            return "update_status" if target.subresource == "status" else "replace"
         case "PATCH":
             return "apply" if request.content_type == APPLY else "patch"
         case "DELETE":
@@ -137,13 +141,11 @@ def _verb(request: HttpRequest, target: RequestTarget, query: Query) -> str:
 
 def _check_subresource(target: RequestTarget) -> None:
     name, on_pod = target.subresource, target.resource == PODS
-    if target.served.definition:
-        unsupported = {"scale"}.intersection(target.served.definition.get("subresources") or ())
-    else:
-        unsupported = _UNSUPPORTED_SUBRESOURCES.get(target.resource.plural, set())
-    if name in unsupported:
+    if not target.served.definition and name in _UNSUPPORTED_SUBRESOURCES.get(
+        target.resource.plural, ()
+    ):
         raise _unsupported(f"{target.resource.plural}/{name}")
-    if name == "status" and target.served.has_status:
+    if name == "scale" or (name == "status" and target.served.has_status):
         return
     if name and not (on_pod and name in _POD_SUBRESOURCES):
         raise not_served()

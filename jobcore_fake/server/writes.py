@@ -7,7 +7,8 @@ from typing import Any, Literal
 from jobcore.model.resources import JOBS, NAMESPACES
 from jobcore.model.wire import Json
 from jobcore_fake.api import ApiServer
-from jobcore_fake.api.errors import bad_request, not_allowed
+from jobcore_fake.api.errors import bad_request, not_allowed, not_served
+from jobcore_fake.api.scale import ScaleOf, scale_paths
 from jobcore_fake.server.bodies import APPLY, read_object, read_patch
 from jobcore_fake.server.formats import ReplyFormat
 from jobcore_fake.server.messages import HttpRequest, HttpResponse
@@ -28,7 +29,7 @@ def write(
     if target.watch or (target.resource.namespaced and target.namespace is None):
         raise not_allowed()
     match request.method, bool(target.name), target.subresource:
-        case ("POST", False, "") | ("PUT" | "PATCH", True, "" | "status"):
+        case ("POST", False, "") | ("PUT" | "PATCH", True, "" | "status" | "scale"):
             return _store(api, request, target, query, form)
         case "POST", True, "eviction" | "binding":
             _act_on_pod(api, request, target, query)
@@ -57,7 +58,10 @@ def _store(
         "dry_run": options.dry_run,
         "field_validation": options.field_validation,
         "warnings": warnings,
+        "manager": options.manager or request.client.partition("/")[0][:128],
     }
+    if target.subresource == "scale":
+        return HttpResponse.of(_scale(api, request, target, query, how), 200, warnings)
     where = target.resource, target.namespace, target.name
     part: Literal["status"] | None = "status" if target.subresource else None
     created = request.method == "POST"
@@ -69,11 +73,29 @@ def _store(
         obj = api.update(*where, read_object(request, kind), subresource=part, **how)
     elif applying:
         body = read_object(request)
-        obj, created = api.apply(*where, body, manager=options.manager, subresource=part, **how)
+        obj, created = api.apply(*where, body, force=query.flag("force"), subresource=part, **how)
     else:
         patch_type, patch = read_patch(request)
         obj = api.patch(*where, patch, patch_type=patch_type, subresource=part, **how)
     return HttpResponse.of(form.one(obj), 201 if created else 200, warnings)
+
+
+def scale_of(api: ApiServer, target: RequestTarget) -> ScaleOf:
+    if (paths := scale_paths(target.served)) is None:
+        raise not_served()
+    return ScaleOf(api, target.resource, target.namespace, target.name, paths)
+
+
+def _scale(
+    api: ApiServer, request: HttpRequest, target: RequestTarget, query: Query, how: dict[str, Any]
+) -> Json:
+    scale = scale_of(api, target)
+    if request.method == "PUT":
+        return scale.update(read_object(request, "Scale"), **how)
+    if request.content_type == APPLY:
+        return scale.apply(read_object(request), force=query.flag("force"), **how)
+    patch_type, patch = read_patch(request)
+    return scale.patch(patch, patch_type, **how)
 
 
 def _delete(

@@ -33,6 +33,7 @@ class BatchV1JobKind(Kind):
     served = Served(JOBS, "job", categories=("all",), has_status=True)
     counts_generations = True
     default_propagation = "Orphan"
+    unmanaged_fields = ("spec.selector", "spec.template.metadata.labels", "metadata.labels")
     field_labels = {**selectable(), "status.successful": ("status.succeeded", "0")}  # noqa: RUF012
 
     def is_known_good(self, body: Json, old: Json | None) -> bool:
