@@ -1,22 +1,15 @@
-"""Derive the table of protobuf field numbers for the kinds that the fake serves.
+"""What the protobuf descriptors inside kube-apiserver say, for tools/derive_schema.py.
 
-    python tools/derive_protobuf.py .tools/kubernetes-1.34.3/bin \\
-        > jobcore_fake/server/protobuf_fields.json
-
-The folder holds kube-apiserver and kubectl, and KUBECONFIG leads to a server of that version.
-Numbers and types come from the descriptors inside the binary. The server's OpenAPI gives each
-field's JSON name, and tells which zero values Go writes in JSON. The notation is described in
+The descriptors give each field's number and type, and whether Go holds the field by a pointer. The
+server's OpenAPI gives the field's JSON name. The notation is described in
 jobcore_fake/server/protobuf.py.
 """
 
 import json
 import re
-import subprocess
-import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorProto
@@ -24,12 +17,8 @@ from google.protobuf.descriptor_pb2 import FieldDescriptorProto as Field
 from google.protobuf.message import DecodeError
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from jobcore_fake import VirtualClock
-from jobcore_fake.api import ApiServer
 from jobcore_fake.server.protobuf import SPECIAL_FORMS
-from jobcore_fake.server.reviews import REVIEWS
 
-OTHER_KINDS = [("v1", "Binding"), ("policy/v1", "Eviction"), ("v1", "DeleteOptions")]
 SCALARS = {
     Field.TYPE_BOOL: "bool",
     Field.TYPE_BYTES: "bytes",
@@ -40,6 +29,14 @@ SCALARS = {
 }
 GZIP_HEADER = b"\x1f\x8b\x08\x00\x00\x00\x00\x00"
 GOGOPROTO_NULLABLE = 65001
+# The JSON of the zero value of each struct that has a JSON form of its own.
+ZEROS = {"IntOrString": 0, "MicroTime": None, "Quantity": "0", "RawExtension": None, "Time": None}
+# Go leaves these out when they are zero, though neither the OpenAPI nor a descriptor says so.
+OMITTED_ANYWAY = (
+    "LocalObjectReference.name",
+    "ObjectMeta.creationTimestamp",
+    "ReplicationControllerSpec.minReadySeconds",
+)
 
 
 def descriptors(binary: bytes) -> Iterator[tuple[str, DescriptorProto]]:
@@ -52,15 +49,9 @@ def descriptors(binary: bytes) -> Iterator[tuple[str, DescriptorProto]]:
                 yield from ((f".{file.package}.{each.name}", each) for each in file.message_type)
 
 
-def openapi_schemas(kubectl: Path, api_versions: set[str]) -> dict[str, Any]:
-    """By the full name of the matching protobuf message."""
-    schemas = {}
-    for version in api_versions:
-        path = f"/openapi/v3/{'apis' if '/' in version else 'api'}/{version}"
-        document = json.loads(subprocess.check_output([kubectl, "get", "--raw", path]))
-        for name, schema in document["components"]["schemas"].items():
-            schemas[name.replace("io.k8s.", ".k8s.io.").replace("-", "_")] = schema
-    return schemas
+def message_of(source: str) -> str:
+    """The full name of the message for a full name in the OpenAPI."""
+    return source.replace("io.k8s.", ".k8s.io.").replace("-", "_")
 
 
 def letters(name: str) -> str:
@@ -73,18 +64,29 @@ def is_pointer(field: Field) -> bool:
     return options.get(GOGOPROTO_NULLABLE) != 0
 
 
-class Deriver:
-    def __init__(self, messages: dict[str, DescriptorProto], schemas: dict[str, Any]) -> None:
-        self.messages = messages
-        self.schemas = schemas
+class ProtobufDeriver:
+    """`name_of` gives the name in the tables for a full name in the OpenAPI."""
+
+    def __init__(
+        self, binary: bytes, schemas: dict[str, Any], name_of: Callable[[str], str]
+    ) -> None:
+        self.messages = dict(descriptors(binary))
+        self.schemas = {message_of(source): schema for source, schema in schemas.items()}
+        self.names = {message_of(source): name_of(source) for source in schemas}
         self.table: dict[str, dict[int, str]] = {}
-        self.sources: dict[str, str] = {}
+        self.omitted_zeros: dict[str, list[str]] = {}
+        self.never_omitted: dict[str, dict[str, object]] = {}
+
+    def text(self) -> str:
+        rows = (
+            f'"{name}":{json.dumps(fields, separators=(",", ":"))}'
+            for name, fields in sorted(self.table.items())
+        )
+        return "{\n" + ",\n".join(rows) + "\n}\n"
 
     def message(self, source: str, properties: dict[str, Any] | None = None) -> str:
         """`properties` are those of the struct that an inline one is a part of."""
-        name = source.rpartition(".")[2]
-        if self.sources.setdefault(name, source) != source:
-            raise SystemExit(f"{source} and {self.sources[name]} share a name")
+        name = self.names.get(source, source.rpartition(".")[2])
         if name not in self.table:
             fields = self.table[name] = {}
             properties = self.schemas.get(source, {}).get("properties", properties)
@@ -102,13 +104,21 @@ class Deriver:
         if name is None:
             if field.type != Field.TYPE_MESSAGE or is_pointer(field):
                 raise SystemExit(f"{owner}.{field.name} is neither in the OpenAPI nor inline")
-            return f"* {self.message(field.type_name, properties)}"
-        plain = field.type in SCALARS and field.label != Field.LABEL_REPEATED
-        # OpenAPI gives a zero default to the fields that lack `omitempty`, and to this one.
-        zero_is_written = properties[name].get("default") in ("", 0)
-        zero_is_written &= owner != "LocalObjectReference"
-        omitted = plain and not is_pointer(field) and not zero_is_written
-        return f"{name} {self.type_of(field)}{'?' * omitted}"
+            inline = self.message(field.type_name, properties)
+            if omitted := self.omitted_zeros.get(inline):
+                self.omitted_zeros.setdefault(owner, []).extend(omitted)
+            return f"* {inline}"
+        kind = self.type_of(field)
+        if field.label == Field.LABEL_REPEATED or is_pointer(field):
+            return f"{name} {kind}"
+        if kind in ZEROS and f"{owner}.{name}" not in OMITTED_ANYWAY:
+            self.never_omitted.setdefault(owner, {})[name] = ZEROS[kind]
+        # OpenAPI gives a zero default to the fields that lack `omitempty`.
+        written = properties[name].get("default") in ("", 0)
+        if field.type not in SCALARS or (written and f"{owner}.{name}" not in OMITTED_ANYWAY):
+            return f"{name} {kind}"
+        self.omitted_zeros.setdefault(owner, []).append(name)
+        return f"{name} {kind}?"
 
     def type_of(self, field: Field) -> str:
         owner, _, nested = field.type_name.rpartition(".")
@@ -117,24 +127,3 @@ class Deriver:
                 return "{}" + self.type_of(entry.field[1])
         item = SCALARS.get(field.type) or self.message(field.type_name)
         return "[]" * (field.label == Field.LABEL_REPEATED) + item
-
-
-def main() -> None:
-    folder = Path(sys.argv[1])
-    resources = [*(each.resource for each in ApiServer(VirtualClock()).served()), *REVIEWS]
-    wanted = [*((each.api_version, each.kind) for each in resources), *OTHER_KINDS]
-    schemas = openapi_schemas(folder / "kubectl", {version for version, _ in wanted})
-    deriver = Deriver(dict(descriptors((folder / "kube-apiserver").read_bytes())), schemas)
-    for source, schema in sorted(schemas.items()):
-        for served in schema.get("x-kubernetes-group-version-kind", ()):
-            if (f"{served['group']}/{served['version']}".lstrip("/"), served["kind"]) in wanted:
-                deriver.message(source)
-    rows = (
-        f'"{name}":{json.dumps(fields, separators=(",", ":"))}'
-        for name, fields in sorted(deriver.table.items())
-    )
-    print("{\n" + ",\n".join(rows) + "\n}")
-
-
-if __name__ == "__main__":
-    main()

@@ -2,8 +2,9 @@
 
     python -m tools.derive_schema
 
-The types that a Job is made of go to the core, and the rest to the fake. The notation is described
-in jobcore/validation/schema/shapes.py, and the fake's tables in jobcore_fake/api/schema.py.
+The types that a Job is made of go to the core. The rest, with the protobuf field numbers, go to the
+fake. The notation is described in jobcore/validation/schema/shapes.py, and the fake's tables in
+jobcore_fake/api/schema.py.
 """
 
 import json
@@ -12,10 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from tools.control_plane import ControlPlane
+from tools.derive_protobuf import ProtobufDeriver, message_of
 
 ROOT = Path(__file__).parents[1]
 CORE_TABLE = ROOT / "jobcore/validation/schema/table.py"
 FAKE_TABLE = ROOT / "jobcore_fake/api/schema_table.py"
+PROTOBUF_TABLE = ROOT / "jobcore_fake/server/protobuf_fields.json"
 SCALARS = {
     "FieldsV1": "any",
     "IntOrString": "int-or-string",
@@ -27,6 +30,7 @@ SCALARS = {
     "Time": "time",
 }
 _LISTED = ("kind", "namespaced", "singularName", "shortNames", "categories", "verbs")
+_LISTED_OF_SUBRESOURCE = ("group", "version", "kind", "verbs")
 
 
 class Deriver:
@@ -38,13 +42,17 @@ class Deriver:
         self.required: dict[str, list[str]] = {}
         self.list_keys: dict[str, list[str]] = {}
         self.atomic: list[str] = []
+        self.enums: dict[str, list[str]] = {}
+
+    def name_of(self, source: str) -> str:
+        *_, group, version, name = source.split(".")
+        is_shared = self.uses_of_name[name] > 1 and group not in ("core", "meta")
+        return f"{group}.{version}.{name}" if is_shared else name
 
     def struct(self, source: str) -> str:
-        *_, group, version, name = source.split(".")
+        name = self.name_of(source)
         if name in SCALARS:
             return SCALARS[name]
-        if self.uses_of_name[name] > 1 and group not in ("core", "meta"):
-            name = f"{group}.{version}.{name}"
         if name not in self.structs:
             self.structs[name] = {}
             self._read(name, self.schemas[source])
@@ -63,6 +71,8 @@ class Deriver:
                 self.atomic.append(f"{name}.{field}")
             if (keys := _list_keys(child)) is not None:
                 self.list_keys[f"{name}.{field}"] = keys
+            if choices := child.get("items", child).get("enum"):
+                self.enums[f"{name}.{field}"] = choices
 
     def notation(self, schema: dict[str, Any]) -> str:
         if reference := schema.get("allOf", [schema])[0].get("$ref"):
@@ -97,8 +107,18 @@ def _resources(discovery: dict[str, Any]) -> dict[str, Any]:
     return resources
 
 
+def _subresources(discovery: dict[str, Any]) -> dict[str, Any]:
+    return {
+        f"{discovery['groupVersion']} {entry['name']}": {
+            field: entry[field] for field in _LISTED_OF_SUBRESOURCE if field in entry
+        }
+        for entry in discovery["resources"]
+        if "/" in entry["name"]
+    }
+
+
 def main() -> None:
-    schemas, resources = {}, {}
+    schemas, resources, subresources = {}, {}, {}
     with ControlPlane() as plane:
 
         def get(path: str) -> Any:
@@ -108,8 +128,11 @@ def main() -> None:
         for path in sorted(get("/openapi/v3")["paths"]):
             if path == "api/v1" or (path.startswith("apis/") and path.count("/") == 2):
                 schemas |= get(f"/openapi/v3/{path}")["components"]["schemas"]
-                resources |= _resources(get(f"/{path}"))
+                resources |= _resources(discovery := get(f"/{path}"))
+                subresources |= _subresources(discovery)
     deriver = Deriver(schemas)
+    binary = (plane.bin / "kube-apiserver").read_bytes()
+    protobuf = ProtobufDeriver(binary, schemas, deriver.name_of)
     deriver.struct("io.k8s.api.batch.v1.Job")
     of_a_job = dict(deriver.structs)
     wanted = {f"{key.split()[0]} {entry['kind']}" for key, entry in resources.items()}
@@ -119,16 +142,22 @@ def main() -> None:
         for served in schema.get("x-kubernetes-group-version-kind", []):
             if (name := "{group}/{version} {kind}".format(**served).lstrip("/")) in wanted:
                 kinds[name] = deriver.struct(source)
+                protobuf.message(message_of(source))
+    PROTOBUF_TABLE.write_text(protobuf.text(), encoding="utf-8")
     others = {name: fields for name, fields in deriver.structs.items() if name not in of_a_job}
     write(CORE_TABLE, f"The fields of a Job in Kubernetes {version}", STRUCTS=of_a_job)
     write(
         FAKE_TABLE,
         f"The resources of Kubernetes {version}, and their fields",
         RESOURCES=resources,
+        SUBRESOURCES=subresources,
         KINDS=kinds,
         STRUCTS=others,
         DEFAULTS=deriver.defaults,
+        OMITTED_ZEROS=protobuf.omitted_zeros,
+        NEVER_OMITTED=protobuf.never_omitted,
         REQUIRED=deriver.required,
+        ENUMS=deriver.enums,
         LIST_KEYS=deriver.list_keys,
         ATOMIC=dict.fromkeys(deriver.atomic, True),
     )

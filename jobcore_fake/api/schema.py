@@ -1,10 +1,13 @@
-"""The fields of every built-in kind: finding and dropping the unknown ones.
+"""The fields of every built-in kind: finding and dropping the unknown ones, and filling in others.
 
 schema_table.py is derived from a real server. Beside the types in STRUCTS, it has:
 
-- RESOURCES: what discovery says, by "apiVersion plural". KINDS: the struct of each kind.
+- RESOURCES and SUBRESOURCES: what discovery says, by "apiVersion plural[/subresource]".
+- KINDS: the struct of each kind.
 - DEFAULTS: a struct's defaults. `{}`, `""`, 0 or false marks a field that Go never leaves out.
-- REQUIRED: the fields that a struct must have.
+- OMITTED_ZEROS: the fields that Go leaves out when they are `""`, 0 or false.
+- NEVER_OMITTED: what Go writes for an unset time, quantity or port that is not a pointer.
+- REQUIRED: the fields that a struct must have. ENUMS: the values that "Struct.field" may have.
 - LIST_KEYS and ATOMIC: how server-side apply merges "Struct.field", or a whole struct.
 """
 
@@ -23,6 +26,7 @@ from jobcore.validation.schema.decoding import is_clean
 from jobcore.validation.schema.scalars import Scalar, is_time
 from jobcore.validation.schema.shapes import ANYTHING, TypeTable
 from jobcore.validation.schema.spelling import advice, join
+from jobcore_fake.api.round_trip import round_trip
 from jobcore_fake.api.schema_table import KINDS, STRUCTS
 
 _MOST_OF_A_TYPE = 100
@@ -77,6 +81,15 @@ def prune(resource: Resource, obj: Json) -> Json:
     """The object without unknown or null fields. It is not changed, and parts may be shared."""
     pruned: Json = decoded(shape_of(resource), obj)
     return pruned
+
+
+def as_go_stores(resource: Resource, obj: Json) -> Json:
+    """A copy of a well-typed object, with its defaults and without the empty fields that Go omits.
+
+    The copy has the same `metadata` dict. The defaults of pod specs and workloads are not included.
+    """
+    stored: Json = round_trip(shape_of(resource), obj | {"metadata": {}})
+    return stored | {"metadata": obj["metadata"]} if "metadata" in obj else stored
 
 
 @cache

@@ -3,14 +3,25 @@
 from attrs import field, frozen
 
 from jobcore import Json, Resource
+from jobcore_fake.api.schema_table import RESOURCES
 
 CONFIG_MAPS = Resource("", "v1", "configmaps", "ConfigMap")
 SECRETS = Resource("", "v1", "secrets", "Secret")
 QUOTAS = Resource("", "v1", "resourcequotas", "ResourceQuota")
 NODES = Resource("", "v1", "nodes", "Node", namespaced=False)
 SERVICES = Resource("", "v1", "services", "Service")
+SERVICE_ACCOUNTS = Resource("", "v1", "serviceaccounts", "ServiceAccount")
 CLAIMS = Resource("", "v1", "persistentvolumeclaims", "PersistentVolumeClaim")
+VOLUMES = Resource("", "v1", "persistentvolumes", "PersistentVolume", namespaced=False)
+LIMIT_RANGES = Resource("", "v1", "limitranges", "LimitRange")
 CRON_JOBS = Resource("batch", "v1", "cronjobs", "CronJob")
+DISRUPTION_BUDGETS = Resource("policy", "v1", "poddisruptionbudgets", "PodDisruptionBudget")
+PRIORITY_CLASSES = Resource(
+    "scheduling.k8s.io", "v1", "priorityclasses", "PriorityClass", namespaced=False
+)
+STORAGE_CLASSES = Resource(
+    "storage.k8s.io", "v1", "storageclasses", "StorageClass", namespaced=False
+)
 CRDS = Resource(
     "apiextensions.k8s.io",
     "v1",
@@ -18,6 +29,13 @@ CRDS = Resource(
     "CustomResourceDefinition",
     namespaced=False,
 )
+
+# The kinds in BUILT_IN that bear on what becomes of a Job's pods.
+_ACTED_ON = {
+    *("ConfigMap", "Event", "Lease", "LimitRange", "Namespace", "Node", "PersistentVolume"),
+    *("PersistentVolumeClaim", "PodDisruptionBudget", "PriorityClass", "ResourceQuota"),
+    *("RuntimeClass", "Secret", "ServiceAccount", "StorageClass"),
+}
 
 
 @frozen
@@ -32,3 +50,26 @@ class Served:
     definition: Json | None = field(default=None, hash=False)
     stored_only: bool = False
     """Whether it is a built-in kind whose controller the fake does not have."""
+    view_of: Resource | None = None
+    """The resource whose objects this one shows in another form."""
+
+
+def _served(key: str, entry: Json) -> Served:
+    api_version, plural = key.split()
+    group, _, version = api_version.rpartition("/")
+    return Served(
+        Resource(group, version, plural, entry["kind"], entry["namespaced"]),
+        entry["singularName"],
+        tuple(entry.get("shortNames", ())),
+        tuple(entry.get("categories", ())),
+        "status" in entry.get("subresources", ()),
+        stored_only=entry["kind"] not in _ACTED_ON,
+    )
+
+
+BUILT_IN = {key: _served(key, entry) for key, entry in RESOURCES.items()}
+"""Every resource of a real server, by "apiVersion plural"."""
+
+
+def key_of(resource: Resource) -> str:
+    return f"{resource.api_version} {resource.plural}"

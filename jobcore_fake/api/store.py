@@ -6,7 +6,7 @@ It knows no Kubernetes rule. A stored object is never changed, so versions share
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
 from jobcore import Json, Resource
@@ -35,8 +35,11 @@ def edited(obj: Json, **metadata: object) -> Json:
 class Table:
     """The objects of one resource. Those without a namespace are under the empty string."""
 
-    def __init__(self, resource: Resource) -> None:
+    def __init__(self, store: Store, resource: Resource) -> None:
+        self.store = store
         self.resource = resource
+        self.views: dict[str, Callable[[Json], Json]] = {}
+        """By apiVersion, how an object that is written in another form becomes a stored one."""
         self.namespaces: dict[str, dict[str, Json]] = {}
         self.history: deque[Change] = deque()
         self.oldest_version = 0
@@ -44,8 +47,6 @@ class Table:
         self.watches: dict[Callable[[Change], None], Callable[[], None]] = {}
         """For each open watch, how to give it a change and how to end it."""
         self.subscribers: tuple[Subscriber, ...] = ()
-        self.applied: dict[tuple[str, str], dict[object, Json]] = {}
-        """By namespace and name, what each manager last applied to an object."""
 
     def get(self, namespace: str, name: str) -> Json | None:
         objects = self.namespaces.get(namespace)
@@ -91,18 +92,23 @@ class Store:
 
     def table(self, resource: Resource) -> Table:
         """Every version of a resource shares one table."""
-        if str(resource) not in self.tables:
-            self.tables[str(resource)] = Table(resource)
-            self._assign_subscribers()
-        return self.tables[str(resource)]
+        name = str(resource)
+        if name not in self.tables:
+            table = self.tables[name] = Table(self, resource)
+            table.subscribers = self._subscribers_of(name)
+        return self.tables[name]
 
     def subscribe(self, resource: Resource | None, callback: Subscriber) -> Callable[[], None]:
+        name = str(resource) if resource else None
+
         def unsubscribe() -> None:
             self._subscriptions.pop(unsubscribe, None)
-            self._assign_subscribers()
+            for table in self._tables_named(name):
+                table.subscribers = self._subscribers_of(str(table.resource))
 
-        self._subscriptions[unsubscribe] = (str(resource) if resource else None, callback)
-        self._assign_subscribers()
+        self._subscriptions[unsubscribe] = (name, callback)
+        for table in self._tables_named(name):
+            table.subscribers += (callback,)
         return unsubscribe
 
     def put(self, table: Table, old: Json | None, new: Json) -> Json:
@@ -111,19 +117,21 @@ class Store:
         metadata = new["metadata"]
         metadata["resourceVersion"] = str(self.version)
         namespace, name = metadata.get("namespace", ""), metadata["name"]
-        table.namespaces.setdefault(namespace, {})[name] = new
-        self._publish(table, Change(self.version, namespace, name, old, new))
+        stored = new
+        if table.views and (convert := table.views.get(new["apiVersion"])):
+            old, stored = table.get(namespace, name), convert(new)
+        table.namespaces.setdefault(namespace, {})[name] = stored
+        self._publish(table, Change(self.version, namespace, name, old, stored))
         return new
 
     def remove(self, table: Table, old: Json) -> Json:
         """Returns the object under the version of its removal."""
         version = self.version = self.version + 1
         namespace, name = old["metadata"].get("namespace", ""), old["metadata"]["name"]
-        del table.namespaces[namespace][name]
-        table.applied.pop((namespace, name), None)
+        stored = table.namespaces[namespace].pop(name)
         if not table.namespaces[namespace]:
             del table.namespaces[namespace]
-        self._publish(table, Change(version, namespace, name, old, None))
+        self._publish(table, Change(version, namespace, name, stored if table.views else old, None))
         return edited(old, resourceVersion=str(version))
 
     def compact(self) -> None:
@@ -131,11 +139,15 @@ class Store:
             table.history.clear()
             table.oldest_version = self.version
 
-    def _assign_subscribers(self) -> None:
-        for name, table in self.tables.items():
-            table.subscribers = tuple(
-                callback for of, callback in self._subscriptions.values() if of in (None, name)
-            )
+    def _tables_named(self, name: str | None) -> Iterable[Table]:
+        if name is None:
+            return self.tables.values()
+        return [self.tables[name]] if name in self.tables else []
+
+    def _subscribers_of(self, name: str) -> tuple[Subscriber, ...]:
+        return tuple(
+            [callback for of, callback in self._subscriptions.values() if of in (None, name)]
+        )
 
     def _publish(self, table: Table, change: Change) -> None:
         table.history.append(change)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from jobcore.model.resources import NAMESPACES, PODS
 from jobcore.model.wire import Json
 from jobcore_fake.api import ApiServer, Served
 from jobcore_fake.api.errors import not_served
+from jobcore_fake.api.schema_table import RESOURCES, SUBRESOURCES
+from jobcore_fake.api.served import BUILT_IN, key_of
 from jobcore_fake.server import openapi
 from jobcore_fake.server.messages import HttpResponse
-from jobcore_fake.server.reviews import REVIEWS
 
 _VERSION = {
     "major": "1",
@@ -25,13 +25,14 @@ _VERSION = {
     "platform": "jobcore/fake",
 }
 _VERBS = ["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"]
+_SUBRESOURCE_VERBS = ["get", "patch", "update"]
 _KUBERNETES_VERSION = re.compile(r"v([0-9]{1,9})(?:(beta|alpha)([0-9]{1,9}))?")
 
 
 def describe(api: ApiServer, parts: list[str], host: str) -> HttpResponse:
     """The answer to a GET of a path that names no collection."""
     by_path: dict[str, list[Served]] = {}
-    everything = [*api.served(), *(Served(each, each.kind.lower()) for each in REVIEWS)]
+    everything = [*BUILT_IN.values(), *(each for each in api.served() if each.definition)]
     for served in everything:
         by_path.setdefault(_path_of(served), []).append(served)
     groups = _groups(everything)
@@ -97,24 +98,20 @@ def _rank(version: str) -> tuple[int, int, int, str]:
 
 
 def _entries(served: Served) -> Iterator[Json]:
-    resource = served.resource
-    lacking = "deletecollection" if resource == NAMESPACES else None
-
-    def entry(suffix: str, verbs: list[str], **more: object) -> Json:
-        name, scope = resource.plural + suffix, resource.namespaced
-        names = {"name": name, "singularName": "", "kind": resource.kind}
-        return names | {"namespaced": scope, "verbs": verbs} | {k: v for k, v in more.items() if v}
-
-    yield entry(
-        "",
-        ["create"] if resource in REVIEWS else [verb for verb in _VERBS if verb != lacking],
-        singularName=served.singular,
-        shortNames=list(served.short_names),
-        categories=list(served.categories),
-    )
-    if resource == PODS:
-        yield entry("/binding", ["create"], kind="Binding")
-        yield entry("/eviction", ["create"], kind="Eviction", group="policy", version="v1")
-        yield entry("/log", ["get"])
-    if served.has_status:
-        yield entry("/status", ["get", "patch", "update"])
+    resource, key = served.resource, key_of(served.resource)
+    scope = {"singularName": "", "namespaced": resource.namespaced}
+    if served.definition is None:
+        entry = {"name": resource.plural} | RESOURCES[key]
+        subresources = {
+            name: SUBRESOURCES[f"{key}/{name}"] for name in entry.pop("subresources", ())
+        }
+    else:
+        names = {"shortNames": list(served.short_names), "categories": list(served.categories)}
+        entry = scope | {"name": resource.plural, "kind": resource.kind, "verbs": _VERBS}
+        entry |= {"singularName": served.singular} | {k: v for k, v in names.items() if v}
+        subresources = {"status": {"kind": resource.kind}} if served.has_status else {}
+        if (served.definition.get("subresources") or {}).get("scale"):
+            subresources["scale"] = {"group": "autoscaling", "version": "v1", "kind": "Scale"}
+    yield entry
+    for name, listed in subresources.items():
+        yield scope | {"name": f"{resource.plural}/{name}", "verbs": _SUBRESOURCE_VERBS} | listed

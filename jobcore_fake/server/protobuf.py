@@ -1,6 +1,6 @@
 """Reading a protobuf body as the JSON that the same Go client would have sent.
 
-`protobuf_fields.json`, which tools/derive_protobuf.py writes, gives "name type" for each field
+`protobuf_fields.json`, which tools/derive_schema.py writes, gives "name type" for each field
 number of each message:
 
 - A type is a scalar, a message, `[]T` for a list or `{}T` for a map. `bytes` become base64, and
@@ -26,6 +26,7 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from jobcore.model.wire import Json
 from jobcore_fake.api.errors import bad_request
+from jobcore_fake.api.schema_table import KINDS
 
 _MAGIC = b"k8s\0"
 _MAX_DEPTH = 100
@@ -59,6 +60,7 @@ SPECIAL_FORMS: dict[str, Callable[[Json], object]] = {
     ),
     "ExtraValue": lambda fields: fields.get("items", []),
     "FieldsV1": lambda fields: _embedded_json(fields.get("Raw")),
+    "RawExtension": lambda fields: _embedded_json(fields.get("raw")),
     "JSON": lambda fields: _embedded_json(fields.get("raw")),
     "JSONSchemaPropsOrArray": lambda fields: fields.get("jSONSchemas", fields.get("schema")),
     "JSONSchemaPropsOrBool": lambda fields: fields.get("schema", fields.get("allows", False)),
@@ -76,7 +78,11 @@ def decode(body: bytes, expected_kind: str) -> Json:
         types: Json = envelope.get("typeMeta", {})
         if (kind := types.get("kind", expected_kind)) != expected_kind:
             raise ValueError(f"it holds a {kind:.63}")
-        return types | _Decoder().fields(kind, envelope.get("raw", b""))
+        # Some kinds share a name, such as the two versions of an Event.
+        message = KINDS.get(f"{types.get('apiVersion')} {kind}", kind)
+        if message not in _messages():
+            raise ValueError("its apiVersion is missing or wrong")
+        return types | _Decoder().fields(message, envelope.get("raw", b""))
     except (DecodeError, ValueError, OverflowError) as error:
         problem = f"the body of the request is not a {expected_kind} in protobuf: {error}"
         raise bad_request(problem) from None

@@ -8,9 +8,18 @@ from typing import NamedTuple
 from jobcore import ApiError, Json, Resource
 from jobcore_fake.api import ApiServer
 from jobcore_fake.api.metadata import FOREGROUND, ORPHAN
+from jobcore_fake.api.served import BUILT_IN
 from jobcore_fake.api.store import edited
 
 _NO_OWNERS: list[Json] = []
+_ALWAYS_LOOKED_UP = (
+    *("ConfigMap", "CustomResourceDefinition", "Event", "Job", "Lease", "Namespace", "Pod"),
+    *("ResourceQuota", "Secret"),
+)
+# Tests name owners of these kinds, such as their operator's Deployment, that they never create.
+_PRESUMED_ALIVE = frozenset(
+    each.resource for each in BUILT_IN.values() if each.resource.kind not in _ALWAYS_LOOKED_UP
+)
 
 
 class _Place(NamedTuple):
@@ -31,15 +40,14 @@ class GarbageCollector:
         # Owners found alive, by UID and namespace: their next dependents need no look-up.
         self._living: set[tuple[str, str | None]] = set()
         self._resources: dict[tuple[str, str], Resource] = {}
-        self._stored_only = {each.resource for each in api.served() if each.stored_only}
-        self._once_stored: set[str] = set()  # The UIDs of the objects of those kinds.
+        self._once_stored: set[str] = set()  # The UIDs of the objects in `_PRESUMED_ALIVE`.
         api.subscribe(None, self._on_write)
 
     def _on_write(self, _: str, resource: Resource, old: Json | None, new: Json | None) -> None:
         before = old["metadata"].get("ownerReferences", _NO_OWNERS) if old else _NO_OWNERS
         after = new["metadata"].get("ownerReferences", _NO_OWNERS) if new else _NO_OWNERS
         meta = (new or old or {})["metadata"]
-        if old is None and resource in self._stored_only:
+        if old is None and resource in _PRESUMED_ALIVE:
             self._once_stored.add(meta["uid"])
         if new and before == after and "deletionTimestamp" not in meta:
             return
@@ -91,8 +99,7 @@ class GarbageCollector:
             resource = self._resource_of(reference)
             if resource is None or (resource.namespaced and not place.namespace):
                 solid.append(reference)  # An owner that cannot be looked up counts as alive.
-            elif resource in self._stored_only and reference["uid"] not in self._once_stored:
-                # Tests name owners, such as their operator's Deployment, that they never create.
+            elif resource in _PRESUMED_ALIVE and reference["uid"] not in self._once_stored:
                 solid.append(reference)
             elif owner := self._read(
                 reference["uid"], _Place(resource, place.namespace, reference["name"])

@@ -40,4 +40,5 @@ class NamespaceController:
             self._api.overwrite(NAMESPACES, namespace | {"spec": spec})
 
     def _namespaced(self) -> list[Resource]:
-        return [served.resource for served in self._api.served() if served.resource.namespaced]
+        served = self._api.served()
+        return [each.resource for each in served if each.resource.namespaced and not each.view_of]

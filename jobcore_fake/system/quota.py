@@ -60,7 +60,7 @@ class QuotaController:
             account = _Account(new, dict.fromkeys(new["spec"].get("hard", ()), Fraction()))
             self._accounts.setdefault(namespace, {})[name] = account
             for served in self._api.served():
-                if served.resource.namespaced:
+                if served.resource.namespaced and not served.view_of:
                     for obj in self._api.objects(served.resource, namespace):
                         account.charge(obj["metadata"]["uid"], usage(served.resource, obj, new))
             self._publish(account)

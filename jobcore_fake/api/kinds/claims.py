@@ -4,15 +4,12 @@ from jobcore import Json
 from jobcore.model.quantities import parse_quantity
 from jobcore.validation import FieldError
 from jobcore.validation.errors import Errors
+from jobcore_fake.api.kinds.stored import StoredKind
+from jobcore_fake.api.served import BUILT_IN
 from jobcore_fake.api.validation.fields import check_choice
 
 _MODES = ("ReadOnlyMany", "ReadWriteMany", "ReadWriteOnce", "ReadWriteOncePod")
 _MUTABLE = dict.fromkeys(("resources", "volumeName", "volumeAttributesClassName"))
-
-
-def default(claim: Json, old: Json | None) -> None:
-    claim["spec"] = {"volumeMode": "Filesystem", "resources": {}} | claim["spec"]
-    claim["status"] = claim["status"] or {"phase": "Pending"}
 
 
 def check(claim: Json, old: Json | None) -> Errors:
@@ -34,3 +31,10 @@ def check(claim: Json, old: Json | None) -> Errors:
             "spec is immutable after creation except resources.requests and "
             "volumeAttributesClassName for bound claims",
         )
+
+
+class ClaimKind(StoredKind):
+    served = BUILT_IN["v1 persistentvolumeclaims"]
+
+    def check(self, obj: Json, old: Json | None) -> Errors:
+        return check(obj, old)

@@ -110,6 +110,10 @@ class Kind:
         """A stored object as this version of the resource shows it."""
         return obj
 
+    def stored_form(self, obj: Json) -> Json:
+        """The reverse of `present`, for a resource that is a view of another."""
+        return obj
+
     def begin_deletion(self, obj: Json) -> Json:
         """The object after its first delete request, or ApiError if it may not be deleted."""
         return obj

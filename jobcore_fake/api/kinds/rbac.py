@@ -3,7 +3,10 @@
 from jobcore import Json
 from jobcore.validation import FieldError
 from jobcore.validation.errors import Errors
+from jobcore_fake.api.kinds.kind import path_segment
+from jobcore_fake.api.kinds.stored import StoredKind
 from jobcore_fake.api.pod_defaults import omit_empty
+from jobcore_fake.api.served import BUILT_IN
 
 GROUP = "rbac.authorization.k8s.io"
 _GROUP_OF_SUBJECT = {"ServiceAccount": "", "User": GROUP, "Group": GROUP}
@@ -66,3 +69,21 @@ def _check_subject(subject: Json, path: str, cluster_wide: bool) -> Errors:
         yield FieldError.unsupported(f"{path}.apiGroup", group, [_GROUP_OF_SUBJECT[kind]])
     if kind == "ServiceAccount" and cluster_wide and "namespace" not in subject:
         yield FieldError.required(f"{path}.namespace")
+
+
+class _RbacKind(StoredKind):
+    def check_name(self, name: str) -> tuple[str, ...]:
+        return path_segment(name)
+
+    def prepare(self, obj: Json, old: Json | None) -> None:
+        (default_binding if "Binding" in obj["kind"] else default_role)(obj, old)
+
+    def check(self, obj: Json, old: Json | None) -> Errors:
+        return (check_binding if "Binding" in obj["kind"] else check_role)(obj, old)
+
+
+RBAC_KINDS = [
+    type(each.resource.kind, (_RbacKind,), {"served": each})
+    for each in BUILT_IN.values()
+    if each.resource.group == GROUP
+]

@@ -2,13 +2,13 @@
 
 from base64 import b64decode, b64encode
 
-from jobcore import EVENTS, LEASES, Json
+from jobcore import LEASES, Json
 from jobcore.model.quantities import parse_quantity
 from jobcore.validation import FieldError
 from jobcore.validation.errors import Errors
 from jobcore.validation.fields import check_not_negative
-from jobcore.validation.names import Problems, invalid, qualified_name
-from jobcore_fake.api.kinds.kind import Kind, check_unchanged, path_segment, selectable
+from jobcore.validation.names import invalid, qualified_name
+from jobcore_fake.api.kinds.kind import Kind, check_unchanged, selectable
 from jobcore_fake.api.pod_defaults import default_amounts, omit_empty
 from jobcore_fake.api.served import CONFIG_MAPS, QUOTAS, SECRETS, Served
 from jobcore_fake.api.validation.names import data_key
@@ -98,52 +98,6 @@ class SecretKind(Kind):
         for key in _REQUIRED_SECRET_KEYS.get(obj["type"], ()):
             if key not in obj.get("data", ()):
                 yield FieldError.required(f"data[{key}]")
-
-
-class EventKind(Kind):
-    served = Served(EVENTS, "event", ("ev",))
-    creates_on_update = True
-    owns_dependents = False
-    field_labels = {  # noqa: RUF012
-        **selectable(
-            "involvedObject.apiVersion",
-            "involvedObject.fieldPath",
-            "involvedObject.kind",
-            "involvedObject.name",
-            "involvedObject.namespace",
-            "involvedObject.resourceVersion",
-            "involvedObject.uid",
-            "reason",
-            "reportingComponent",
-            "type",
-        ),
-        "source": ("source.component", ""),
-    }
-
-    def is_known_good(self, body: Json, old: Json | None) -> bool:
-        return isinstance(body.get("metadata"), dict)
-
-    def prepare(self, obj: Json, old: Json | None) -> None:
-        _drop_empty(obj, "reason", "message", "count", "type", "action")
-        for field in ("involvedObject", "source"):
-            obj[field] = omit_empty(obj.get(field, {}))
-        for field in ("firstTimestamp", "lastTimestamp", "eventTime"):
-            obj.setdefault(field, None)
-        for field in ("reportingComponent", "reportingInstance"):
-            obj.setdefault(field, "")
-
-    def check_name(self, name: str) -> Problems:
-        return path_segment(name)
-
-    def check(self, obj: Json, old: Json | None) -> Errors:
-        about, home = obj["involvedObject"].get("namespace", ""), obj["metadata"]["namespace"]
-        if obj["eventTime"]:
-            for field in ("reportingComponent", "reportingInstance", "action", "reason"):
-                if not obj.get(field):
-                    yield FieldError.required(field)
-        elif (about or "default") != home:
-            detail = "does not match event.namespace"
-            yield FieldError.invalid("involvedObject.namespace", about, detail)
 
 
 class LeaseKind(Kind):

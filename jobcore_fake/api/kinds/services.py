@@ -9,7 +9,9 @@ from jobcore.validation.errors import Errors
 from jobcore.validation.fields import check_present, entries
 from jobcore.validation.labels import check_labels
 from jobcore.validation.names import Problems, dns_label
+from jobcore_fake.api.kinds.stored import StoredKind
 from jobcore_fake.api.pod_defaults import omit_empty
+from jobcore_fake.api.served import BUILT_IN
 from jobcore_fake.api.validation.fields import check_choice, check_grammar
 from jobcore_fake.api.validation.names import port_name
 
@@ -76,3 +78,17 @@ def _check_port(port: Json, path: str) -> Errors:
         elif not 0 < port[field] < 2**16:
             detail = "must be between 1 and 65535, inclusive"
             yield FieldError.invalid(f"{path}.{field}", port[field], detail)
+
+
+class ServiceKind(StoredKind):
+    served = BUILT_IN["v1 services"]
+
+    def prepare(self, obj: Json, old: Json | None) -> None:
+        super().prepare(obj, old)
+        default(obj, old)
+
+    def check_name(self, name: str) -> Problems:
+        return check_name(name)
+
+    def check(self, obj: Json, old: Json | None) -> Errors:
+        return check(obj, old)

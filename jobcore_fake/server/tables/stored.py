@@ -106,7 +106,7 @@ STORED: dict[str, tuple[Column, ...]] = {
         NAME,
         Column("Schedule", value_at(".spec.schedule")),
         Column("Timezone", value_at(".spec.timeZone", _NONE)),
-        Column("Suspend", lambda cron_job, _: str(cron_job["spec"]["suspend"])),
+        Column("Suspend", lambda cron_job, _: str(cron_job["spec"].get("suspend", False))),
         Column("Active", lambda cron_job, _: len(cron_job["status"].get("active", ()))),
         Column("Last Schedule", _last_schedule),
         AGE,

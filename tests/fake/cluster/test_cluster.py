@@ -215,11 +215,11 @@ def manifest_of(*objects):
 
 
 async def test_kinds_that_are_not_served_are_skipped_beside_a_job(cluster):
-    account = {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "runner"}}
-    assert (await cluster.run(manifest_of(account, job(), account))).outcome == "Complete"
-    assert "skipped a ServiceAccount" in str(cluster.timeline)
-    with pytest.raises(ValueError, match="serves no kind 'PersistentVolume'"):
-        await cluster.submit(account | {"kind": "PersistentVolume"})
+    service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "runner"}}
+    assert (await cluster.run(manifest_of(service, job(), service))).outcome == "Complete"
+    assert "skipped a Service" in str(cluster.timeline)
+    with pytest.raises(ValueError, match="serves no kind 'Route'"):
+        await cluster.submit(service | {"kind": "Route"})
 
 
 @pytest.mark.parametrize("slip", [{"kind": "Jbo"}, {"apiVersion": "v1"}, {"kind": "Configmap"}])

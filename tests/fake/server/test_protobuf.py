@@ -7,6 +7,7 @@ from random import Random
 import pytest
 
 from jobcore import ApiError
+from jobcore_fake.api.schema_table import KINDS
 from jobcore_fake.server import protobuf
 from tests.fake.server.harness import JOBS, connect, job, pod_spec
 
@@ -75,10 +76,9 @@ def test_custom_resources_and_patches_are_not_protobuf(http):
     assert http.patch(f"{JOBS}/work", content=JOB, headers=BY_TYPE).status_code == 415
 
 
-def test_every_built_in_kind_has_its_field_numbers(cluster):
+def test_every_built_in_kind_has_its_field_numbers():
     table = json.loads(files("jobcore_fake.server").joinpath("protobuf_fields.json").read_text())
-    built_in = {each.resource.kind for each in cluster.api.served() if not each.definition}
-    assert built_in - table.keys() == set(), "run tools/derive_protobuf.py"
+    assert set(KINDS.values()) <= table.keys(), "run tools/derive_schema.py"
 
 
 def nested_schema(depth):
