@@ -35,8 +35,8 @@ def edited(obj: Json, **metadata: object) -> Json:
 class Table:
     """The objects of one resource. Those without a namespace are under the empty string."""
 
-    def __init__(self, store: Store, resource: Resource) -> None:
-        self.store = store
+    def __init__(self, resource: Resource, store: Store | None = None) -> None:
+        self.store = store or Store(history=0)
         self.resource = resource
         self.views: dict[str, Callable[[Json], Json]] = {}
         """By apiVersion, how an object that is written in another form becomes a stored one."""
@@ -94,7 +94,7 @@ class Store:
         """Every version of a resource shares one table."""
         name = str(resource)
         if name not in self.tables:
-            table = self.tables[name] = Table(self, resource)
+            table = self.tables[name] = Table(resource, self)
             table.subscribers = self._subscribers_of(name)
         return self.tables[name]
 
