@@ -9,6 +9,7 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
+from uuid import uuid4
 
 from attrs import evolve
 
@@ -83,9 +84,12 @@ class Bridge:
             pending.cancel()
 
     def finish(self, request: HttpRequest, reply: HttpResponse) -> HttpResponse:
-        """Log a reply and set its date. `call` has already done so for the replies it returns."""
+        """Log a reply, and set its date and audit ID. The replies of `call` are already finished."""
         self._log(request, reply.code, reply.error.message if reply.error else "")
-        return evolve(reply, date=self._cluster.clock.now())
+        audit_id = request.headers.get("audit-id", "")
+        if not (audit_id and audit_id.isascii() and audit_id.isprintable()):
+            audit_id = str(uuid4())
+        return evolve(reply, date=self._cluster.clock.now(), audit_id=audit_id)
 
     async def read(self, stream: StreamedBody) -> bytes:
         pending = self._submit(stream.read())

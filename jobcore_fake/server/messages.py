@@ -48,6 +48,7 @@ class HttpResponse:
     error: ApiError | None = None
     date: float | None = None
     """The cluster's time, by which a client can tell how far its own clock is off."""
+    audit_id: str = ""
 
     @classmethod
     def of(cls, value: Json, code: int = 200, warnings: Iterable[str] = ()) -> HttpResponse:
@@ -62,6 +63,10 @@ class HttpResponse:
         # Clients refuse a reply with too many headers, or too long a one.
         shown = [json.dumps(text[:256]) for text in list(self.warnings)[:32]]
         headers = [("Content-Type", self.content_type), *(("Warning", f"299 - {w}") for w in shown)]
+        # Without this, kubectl takes a reply as fresh until its own clock reaches the `Date`.
+        headers.append(("Cache-Control", "no-cache, private"))
+        if self.audit_id:
+            headers.append(("Audit-Id", self.audit_id))
         if self.date is not None:
             headers.append(("Date", formatdate(self.date, usegmt=True)))
         if self.error and self.error.retry_after:

@@ -3,7 +3,7 @@ import pytest
 from jobcore import JobKind, Resource
 from jobcore_fake import FOREVER, Run
 from jobcore_fake.time import clients, deadlines
-from tests.fake.server.harness import JOBS, PODS, connect, job, outcome, pod_spec
+from tests.fake.server.harness import JOBS, PIPELINE_CRD, PODS, connect, job, outcome, pod_spec
 
 pytestmark = pytest.mark.jobcore(finish_on_poll=True)
 WORK = f"{JOBS}/work"
@@ -91,28 +91,13 @@ def test_a_ttl_keeps_another_job_until_its_end_has_been_read(cluster, http, monk
 
 PIPELINES = Resource("example.com", "v1", "pipelines", "Pipeline")
 PIPELINE = JobKind(PIPELINES, spec=lambda obj: obj["spec"]["job"], status_field="job")
-DEFINITION = """
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: pipelines.example.com}
-spec:
-  group: example.com
-  scope: Namespaced
-  names: {kind: Pipeline, plural: pipelines}
-  versions:
-    - name: v1
-      served: true
-      storage: true
-      subresources: {status: {}}
-      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
-"""
 
 
 @pytest.mark.jobcore(kind=PIPELINE)
 def test_a_custom_kind_is_finished_and_then_kept_for_its_ttl(cluster, http, monkeypatch):
     monkeypatch.setattr(deadlines, "GRACE", 0)
     cluster.script(1, 0)
-    cluster.submit(DEFINITION)
+    cluster.submit(PIPELINE_CRD)
     path = "/apis/example.com/v1/namespaces/default/pipelines"
     body = {"apiVersion": "example.com/v1", "kind": "Pipeline", "metadata": {"name": "work"}}
     http.post(path, json=body | {"spec": {"job": job(ttlSecondsAfterFinished=5)["spec"]}})

@@ -19,6 +19,21 @@ PODS = "/api/v1/namespaces/default/pods"
 TABLE = {"Accept": "application/json;as=Table;v=v1;g=meta.k8s.io"}
 FAILS_TWICE = (Run(1, logs="first try"), Run(1, logs="second try"), Run(0, logs="third try"))
 LOGS = ["first try", "second try", "third try"]
+PIPELINE_CRD = """
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: pipelines.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Pipeline, plural: pipelines}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources: {status: {}}
+      schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
+"""
 
 
 def pod_spec(**more):

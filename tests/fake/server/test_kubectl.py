@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from jobcore_fake import FOREVER, Run
-from tests.fake.server.harness import FAILS_TWICE, LOGS, job
+from tests.fake.server.harness import FAILS_TWICE, LOGS, PIPELINE_CRD, job
 from tests.support.control_plane import ControlPlane, MissingBinaries
 
 pytestmark = pytest.mark.cluster
@@ -141,3 +141,10 @@ def test_what_surrounds_a_job(cluster, kubectl):
     assert kubectl.rows("get nodes")[1][1] == "Ready"
     assert kubectl("auth can-i create jobs") == "yes\n"
     assert "containers\t<[]Container>" in kubectl("explain job.spec.template.spec")
+
+
+def test_a_new_crd_is_found_after_time_has_skipped(cluster, kubectl):
+    cluster.advance(600)
+    kubectl.run("get jobs")
+    cluster.submit(PIPELINE_CRD)
+    assert kubectl.run("get pipelines").stderr.startswith("No resources found")

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import stat
+from uuid import UUID
 
 import httpx
 import pytest
@@ -156,3 +157,16 @@ async def test_closing_ends_open_watches_and_leaves_no_task():
             with pytest.raises(httpx.TransportError):
                 await reply.aread()
         assert asyncio.all_tasks() <= before
+
+
+@pytest.mark.parametrize("path", ["/apis", JOBS, f"{JOBS}?watch=1", "/absent"])
+def test_no_reply_may_be_cached_and_each_has_an_audit_id(http, path):
+    def headers_of_reply(**sent):
+        with http.stream("GET", path, headers=sent) as reply:
+            return reply.headers
+
+    replies = [headers_of_reply(), headers_of_reply(), headers_of_reply(Authorization="")]
+    assert {each["Cache-Control"] for each in replies} == {"no-cache, private"}
+    assert len({UUID(each["Audit-Id"]) for each in replies}) == 3
+    assert headers_of_reply(**{"Audit-ID": "mine"})["Audit-Id"] == "mine"
+    assert UUID(headers_of_reply(**{"Audit-ID": b"\xff"})["Audit-Id"])
