@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Protocol
+from uuid import UUID, uuid4
 
 
 class Timer(Protocol):
@@ -60,6 +61,13 @@ class Clock(ABC):
         On a virtual clock it expires as soon as every task is blocked and time stands still.
         """
         return asyncio.timeout(delay)
+
+    def new_uuid(self) -> UUID:
+        """An ID that no other call returns, in any process that follows the same time.
+
+        Draw identities and jitter from here, and a run on simulated time can be replayed.
+        """
+        return uuid4()
 
 
 class SystemClock(Clock):

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import math
 import socket
-import uuid
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
@@ -66,7 +65,7 @@ class LeaderElector(Service):
     ) -> None:
         if not lease_duration > renew_deadline > _JITTER * retry_period > 0:
             raise ValueError(f"need lease_duration > renew_deadline > {_JITTER} x retry_period > 0")
-        self.identity = identity or f"{socket.gethostname()}_{uuid.uuid4()}"
+        self.identity = identity or f"{socket.gethostname()}_{backend.clock.new_uuid()}"
         self.backend: BackendWrapper = _FencedBackend(backend, self._require_leadership)
         self._backend = backend
         self._clock = backend.clock
@@ -105,7 +104,8 @@ class LeaderElector(Service):
                 await self._release()
 
     async def _acquire(self) -> None:
-        random = Random(self.identity)
+        # The host's name is left out, or a replay on another machine would have other jitter.
+        random = Random(self.identity.removeprefix(f"{socket.gethostname()}_"))
         while not await self._try(self._renew_deadline / 2, first=True):
             pause = self._retry_period * random.uniform(1, 1 + _JITTER)
             await self._clock.sleep(pause, background=True)

@@ -30,7 +30,7 @@ class Process:
         self._backend = backend
         self._clock = injector.api.clock
         self._main = main
-        self._own_clock = ProcessClock(self._clock)
+        self._own_clock = self._new_clock()
         self._running: asyncio.Future[object] | None = None
         self._down_for: float | None = None
         self._election = self._clock.call_later(0, lambda: None)
@@ -50,6 +50,9 @@ class Process:
         self._record("pause", seconds)
         self._own_clock.pause(seconds)
 
+    def _new_clock(self) -> ProcessClock:
+        return ProcessClock(self._clock, self._injector.schedule.seed)
+
     def _record(self, fault: Fault, seconds: float) -> None:
         require_seconds("seconds", seconds)
         injection = Injection(self._clock.monotonic(), fault, self.name, seconds=seconds)
@@ -67,7 +70,7 @@ class Process:
                 self._election.cancel()
                 self._election = self._clock.call_later(down_for + _ELECTION_SECONDS, lambda: None)
                 await self._clock.sleep(down_for)
-                self._own_clock, self._down_for = ProcessClock(self._clock), None
+                self._own_clock, self._down_for = self._new_clock(), None
         finally:
             self._election.cancel()
             self._crash(0)

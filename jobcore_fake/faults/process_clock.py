@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
+from uuid import UUID, uuid5
 
 from jobcore.clock import Clock, Timer
 
@@ -12,9 +13,10 @@ from jobcore.clock import Clock, Timer
 class ProcessClock(Clock):
     """A paused process runs no timer, and finds on waking that time has passed."""
 
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: Clock, seed: int = 0) -> None:
         self.over = False
         self.inner = clock
+        self._seed = seed
         self._pauses: list[Timer] = []
         self._deferred: list[Callable[[], object]] = []
 
@@ -35,6 +37,9 @@ class ProcessClock(Clock):
 
     def shutdown_timeout(self, delay: float) -> AbstractAsyncContextManager[object]:
         return self.inner.shutdown_timeout(delay)
+
+    def new_uuid(self) -> UUID:
+        return uuid5(self.inner.new_uuid(), str(self._seed))
 
     def pause(self, seconds: float) -> None:
         def resume() -> None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Callable
+from itertools import count
+from uuid import NAMESPACE_OID, UUID, uuid5
 
 from jobcore_fake.time.clock import VirtualClock
 from jobcore_fake.time.settling import BusyObserver
@@ -15,14 +17,20 @@ _SLICE = 0.01
 class ClusterClock(VirtualClock):
     """While it is `held` by a real process, `advance` and `step` keep to the wall clock's pace."""
 
-    def __init__(self, is_held: Callable[[], bool], start: float | None = None) -> None:
+    def __init__(
+        self, is_held: Callable[[], bool], start: float | None = None, seed: int = 0
+    ) -> None:
         super().__init__(start)
         self._is_held = is_held
         self._followed_until = 0.0
+        self._seed, self._uuids = seed, count()
 
     @property
     def held(self) -> bool:
         return self._is_held()
+
+    def new_uuid(self) -> UUID:
+        return uuid5(NAMESPACE_OID, f"{self._seed} {next(self._uuids)}")
 
     def report_busy_spells_to(self, observer: BusyObserver) -> None:
         self._probe.observer = observer

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from jobcore import LEASES, ApiError, TransportError
+from jobcore import LEASES, ApiError, BackendWrapper, SystemClock, TransportError
 from jobcore.runtime import LeaderElector, LeadershipLost
 from jobcore_fake.api import CONFIG_MAPS
 from tests.support.tap import Tap, failing
@@ -31,6 +31,11 @@ async def campaign(api):
     for task in tasks:
         task.cancel()
     await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def test_replicas_on_one_host_have_distinct_identities(api):
+    real = [BackendWrapper(Tap(api), clock=SystemClock()) for _ in range(2)]
+    assert len({LeaderElector(backend, "default", "lock").identity for backend in real}) == 2
 
 
 async def test_one_leads_and_keeps_the_record_of_client_go(api, clock, campaign):

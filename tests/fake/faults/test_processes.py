@@ -1,11 +1,13 @@
 """Crashes, pauses and restarts."""
 
 import asyncio
+import socket
 
 import pytest
 
 from jobcore import JOBS, PODS, Controller
 from jobcore.runtime import LeaderElector
+from jobcore_fake import FakeCluster
 from jobcore_fake.faults import Chaos
 from tests.support.jobs import manifest
 
@@ -135,6 +137,31 @@ async def test_a_standby_takes_over_from_a_paused_leader(cluster, chaos):
     assert (await cluster.run(manifest())).outcome == "Complete"
     await cluster.advance(200)
     assert (leaders, first.starts, len(cluster.pods())) == (["first", "second"], 2, 1)
+
+
+async def elections(seed):
+    """Who is elected and when, among two replicas whose first leader crashes and comes back."""
+    elected = []
+
+    async def replica(backend):
+        async with LeaderElector(backend, "default", "lease") as leader:
+            elected.append((leader.identity.rpartition("_")[2], backend.clock.monotonic()))
+            await asyncio.Event().wait()
+
+    async with FakeCluster() as cluster, Chaos(cluster, seed=seed) as chaos:
+        first, _ = chaos.start(replica), chaos.start(replica)
+        await cluster.advance(30)
+        first.crash()
+        await cluster.advance(60)
+    return elected
+
+
+async def test_a_seed_replays_an_election_on_any_host(monkeypatch):
+    (first, _), (second, handed_over_at) = elected = await elections(seed=1)
+    assert first != second
+    assert (await elections(seed=2))[1][1] != handed_over_at
+    monkeypatch.setattr(socket, "gethostname", lambda: "another-host")
+    assert await elections(seed=1) == elected
 
 
 async def test_nothing_outlives_the_block(cluster):
