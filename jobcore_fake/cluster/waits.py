@@ -33,10 +33,10 @@ class Waits:
     """Raises what has gone wrong in the background."""
 
     async def advance(self, seconds: float) -> None:
-        await self._checked(lambda: self._driver.advance(seconds, self._check))
+        await self._checked(lambda: self._driver.wait_for(seconds, self._check))
 
     async def step(self) -> bool:
-        return await self._checked(self._driver.step)
+        return await self._checked(self._driver.wait_for_next_timer)
 
     async def until_finished(self, job: Json, timeout: float | None) -> Json:
         async def finished() -> bool:
@@ -61,8 +61,9 @@ class Waits:
 
     async def until_idle(self, timeout: float | None) -> None:
         clock = self._driver.clock
+        failure = "the cluster does not become idle"
         await self._until(
-            lambda: clock.idle and not clock.held, "the cluster does not become idle", timeout
+            lambda: clock.idle and not clock.held, failure, timeout, needs_quiet_clients=True
         )
 
     async def until_true(self, condition: Callable[[], T], timeout: float | None) -> T:
@@ -85,6 +86,7 @@ class Waits:
         timeout: float | None,
         *,
         user_code: bool = False,
+        needs_quiet_clients: bool = False,
     ) -> Any:
         result = None
 
@@ -98,8 +100,14 @@ class Waits:
         def explain(given_up: GiveUpReason) -> str:
             return self._diagnosis.of_cluster(failure, self._lookup.unfinished_jobs(), given_up)
 
-        stall = self._driver.stall()
-        goal = Goal(holds, stall, explain, lambda: user_code or self._runs_functions())
+        goal = Goal(
+            holds,
+            self._driver.stall(),
+            explain,
+            lambda: user_code or self._runs_functions(),
+            may_be_a_client=user_code,
+            needs_quiet_clients=needs_quiet_clients,
+        )
         await self._checked(lambda: self._driver.run(goal, timeout))
         return result
 

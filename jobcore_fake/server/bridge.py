@@ -53,6 +53,8 @@ class Bridge:
         self._make_pacer = partial(cluster._pacer, skip_time=skip_time, real_time=real_time)
         self._handler: Handler | None = None
         self._closed = False
+        self._activity = cluster.clock.clients
+        self._activity.servers.add(self)
 
     async def call(self, request: HttpRequest, timeout: float | None = None) -> HttpResponse:
         """Raises TransportError for a connection that is to break, and TimeoutError."""
@@ -112,6 +114,7 @@ class Bridge:
     def close(self) -> None:
         """End every stream and stop moving time, as soon as the cluster's loop gets to it."""
         self._closed = True
+        self._activity.servers.discard(self)
         self._soon(self._cancel)
 
     async def aclose(self) -> None:
@@ -130,6 +133,8 @@ class Bridge:
         except (TransportError, asyncio.CancelledError) as error:
             self._log(request, 0, str(error) or "the connection was closed before the reply")
             raise
+        finally:
+            self._activity.note_request(request.target, is_write=request.method != "GET")
 
     def _log(self, request: HttpRequest, code: int, why: str) -> None:
         now = self._cluster.clock.monotonic()

@@ -27,6 +27,7 @@ from jobcore_fake.time.deadlines import Waiter
 from jobcore_fake.time.polls import Read
 
 _BY_NAME = "metadata.name="
+_BOOKMARK_START = b'{"type":"BOOKMARK"'
 
 
 class Reader:
@@ -160,11 +161,26 @@ class Reader:
         waiting = partial(self._pacer.watching, Waiter(key, time.monotonic()))
         awaits_work = target.resource == EVENTS or self._pacer.awaits_work(key)
         stream = StreamedBody(
-            source, timeout=timeout, waiting=waiting if awaits_work else nullcontext
+            self._announced(source),
+            timeout=timeout,
+            waiting=waiting if awaits_work else nullcontext,
         )
         self.tasks.add(stream.task)
         stream.task.add_done_callback(self.tasks.discard)
         return stream
+
+    async def _announced(self, source: AsyncGenerator[bytes, None]) -> AsyncGenerator[bytes, None]:
+        """Tell a test's wait whenever the client has something to react to."""
+        note_stream = self._pacer.activity.note_stream
+        note_stream()
+        try:
+            async with aclosing(source):
+                async for chunk in source:
+                    if not chunk.startswith(_BOOKMARK_START):
+                        note_stream()
+                    yield chunk
+        finally:
+            note_stream()  # The client may open the stream again.
 
 
 def is_watch(target: RequestTarget, query: Query) -> bool:

@@ -6,6 +6,7 @@ would see on a real cluster:
 - An open watch or followed log makes time run `_SPEED` times as fast.
 - A read that keeps being repeated is a poll, and first skips to the next change.
 - With `finish_on_poll`, a poll skips to the end of the Job instead.
+- A test's wait moves time itself, with pauses for clients (reactions.py). Nothing else skips then.
 - Otherwise time follows the wall clock. So it does just before a deadline or TTL (deadlines.py),
   and once the wait has passed its limits (limits.py).
 """
@@ -30,6 +31,7 @@ from jobcore_fake.time.polls import AwaitedEnds, Poll, Read
 _SHORTEST_PAUSE = 0.002
 _LONGEST_PAUSE = 1.0
 _TICK = 1.0
+_BETWEEN_WAITS = 0.25  # A test that has just moved time is likely to go on doing so.
 _RECHECK = 0.25
 _LONGEST_HOLD_UP = 0.5  # How long a read may be kept waiting for the cluster to settle or skip.
 _LONGEST_WAIT_FOR_END = 3.0  # With the above, still under httpx's default timeout.
@@ -61,6 +63,7 @@ class Pacer:
         self._api = api
         self._driver = driver
         self._clock = driver.clock
+        self.activity = driver.clock.clients
         self._finish_on_poll = finish_on_poll
         self._deadlines = Deadlines(kinds)
         self._ends = AwaitedEnds(api, kinds)
@@ -108,15 +111,15 @@ class Pacer:
         """Let the cluster catch up, and skip ahead if this read is a poll."""
         if not (self._skips and self.awaits_work(read.key)):
             async with _at_most(_LONGEST_HOLD_UP):
-                await self._clock.settle()
+                await self._settle_for_read()
             return
         ends: list[asyncio.Event] = []
         async with _at_most(_LONGEST_HOLD_UP):
-            await self._clock.settle()
+            await self._settle_for_read()
             async with self._moving:
                 with self._counted(read) as poll:
                     ends = self._ends.add(read, poll) if self._finish_on_poll else []
-                    if poll.is_polling and not ends:
+                    if poll.is_polling and not ends and not self.activity.wait_has_the_clock:
                         await self._skip_to_next_state(poll, read.key)
         if ends:
             self._wake.set()
@@ -125,6 +128,10 @@ class Pacer:
                     await end.wait()
         for obj in read.objects() if self._finish_on_poll else ():
             self._deadlines.note_read(key_of(read.key[0], obj), time.monotonic())
+
+    async def _settle_for_read(self) -> None:
+        with self.activity.answering_read():
+            await self._clock.settle()
 
     @contextmanager
     def _counted(self, read: Read) -> Iterator[Poll]:
@@ -182,7 +189,7 @@ class Pacer:
         self._wake.clear()
         self._ends.release_finished()
         if self._clock.held:
-            await self._driver.step()
+            await self._clock.step()
             self._note_own_move()
             return 0
         async with self._moving:
@@ -190,19 +197,24 @@ class Pacer:
             now, delay = time.monotonic(), self._clock.next_timer()
             if delay is None:
                 self._ends.release_all()
-                await self._driver.catch_up_with_present()
+                if not self.activity.wait_has_the_clock:
+                    await self._driver.catch_up_with_present()
                 self._note_own_move()
                 return _RECHECK
             if self._ends and self._may_skip_to_end(delay):
                 await self._skip(delay)
                 return 0
+            if self.activity.wait_has_the_clock:
+                self._note_own_move()
+                return _RECHECK
             pause = min(_RECHECK, self._moved_at + _TICK - now)
             if self._watchers and self._may_skip(delay, self._watchers):
                 dwell = min(max(delay / _SPEED, _SHORTEST_PAUSE), _LONGEST_PAUSE)
-                if now >= self._calm_since + dwell:
+                due = max(self._calm_since + dwell, self.activity.wait_ended_at + _BETWEEN_WAITS)
+                if now >= due:
                     await self._skip(delay)
                     return 0
-                pause = min(pause, self._calm_since + dwell - now)
+                pause = min(pause, due - now)
             if now >= self._moved_at + _TICK:
                 await self._advance(_TICK)
             return pause

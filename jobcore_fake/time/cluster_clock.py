@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from itertools import count
 from uuid import NAMESPACE_OID, UUID, uuid5
 
 from jobcore_fake.time.clock import VirtualClock
+from jobcore_fake.time.reactions import ClientActivity
 from jobcore_fake.time.settling import BusyObserver
 
 _SLICE = 0.01
@@ -21,6 +22,7 @@ class ClusterClock(VirtualClock):
         self, is_held: Callable[[], bool], start: float | None = None, seed: int = 0
     ) -> None:
         super().__init__(start)
+        self.clients = ClientActivity()
         self._is_held = is_held
         self._followed_until = 0.0
         self._seed, self._uuids = seed, count()
@@ -39,15 +41,19 @@ class ClusterClock(VirtualClock):
         """Change what `now` reads, by whole seconds. No time passes, so no timer fires."""
         self._start += int(now - self.now())
 
-    async def advance(self, seconds: float, check: Callable[[], None] = lambda: None) -> None:
-        """`check` is called before each move, and may raise to end a long wait early."""
+    async def advance(
+        self, seconds: float, before_move: Callable[[], Awaitable[None]] | None = None
+    ) -> None:
+        """`before_move` may take real time, or raise to end a long wait early."""
         if not 0 < seconds < float("inf"):
             return await super().advance(seconds)
         target = self.monotonic() + seconds
         await self.settle()
         # Any timer may start a process, so time moves from one timer to the next.
-        while (left := round(target - self.monotonic(), 6)) > 0:
-            check()
+        while round(target - self.monotonic(), 6) > 0:
+            if before_move:
+                await before_move()
+            left = round(target - self.monotonic(), 6)
             if self.held:
                 left = min(left, await self._real_slice(), target - self.monotonic())
             await super().advance(max(0, min(left, self.next_timer(background=True) or left)))

@@ -15,6 +15,7 @@ from jobcore_fake.time.cluster_clock import ClusterClock
 from jobcore_fake.time.collector import collecting_less_often
 from jobcore_fake.time.errors import StuckError
 from jobcore_fake.time.limits import GiveUpReason, RunningTotals, Stall, WaitLimits
+from jobcore_fake.time.reactions import ReactionTime
 
 _REAL_SLICE = 0.002
 _REAL_SLICES = 500  # About a second.
@@ -33,11 +34,15 @@ class Goal:
     explain: Callable[[GiveUpReason], str]
     may_await_real_things: Callable[[], bool]
     """Whether the user's code is running, which may wait for what the clock cannot see."""
+    may_be_a_client: bool = False
+    """Whether the test awaits its own code, which may send HTTP requests."""
+    needs_quiet_clients: bool = False
+    """Whether the goal counts as reached only once HTTP clients have had time to undo that."""
 
 
 @define
 class Driver:
-    """A test's waits go through `run`. `clients.Pacer` asks for single moves, for HTTP clients."""
+    """A test's waits go through `run` and `wait_for`. `clients.Pacer` uses `advance`."""
 
     clock: ClusterClock
     limits: WaitLimits
@@ -57,29 +62,39 @@ class Driver:
         """Go from timer to timer until the goal is reached. Raises StuckError or TimeoutError."""
         if timeout is not None and not timeout >= 0:
             raise ValueError(f"timeout must be seconds, from 0, not {timeout!r}")
-        with collecting_less_often():
-            await self._run(goal, timeout)
+        seconds = math.inf if timeout is None else timeout
+        with collecting_less_often(), self.clock.clients.during_wait(seconds) as reactions:
+            await self._run(goal, seconds, reactions)
 
-    async def _run(self, goal: Goal, timeout: float | None) -> None:
-        clock, real_slices = self.clock, 0
-        deadline = clock.monotonic() + (math.inf if timeout is None else timeout)
+    async def _run(self, goal: Goal, timeout: float, reactions: ReactionTime) -> None:
+        clock, client_seconds, real_slices = self.clock, self.limits.client_seconds, 0
+        deadline = clock.monotonic() + timeout
+        if goal.may_be_a_client and clock.clients.servers:
+            clock.clients.quiet_for = 0  # Its request may be on the way.
         while True:
             await clock.settle()
-            if await goal.reached():
+            if await reactions.ask(goal.reached):
+                if goal.needs_quiet_clients and await reactions.pause_before_returning():
+                    continue
                 return
             left, due = round(deadline - clock.monotonic(), 6), clock.next_timer()
             if due is None and not clock.held:
-                if not goal.may_await_real_things():
-                    raise StuckError(goal.explain(GiveUpReason()))
-                if (real_slices := real_slices + 1) > _REAL_SLICES:
-                    raise StuckError(goal.explain(GiveUpReason(_UNSEEN)))
+                if await reactions.pause_before_giving_up(client_seconds):
+                    continue
+                unseen = _UNSEEN if goal.may_await_real_things() else ""
+                if not unseen or (real_slices := real_slices + 1) > _REAL_SLICES:
+                    raise self._noting_clients(StuckError(goal.explain(GiveUpReason(unseen))))
                 await asyncio.sleep(_REAL_SLICE)
             elif left <= 0:
-                passed = f"the timeout of {format_duration(timeout or 0)} has passed"
+                if not clock.held and await reactions.pause_before_giving_up(client_seconds):
+                    continue
+                passed = f"the timeout of {format_duration(timeout)} has passed"
                 raise TimeoutError(goal.explain(GiveUpReason(passed, timed_out=True)))
             elif due is None or clock.held:  # A real process sets the pace, and has no limit.
                 real_slices = 0
-                await self.step()
+                await clock.step()
+            elif await reactions.pause_before_moving():
+                continue
             elif given_up := goal.stall.given_up():
                 error = StuckError(goal.explain(given_up))
                 error.add_note(self.limits.hint)
@@ -87,15 +102,56 @@ class Driver:
             else:
                 real_slices = 0
                 goal.stall.count_timer()
-                await (self.advance(left) if due > left else self.step())
+                reactions.note_move()
+                await self._move_towards(deadline)
 
-    async def advance(self, seconds: float, check: Callable[[], None] = lambda: None) -> None:
+    async def _move_towards(self, deadline: float) -> None:
+        """Move to the next timer or the deadline, or to news for clients, whichever is first."""
+        clock, quiet_for = self.clock, self.clock.clients.quiet_for
+        while clock.clients.quiet_for >= quiet_for and not clock.held:
+            left, due = round(deadline - clock.monotonic(), 6), clock.next_timer()
+            if due is None or left <= 0:
+                return
+            stop = min(due, left)
+            if clock.clients.servers and (clock.next_timer(background=True) or stop) < stop:
+                await clock.step(background=True)
+            else:
+                await (clock.advance(left) if due > left else clock.step())
+                return
+
+    def _noting_clients(self, error: StuckError) -> StuckError:
+        if self.clock.clients.servers and self.clock.clients.has_streamed:
+            error.add_note(f"HTTP clients were given real time to act. {self.limits.hint}")
+        return error
+
+    async def wait_for(self, seconds: float, check: Callable[[], None]) -> None:
+        """A test's `advance`. `check` is called before each move, and may raise to end it."""
+        clock = self.clock
+        with collecting_less_often(), clock.clients.during_wait(seconds) as reactions:
+
+            async def before_move() -> None:
+                await self._let_clients_react(reactions)
+                check()
+
+            await clock.advance(seconds, before_move)
+            while not clock.held and await reactions.pause_before_returning():
+                await clock.settle()
+
+    async def wait_for_next_timer(self) -> bool:
+        """A test's `step`."""
+        with self.clock.clients.during_wait(math.inf) as reactions:
+            await self.clock.settle()
+            await self._let_clients_react(reactions)
+            return await self.clock.step()
+
+    async def _let_clients_react(self, reactions: ReactionTime) -> None:
+        while not self.clock.held and await reactions.pause_before_moving():
+            await self.clock.settle()
+        reactions.note_move()
+
+    async def advance(self, seconds: float) -> None:
         with collecting_less_often():
-            await self.clock.advance(seconds, check)
-
-    async def step(self) -> bool:
-        """Move to the next timer or, while a real process runs, by a slice of real time."""
-        return await self.clock.step()
+            await self.clock.advance(seconds)
 
     def meet_clients(self, *, may_set_date: bool) -> bool:
         """Whether the clock suits clients that compare timestamps with the machine's clock."""

@@ -28,6 +28,8 @@ class WaitLimits:
     """Created or changed at one virtual instant."""
     busy_seconds: float
     """Of CPU time at one virtual instant."""
+    client_seconds: float
+    """Of real time in which HTTP clients do nothing, when nothing else is left to happen."""
 
     @classmethod
     def from_patience(cls, patience: int) -> WaitLimits:
@@ -40,6 +42,7 @@ class WaitLimits:
             new_jobs=20 * patience,
             jobs_at_once=max(1000, 20 * patience),
             busy_seconds=max(10, patience / 100),
+            client_seconds=max(1, patience / 200),
         )
 
     @property

@@ -11,7 +11,7 @@ from jobcore import PODS, Json, Resource
 from jobcore_fake.api import ApiServer
 from jobcore_fake.jobs import JobKinds, ObjectKey, key_of
 
-_READS_TO_POLL = 3
+READS_TO_POLL = 3
 _POLLS_TO_INSIST = 5
 _STATES_SHOWN = 20  # A client that still polls after this many states is waiting for the end.
 _FIRST_REACH = 30.0  # The most virtual seconds that a read mistaken for a poll can skip.
@@ -61,7 +61,7 @@ class Poll:
 
     @property
     def is_polling(self) -> bool:
-        return self.reads >= _READS_TO_POLL and self.in_rhythm
+        return self.reads >= READS_TO_POLL and self.in_rhythm
 
     @property
     def has_slept(self) -> bool:

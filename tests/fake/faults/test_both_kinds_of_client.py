@@ -15,6 +15,7 @@ from jobcore_fake import FakeCluster, Run
 from jobcore_fake.faults import Chaos, Faults
 from jobcore_fake.faults.values import DISTURBANCES, FAULTS_OF, Fault
 from jobcore_fake.server.chaos import PROCESS_FAULTS
+from jobcore_fake.time import reactions
 from tests.support.jobs import manifest
 
 SHARED_FAULTS = [f for f in get_args(Fault) if f not in (*PROCESS_FAULTS, *DISTURBANCES)]
@@ -142,20 +143,15 @@ async def make_request(cluster, backend, verb):
             return await first_of(backend.logs("default", "old", "main"))
 
 
-async def answer(cluster, request):
-    """Like `run_until`, which would move time while the server lets the cluster settle."""
-    task = asyncio.ensure_future(request)
-    while True:
-        for _ in range(5):
-            await cluster.advance(0)
-        if task.done():
-            return task.result()
-        assert await cluster.clock.step(), "the request is never answered"
+@pytest.fixture(autouse=True)
+def _no_pauses(monkeypatch):
+    """These clients run on the cluster's loop, and need no real time to react."""
+    monkeypatch.setattr(reactions, "_FULL", reactions._Pause(0, 0))
 
 
 async def outcome_of(cluster, request):
     try:
-        outcome = await answer(cluster, request)
+        outcome = await cluster.run_until(request)
     except BackendError as error:
         outcome = type(error).__name__, getattr(error, "code", None), str(error)
     return outcome, cluster.clock.monotonic(), stored(cluster)
@@ -246,12 +242,12 @@ async def test_an_outage_breaks_a_followed_log(connect):
         cluster.api.create(PODS, "default", pod("talker"))
         await cluster.advance(2)
         async with aclosing(backend.logs("default", "talker", "main", follow=True)) as chunks:
-            assert await answer(cluster, anext(chunks)) == b"first\n"
+            assert await cluster.run_until(anext(chunks)) == b"first\n"
             chaos.once("outage", seconds=30)
             with suppress(TransportError):
                 await make_request(cluster, backend, "create")
             with pytest.raises(TransportError):
-                await answer(cluster, anext(chunks))
+                await cluster.run_until(anext(chunks))
 
 
 async def test_each_kind_of_client_in_one_cluster_meets_only_its_own_faults():
@@ -263,6 +259,6 @@ async def test_each_kind_of_client_in_one_cluster_meets_only_its_own_faults():
         chaos.faults, http_chaos.faults = Faults(pause=1, longest=1), Faults(conflict=1)
         with pytest.raises(ApiError, match="has been modified"):
             await make_request(cluster, http, "patch")
-        await answer(cluster, make_request(cluster, python, "patch"))
+        await cluster.run_until(make_request(cluster, python, "patch"))
         assert [each.fault for each in chaos.injected] == ["pause"]
         assert [each.fault for each in http_chaos.injected] == ["conflict"]
