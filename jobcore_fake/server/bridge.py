@@ -86,7 +86,7 @@ class Bridge:
             pending.cancel()
 
     def finish(self, request: HttpRequest, reply: HttpResponse) -> HttpResponse:
-        """Log a reply, and set its date and audit ID. The replies of `call` are already finished."""
+        """Log a reply, and set its date and audit ID. `call` finishes its own replies."""
         self._log(request, reply.code, reply.error.message if reply.error else "")
         audit_id = request.headers.get("audit-id", "")
         if not (audit_id and audit_id.isascii() and audit_id.isprintable()):

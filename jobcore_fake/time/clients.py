@@ -5,6 +5,7 @@ would see on a real cluster:
 
 - An open watch or followed log makes time run `_SPEED` times as fast.
 - A read that keeps being repeated is a poll, and first skips to the next change.
+- Once a read has been repeated, the wall clock leaves the end of a lasting state to the next poll.
 - With `finish_on_poll`, a poll skips to the end of the Job instead.
 - A test's wait moves time itself, with pauses for clients (reactions.py). Nothing else skips then.
 - Otherwise time follows the wall clock. So it does just before a deadline or TTL (deadlines.py),
@@ -15,6 +16,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import AsyncIterator, Hashable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -25,7 +27,7 @@ from jobcore_fake.jobs import JobKinds, ObjectKey, key_of
 from jobcore_fake.time.deadlines import Deadlines, Waiter
 from jobcore_fake.time.driver import Driver
 from jobcore_fake.time.errors import SpinError
-from jobcore_fake.time.polls import AwaitedEnds, Poll, Read
+from jobcore_fake.time.polls import LASTING, AwaitedEnds, Poll, Read
 
 # In real seconds
 _SHORTEST_PAUSE = 0.002
@@ -33,6 +35,7 @@ _LONGEST_PAUSE = 1.0
 _TICK = 1.0
 _BETWEEN_WAITS = 0.25  # A test that has just moved time is likely to go on doing so.
 _RECHECK = 0.25
+_LATEST_POLL = 60.0  # A client that has not read again after so long has left.
 _LONGEST_HOLD_UP = 0.5  # How long a read may be kept waiting for the cluster to settle or skip.
 _LONGEST_WAIT_FOR_END = 3.0  # With the above, still under httpx's default timeout.
 
@@ -69,11 +72,12 @@ class Pacer:
         self._ends = AwaitedEnds(api, kinds)
         self._watchers: list[Waiter] = []
         self._polls: dict[Hashable, Poll] = {}
-        self._changes = 0
+        self._changes = self._reports = 0
+        self._repeated_at = -math.inf
         self._stall = driver.stall()
         self._gave_up = False
         self._calm_since = self._moved_at = time.monotonic()
-        self._left_at = self._clock.monotonic()
+        self._left_at = self._changed_at = self._clock.monotonic()
         self._moving = asyncio.Lock()
         self._wake = asyncio.Event()
         self._skips = skip_time and not real_time
@@ -102,7 +106,7 @@ class Pacer:
 
     async def before_write(self, resource: Resource) -> None:
         if self._is_work(resource):
-            self._polls.clear()  # A client that writes was not waiting, so forget its reads.
+            self._forget_polls()  # A client that writes was not waiting, so forget its reads.
         if self.task:
             async with _at_most(_LONGEST_HOLD_UP):
                 await self._driver.catch_up_with_present()
@@ -144,7 +148,11 @@ class Pacer:
         try:
             yield poll
         finally:
+            self._reports += poll.changes_seen != self._changes
+            poll.reports_seen = self._reports
             poll.end(time.monotonic(), self._changes)
+            if poll.reads > 1:
+                self._repeated_at = poll.read_at
 
     async def _skip_to_next_state(self, poll: Poll, key: ObjectKey) -> None:
         """Stop at a state that lasts long enough for this client to be sure to see it."""
@@ -152,7 +160,12 @@ class Pacer:
         reach = poll.reach
         while (delay := self._clock.next_timer()) is not None and not self._clock.held:
             has_news = poll.changes_seen != self._changes
-            if (has_news and poll.would_see(delay)) or not self._may_skip(delay, waiters):
+            # A client that has just had news from another read may be about to act on it, as Luigi
+            # lists a Job's pods before it stops the Job.
+            may_act = has_news or poll.reports_seen != self._reports
+            if may_act and poll.would_see(self._length_of_state(delay)):
+                return
+            if not self._may_skip(delay, waiters):
                 return
             if delay > reach:
                 poll.reach *= 1 if has_news else 4
@@ -216,8 +229,18 @@ class Pacer:
                     return 0
                 pause = min(pause, due - now)
             if now >= self._moved_at + _TICK:
-                await self._advance(_TICK)
+                await self._advance(0 if self._is_left_to_a_poll(delay, now) else _TICK)
             return pause
+
+    def _is_left_to_a_poll(self, delay: float, now: float) -> bool:
+        """Whether the next tick would end a state that a late poller has yet to see or act on."""
+        is_awaited = now < self._repeated_at + _LATEST_POLL
+        ends_lasting_state = delay <= _TICK and self._length_of_state(delay) > LASTING
+        return is_awaited and ends_lasting_state and self._may_skip(delay, [])
+
+    def _length_of_state(self, delay: float) -> float:
+        """From the last change to the next timer, which is `delay` away."""
+        return self._clock.monotonic() - self._changed_at + delay
 
     def _may_skip(self, delay: float, waiters: list[Waiter]) -> bool:
         start, now = self._clock.now(), time.monotonic()
@@ -255,13 +278,18 @@ class Pacer:
         """A test that moves the clock between its reads is not polling."""
         if self._clock.monotonic() != self._left_at:
             self._note_own_move()
-            self._polls.clear()
+            self._forget_polls()
+
+    def _forget_polls(self) -> None:
+        self._polls.clear()
+        self._repeated_at = -math.inf
 
     def _on_change(self, kind: str, resource: Resource, old: Json | None, new: Json | None) -> None:
         if not self._is_work(resource):
             return
         self._stir()
         self._changes += 1
+        self._changed_at = self._clock.monotonic()
         obj = new or old or {}
         self._deadlines.observe(resource, obj, gone=not new, now=self._calm_since)
         self._ends.observe(resource, obj, gone=not new)

@@ -17,6 +17,9 @@ _STATES_SHOWN = 20  # A client that still polls after this many states is waitin
 _FIRST_REACH = 30.0  # The most virtual seconds that a read mistaken for a poll can skip.
 _SLEEP = 1.0  # Real seconds. A client that repeats a read after so long has slept in a loop.
 
+LASTING = 5.0
+"""A state that lasts more virtual seconds than this is shown to a poller, however late it polls."""
+
 
 @frozen
 class Read:
@@ -38,10 +41,14 @@ class Poll:
     read_at: float
     news_at: float
     changes_seen: int
+    reports_seen: int = 0
+    """How many reads, of any kind, had been answered with news when this read was last answered."""
     reads: int = 0
     reads_with_news: int = 0
     reads_without_news: int = 0
     interval: float = 0.0
+    pace: float = LASTING
+    """The shortest interval between polls. A late poll says nothing of what the client wants."""
     in_rhythm: bool = True
     reach: float = _FIRST_REACH
     """How far the next poll may skip."""
@@ -51,6 +58,8 @@ class Poll:
         # A read that comes much sooner than usual is no poll: the client has left its polling loop.
         self.in_rhythm = interval >= self.interval / 4
         self.reads, self.interval = self.reads + 1, interval
+        if self.is_polling:
+            self.pace = min(self.pace, interval)
 
     def end(self, now: float, changes: int) -> None:
         self.read_at = now
@@ -74,7 +83,7 @@ class Poll:
 
     def would_see(self, seconds: float) -> bool:
         """Whether this client's polls would catch a state that lasts so long on a real cluster."""
-        return seconds > self.interval and self.reads_with_news < _STATES_SHOWN
+        return seconds > self.pace and self.reads_with_news < _STATES_SHOWN
 
 
 class AwaitedEnds:

@@ -11,7 +11,7 @@ from contextlib import closing, contextmanager
 import httpx
 import pytest
 
-from jobcore_fake import FakeCluster, Run, StuckError, SyncFakeCluster
+from jobcore_fake import FakeCluster, Run, StuckError
 from jobcore_fake.time import reactions
 from jobcore_fake.time.threads import other_threads_are_at_work
 from tests.fake.server.harness import JOBS, connect, eventually, job, outcome, watch
@@ -143,18 +143,18 @@ def test_a_reaction_to_the_last_news_before_a_timeout_counts(cluster, http, at_w
 
 
 @pytest.mark.parametrize("never_quiet", [False, True])
-def test_a_wait_that_cannot_end_still_ends(at_work, never_quiet, monkeypatch):
+def test_a_wait_that_cannot_end_still_ends(cluster, http, at_work, never_quiet, monkeypatch):
     monkeypatch.setattr(reactions, "_FULL", reactions._Pause(0.01, 0.05))
     monkeypatch.setattr(reactions, "_BRIEF", reactions._Pause(0.01, 0.01))
-    monkeypatch.setattr(reactions, "_LAST_PAUSE_STRETCH", 0.1 if never_quiet else 6)
     if never_quiet:
+        monkeypatch.setattr(reactions, "_LAST_PAUSE_STRETCH", 0.01)
         at_work.set()
-    with SyncFakeCluster(patience=100) as cluster, connect(cluster.kubeconfig) as http:
-        cluster.submit(job())
-        with closing(watch(http, JOBS)) as events:
-            next(events)
-            with pytest.raises(StuckError, match=r"(?s)nothing is left to happen.*HTTP clients"):
-                cluster.run_until(lambda: False, timeout=None if never_quiet else 1.01)
+    cluster.script(Run(duration=0.01))
+    cluster.submit(job())
+    with closing(watch(http, JOBS)) as events:
+        next(events)
+        with pytest.raises(StuckError, match=r"(?s)nothing is left to happen.*HTTP clients"):
+            cluster.run_until(lambda: False, timeout=None if never_quiet else 0.1)
 
 
 def test_a_condition_can_itself_wait_on_a_watch(cluster, http, monkeypatch):

@@ -51,10 +51,10 @@ class Tool:
             migrated = self._run("airflow", "db", "migrate")
             assert migrated.returncode == 0, migrated.stdout
 
-    def run_recipe(self, heading, cluster):
+    def run_recipe(self, heading, cluster, edit=lambda recipe: recipe):
         page = (ROOT / "docs/fake-api.md").read_text("utf-8")
         recipe = re.search(rf"^## {heading}.*?^```python excerpt\n(.*?)^```", page, re.M | re.S)
-        (script := self.home / "pipelines/pipeline.py").write_text(recipe[1])
+        (script := self.home / "pipelines/pipeline.py").write_text(edit(recipe[1]))
         done = self._run("python", script, KUBECONFIG=str(cluster.kubeconfig))
         print(done.stdout)
         return done
@@ -133,6 +133,15 @@ def test_a_job(run, cluster, polls, exit_codes, expected):
     assert done.returncode == exit_codes[-1]
     assert_logs_shown(run, done, len(exit_codes))
     assert 1 <= len(polls) <= 2
+
+
+@pytest.mark.jobcore(finish_on_poll=False)
+def test_luigi_stops_a_job_before_its_third_pod(cluster, tmp_path):
+    cluster.script(Run(1, duration=8))
+    done = Tool("luigi", tmp_path).run_recipe(
+        "Luigi", cluster, lambda recipe: recipe.replace("max_retrials = 6", "max_retrials = 1")
+    )
+    assert (done.returncode, len(cluster.pods())) == (1, 2)
 
 
 @pytest.mark.parametrize("failures", [0, 1, 2], ids=["success", "retry", "failure"])
