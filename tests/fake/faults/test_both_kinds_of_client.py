@@ -149,9 +149,15 @@ def _no_pauses(monkeypatch):
     monkeypatch.setattr(reactions, "_FULL", reactions._Pause(0, 0))
 
 
+def without_managed_fields(reply):
+    """A pod that is created in Python has none until its first apply."""
+    text = json.dumps(reply, default=bytes.decode)
+    return json.loads(text, object_hook=lambda fields: fields | {"managedFields": None})
+
+
 async def outcome_of(cluster, request):
     try:
-        outcome = await cluster.run_until(request)
+        outcome = without_managed_fields(await cluster.run_until(request))
     except BackendError as error:
         outcome = type(error).__name__, getattr(error, "code", None), str(error)
     return outcome, cluster.clock.monotonic(), stored(cluster)
