@@ -31,6 +31,14 @@ Submissions: TypeAlias = Sequence[tuple[Resource, Json]]
 
 SCHEDULER = "jobcore-bench"  # There is none by this name, so no real node gets the pods.
 PATIENCE_SECONDS = 30
+# Beside the node, what a server would look up and, in a new namespace or on a fake, not find.
+_LEFT_OUT = (
+    "nodeName",
+    "serviceAccount",
+    "serviceAccountName",
+    "priorityClassName",
+    "runtimeClassName",
+)
 _ROUND_TRIPS_OF_PATIENCE = 100  # A wide Job's pods are released in several rounds.
 _SUBMISSIONS_AT_ONCE = 16
 _QUIET_SECONDS = 1  # The last Events are sent in this time, and an operator's next Job is made.
@@ -60,7 +68,7 @@ def prepared(job: Json, managed_by: str | None) -> Json:
     """The Job, with nothing that would take it to another controller or its pods to a real node."""
     spec = {key: value for key, value in job.get("spec", {}).items() if key != "managedBy"}
     template = spec.get("template", {})
-    pod = {key: value for key, value in template.get("spec", {}).items() if key != "nodeName"}
+    pod = {key: value for key, value in template.get("spec", {}).items() if key not in _LEFT_OUT}
     spec["template"] = template | {"spec": pod | {"schedulerName": SCHEDULER}}
     return job | {"spec": spec | ({"managedBy": managed_by} if managed_by else {})}
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _CLUSTERS = pytest.StashKey[list["FakeCluster | SyncFakeCluster"]]()
 _REPORTED_LINES = 200
+_CAVEATS = "jobcore caveats"
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -61,7 +62,24 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
             if log:
                 report.sections.append((f"jobcore {title}", "\n".join(log.lines(_REPORTED_LINES))))
     if report.when == "teardown":
+        if caveats := [each for cluster in clusters for each in cluster.timeline.caveats]:
+            report.sections.append((_CAVEATS, "\n".join(caveats)))
         clusters.clear()
+
+
+def pytest_terminal_summary(terminalreporter: Any) -> None:
+    """A test that passes shows no timeline, but may have relied on what the fake does not do."""
+    tests: dict[str, list[str]] = {}
+    for reports in terminalreporter.stats.values():
+        for report in reports:
+            for caveat in dict(getattr(report, "sections", ())).get(_CAVEATS, "").splitlines():
+                tests.setdefault(caveat, []).append(report.nodeid)
+    if tests:
+        terminalreporter.section(_CAVEATS)
+    for caveat, (first, *others) in tests.items():
+        terminalreporter.line(
+            f"{caveat}\n  in {first}" + (f" and {len(others)} more" if others else "")
+        )
 
 
 def _options(request: pytest.FixtureRequest) -> dict[str, Any]:

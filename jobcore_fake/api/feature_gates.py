@@ -1,6 +1,7 @@
 """The pod fields whose feature gates are off by default in Kubernetes 1.34.
 
-A server drops these fields silently, after defaulting and before validation.
+A server drops these fields silently, after defaulting and before validation. The fake turns on
+one gate, ContainerRestartRules, as Kubernetes does from 1.35.
 """
 
 from typing import Any
@@ -13,12 +14,10 @@ _GATED = (
     ("hostnameOverride",),
     ("volumes", "*", "projected", "sources", "*", "clusterTrustBundle"),
     ("volumes", "*", "projected", "sources", "*", "podCertificate"),
-    ("containers", "*", "restartPolicy"),
     *(
         (containers, "*", *field)
         for containers in CONTAINER_LISTS
         for field in (
-            ("restartPolicyRules",),
             ("lifecycle", "stopSignal"),
             ("env", "*", "valueFrom", "fileKeyRef"),
         )
@@ -27,16 +26,11 @@ _GATED = (
 
 
 def without_gated_fields(spec: Json) -> Json:
-    """A copy of a pod spec. Of containers' own restart policies, only a sidecar's is kept."""
+    """A copy of a pod spec."""
     for path in _GATED:
         spec = _without(spec, *path)
     if any("image" in volume for volume in spec.get("volumes", ())):
         spec = _without_image_volumes(spec)
-    if "initContainers" in spec:
-        spec["initContainers"] = [
-            each if each.get("restartPolicy") == "Always" else _without(each, "restartPolicy")
-            for each in spec["initContainers"]
-        ]
     return spec
 
 

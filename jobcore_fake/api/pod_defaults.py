@@ -9,6 +9,7 @@ from jobcore.model.wire import Json
 from jobcore_fake.api.validation.pod.probes import PROBES
 
 CONTAINER_LISTS = ("initContainers", "containers")
+DEFAULT_PRIORITY: Json = {"priority": 0, "preemptionPolicy": "PreemptLowerPriority"}
 
 _SPEC: Json = {
     "restartPolicy": "Always",
@@ -88,7 +89,7 @@ def default_pod_spec(spec: Json) -> Json:
             for each in tolerations
         )
     ]
-    return {"priority": 0, "preemptionPolicy": "PreemptLowerPriority"} | spec
+    return spec if "priorityClassName" in spec else DEFAULT_PRIORITY | spec
 
 
 def default_amounts(amounts: Json) -> Json:
@@ -110,7 +111,8 @@ def _map(owner: Json, field: str, default: Callable[[Json], Json]) -> None:
 
 
 def _default_container(container: Json) -> Json:
-    container = _CONTAINER | omit_empty(container, also=("stdin", "stdinOnce", "tty"))
+    policy = {"restartPolicy": ""} if container.get("restartPolicy") == "" else {}  # Not absent.
+    container = _CONTAINER | omit_empty(container, also=("stdin", "stdinOnce", "tty")) | policy
     container.setdefault("imagePullPolicy", _pull_policy(container.get("image", "")))
     container["resources"] = _default_resources(container.get("resources", {}))
     _map(

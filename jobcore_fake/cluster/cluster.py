@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, AsyncExitStack
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 from jobcore import EVENTS, PODS, JobKind, Json, Policy
 from jobcore.model import batch_job
 from jobcore_fake.api import CRDS, ApiServer
+from jobcore_fake.api.admission import PodAdmission
 from jobcore_fake.api.logs import choose_container
 from jobcore_fake.backend import FakeBackend
 from jobcore_fake.cluster.controllers import Controllers
@@ -23,6 +24,8 @@ from jobcore_fake.cluster.waits import Waits
 from jobcore_fake.error_log import listening_for_errors
 from jobcore_fake.jobs import JobKinds, JobObject
 from jobcore_fake.node import Kubelet, Step
+from jobcore_fake.node.node_objects import edit_node
+from jobcore_fake.node.notes import Notes
 from jobcore_fake.node.script import Selectors
 from jobcore_fake.system import start_system
 from jobcore_fake.system.workloads import running_workloads
@@ -54,6 +57,8 @@ class FakeCluster:
     - `patience` is how many retries a wait sits through while no pod succeeds and no Job ends.
       Its other limits grow with it.
     - `nodes` is how many nodes share the pods: fake-node, fake-node-2 and so on.
+    - `assume_exists` lets a pod run though a Secret, ConfigMap, key, claim, ServiceAccount,
+      PriorityClass, RuntimeClass or kind of node that it refers to is missing.
     - `finish_on_poll` runs a Job to its end when an HTTP client polls it.
     - Other keywords go to `jobcore.Controller`.
 
@@ -70,6 +75,7 @@ class FakeCluster:
         kind: JobKind | None = None,
         patience: int = 1000,
         nodes: int = 1,
+        assume_exists: bool = False,
         finish_on_poll: bool = False,
         **controller_options: Unpack[ControllerOptions],
     ) -> None:
@@ -87,11 +93,13 @@ class FakeCluster:
         self._driver = Driver(self.clock, limits, self._recorder, self._lookup.unfinished_jobs)
         self.clock.report_busy_spells_to(HotLoopDetector(self.api, kinds, limits))
         self._has_default_start, self._finish_on_poll = start is None, finish_on_poll
-        self._kubelet = (
-            Kubelet(self.api, nodes, self.timeline.note, self._write_account) if kubelet else None
-        )
+        assume = self.timeline._note_assumption if assume_exists else None
+        self.api.add_admission(admission := PodAdmission(self.api, assume))
+        notes = Notes(self.timeline.note, self.timeline.caveat, assume)
+        self._kubelet = Kubelet(self.api, nodes, notes, self._write_account) if kubelet else None
         managers = self._controllers.managers if self._controllers else None
-        diagnosis = Diagnosis(self.api, managers, controller_options.get("policy") or Policy())
+        policy = controller_options.get("policy") or Policy()
+        diagnosis = Diagnosis(self.api, managers, policy, admission, self._kubelet, assume_exists)
         self._waits = Waits(
             self._driver, self._lookup, kinds, diagnosis, self._kubelet, self._check
         )
@@ -155,7 +163,7 @@ class FakeCluster:
         """Create the objects in a dict, YAML text or a file, and their namespace if need be.
 
         The result is the last Job among them, or else the last object, as it was created. Beside a
-        Job, kinds that the cluster does not serve are skipped, with a note in the timeline.
+        Job, objects of an API group that is not served are skipped, with a note in the timeline.
         """
         return self._present(await self._write(lambda: self._lookup.create(manifest, namespace)))
 
@@ -182,8 +190,23 @@ class FakeCluster:
         metadata = self._lookup.pod(pod, namespace)["metadata"]
         await self._write(lambda: self.api.bind(metadata["namespace"], metadata["name"], node))
 
+    async def set_node(
+        self,
+        name: str,
+        *,
+        labels: Mapping[str, str | None] | None = None,
+        allocatable: Mapping[str, str | float | None] | None = None,
+        taints: Sequence[str] | None = None,
+    ) -> None:
+        """Change a node, or add a node of this name. Editing the Node object does the same.
+
+        `labels` and `allocatable`, such as {"cpu": 4, "nvidia.com/gpu": 1}, are merged in, and None
+        removes an entry. `taints`, such as ["team=ml:NoSchedule"], replace the node's own.
+        """
+        await self._write(lambda: edit_node(self.api, name, labels, allocatable, taints))
+
     async def kill_node(self, name: str) -> None:
-        """Make a node go silent for good. If it was the last one, a new node joins.
+        """Make a node go silent for good. If it was the last one, a new node like it joins.
 
         Its pods keep their phase, and stay Terminating once deleted. After 50 seconds they are not
         Ready. They are evicted when their toleration runs out, by default 300 seconds later.

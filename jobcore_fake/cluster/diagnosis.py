@@ -14,12 +14,16 @@ from jobcore.model.resources import EVENTS, PODS
 from jobcore.model.wire import Json
 from jobcore.waiting.stalls import find_stall
 from jobcore_fake.api import ApiServer
+from jobcore_fake.api.admission import PodAdmission
+from jobcore_fake.node import Kubelet
 from jobcore_fake.node.container import owner_of
 from jobcore_fake.node.node import SCHEDULER
+from jobcore_fake.node.obstacles import Obstacle
 from jobcore_fake.time.limits import GiveUpReason
 
 _NAMED_JOBS = 5
 _NAMED_PODS = 3
+_ASSUME_HINT = "assume_exists=True takes whatever a pod refers to as existing"
 
 
 @frozen
@@ -29,6 +33,9 @@ class Diagnosis:
     api: ApiServer
     managers: Collection[str | None] | None
     default_policy: Policy
+    admission: PodAdmission
+    kubelet: Kubelet | None
+    assumes: bool
 
     def policy_of(self, job: Json) -> Policy:
         return Job.from_json(job, policy=self.default_policy).policy
@@ -45,7 +52,42 @@ class Diagnosis:
         lines += (f"Job {_name(job)}: {self._of_job(job, given_up)}" for job in jobs[:_NAMED_JOBS])
         if len(jobs) > _NAMED_JOBS:
             lines.append(f"{len(jobs) - _NAMED_JOBS} more Jobs are unfinished")
+        others = list(self._outside_jobs({job["metadata"]["uid"] for job in jobs}))
+        lines += others[:_NAMED_PODS]
+        if len(others) > _NAMED_PODS:
+            lines.append(f"{len(others) - _NAMED_PODS} more pods are held up")
         return "\n  ".join(map(printable, lines))
+
+    def _outside_jobs(self, job_uids: Collection[str]) -> Iterator[str]:
+        """A line for each other pod that is refused, cannot start, or is not ready."""
+        for served in self.api.served():
+            if served.resource.group != "apps" or served.resource.kind == "Deployment":
+                continue  # A Deployment's ReplicaSet speaks for it.
+            for owner in self.api.objects(served.resource):
+                if owner.get("spec", {}).get("replicas") != 0 and (
+                    cures := self._of_refusals(owner)
+                ):
+                    subject = f"{owner['kind']} {_name(owner)}"
+                    yield f"{subject}: its pods are refused; {self._advice(cures)}"
+        for pod in self.api.objects(PODS):
+            if (owner_of(pod) or {}).get("uid") in job_uids:
+                continue
+            if obstacle := self._obstacle_of(pod):
+                yield f"pod {_name(pod)}: {obstacle.cause}; {self._advice([obstacle.cure])}"
+            elif why := _why_not_ready(pod):
+                yield f"pod {_name(pod)} is not ready: {why}"
+
+    def _obstacle_of(self, pod: Json) -> Obstacle | None:
+        return self.kubelet.obstacle_of(pod) if self.kubelet else None
+
+    def _of_refusals(self, owner: Json) -> list[str]:
+        spec = owner.get("spec", {}).get("template", {}).get("spec", {})
+        missing = self.admission.missing_for(spec, owner["metadata"]["namespace"])
+        return [f"create {each}" for each in missing]
+
+    def _advice(self, cures: Sequence[str]) -> str:
+        advice = f"to fix it, {' and '.join(list(dict.fromkeys(cures))[:_NAMED_PODS])}"
+        return advice if self.assumes else f"{advice} ({_ASSUME_HINT})"
 
     def _of_job(self, job: Json, given_up: GiveUpReason) -> str:
         if given_up.retrying:
@@ -81,10 +123,17 @@ class Diagnosis:
         now = self.api.clock.now()
         if stall := find_stall(Job.from_json(job), [*map(Pod.from_json, pods)], events, now):
             yield f"{stall.reason}: {stall.message}"
-        unexplained = [(pod["metadata"]["name"], why) for pod in pods if (why := _of_pod(pod))]
+        obstacles = [self._obstacle_of(pod) for pod in pods]
+        unexplained = [
+            (pod["metadata"]["name"], why)
+            for pod, obstacle in zip(pods, obstacles, strict=True)
+            if (why := _of_pod(pod, obstacle))
+        ]
         yield from (f"pod {name} {why}" for name, why in unexplained[:_NAMED_PODS])
         if len(unexplained) > _NAMED_PODS:
             yield f"{len(unexplained) - _NAMED_PODS} more pods have not finished"
+        if cures := [*self._of_refusals(job), *(each.cure for each in obstacles if each)]:
+            yield self._advice(cures)
 
 
 def _name(job: Json) -> str:
@@ -99,8 +148,24 @@ def _why_retries_go_on(job: Json, policy: Policy) -> str:
         if policy.max_ignored_failures is not None:
             return f"its Ignore rule excuses up to {policy.max_ignored_failures} failures"
         return "failures that match its Ignore rule are never counted"
+    pod = spec.get("template", {}).get("spec", {})
+    if pod.get("restartPolicy") == "Never":
+        for each in pod.get("containers", ()):
+            if each.get("restartPolicyRules") or each.get("restartPolicy", "Never") != "Never":
+                return f"container {each['name']} restarts in place, which no backoffLimit counts"
     limit = "backoffLimitPerIndex" if "backoffLimitPerIndex" in spec else "backoffLimit"
     return f"its {limit} is {spec.get(limit, 6)}"
+
+
+def _why_not_ready(pod: Json) -> str | None:
+    if pod["status"].get("phase") in ("Succeeded", "Failed"):
+        return None
+    if obstacle := Pod.from_json(pod).obstacle:
+        return obstacle.message
+    for each in pod["status"].get("conditions") or ():
+        if (each.get("type"), each.get("status")) == ("Ready", "False"):
+            return str(each.get("message") or "its node no longer reports")
+    return None
 
 
 def _is_lost(status: Json) -> bool:
@@ -109,7 +174,7 @@ def _is_lost(status: Json) -> bool:
     return (held.get("Ready"), held.get("ContainersReady")) == ("False", "True")
 
 
-def _of_pod(pod: Json) -> str | None:
+def _of_pod(pod: Json, obstacle: Obstacle | None) -> str | None:
     """What would be no cause for alarm on a cluster, where time has not run out."""
     status, spec = pod["status"], pod["spec"]
     if status.get("phase") in ("Succeeded", "Failed"):
@@ -122,6 +187,8 @@ def _of_pod(pod: Json) -> str | None:
         return f"is still Terminating on node {spec.get('nodeName')}"
     if Pod.from_json(pod).obstacle:
         return None
+    if obstacle:
+        return f"cannot start: {obstacle.cause}"
     containers = [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
     if not (running := [c.get("name") for c in containers if "running" in c.get("state", {})]):
         return "has not started"

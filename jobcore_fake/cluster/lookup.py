@@ -99,11 +99,11 @@ class Lookup:
         ]
 
     def _is_foreign(self, obj: Json) -> bool:
-        """Whether its kind does nothing here. A wrong case or apiVersion must still be refused."""
-        if self._kinds.is_job(obj) or obj["apiVersion"] == JOBS.api_version:
+        """Whether its CRD is absent. A mistake in a built-in kind must still be refused."""
+        group = obj["apiVersion"].partition("/")[0]
+        if self._kinds.is_job(obj) or "." not in group:
             return False
-        acted_on = (each.resource for each in self._api.served() if not each.stored_only)
-        return all(resource.kind.lower() != obj["kind"].lower() for resource in acted_on)
+        return all(each.resource.group != group for each in self._api.served())
 
     def _create(self, resource: Resource, obj: Json, namespace: str | None) -> Json:
         metadata = obj.get("metadata")

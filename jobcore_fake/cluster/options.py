@@ -32,6 +32,7 @@ class ClusterOptions(ControllerOptions, total=False):
     kind: JobKind | None
     patience: int
     nodes: int
+    assume_exists: bool
     finish_on_poll: bool
 
 

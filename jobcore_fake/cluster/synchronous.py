@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import inspect
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -103,6 +103,21 @@ class SyncFakeCluster:
 
     def bind(self, pod: Reference, node: str, namespace: str | None = None) -> None:
         self.call(lambda: self._cluster.bind(pod, node, namespace))
+
+    def set_node(
+        self,
+        name: str,
+        *,
+        labels: Mapping[str, str | None] | None = None,
+        allocatable: Mapping[str, str | float | None] | None = None,
+        taints: Sequence[str] | None = None,
+    ) -> None:
+        """Change a node, or add a node of this name."""
+        self.call(
+            lambda: self._cluster.set_node(
+                name, labels=labels, allocatable=allocatable, taints=taints
+            )
+        )
 
     def kill_node(self, name: str) -> None:
         """Make a node go silent for good."""

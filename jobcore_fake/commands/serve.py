@@ -66,6 +66,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="also write the token, ca.crt and namespace files that in-cluster config reads",
     )
+    parser.add_argument(
+        "--assume-exists",
+        action="store_true",
+        help="run a pod though a Secret, claim, node or the like that it refers to is missing",
+    )
     add_pod_flags(parser)
     add_fault_flags(parser)
 
@@ -98,6 +103,7 @@ async def _serve(arguments: argparse.Namespace) -> None:
             FakeCluster(
                 start=time.time(),
                 nodes=arguments.nodes,
+                assume_exists=arguments.assume_exists,
                 controller=not arguments.no_controller,
                 finish_on_poll=arguments.finish_on_poll,
             )

@@ -1,5 +1,8 @@
 """Run the Jobs of a manifest on an in-memory cluster, in virtual time.
 
+Whatever a pod refers to, such as a Secret or a kind of node, is assumed to exist. The timeline
+names each assumption.
+
 Exit status: 0 Complete, 1 Failed, 2 bad input, 3 never finishes. With several Jobs, the highest.
 """
 

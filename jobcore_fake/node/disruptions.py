@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 from jobcore.backend import ApiError
@@ -9,7 +10,8 @@ from jobcore.model.resources import PODS
 from jobcore.model.wire import Json, format_time
 from jobcore_fake.api import ApiServer
 from jobcore_fake.api.kinds.pods import with_condition
-from jobcore_fake.node.node import SCHEDULER, UNREACHABLE
+from jobcore_fake.node.demand import toleration_of
+from jobcore_fake.node.node import SCHEDULER
 from jobcore_fake.node.steps import FOREVER
 
 NODE_PRESSURE = {"reason": "Evicted", "message": "The node was low on resource: memory."}
@@ -36,20 +38,31 @@ def mark_not_ready(api: ApiServer, pod: Json) -> None:
             api.overwrite(PODS, with_condition(pod, condition | {"status": "False"}, now))
 
 
-def tolerates_dead_node_for(pod: Json) -> float:
-    """By default the API server gives every pod a toleration of 300 seconds."""
-    tolerations = [
-        each
-        for each in pod["spec"].get("tolerations") or ()
-        if each.get("key", UNREACHABLE) == UNREACHABLE
-        and each.get("effect", "NoExecute") == "NoExecute"
-        and (each.get("operator") == "Exists" or not each.get("value"))
+def tolerated_for(pod: Json, taints: Sequence[Json]) -> float:
+    """The seconds until a NoExecute taint evicts the pod. A dead node's gets 300 by default."""
+    tolerations = pod["spec"].get("tolerations") or ()
+    found = [
+        toleration_of(each, tolerations) for each in taints if each.get("effect") == "NoExecute"
     ]
-    # The first toleration that matches a taint is the one that counts.
-    return max(float(tolerations[0].get("tolerationSeconds", FOREVER)), 0) if tolerations else 0
+    seconds = (0 if each is None else each.get("tolerationSeconds", FOREVER) for each in found)
+    return max(float(min(seconds, default=FOREVER)), 0)
 
 
-def evict_from_dead_node(api: ApiServer, pod: Json) -> None:
+def delete_orphans(api: ApiServer, node: str) -> None:
+    """As the pod collector does with the pods of a node that has no Node object."""
+    for pod in api.objects(PODS):
+        if pod["spec"].get("nodeName") != node:
+            continue
+        metadata = pod["metadata"]
+        latest = api.peek(PODS, metadata["namespace"], metadata["name"])
+        if latest and latest["status"].get("phase") not in ("Succeeded", "Failed"):
+            failed = latest | {"status": latest["status"] | {"phase": "Failed"}}
+            cause = "DeletionByPodGC", "PodGC: node no longer exists"
+            set_condition(api, failed, "DisruptionTarget", True, *cause)
+        delete(api, pod, gracePeriodSeconds=0)
+
+
+def evict_for_taint(api: ApiServer, pod: Json) -> None:
     message = "Taint manager: deleting due to NoExecute taint"
     set_condition(api, pod, "DisruptionTarget", True, "DeletionByTaintManager", message)
     delete(api, pod)

@@ -9,18 +9,15 @@ from collections.abc import Mapping
 
 from jobcore.model.quantities import parse_quantity
 from jobcore.model.wire import Json
-from jobcore_fake.api import CONFIG_MAPS, SECRETS, ApiServer
+from jobcore_fake.api import CONFIG_MAPS, NODES, SECRETS, ApiServer
 from jobcore_fake.node.node import ALLOCATABLE
 
 _REFERENCE = re.compile(r"\$\$|\$\(([^)]*)\)")
 _SUBSCRIPT = re.compile(r"metadata\.(labels|annotations)\['(.*)'\]")
 
 
-class ContainerConfigError(Exception):
-    """The spec refers to something that does not exist. The message is the kubelet's."""
-
-
 def environment(api: ApiServer, pod: Json, container: Json) -> dict[str, str]:
+    """A variable whose source is missing is left out."""
     namespace = pod["metadata"]["namespace"]
     variables: dict[str, str] = {}
     for source in container.get("envFrom") or ():
@@ -54,28 +51,17 @@ def _value_from(api: ApiServer, pod: Json, container: Json, source: Json) -> str
     if reference := source.get("fieldRef"):
         return _pod_field(pod, reference["fieldPath"])
     if reference := source.get("resourceFieldRef"):
-        return _resource_field(pod, container, reference)
+        return _resource_field(api, pod, container, reference)
     secret = bool(source.get("secretKeyRef"))
     reference = source.get("secretKeyRef") or source.get("configMapKeyRef")
     if not reference:
-        raise ContainerConfigError(
-            f"valueFrom {', '.join(source)} is not supported by jobcore_fake"
-        )
-    namespace, key = pod["metadata"]["namespace"], reference["key"]
-    value = _data(api, namespace, reference, secret).get(key)
-    if value is None and not reference.get("optional"):
-        kind = "Secret" if secret else "ConfigMap"
-        raise ContainerConfigError(
-            f"couldn't find key {key} in {kind} {namespace}/{reference['name']}"
-        )
-    return value
+        return None
+    return _data(api, pod["metadata"]["namespace"], reference, secret).get(reference["key"])
 
 
 def _data(api: ApiServer, namespace: str, reference: Json, secret: bool) -> dict[str, str]:
     resource, name = SECRETS if secret else CONFIG_MAPS, reference.get("name", "")
     found = api.peek(resource, namespace, name)
-    if found is None and not reference.get("optional"):
-        raise ContainerConfigError(f'{resource.kind.lower()} "{name}" not found')
     data: dict[str, str] = (found or {}).get("data") or {}
     if not secret:
         return data
@@ -94,17 +80,16 @@ def _pod_field(pod: Json, path: str) -> str:
     return str(value or ("default" if name == "serviceAccountName" else ""))
 
 
-def _resource_field(pod: Json, container: Json, reference: Json) -> str:
+def _resource_field(api: ApiServer, pod: Json, container: Json, reference: Json) -> str:
     if name := reference.get("containerName"):
         everyone = (*pod["spec"]["containers"], *(pod["spec"].get("initContainers") or ()))
         container = next((other for other in everyone if other["name"] == name), {})
-        if not container:
-            raise ContainerConfigError(f"container {name} not found")
     section, _, resource = reference["resource"].partition(".")
     resources = container.get("resources") or {}
     limit = (resources.get("limits") or {}).get(resource)
     if section == "limits":
-        amount = limit or ALLOCATABLE.get(resource, 0)
+        node = api.peek(NODES, None, pod["spec"].get("nodeName", "")) or {}
+        amount = limit or node.get("status", {}).get("allocatable", ALLOCATABLE).get(resource, 0)
     else:
         amount = (resources.get("requests") or {}).get(resource, limit or 0)
     divisor = parse_quantity(str(reference.get("divisor") or 1)) or 1

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator
 from typing import Unpack
 
 from jobcore.backend import ApiError
 from jobcore.model.resources import PODS, Resource
 from jobcore.model.wire import Json
-from jobcore_fake.api import CONFIG_MAPS, NODES, SECRETS, ApiServer, LogOptions
+from jobcore_fake.api import CLAIMS, NODES, ApiServer, LogOptions
 from jobcore_fake.node.annotation import refuse_bad_script
 from jobcore_fake.node.host import Host
 from jobcore_fake.node.log import Log
+from jobcore_fake.node.notes import Notes
+from jobcore_fake.node.obstacles import Obstacle, find_obstacle
 from jobcore_fake.node.pod import PodWorker
 from jobcore_fake.node.pool import NodePool
 from jobcore_fake.node.sandbox import WriteAccount
@@ -28,11 +30,11 @@ class Kubelet:
     """Schedules and runs every pod of an API server, by callbacks on that server's clock."""
 
     def __init__(
-        self, api: ApiServer, nodes: int, note: Callable[[str], object], write_account: WriteAccount
+        self, api: ApiServer, nodes: int, notes: Notes, write_account: WriteAccount
     ) -> None:
         self._api = api
-        self.nodes = NodePool(api, nodes, note)
-        self._host = Host(api, self.nodes, write_account)
+        self.nodes = NodePool(api, nodes, notes.note)
+        self._host = Host(api, self.nodes, notes, write_account)
         self._workers: dict[str, PodWorker] = {}
         self._removed: list[PodWorker] = []
         self._due: dict[PodWorker, None] = {}
@@ -48,7 +50,7 @@ class Kubelet:
 
     def play_every_scheduler(self) -> None:
         """From now on, place a pod whichever scheduler it names."""
-        self._host.plays_every_scheduler = True
+        self._host.scheduler.plays_every_scheduler = True
 
     def lead_commands_to(self, write_account: WriteAccount) -> None:
         """From now on, real commands reach the cluster through another of its servers."""
@@ -75,6 +77,10 @@ class Kubelet:
             self._host.errors.clear()
             raise error
 
+    def obstacle_of(self, pod: Json) -> Obstacle | None:
+        worker = self._workers.get(pod["metadata"]["uid"])
+        return find_obstacle(self._host, worker.state) if worker else None
+
     def log_text(self, pod: Json, container: str, *, previous: bool = False) -> str:
         return self._find_log(pod, container, previous).text()
 
@@ -91,14 +97,15 @@ class Kubelet:
     def _on_write(self, _: str, resource: Resource, old: Json | None, new: Json | None) -> None:
         if resource.plural == "pods" and not resource.group:
             self._on_pod(old, new)
-        elif new is None and old:
+            return
+        if resource.plural == NODES.plural and not resource.group:
+            self.nodes.heed(old, new)
+        if resource.plural in (NODES.plural, CLAIMS.plural):
+            self._host.backlog.retry_soon()
+        if new:
+            self._host.on_write(resource, new)
+        elif old:
             self._host.scripts.forget(old["metadata"]["uid"])
-        elif new and resource == NODES:
-            self.nodes.heed(new)
-        elif self._host.awaiting_config and resource in (CONFIG_MAPS, SECRETS):
-            for retry in self._host.awaiting_config:
-                self._api.clock.call_later(0, retry)
-            self._host.awaiting_config.clear()
 
     def _on_pod(self, old: Json | None, new: Json | None) -> None:
         if new is None:

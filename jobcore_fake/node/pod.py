@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 
 from jobcore.clock import Timer
 from jobcore.model.resources import PODS
 from jobcore.model.wire import Json
-from jobcore_fake.node import disruptions
+from jobcore_fake.api import NODES
+from jobcore_fake.node import disruptions, fit
+from jobcore_fake.node.caveats import caveats_of
+from jobcore_fake.node.demand import Demand, demand_of
 from jobcore_fake.node.execution import NODE_DEATH
 from jobcore_fake.node.host import Host
 from jobcore_fake.node.messages import rejection_message
-from jobcore_fake.node.node import NOTICED_AFTER, SCHEDULER, Node
+from jobcore_fake.node.node import NOTICED_AFTER, SCHEDULER, UNREACHABLE, Node
+from jobcore_fake.node.references import Missing, missing_from_volumes, missing_pull_secrets
 from jobcore_fake.node.runner import ContainerRunner
-from jobcore_fake.node.scheduler import awaits_scheduling, choose_node
+from jobcore_fake.node.scheduler import NoNode
 from jobcore_fake.node.state import PodState
 from jobcore_fake.node.status import pod_status, rejected_status
 from jobcore_fake.node.steps import FOREVER, Rejected, Unschedulable
@@ -22,6 +26,7 @@ from jobcore_fake.node.steps import FOREVER, Rejected, Unschedulable
 _TERMINAL = ("Succeeded", "Failed")
 _GRACE = "deletionGracePeriodSeconds"
 _SHORTEST_GRACE = 2  # The kubelet allows these seconds even for a grace period of 0.
+_DEAD_NODE_TAINTS = ({"key": UNREACHABLE, "effect": "NoExecute"},)
 _PAST_DEADLINE = {
     "reason": "DeadlineExceeded",
     "message": "Pod was active on the node longer than the specified deadline",
@@ -38,6 +43,8 @@ class PodWorker:
         self._runner = ContainerRunner(host, self.state, self)
         self._placed_at = 0.0
         self._unschedulable = self._was_unschedulable = False
+        self._mount_failures: Collection[str] = ()
+        self._tolerated = FOREVER
         self._deadline: int | None = None
         self._timers: dict[object, Timer] = {}
         self._syncing = self._changed = False
@@ -48,6 +55,10 @@ class PodWorker:
         old, state.pod = state.pod, pod
         if pod["metadata"].get(_GRACE) != old["metadata"].get(_GRACE):
             return True
+        if not state.over and pod["spec"].get("tolerations") != old["spec"].get("tolerations"):
+            if not state.placement:
+                return True
+            self.heed_taints()
         return not state.over and (
             pod["status"].get("phase") in _TERMINAL
             or (not state.placement and "nodeName" in pod["spec"])
@@ -104,31 +115,60 @@ class PodWorker:
         if state.removed or state.pod["status"].get("phase") in _TERMINAL:
             self.abandon()
             return False
-        node = self._find_node()
+        spec = state.pod["spec"]
+        demand = demand_of(spec)
+        node = self._named_node(spec["nodeName"]) if "nodeName" in spec else self._find_node(demand)
         if node is None:
             return False
+        for caveat in caveats_of(spec):
+            self._host.notes.caveat(caveat)
         state.node, state.placement, self._placed_at = node, node.placement(), self._clock.now()
-        node.pods[state.pod["metadata"]["uid"]] = self._lose_node
         if not node.alive:
-            self._lose_node()
-        elif rejection := self._runner.take_pod_step(Rejected):
+            self.lose_node()
+        elif rejection := self._runner.take_pod_step(Rejected) or self._misfit(demand):
             self._reject(rejection)
+        else:
+            node.add(self, demand.requests, spec.get("priority", 0))
+            if node.taints:
+                self.heed_taints()
         return not state.over
 
-    def _find_node(self) -> Node | None:
-        pod, nodes = self.state.pod, self._host.nodes
-        if name := pod["spec"].get("nodeName"):
-            return nodes.named(name)
-        if self._unschedulable or not awaits_scheduling(pod, self._host.plays_every_scheduler):
+    def _named_node(self, name: str) -> Node | None:
+        host = self._host
+        if not self._api.peek(NODES, None, name):
+            missing = Missing(NODES, "", name, message="")
+            if host.unassumed([missing]):
+                host.await_object(missing, self, self.sync)
+                host.nodes.collect_orphans_of(name)
+                return None
+        return host.nodes.named(name)
+
+    def _find_node(self, demand: Demand) -> Node | None:
+        pod, host = self.state.pod, self._host
+        if self._unschedulable or not host.scheduler.is_due(pod):
             return None
         if not self._was_unschedulable and (step := self._runner.take_pod_step(Unschedulable)):
             self._unschedulable = self._was_unschedulable = True
-            cause = "Unschedulable", step.message
-            disruptions.set_condition(self._api, pod, "PodScheduled", False, *cause)
-            self._host.warn(pod, "FailedScheduling", step.message, SCHEDULER)
+            self._report_unschedulable(step.message)
             self.set_timer("scheduling", step.lasts, self._make_room)
             return None
-        return choose_node(pod["spec"], nodes.schedulable)
+        found = host.scheduler.find_node(pod, demand)
+        if not isinstance(found, NoNode):
+            return found
+        if host.backlog.add(pod, demand, found.message, self.sync):
+            self._report_unschedulable(found.message)
+        return None
+
+    def _report_unschedulable(self, message: str) -> None:
+        pod = self.state.pod
+        disruptions.set_condition(self._api, pod, "PodScheduled", False, "Unschedulable", message)
+        self._host.warn(pod, "FailedScheduling", message, SCHEDULER)
+
+    def _misfit(self, demand: Demand) -> Rejected | None:
+        skipped_scheduler = "nodeName" in self.state.pod["spec"]
+        if skipped_scheduler and not self._host.notes.assume:
+            return fit.rejection(demand, self.state.node)
+        return None
 
     def _reject(self, step: Rejected) -> None:
         self._end()
@@ -154,9 +194,45 @@ class PodWorker:
         elif state.kill_at is None and state.outcome():
             self._stop_within(spec.get("terminationGracePeriodSeconds", 30))
         if state.kill_at is None:
-            self._runner.start_next()
+            if state.mounted or self._mount():
+                self._runner.start_next()
         elif state.any_running():
             self._runner.terminate_next()
+
+    def _mount(self) -> bool:
+        host, pod = self._host, self.state.pod
+        failures = host.unassumed(missing_from_volumes(self._api, pod))
+        for each in failures:
+            host.await_object(each, self, self.sync)
+            if each.message not in self._mount_failures:
+                host.warn(pod, "FailedMount", each.message, "kubelet")
+        if failures:
+            self._mount_failures = {each.message for each in failures}
+            return False
+        if "imagePullSecrets" in pod["spec"] and not host.notes.assume:
+            self._warn_of_pull_secrets()
+        self.state.mounted = True
+        return True
+
+    def _warn_of_pull_secrets(self) -> None:
+        """The kubelet goes on without them, since the image may be public."""
+        if names := missing_pull_secrets(self._api, self.state.pod):
+            message = (
+                f"Unable to retrieve some image pull secrets ({', '.join(names)}); "
+                "attempting to pull the image may not succeed."
+            )
+            self._host.warn(self.state.pod, "FailedToRetrieveImagePullSecret", message, "kubelet")
+            self._host.notes.caveat(f"images are pulled without the missing Secret {names[0]}")
+
+    def heed_taints(self) -> None:
+        tolerated = disruptions.tolerated_for(self.state.pod, self.state.node.taints)
+        if tolerated != self._tolerated:
+            self._tolerated = tolerated
+            self.set_timer("taint", tolerated, self._evict_for_taint)
+
+    def _evict_for_taint(self) -> None:
+        if not self.state.removed:
+            disruptions.evict_for_taint(self._api, self.state.pod)
 
     def _watch_deadline(self) -> None:
         self._deadline = self.state.pod["spec"].get("activeDeadlineSeconds")
@@ -203,7 +279,8 @@ class PodWorker:
         state.over = True
         self._cancel_timers()
         if state.placement:
-            state.node.pods.pop(state.pod["metadata"]["uid"], None)
+            state.node.remove(self)
+            self._host.backlog.retry_soon()
 
     def _cancel_timers(self) -> None:
         while self._timers:
@@ -211,19 +288,16 @@ class PodWorker:
 
     # On a dead node, only the control plane still acts.
 
-    def _lose_node(self) -> None:
+    def lose_node(self) -> None:
         self.abandon()
         if not self.state.removed and (died_at := self.state.node.died_at) is not None:
             left = max(died_at + NOTICED_AFTER - self._clock.now(), 0)
             self.set_timer("dead node", left, self._notice_dead_node)
 
     def _notice_dead_node(self) -> None:
-        state, api = self.state, self._api
-        disruptions.mark_not_ready(api, state.pod)
-        tolerated = disruptions.tolerates_dead_node_for(state.pod)
-        self.set_timer(
-            "dead node", tolerated, lambda: disruptions.evict_from_dead_node(api, state.pod)
-        )
+        disruptions.mark_not_ready(self._api, self.state.pod)
+        tolerated = disruptions.tolerated_for(self.state.pod, _DEAD_NODE_TAINTS)
+        self.set_timer("dead node", tolerated, self._evict_for_taint)
 
 
 def _grace(pod: Json) -> int | None:

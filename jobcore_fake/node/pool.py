@@ -1,4 +1,4 @@
-"""The cluster's nodes: which there are, and what follows when one dies."""
+"""The cluster's nodes: which there are, and what follows when one dies or is deleted."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ from functools import partial
 
 from jobcore.model.wire import Json
 from jobcore_fake.api import NODES, ApiServer
+from jobcore_fake.node import disruptions, node_objects
 from jobcore_fake.node.node import FIRST_NODE, NOTICED_AFTER, Node
-from jobcore_fake.node.node_objects import ready_node, unreachable
 
 MOST_NODES = 1000
+_ORPHANED_AFTER = 60.0  # The pod collector's next sweep, and then its 40 seconds of quarantine.
 _LARGEST_SKEW = 366 * 24 * 3600
 
 
@@ -26,12 +27,14 @@ class NodePool:
         self._skew = 0.0
         self._by_name: dict[str, Node] = {}
         self._joined = 0
-        self.schedulable: list[Node] = []
+        self._missed: set[str] = set()
+        self.registered: list[Node] = []
+        """The nodes that have a Node object, dead ones too."""
         for _ in range(size):
-            self._join()
+            self._join(node_objects.ready_node)
 
     def named(self, name: str) -> Node:
-        """A pod may name any node. One that the pool lacks runs only the pods that name it."""
+        """A node of any name. Without a Node object, it is offered no pod."""
         if name not in self._by_name:
             self._by_name[name] = Node(name, self._api.clock, self._skew)
         return self._by_name[name]
@@ -40,14 +43,14 @@ class NodePool:
         node = self._existing(name)
         if not node.alive:
             return
-        node.died_at = self._api.clock.now()
+        node.die()
         self._note(f"node {name} died")
         self._api.clock.call_later(NOTICED_AFTER, partial(self._mark_unreachable, name))
-        self.schedulable = [other for other in self.schedulable if other is not node]
-        if not self.schedulable:
-            self._note(f"node {self._join().name} joined")
-        for lose_pod in list(node.pods.values()):
-            lose_pod()
+        stored = self._api.peek(NODES, None, name)
+        if stored and not any(other.alive for other in self.registered):
+            self._note(f"node {self._join(partial(node_objects.replacement_for, stored))} joined")
+        for pod in list(node.pods):
+            pod.lose_node()
 
     def skew_clock(self, seconds: float, name: str | None) -> None:
         if not isinstance(seconds, int | float) or not math.fabs(seconds) <= _LARGEST_SKEW:
@@ -57,26 +60,53 @@ class NodePool:
         for node in self._by_name.values() if name is None else [self._existing(name)]:
             node.skew = seconds
 
-    def heed(self, stored: Json) -> None:
-        """Take note of what a client has done to a Node object."""
-        if node := self._by_name.get(stored["metadata"]["name"]):
-            node.cordoned = bool((stored.get("spec") or {}).get("unschedulable"))
+    def heed(self, old: Json | None, new: Json | None) -> None:
+        """Follow a write of a Node object. A node that a client creates gets a kubelet."""
+        name = (new or old or {})["metadata"]["name"]
+        node, stored = self.named(name), self._api.peek(NODES, None, name)
+        if new is None and node in self.registered:
+            self.registered.remove(node)
+            self.collect_orphans_of(name)
+            if not node.alive:
+                del self._by_name[name]
+        if new is None or stored is None:  # The store may be ahead of this call.
+            return
+        if node not in self.registered:
+            self.registered.append(node)
+            stored = node_objects.registered(stored, self._api.clock.now())
+        elif old:
+            stored = node_objects.with_new_capacity(stored, old, new)
+        taints = node.taints
+        node.heed(self._api.overwrite(NODES, stored))
+        for pod in list(node.pods) if node.taints != taints else ():
+            pod.heed_taints()
+
+    def collect_orphans_of(self, name: str) -> None:
+        """Unless a Node of this name appears in time, the pods that are bound to it are deleted."""
+
+        def collect() -> None:
+            self._missed.remove(name)
+            if not self._api.peek(NODES, None, name):
+                disruptions.delete_orphans(self._api, name)
+
+        if name not in self._missed:
+            self._missed.add(name)
+            self._api.clock.call_later(_ORPHANED_AFTER, collect)
 
     def _mark_unreachable(self, name: str) -> None:
-        if stored := self._api.peek(NODES, None, name):
-            self._api.overwrite(NODES, unreachable(stored, self._api.clock.now()))
+        if (stored := self._api.peek(NODES, None, name)) and not self.named(name).alive:
+            self._api.overwrite(NODES, node_objects.unreachable(stored, self._api.clock.now()))
 
     def _existing(self, name: str) -> Node:
         if name not in self._by_name:
             raise LookupError(f"no node is named {name!r}: there are {', '.join(self._by_name)}")
         return self._by_name[name]
 
-    def _join(self) -> Node:
+    def _join(self, describe: Callable[[str, float], Json]) -> str:
         while True:
             self._joined += 1
-            node = self.named(FIRST_NODE if self._joined == 1 else f"{FIRST_NODE}-{self._joined}")
-            if node.alive:
-                self.schedulable.append(node)
-                if not self._api.peek(NODES, None, node.name):
-                    self._api.insert(NODES, ready_node(node.name, self._api.clock.now()))
-                return node
+            name = FIRST_NODE if self._joined == 1 else f"{FIRST_NODE}-{self._joined}"
+            if (node := self.named(name)).alive and not self._api.peek(NODES, None, name):
+                self.registered.append(node)
+                node.heed(self._api.insert(NODES, describe(name, self._api.clock.now())))
+                return name

@@ -11,7 +11,7 @@ from jobcore_fake.node.container import Container, index_of, owner_of
 from jobcore_fake.node.script import Script
 from jobcore_fake.node.steps import Behaviour, Default, ImageError, Rejected, Unschedulable
 
-PodStep = TypeVar("PodStep", Unschedulable, Rejected)
+PodStep = TypeVar("PodStep", Unschedulable, Rejected, ImageError)
 
 _NO_JOB = ""
 

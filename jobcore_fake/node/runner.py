@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from hashlib import blake2s
 from typing import Protocol
 
 from jobcore.model.wire import format_duration
 from jobcore_fake.node.container import Container
-from jobcore_fake.node.environment import ContainerConfigError
 from jobcore_fake.node.execution import SIGKILL_EXIT, Execution, play
 from jobcore_fake.node.host import Host
 from jobcore_fake.node.messages import waiting_message
 from jobcore_fake.node.progress import PodStep
+from jobcore_fake.node.references import Missing, missing_from_environment
 from jobcore_fake.node.state import ContainerState, PodState
 from jobcore_fake.node.steps import FOREVER, Behaviour, Exec, ImageError, Run, Scripted
 
@@ -85,7 +85,17 @@ class ContainerRunner:
     def _begin(self, container: ContainerState, *, pulled: bool = False) -> None:
         container.begun = True
         sidecar = container.role == "sidecar"
-        step = self._scripts.take(partial(self.next_run, container), sidecar, pulled=pulled)
+        describe = partial(self.next_run, container)
+        if missing := self._host.unassumed(self._missing_for(container)):
+            # The image is pulled first. The script's other steps are kept for a real run.
+            if not pulled and (failure := self._scripts.take_if(ImageError, describe, sidecar)):
+                self._wait_for_image(container, failure)
+            else:
+                self._wait_for_config(
+                    container, missing[0], partial(self._begin, container, pulled=True)
+                )
+            return
+        step = self._scripts.take(describe, sidecar, pulled=pulled)
         if step is None:
             step = _UNSCRIPTED_LONG_RUNNING if container.restart_policy == "Always" else _UNSCRIPTED
         if isinstance(step, ImageError):
@@ -98,13 +108,29 @@ class ContainerRunner:
         self._wait(container, step.reason, message)
         self._worker.set_timer(container, step.lasts, partial(self._begin, container, pulled=True))
 
+    def _missing_for(self, container: ContainerState) -> Iterator[Missing]:
+        return missing_from_environment(self._host.api, self._state.pod, container.spec)
+
+    def _wait_for_config(
+        self, container: ContainerState, missing: Missing, then: Callable[[], None]
+    ) -> None:
+        def retry() -> None:
+            if self._state.kill_at is None and not self._state.over:
+                self._worker.act_and_sync(then)
+
+        waiting = {"reason": "CreateContainerConfigError", "message": missing.message}
+        if container.waiting != waiting:
+            container.waiting = waiting
+            self._host.warn(self._state.pod, "Failed", f"Error: {missing.message}", "kubelet")
+        self._host.await_object(missing, container, retry)
+
     def _start(self, container: ContainerState, step: Behaviour) -> None:
         state, host = self._state, self._host
         if state.kill_at is not None or state.over:
             return
         if isinstance(step, Scripted):
             play(step, self._new_execution(container), self._worker.disrupt)
-        elif self._can_start(container, step):
+        elif not isinstance(step, Exec) or self._can_start(container, step):
             run = self.next_run(container)
             execution = self._new_execution(container)
             if isinstance(step, Exec):
@@ -126,20 +152,19 @@ class ContainerRunner:
         container.running = True
         return execution
 
-    def _can_start(self, container: ContainerState, step: Behaviour) -> bool:
-        """A command or function needs its ConfigMaps and Secrets, and a command a free slot."""
-        retry = partial(self._worker.act_and_sync, partial(self._start, container, step))
-        try:
-            _ = self.next_run(container).env
-        except ContainerConfigError as error:
-            self._wait(container, "CreateContainerConfigError", str(error))
-            self._host.awaiting_config.append(retry)
+    def _can_start(self, container: ContainerState, step: Exec) -> bool:
+        """A real command needs a free slot, and its variables even if they are assumed to exist."""
+        start = partial(self._start, container, step)
+        if missing := next(self._missing_for(container), None):
+            self._wait_for_config(container, missing, start)
             return False
         processes, uid = self._host.processes, self._state.pod["metadata"]["uid"]
         needs_slot = self._state.pod["spec"]["restartPolicy"] != "Always"
-        if isinstance(step, Exec) and needs_slot and not processes.has_room(uid, step.concurrency):
+        if needs_slot and not processes.has_room(uid, step.concurrency):
             container.waiting = self._state.waiting_to_start
-            processes.call_when_room(uid, step.concurrency, retry)
+            processes.call_when_room(
+                uid, step.concurrency, partial(self._worker.act_and_sync, start)
+            )
             return False
         return True
 

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import TypeAlias
 
 from jobcore.model.wire import Json
+from jobcore_fake.api.admission import mounts_token
 from jobcore_fake.node.container import Container
 from jobcore_fake.node.execution import LONGEST_MESSAGE
 
@@ -48,7 +49,7 @@ class Sandbox:
             # Last: a manifest's variables must not lead the command to another cluster.
             **self._access,
         }
-        mounts_account = pod["spec"].get("automountServiceAccountToken") is not False
+        mounts_account = mounts_token(container.spec)
         return {
             "argv": [self._redirected(word) for word in container.command],
             "env": variables,

@@ -1,52 +1,102 @@
-"""Which node a pod goes to. Every pod fits on every node, so this is only ever a ranking."""
+"""Which node a pod goes to, or why it goes to none."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from attrs import define, evolve, frozen
 
 from jobcore.model.wire import Json
-from jobcore_fake.node.node import HOSTNAME, SCHEDULER, Node
+from jobcore_fake.api import ApiServer
+from jobcore_fake.node import fit
+from jobcore_fake.node.caveats import PREEMPTION
+from jobcore_fake.node.demand import Demand
+from jobcore_fake.node.node import DEFAULT_SIZE, SCHEDULER, Node
+from jobcore_fake.node.notes import Notes
+from jobcore_fake.node.pool import NodePool
+from jobcore_fake.node.references import claim_problem
 
 
-def awaits_scheduling(pod: Json, any_scheduler: bool) -> bool:
-    """Whether a pod without a node is to be placed now."""
-    return (
-        "deletionTimestamp" not in pod["metadata"]
-        and not pod["spec"].get("schedulingGates")
-        and (any_scheduler or pod["spec"].get("schedulerName", SCHEDULER) == SCHEDULER)
-    )
+@frozen
+class NoNode:
+    """`message` is the scheduler's, and `cure` is for the test's author."""
+
+    message: str
+    cure: str
 
 
-def choose_node(spec: Json, nodes: Sequence[Node]) -> Node:
-    """The node that the pod requires, then the one that it prefers, then the least busy."""
-    if len(nodes) == 1:
-        return nodes[0]
-    affinity = (spec.get("affinity") or {}).get("nodeAffinity") or {}
-    required = affinity.get("requiredDuringSchedulingIgnoredDuringExecution") or {}
-    alternatives = required.get("nodeSelectorTerms") or ()
-    preferences = affinity.get("preferredDuringSchedulingIgnoredDuringExecution") or ()
-    selected = (spec.get("nodeSelector") or {}).get(HOSTNAME)
+@define
+class Scheduler:
+    _api: ApiServer
+    _pool: NodePool
+    _notes: Notes
+    plays_every_scheduler: bool = False
 
-    def rank(node: Node) -> tuple[bool, bool, bool, int, int]:
-        score = sum(
-            each.get("weight", 0)
-            for each in preferences
-            if _matches(each.get("preference") or {}, node.name)
+    def is_due(self, pod: Json) -> bool:
+        """Whether a pod without a node is to be placed now."""
+        spec = pod["spec"]
+        return (
+            "deletionTimestamp" not in pod["metadata"]
+            and not spec.get("schedulingGates")
+            and (self.plays_every_scheduler or spec.get("schedulerName", SCHEDULER) == SCHEDULER)
         )
-        meets_affinity = any(_matches(term, node.name) for term in alternatives)
-        return not node.cordoned, node.name == selected, meets_affinity, score, -len(node.pods)
 
-    return max(nodes, key=rank)
+    def find_node(self, pod: Json, demand: Demand) -> Node | NoNode:
+        nodes, assume = self._pool.registered, self._notes.assume
+        for name in demand.claims if nodes else ():
+            if problem := claim_problem(self._api, pod["metadata"]["namespace"], name):
+                if not (assume and problem.can_be_assumed):
+                    message = f"0/{len(nodes)} nodes are available: {problem.message}. not found"
+                    return NoNode(message, problem.cure)
+                assume(str(problem))
+        if node := _best(demand, nodes):
+            return node
+        if assume:
+            demand, assumed = _waived(demand, nodes)
+            if node := _best(demand, nodes):
+                assume(f"a node with {' and '.join(assumed)}")
+                return node
+        preempts = pod["spec"].get("preemptionPolicy") != "Never"
+        if preempts and self._has_victim(pod, demand):
+            self._notes.caveat(PREEMPTION)
+        message = fit.unschedulable_message(demand, nodes, preempts=preempts)
+        return NoNode(message, fit.cure(demand, nodes))
+
+    def _has_victim(self, pod: Json, demand: Demand) -> bool:
+        priority = pod["spec"].get("priority", 0)
+        return any(
+            count and lower < priority
+            for node in self._pool.registered
+            if fit.could_make_room(demand, node)
+            for lower, count in node.priorities.items()
+        )
 
 
-def _matches(term: Json, name: str) -> bool:
-    """Only what a term says of a node's name is tested. Nodes differ in nothing else."""
-    requirements = [
-        *(each for each in term.get("matchFields") or () if each.get("key") == "metadata.name"),
-        *(each for each in term.get("matchExpressions") or () if each.get("key") == HOSTNAME),
+def _best(demand: Demand, nodes: list[Node]) -> Node | None:
+    """Of the nodes that fit, the pod's favourite, and then the least busy."""
+    fitting = [node for node in nodes if not (fit.objection(demand, node) or demand.lacks_on(node))]
+    if len(fitting) < 2:
+        return fitting[0] if fitting else None
+
+    def rank(node: Node) -> tuple[bool, int, int, int]:
+        dislikes = len(demand.untolerated(node.taints, "PreferNoSchedule"))
+        return node.alive, -dislikes, demand.preference_for(node), -len(node.pods)
+
+    return max(fitting, key=rank)
+
+
+def _waived(demand: Demand, nodes: list[Node]) -> tuple[Demand, list[str]]:
+    """The demand without what the test has given to no node, and that part in words.
+
+    A node that the test has labelled, sized or tainted still counts as it is.
+    """
+    unsized = [
+        name
+        for name in demand.requests
+        if all(node.allocatable.get(name) == DEFAULT_SIZE.get(name) for node in nodes)
     ]
-    return all(
-        (name in (each.get("values") or ())) == (each["operator"] == "In")
-        for each in requirements
-        if each.get("operator") in ("In", "NotIn")
-    )
+    short = [name for name in unsized if any(name in demand.lacks_on(node) for node in nodes)]
+    assumed = [f"enough {name}" for name in short]
+    demand = evolve(demand, requests={k: v for k, v in demand.requests.items() if k not in short})
+    if not any(demand.selects(node) for node in nodes if node.alive):
+        assumed.append("the labels or name that a pod selects")
+        demand = evolve(demand, selector={}, required_terms=None)
+    return demand, assumed

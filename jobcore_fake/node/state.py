@@ -103,6 +103,7 @@ class PodState:
         "inits",
         "kill_at",
         "mains",
+        "mounted",
         "node",
         "over",
         "placement",
@@ -121,6 +122,7 @@ class PodState:
         self.inits = [_init_container(spec, policy) for spec in inits]
         self.containers = self.inits + self.mains
         self.placement: Json = {}  # Its addresses and start time. Empty until a node has it.
+        self.mounted = False  # Its volumes are there. Until then it has no sandbox, and no IP.
         self.failure: Json | None = None  # The reason and message, if the kubelet fails the pod.
         self.kill_at: float | None = None  # The end of the grace period, once it is stopping.
         self.removed = False  # The API server no longer has the pod.

@@ -38,6 +38,8 @@ def pod_status(state: PodState, pod: Json) -> Json:
         "conditions": _conditions(state, pod, outcome),
         "containerStatuses": [*map(_container_status, state.mains)],
     }
+    if not state.mounted:
+        status = {key: value for key, value in status.items() if key not in ("podIP", "podIPs")}
     if state.inits:
         status["initContainerStatuses"] = [*map(_container_status, state.inits)]
     if state.over and state.failure:
@@ -99,7 +101,7 @@ def _conditions(state: PodState, pod: Json, outcome: str) -> list[Json]:
     """`outcome` is PodCompleted or PodFailed once a run, or the kubelet, has decided it."""
     ready = _ready(state, outcome)
     wanted = (
-        ("PodReadyToStartContainers", not state.over, "", ""),
+        ("PodReadyToStartContainers", state.mounted and not state.over, "", ""),
         ("Initialized", *_initialized(state, outcome)),
         ("Ready", *(_gates(pod) if ready[0] and "readinessGates" in pod["spec"] else ready)),
         ("ContainersReady", *ready),
@@ -119,7 +121,7 @@ def _conditions(state: PodState, pod: Json, outcome: str) -> list[Json]:
 
 
 def _initialized(state: PodState, outcome: str) -> tuple[bool, str, str]:
-    if state.containers[-1].begun:
+    if state.containers[-1].begun or not state.inits:
         return True, outcome if outcome == "PodCompleted" else "", ""
     names = " ".join(c.name for c in state.inits if not c.lets_next_start)
     return False, "ContainersNotInitialized", f"containers with incomplete status: [{names}]"

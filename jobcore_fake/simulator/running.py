@@ -44,6 +44,7 @@ class Simulation:
             managed_by=[plan.manager],
             policy=policy,
             nodes=nodes,
+            assume_exists=True,
             patience=max(patience, plan.bounds.retries_to_end() + 1),
         )
         self._plan = plan

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from jobcore.model.keys import DISMISSED
-from jobcore.model.resources import EVENTS, Resource
+from jobcore.model.resources import EVENTS, PODS, Resource
 from jobcore.model.wire import Json
 from jobcore_fake.api import ApiServer
 from jobcore_fake.jobs import OUTCOMES, JobKinds, conditions_of
@@ -26,7 +26,7 @@ class TimelineRecorder:
 
     def __init__(self, api: ApiServer, timeline: Timeline, kinds: JobKinds) -> None:
         self._clock, self._add = api.clock, timeline._add
-        self._kinds = kinds
+        self._api, self._kinds = api, kinds
         self.progress = self.retries = self.jobs_created = 0
         self.refused: dict[str, float] = {}  # By Job UID, since when its pods are refused.
         self._jobs: dict[str, _JobNotes] = {}
@@ -85,7 +85,10 @@ class TimelineRecorder:
         involved = event.get("involvedObject") or _NOTHING
         notes = self._jobs.get(involved.get("uid", ""))
         reason = event.get("reason")
-        if notes and event.get("type") == "Warning" and reason in _WARNINGS:
+        if reason == "FailedMount":  # The pod's status says only ContainerCreating.
+            if pod := self._api.peek(PODS, involved.get("namespace"), involved.get("name", "")):
+                self._say("warning", pod, _cause(event))
+        elif notes and event.get("type") == "Warning" and reason in _WARNINGS:
             if notes.last_warning != reason:
                 details = {"reason": reason, "message": event.get("message", "")}
                 self._add("warning", involved.get("namespace"), involved.get("name"), None, details)

@@ -29,6 +29,7 @@ Kind: TypeAlias = Literal[
     "container-exited",
     "container-restarted",
     "note",
+    "caveat",
 ]
 
 _KEPT_ENTRIES = 100_000
@@ -40,7 +41,8 @@ class Entry:
 
     `kind` is one of job-created, job-condition, job-finished, job-deleted, retry-delay, warning,
     pod-created, pod-unschedulable, pod-disrupted, pod-deleted, pod-finished, container-waiting,
-    container-exited, container-restarted and note. `jobcore simulate` adds container-output.
+    container-exited, container-restarted, note and caveat. `jobcore simulate` adds
+    container-output.
     """
 
     time: float
@@ -80,6 +82,7 @@ class Timeline:
             maxlen=_KEPT_ENTRIES
         )
         self._recorded = 0
+        self._said: dict[str, Kind] = {}
         self._listeners: list[Callable[[Entry], object]] = []
 
     def __iter__(self) -> Iterator[Entry]:
@@ -119,6 +122,15 @@ class Timeline:
         """Add a line of your own."""
         self._add("note", None, None, None, {"message": text})
 
+    def caveat(self, text: str) -> None:
+        """Say, once, where the fake has not done what a cluster would."""
+        self._say_once("caveat", text)
+
+    @property
+    def caveats(self) -> list[str]:
+        """Every caveat so far. pytest lists them even for a test that passes."""
+        return [text for text, kind in self._said.copy().items() if kind == "caveat"]
+
     def subscribe(self, listener: Callable[[Entry], object]) -> None:
         """Have each new entry passed on as it happens."""
         self._listeners.append(listener)
@@ -127,6 +139,14 @@ class Timeline:
         """Forget the entries so far."""
         self._rows.clear()
         self._recorded = 0
+
+    def _note_assumption(self, what: str) -> None:
+        self._say_once("note", f"assuming that {what} exists")
+
+    def _say_once(self, kind: Kind, text: str) -> None:
+        if text not in self._said:
+            self._said[text] = kind
+            self._add(kind, None, None, None, {"message": text})
 
     def _add(
         self, kind: Kind, namespace: str | None, job: str | None, pod: str | None, details: Json
@@ -178,3 +198,5 @@ def _describe(kind: Kind, details: Json) -> str:
             return f"{container} restarted {delay} (restart {details['restartCount']})"
         case "note":
             return cause
+        case "caveat":
+            return f"caveat: {cause}"

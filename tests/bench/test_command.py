@@ -84,6 +84,15 @@ def test_a_manifest(figures, name, rate):
     assert pods_run(figures("--manifest", manifest, f"--failure-rate={rate}")) >= 1
 
 
+def test_a_manifest_may_name_what_does_not_exist(figures, tmp_path):
+    manifest = yaml.safe_load((JOBS / "retry.yaml").read_text())
+    pod = manifest["spec"]["template"]["spec"]
+    pod |= {"serviceAccountName": "absent", "priorityClassName": "absent"}
+    pod["containers"][0]["envFrom"] = [{"secretRef": {"name": "absent"}}]
+    (path := tmp_path / "job.yaml").write_text(yaml.safe_dump(manifest))
+    assert pods_run(figures("--manifest", path)) == 1
+
+
 @pytest.mark.parametrize("name", ["chatty", "one_at_a_time", "marker"])
 def test_a_controller_is_measured_beside_jobcore(figures, name):
     result = figures("--workload=2x2x1", f"--controller={MINE}:{name}")

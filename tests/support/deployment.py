@@ -78,7 +78,7 @@ async def eventually(check, seconds=90):
 
 def job(name, resource=JOBS, *, annotations=None, labels=None, **spec):
     pod = {
-        "nodeName": "node",
+        "nodeName": "fake-node",
         "restartPolicy": "Never",
         "containers": [{"name": "main", "image": "busybox"}],
     }

@@ -9,7 +9,7 @@ MANAGER = "jobcore.dev/controller"
 def manifest(name="job", *, pod=None, annotations=None, **spec):
     """Its pods are bound to a node, so deleting them is graceful. Annotation keys are ours."""
     container = {"name": "main", "image": "busybox"}
-    pod_spec = {"nodeName": "node-1", "restartPolicy": "Never", "containers": [container]}
+    pod_spec = {"nodeName": "fake-node", "restartPolicy": "Never", "containers": [container]}
     ours = {f"jobcore.dev/{key}": value for key, value in (annotations or {}).items()}
     return {
         "apiVersion": "batch/v1",

@@ -29,7 +29,7 @@ def test_names_sizes_and_nodes_come_back_and_the_delay_does_not():
     stage.end(0, 137, reason="OOMKilled")
     lose_ledger(stage)
     assert not only(CreatePod, stage.sync())  # Our copy of the Job may only be stale.
-    notes = {"memory": {"main": 200 * 2**20}, "failedNodes": ["node-1"]}
+    notes = {"memory": {"main": 200 * 2**20}, "failedNodes": ["fake-node"]}
     assert stage.ledger == {"used": "0", "notes": notes}
     assert [create.slot for create in only(CreatePod, stage.sync())] == [(None, 1)]
     assert stage.status.failed == 1

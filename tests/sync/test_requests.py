@@ -169,13 +169,14 @@ def test_the_last_five_failed_nodes_are_avoided_after_the_templates_own_preferen
     stage = Started(
         manifest(pod={"affinity": affinity}, annotations={"avoid-failed-nodes": "true"})
     )
-    stage.store_ledger(notes={"failedNodes": ["z", "a", "node-1", "Bad Name", 3, "b"]})
+    stage.store_ledger(notes={"failedNodes": ["z", "a", "fake-node", "Bad Name", 3, "b"]})
     stage.restart()
     stage.end(0, 1)
-    assert stage.ledger["notes"] == {"failedNodes": ["a", "b", "node-1"]}
+    assert stage.ledger["notes"] == {"failedNodes": ["a", "b", "fake-node"]}
     (create,) = only(CreatePod, stage.after(10))
     avoid = [
-        {"key": "metadata.name", "operator": "NotIn", "values": [n]} for n in ("a", "b", "node-1")
+        {"key": "metadata.name", "operator": "NotIn", "values": [n]}
+        for n in ("a", "b", "fake-node")
     ]
     terms = [own, {"weight": 1, "preference": {"matchFields": avoid}}]
     assert create.manifest["spec"]["affinity"] == affinity | {"nodeAffinity": {preferred: terms}}

@@ -259,10 +259,12 @@ def test_a_pod_that_does_not_end_is_named_and_then_lost():
     assert (stage.wake(), stage.waiting) == (60, None)
     stage.after(60)
     name = stage.name_of(0)
-    words = f"Pod {name} should have ended by 2026-01-01T00:00:30Z, but node node-1 has not said so"
+    words = (
+        f"Pod {name} should have ended by 2026-01-01T00:00:30Z, but node fake-node has not said so"
+    )
     assert stage.waiting == ("PodNotTerminating", words)
     assert stage.turns(DeletePod, stage.after(70)) == [0]
-    lost = f"pod {name} was lost: node node-1 did not report its end"
+    lost = f"pod {name} was lost: node fake-node did not report its end"
     rule = f"Pod default/{name} failed with reason Lost matching Lo*=FailJob"
     assert ending(stage) == ("PodFailurePolicy", f"{rule}. Last failure: {lost}")
     assert stage.ledger["lastFailure"] == lost

@@ -60,7 +60,7 @@ def test_a_cron_job_is_checked_without_its_gated_fields():
     """As kube-apiserver 1.34.3 does, for a Job and a CronJob alike."""
     start_system(api := ApiServer(VirtualClock()))
     cron = {"cron": {"schedule": "@daily"}}
-    dropped = manifest(cron | {"container": {"restartPolicy": "Sometimes"}})
+    dropped = manifest(cron | {"container": {"lifecycle": {"stopSignal": "a"}}})
     assert api.create(CRON_JOBS, "default", dropped, dry_run=True)["kind"] == "CronJob"
     variable = {"name": "A", "valueFrom": {"fileKeyRef": {"key": "a"}}}
     with pytest.raises(ApiError, match=r"env\[0\]\.valueFrom.*must specify one of"):
@@ -89,7 +89,9 @@ def real_answer(connection, token, manifest):
 @pytest.mark.cluster
 @pytest.mark.skipif(not os.environ.get("JOBCORE_RECORD"), reason="make record-validation runs it")
 def test_record_a_real_servers_answers(start_control_plane):
-    plane = start_control_plane(flags=["--allow-privileged"])  # As nearly every cluster is run.
+    # The first as nearly every cluster is run, and the second as every cluster is from 1.35.
+    flags = ["--allow-privileged", "--feature-gates=ContainerRestartRules=true"]
+    plane = start_control_plane(flags=flags)
     tls = ssl.create_default_context(cafile=plane.authority)
     with closing(HTTPSConnection(plane.url.removeprefix("https://"), context=tls)) as connection:
         for name, sample in SAMPLES.items():

@@ -1,8 +1,6 @@
 """Pods: what a new one gets, the little of its spec that may change, and its grace period."""
 
-from collections.abc import Callable, Iterable
-from functools import lru_cache
-from typing import TypeVar
+from collections.abc import Iterable
 
 import orjson
 
@@ -14,17 +12,16 @@ from jobcore.validation.fields import check_present, entries
 from jobcore.validation.names import dns_label
 from jobcore_fake.api.feature_gates import without_gated_fields
 from jobcore_fake.api.kinds.kind import Kind, check_unchanged, selectable
-from jobcore_fake.api.pod_defaults import CONTAINER_LISTS, default_pod_spec
+from jobcore_fake.api.pod_defaults import CONTAINER_LISTS, DEFAULT_PRIORITY, default_pod_spec
 from jobcore_fake.api.schema import check_schema, prune
 from jobcore_fake.api.served import Served
+from jobcore_fake.api.template_cache import once_per_template
 from jobcore_fake.api.validation.fields import check_grammar
 from jobcore_fake.api.validation.pod import (
     check_pod_annotations,
     check_pod_deadline,
     check_pod_spec,
 )
-
-T = TypeVar("T")
 
 EVICTED = {
     "type": "DisruptionTarget",
@@ -47,35 +44,19 @@ _SPEC_IS_FIXED = (
 )
 
 
-def _once_per_template(work: Callable[[Json], T]) -> Callable[[Json], T]:
-    """Cache `work` by pod spec. The hostname is removed first, since it differs within a Job."""
-
-    @lru_cache(maxsize=64)
-    def on_text(text: bytes) -> T:
-        return work(orjson.loads(text))
-
-    def on_spec(spec: Json) -> T:
-        if "hostname" in spec:
-            spec = spec.copy()
-            del spec["hostname"]
-        return on_text(orjson.dumps(spec))
-
-    return on_spec
-
-
-@_once_per_template
+@once_per_template
 def _is_well_formed(spec: Json) -> bool:
     pod = {"spec": spec}
     return not check_schema(PODS, pod) and prune(PODS, pod) == pod
 
 
-@_once_per_template
+@once_per_template
 def _defaults(spec: Json) -> tuple[Json, str]:
     spec = without_gated_fields(default_pod_spec(spec))
     return spec, _qos_class(spec)
 
 
-@_once_per_template
+@once_per_template
 def _problems(spec: Json) -> tuple[FieldError, ...]:
     problems = list(check_pod_spec(spec, "spec"))
     for field in CONTAINER_LISTS:
@@ -124,6 +105,8 @@ class PodKind(Kind):
         given = obj.get("spec", {})
         if old and given is old["spec"]:
             return
+        if old:  # The Priority plugin lets an update leave out what it set.
+            given = {k: old["spec"][k] for k in DEFAULT_PRIORITY if k in old["spec"]} | given
         spec, qos_class = _defaults(given)
         obj["spec"] = spec | {"hostname": given["hostname"]} if given.get("hostname") else spec
         if old is None:

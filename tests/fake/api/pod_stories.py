@@ -20,7 +20,6 @@ async def pod_defaults(ask):
         image="registry:5000/busybox",
         args=[],
         tty=False,
-        restartPolicy="Always",
         workingDir="",
         ports=[{"containerPort": 80}],
         env=[
@@ -33,7 +32,8 @@ async def pod_defaults(ask):
         volumeMounts=[{"name": "a", "mountPath": "/a", "readOnly": False}],
     )
     full["initContainers"] = [
-        container(name=p.lower(), restartPolicy=p) for p in ("Always", "Never")
+        container(name="always", restartPolicy="Always"),
+        container(name="never"),
     ]
     full["volumes"] = [
         {"name": "a"},

@@ -215,7 +215,11 @@ def manifest_of(*objects):
 
 
 async def test_kinds_that_are_not_served_are_skipped_beside_a_job(cluster):
-    service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "runner"}}
+    service = {
+        "apiVersion": "serving.knative.dev/v1",
+        "kind": "Service",
+        "metadata": {"name": "runner"},
+    }
     assert (await cluster.run(manifest_of(service, job(), service))).outcome == "Complete"
     assert "skipped a Service" in str(cluster.timeline)
     with pytest.raises(ValueError, match="serves no kind 'Route'"):

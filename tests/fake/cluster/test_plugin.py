@@ -40,6 +40,9 @@ def test_fails(jobcore_sync_cluster):
     jobcore_sync_cluster.script(7)
     assert jobcore_sync_cluster.run({job(backoffLimit=0)!r}).outcome == "Complete"
 
+def test_passes_with_a_caveat(jobcore_sync_cluster):
+    jobcore_sync_cluster.timeline.caveat("webhooks are not called")
+
 def test_wrong_fixture(jobcore_cluster):
     pass
 
@@ -49,11 +52,13 @@ async def test_leaks(jobcore_cluster):
     asyncio.create_task(forgotten())
 """)
     result = pytester.runpytest_subprocess("--asyncio-mode=auto")
-    result.assert_outcomes(passed=1, failed=1, errors=1)
+    result.assert_outcomes(passed=2, failed=1, errors=1)
     result.stdout.fnmatch_lines_random(
         [
             "*- jobcore timeline -*",
             "*container main exited with 7",
+            "*= jobcore caveats =*",
+            "  in *::test_passes_with_a_caveat",
             "*use jobcore_sync_cluster*",
             "*left tasks running: test_leaks.<locals>.forgotten",
         ]

@@ -46,7 +46,7 @@ async def test_pods_go_to_the_least_busy_node(three):
         ({"affinity": preferring((1, term("NotIn", *THREE[:2], by="matchExpressions")))}, 2),
         ({"affinity": preferring((100, term("NotIn", *THREE)))}, 0),
         ({"affinity": preferring((1, term("In", THREE[1])), (2, term("In", THREE[2])))}, 2),
-        ({"nodeSelector": {"kubernetes.io/hostname": "fake-node-2", "gpu": "yes"}}, 1),
+        ({"nodeSelector": {"kubernetes.io/hostname": "fake-node-2"}}, 1),
         ({"nodeName": "fake-node-3"}, 2),
     ],
 )

@@ -165,6 +165,7 @@ async def test_a_phase_written_by_someone_else_stands(node):
 async def test_a_pod_of_another_scheduler_runs_once_that_binds_it(node):
     await node.submit(pod(schedulerName="mine"))
     await node.advance(5)
+    await node.set_node("elsewhere")
     node.api.bind("default", "pod", "elsewhere")
     await node.run_until_idle()
     assert exits(node) == [(6, "main", 0)]

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from jobcore import PODS
-from jobcore_fake import FOREVER, ImageError, OutOfMemory, Rejected, Run, StartError, Unschedulable
+from jobcore_fake import FOREVER, ImageError, OutOfMemory, Run, StartError, Unschedulable
 from tests.fake.node.digests import digest
 from tests.fake.node.specs import job
 
@@ -51,7 +51,7 @@ SCRIPTS = {
     "oom-never": {"main": [OutOfMemory(after=2)]},
     "oom-onfailure": {"main": [OutOfMemory(after=2)]},
     "pod-deadline": {"main": [trapping(143, after=0.2)]},
-    "rejected": {"main": [Rejected("OutOfcpu")]},
+    "rejected": {},
     "restart-backoff": {"main": [shell(1, 0)]},
     "sidecar-crash-never": FLAKY_SIDECAR,
     "sidecar-crash-onfailure": FLAKY_SIDECAR,
@@ -88,6 +88,8 @@ async def test_a_job_goes_as_it_did_on_a_real_node(jobcore_cluster, name):
         cluster.script(*steps, container=container)
     states = follow_first_pod(cluster)
 
+    if node := recording["spec"]["template"]["spec"].get("nodeName"):
+        await cluster.set_node(node)
     await cluster.submit(job() | {"spec": recording["spec"]})
     if action := recording.get("action"):
         await cluster.advance(action["at"])

@@ -302,6 +302,18 @@ def test_retries_that_take_no_time_are_stopped_too(simulate):
     assert simulate(manifest, "--exec", "--max-pods", "50").status == 3
 
 
+def test_what_a_pod_refers_to_is_assumed_to_exist_and_named(simulate):
+    needs = {"envFrom": [{"secretRef": {"name": "s"}}], "resources": {"limits": {"a.io/gpu": 1}}}
+    result = simulate(job(container=needs), "-o", "json")
+    assert (result.status, values(result, "note", "message")) == (
+        0,
+        [
+            "assuming that a node with enough a.io/gpu exists",
+            "assuming that the Secret default/s exists",
+        ],
+    )
+
+
 def test_commands_run_only_with_exec(simulate):
     manifest = job(backoffLimit=0, container=python("raise SystemExit(5)"))
     assert simulate(manifest).status == 0

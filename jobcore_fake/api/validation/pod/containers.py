@@ -15,6 +15,7 @@ from jobcore_fake.api.validation.pod.mounts import check_mounts
 from jobcore_fake.api.validation.pod.network import check_ports
 from jobcore_fake.api.validation.pod.probes import PROBES, check_hooks, check_probes
 from jobcore_fake.api.validation.pod.resources import check_container_resources
+from jobcore_fake.api.validation.pod.restarts import check_restarts
 from jobcore_fake.api.validation.pod.security import check_container_security
 
 _MESSAGE_POLICIES = ("File", "FallbackToLogsOnError")
@@ -28,7 +29,9 @@ def check_containers(spec: Json, volumes: dict[str, Json], path: str) -> Errors:
         for container, at in entries(spec, field, path):
             yield from _check_container(container, spec, volumes, at)
             yield from check_unique(container["name"], names, f"{at}.name")
-            if field == "containers" or container.get("restartPolicy") == "Always":
+            sidecar = field == "initContainers" and container.get("restartPolicy") == "Always"
+            yield from check_restarts(container, at, sidecar=sidecar)
+            if field == "containers" or sidecar:
                 yield from check_hooks(container, spec["terminationGracePeriodSeconds"], at)
                 yield from check_probes(container, at)
             else:

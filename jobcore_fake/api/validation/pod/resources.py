@@ -105,7 +105,11 @@ def _check_covers_containers(spec: Json, path: str) -> Errors:
     for side in ("requests", "limits"):
         for name, amount in resources.get(side, {}).items():
             summed = side == "requests" or name.startswith(_HUGE_PAGES)
-            if summed and (needed := _peak(spec, side, name)) > parse_quantity(amount) and needed:
+            if (
+                summed
+                and (needed := peak_amount(spec, side, name)) > parse_quantity(amount)
+                and needed
+            ):
                 total = format_quantity(needed, like=amount)
                 detail = f"must be greater than or equal to aggregate container {side} of {total}"
                 yield FieldError.invalid(f"{path}.{side}[{name}]", amount, detail)
@@ -117,7 +121,7 @@ def _check_covers_containers(spec: Json, path: str) -> Errors:
                 yield FieldError.invalid(f"{at}[{name}].limits", amount, detail)
 
 
-def _peak(spec: Json, side: str, name: str) -> Fraction:
+def peak_amount(spec: Json, side: str, name: str) -> Fraction:
     """The most that the containers ask for at once. A sidecar overlaps every later container."""
 
     def amount(container: Json) -> Fraction:
