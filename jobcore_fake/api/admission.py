@@ -9,16 +9,13 @@ from attrs import frozen
 from jobcore import PODS, ApiError, Json, Resource
 from jobcore_fake.api.errors import forbidden
 from jobcore_fake.api.pod_defaults import CONTAINER_LISTS, DEFAULT_PRIORITY
+from jobcore_fake.api.served import PRIORITY_CLASSES, SERVICE_ACCOUNTS
 from jobcore_fake.api.server import ApiServer
 from jobcore_fake.api.template_cache import once_per_stored
 
 TOKEN_PATH = "/var/run/secrets/kubernetes.io/serviceaccount"
 ROOT_CA = "kube-root-ca.crt"
 
-_ACCOUNTS = Resource("", "v1", "serviceaccounts", "ServiceAccount")
-_PRIORITY_CLASSES = Resource(
-    "scheduling.k8s.io", "v1", "priorityclasses", "PriorityClass", namespaced=False
-)
 _RUNTIME_CLASSES = Resource("node.k8s.io", "v1", "runtimeclasses", "RuntimeClass", namespaced=False)
 _SYSTEM_CLASSES = {
     "system-cluster-critical": {"value": 2_000_000_000},
@@ -58,8 +55,8 @@ class PodAdmission:
     def missing_for(self, spec: Json, namespace: str) -> list[str]:
         """The objects for want of which a pod of this template is refused."""
         named = (
-            (_ACCOUNTS, spec.get("serviceAccountName") or spec.get("serviceAccount")),
-            (_PRIORITY_CLASSES, spec.get("priorityClassName")),
+            (SERVICE_ACCOUNTS, spec.get("serviceAccountName") or spec.get("serviceAccount")),
+            (PRIORITY_CLASSES, spec.get("priorityClassName")),
             (_RUNTIME_CLASSES, spec.get("runtimeClassName")),
         )
         return [
@@ -71,10 +68,10 @@ class PodAdmission:
     def _of_account(self, pod: Json) -> Json:
         spec, namespace = pod["spec"], pod["metadata"]["namespace"]
         name = spec.get("serviceAccountName", "default")
-        account = self._find(_ACCOUNTS, namespace, name)
+        account = self._find(SERVICE_ACCOUNTS, namespace, name)
         if account is None:
             why = f'error looking up service account {namespace}/{name}: serviceaccount "{name}"'
-            account = self._assumed(_ACCOUNTS, name, pod, f"{why} not found")
+            account = self._assumed(SERVICE_ACCOUNTS, name, pod, f"{why} not found")
         fields: Json = {"serviceAccountName": name, "serviceAccount": name}
         if "imagePullSecrets" not in spec and account.get("imagePullSecrets"):
             fields["imagePullSecrets"] = account["imagePullSecrets"]
@@ -88,14 +85,16 @@ class PodAdmission:
     def _of_priority(self, pod: Json) -> Json:
         spec = pod["spec"]
         if name := spec.get("priorityClassName"):
-            found = self._find(_PRIORITY_CLASSES, "", name)
+            found = self._find(PRIORITY_CLASSES, "", name)
             if found is None:
                 why = f"no PriorityClass with name {name} was found"
-                self._assumed(_PRIORITY_CLASSES, name, pod, why)
+                self._assumed(PRIORITY_CLASSES, name, pod, why)
                 return {key: spec.get(key, value) for key, value in DEFAULT_PRIORITY.items()}
             given, fields = spec, {}
         else:
-            defaults = [c for c in self._api.objects(_PRIORITY_CLASSES) if c.get("globalDefault")]
+            defaults = [c for c in self._api.objects(PRIORITY_CLASSES) if c.get("globalDefault")]
+            if not defaults and DEFAULT_PRIORITY.items() <= spec.items():
+                return {}
             found = min(defaults, key=lambda each: each.get("value", 0)) if defaults else {}
             given = {
                 key: spec[key] for key, usual in DEFAULT_PRIORITY.items() if spec[key] != usual
@@ -129,9 +128,9 @@ class PodAdmission:
         """What a cluster's controllers would make again at once counts as existing."""
         if found := self._api.peek(resource, namespace, name):
             return found
-        if resource is _ACCOUNTS:
+        if resource is SERVICE_ACCOUNTS:
             return {} if name == "default" else None
-        return _SYSTEM_CLASSES.get(name) if resource is _PRIORITY_CLASSES else None
+        return _SYSTEM_CLASSES.get(name) if resource is PRIORITY_CLASSES else None
 
     def _assumed(self, resource: Resource, name: str, pod: Json, refusal: str) -> Json:
         if not self._assume:

@@ -39,11 +39,12 @@ class Missing:
 class Unbound(Missing):
     """A claim that exists, but has no volume to give."""
 
-    can_be_assumed = False
+    def __str__(self) -> str:
+        return f"a volume for {describe(self.resource, self.namespace, self.name)}"
 
     @property
     def cure(self) -> str:
-        return f"see that {self} is Bound, and is not being deleted"
+        return f"provide {self}, through a StorageClass or a PersistentVolume"
 
 
 @frozen
@@ -98,7 +99,7 @@ def claim_problem(api: ApiServer, namespace: str, name: str) -> Missing | None:
     if claim is None:
         return Missing(CLAIMS, namespace, name, f'persistentvolumeclaim "{name}" not found')
     if "deletionTimestamp" in claim["metadata"]:
-        return Unbound(CLAIMS, namespace, name, f'persistentvolumeclaim "{name}" is being deleted')
+        return Missing(CLAIMS, namespace, name, f'persistentvolumeclaim "{name}" is being deleted')
     if claim["status"].get("phase") != "Bound":
         return Unbound(CLAIMS, namespace, name, "pod has unbound immediate PersistentVolumeClaims")
     return None
@@ -106,7 +107,9 @@ def claim_problem(api: ApiServer, namespace: str, name: str) -> Missing | None:
 
 def _as_mount_failure(claim: Missing, volume: str) -> Missing:
     if isinstance(claim, Unbound):
-        why = "PVC is being deleted" if claim.message.endswith("deleted") else "PVC is not bound"
+        why = "PVC is not bound"
+    elif claim.message.endswith("being deleted"):
+        why = "PVC is being deleted"
     else:
         why = (
             f'failed to fetch PVC from API server: persistentvolumeclaims "{claim.name}" not found'

@@ -43,7 +43,7 @@ class Scheduler:
         nodes, assume = self._pool.registered, self._notes.assume
         for name in demand.claims if nodes else ():
             if problem := claim_problem(self._api, pod["metadata"]["namespace"], name):
-                if not (assume and problem.can_be_assumed):
+                if not assume:
                     message = f"0/{len(nodes)} nodes are available: {problem.message}. not found"
                     return NoNode(message, problem.cure)
                 assume(str(problem))

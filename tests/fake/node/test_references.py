@@ -5,6 +5,7 @@ import re
 import pytest
 
 from jobcore_fake import FakeCluster, ImageError, StuckError
+from jobcore_fake.api import CLAIMS
 from tests.fake.node.digests import digest
 from tests.fake.node.specs import container, exits, job, pod, pod_spec, state, status
 
@@ -72,6 +73,18 @@ async def test_assume_exists_runs_the_job_and_names_the_assumption(jobcore_clust
     jobcore_cluster.script(lambda container: len(container.env))
     assert (await jobcore_cluster.run(job(template=spec, completions=2))).outcome == "Complete"
     assert str(jobcore_cluster.timeline).count(f"assuming that the {obj['kind']} ") == 1
+
+
+async def test_a_pod_waits_for_its_claim_to_be_bound(node):
+    await node.submit(named_x("PersistentVolumeClaim", spec=CLAIM))
+    bound = node.api.get(CLAIMS, "default", "x")
+    node.api.overwrite(CLAIMS, bound | {"status": {"phase": "Lost"}})
+    await node.submit(pod(**with_volume(persistentVolumeClaim={"claimName": "x"})))
+    with pytest.raises(StuckError, match=r"unbound immediate.*provide a volume for"):
+        await node.run_until(lambda: False)
+    node.api.overwrite(CLAIMS, bound)
+    await node.run_until_idle()
+    assert status(node)["phase"] == "Succeeded"
 
 
 async def test_the_objects_beside_a_job_in_its_manifest_are_created(jobcore_cluster):
