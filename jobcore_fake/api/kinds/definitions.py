@@ -1,62 +1,90 @@
 """CustomResourceDefinitions: what makes one valid, and the resources that it defines."""
 
+import re
+
 from jobcore import Json, Resource
+from jobcore.model.batch_job import DEFINITION
 from jobcore.validation import FieldError
 from jobcore.validation.errors import Errors
-from jobcore.validation.fields import check_present, entries
-from jobcore.validation.names import dns_label
-from jobcore.validation.schema import check_types, shape_outlined
-from jobcore_fake.api.kinds.custom import decode_metadata
+from jobcore.validation.fields import check_present
+from jobcore_fake.api.custom_schema.keywords import decode_schema
+from jobcore_fake.api.custom_schema.names import (
+    approval_of,
+    check_approval,
+    check_group,
+    check_names,
+)
+from jobcore_fake.api.custom_schema.nodes import uses
+from jobcore_fake.api.custom_schema.versions import (
+    check_conversion,
+    check_stored_versions,
+    check_versions,
+    has_status,
+    schema_of,
+)
+from jobcore_fake.api.errors import bad_request
+from jobcore_fake.api.kinds.custom import ServedVersion
 from jobcore_fake.api.kinds.kind import Kind, check_unchanged
-from jobcore_fake.api.kinds.structural import check_structure
-from jobcore_fake.api.pod_defaults import omit_empty
-from jobcore_fake.api.served import CRDS, Served
-from jobcore_fake.api.store import edited
-from jobcore_fake.api.validation.fields import check_choice, check_grammar
+from jobcore_fake.api.schema import as_go_stores
+from jobcore_fake.api.served import BUILT_IN, CRDS, Served
+from jobcore_fake.api.store import Table, edited
+from jobcore_fake.api.validation.fields import check_choice
 
 CLEANUP = "customresourcecleanup.apiextensions.k8s.io"
 
-_SPEC = shape_outlined(
-    {
-        "group": "string",
-        "scope": "string",
-        "names": {
-            **dict.fromkeys(("plural", "singular", "kind", "listKind"), "string"),
-            "shortNames": ["string"],
-            "categories": ["string"],
-        },
-        "versions": [
-            {
-                "name": "string",
-                "served": "boolean",
-                "storage": "boolean",
-                "schema": {"openAPIV3Schema": {}},
-                "subresources": {"status": {}},
-                "selectableFields": [{"jsonPath": "string"}],
-                "additionalPrinterColumns": [dict.fromkeys(("name", "type", "jsonPath"), "string")],
-            }
-        ],
-    }
-)
-_STATUS = shape_outlined({"conditions": [{"type": "string"}], "storedVersions": ["string"]})
-_BUILTIN_GROUPS = (CRDS.group, "coordination.k8s.io")
+_BUILT_IN_GROUPS = {each.resource.group for each in BUILT_IN.values()}
 
 
-def served_versions(definition: Json) -> list[Served]:
+def condition_status(definition: Json, kind: str) -> str | None:
+    conditions = definition.get("status", {}).get("conditions") or ()
+    return next((each["status"] for each in conditions if each["type"] == kind), None)
+
+
+def served_versions(definition: Json) -> list[ServedVersion]:
+    """None while another CRD holds a name that this one has never had."""
     spec, names = definition["spec"], definition["spec"]["names"]
-    namespaced = spec["scope"] == "Namespaced"
+    if condition_status(definition, "NamesAccepted") == "False":
+        if condition_status(definition, "Established") != "True":
+            return []
+        names = names | {"shortNames": ()} | definition["status"]["acceptedNames"]
+    group, versions, namespaced = spec["group"], spec["versions"], spec["scope"] == "Namespaced"
+    schemas = {f"{group}/{each['name']}": schema_of(each) or {} for each in versions}
     return [
-        Served(
-            Resource(spec["group"], version["name"], names["plural"], names["kind"], namespaced),
+        ServedVersion(
+            Resource(group, version["name"], names["plural"], names["kind"], namespaced),
             names["singular"],
             tuple(names.get("shortNames", ())),
             tuple(names.get("categories", ())),
-            has_status=(version.get("subresources") or {}).get("status") is not None,
+            has_status=has_status(version),
             definition=version,
+            schemas=schemas,
+            storage=next(f"{group}/{each['name']}" for each in versions if each["storage"]),
+            warning=_deprecation(spec, version) if version.get("deprecated") else None,
         )
-        for version in spec["versions"]
-        if version.get("served")
+        for version in versions
+        if version["served"]
     ]
+
+
+def _deprecation(spec: Json, version: Json) -> str:
+    def rank(each: Json) -> tuple[int, ...]:
+        """Stable above beta above alpha above any other name, and then by number."""
+        if parts := re.fullmatch(r"v([0-9]+)(?:(alpha|beta)([0-9]+))?", each["name"]):
+            return ("alpha", "beta", None).index(parts[2]), int(parts[1]), int(parts[3] or 0)
+        return ()
+
+    def title(each: Json) -> str:
+        return f"{spec['group']}/{each['name']} {spec['names']['kind']}"
+
+    current = [each for each in spec["versions"] if each["served"] and not each.get("deprecated")]
+    best = max([version, *current], key=rank)
+    advice = "" if best is version else f"; use {title(best)}"
+    return version.get("deprecationWarning") or f"{title(version)} is deprecated{advice}"
+
+
+def _is_batch_jobs_own(spec: Json) -> bool:
+    """Every cluster starts with that CRD, and a test shows that it needs no decoding or checks."""
+    return spec.get("versions") is DEFINITION["spec"]["versions"]
 
 
 class DefinitionKind(Kind):
@@ -68,74 +96,112 @@ class DefinitionKind(Kind):
     needs_version = True
     bare_deletion_mark = True
 
+    def __init__(self, table: Table) -> None:
+        super().__init__(table)
+        table.store.subscribe(CRDS, self._end_outdated_watches)
+
+    def _end_outdated_watches(
+        self, _: str, __: Resource, old: Json | None, new: Json | None
+    ) -> None:
+        """A watch reads through the schema that it began with. A real server ends it too."""
+        if old and new and old["spec"] != new["spec"]:
+            for served in served_versions(old):
+                self.table.store.table(served.resource).close_watches()
+
+    def is_known_good(self, body: Json, old: Json | None) -> bool:
+        return body is DEFINITION
+
     def decode(self, body: Json) -> tuple[Json, list[FieldError]]:
-        body, found = decode_metadata(body)
-        for field, shape in (("spec", _SPEC), ("status", _STATUS)):
-            found += check_types(body.get(field) or {}, shape, field)
+        body, found = super().decode(body)
+        if any(error.type != "Unknown" for error in found):
+            return body, found
+        body = as_go_stores(CRDS, body)
+        client = body["spec"].get("conversion", {}).get("webhook", {}).get("clientConfig", {})
+        client.get("service", {}).setdefault("port", 443)
+        for position, version in enumerate(body["spec"].get("versions") or ()):
+            if (schema := schema_of(version)) is not None:
+                at = f"spec.versions[{position}].schema.openAPIV3Schema"
+                version["schema"] = {"openAPIV3Schema": decode_schema(schema, at, found)}
         return body, found
 
     def prepare(self, obj: Json, old: Json | None) -> None:
-        spec = omit_empty(obj.get("spec") or {}, also=("preserveUnknownFields",))
-        names = omit_empty(spec.get("names", {}))
-        if kind := names.get("kind"):
+        spec, names = obj["spec"], obj["spec"]["names"]
+        if kind := names["kind"]:
             names = {"singular": kind.lower(), "listKind": f"{kind}List"} | names
         obj["spec"] = {"conversion": {"strategy": "None"}} | spec | {"names": names}
         status = obj.get("status") or {
             "acceptedNames": {"plural": "", "kind": ""},
             "conditions": None,
         }
-        stored = [each.get("name") for each in spec.get("versions", ()) if each.get("storage")]
-        stored = list(dict.fromkeys([*(status.get("storedVersions") or ()), *stored]))
+        storage = [each["name"] for each in spec.get("versions") or () if each["storage"]][:1]
+        stored = list(dict.fromkeys([*(status.get("storedVersions") or ()), *storage]))
         obj["status"] = status | {"storedVersions": stored}
 
-    def check(self, obj: Json, old: Json | None) -> Errors:
-        spec, names = obj["spec"], obj["spec"]["names"]
-        name, group = obj["metadata"].get("name", ""), spec.get("group", "")
-        if name != f"{names.get('plural', '')}.{group}":
-            yield FieldError.invalid(
-                "metadata.name", name, 'must be spec.names.plural+"."+spec.group'
-            )
-        yield from check_present(spec, "group", "spec")
-        if group and "." not in group:
-            yield FieldError.invalid(
-                "spec.group", group, "should be a domain with at least one dot"
-            )
-        if group in _BUILTIN_GROUPS:
-            yield FieldError.invalid("spec.group", group, "is served by the API server itself")
-        yield from check_present(spec, "scope", "spec")
-        yield from check_choice(spec, "scope", "spec", ("Cluster", "Namespaced"))
-        yield from _check_versions(spec)
-        for field in ("plural", "singular", "kind", "listKind"):
-            yield from check_present(names, field, "spec.names")
-        for field in ("plural", "singular"):
-            yield from check_grammar(names, field, "spec.names", dns_label)
-        if old:
-            yield from check_unchanged(spec, old["spec"], "spec", ("scope", "group"))
-            yield from check_unchanged(
-                names, old["spec"]["names"], "spec.names", ("kind", "plural")
-            )
+    def prepare_status(self, obj: Json, status: Json | None, old: Json) -> Json:
+        storage = [each["name"] for each in old["spec"]["versions"] if each["storage"]]
+        status = {"conditions": None} | (status or {})
+        obj["metadata"] = dict(old["metadata"])
+        return obj | {
+            "status": status | {"storedVersions": status.get("storedVersions") or storage}
+        }
+
+    def check(self, obj: Json, old: Json | None) -> list[FieldError]:
+        errors = list(_check_definition(obj, old))
+        if not errors:
+            _require_supported(obj)
+        return errors
+
+    def check_status(self, obj: Json, old: Json) -> Errors:
+        return check_names(obj["status"]["acceptedNames"], "status.acceptedNames")
 
     def begin_deletion(self, obj: Json) -> Json:
         return edited(obj, finalizers=[*obj["metadata"].get("finalizers", ()), CLEANUP])
 
 
-def _check_versions(spec: Json) -> Errors:
-    versions = spec.get("versions", [])
-    for version, at in entries(spec, "versions", "spec"):
-        yield from check_present(version, "name", at)
-        yield from check_grammar(version, "name", at, dns_label)
-        for selectable, field_at in entries(version, "selectableFields", at):
-            yield from check_present(selectable, "jsonPath", field_at)
-        schema = (version.get("schema") or {}).get("openAPIV3Schema")
-        if schema is None:
-            yield FieldError.required(f"{at}.schema.openAPIV3Schema")
-        else:
-            # The server reports a schema that all versions share under v1beta1's spec.validation.
-            shared = all(each.get("schema") == version["schema"] for each in versions)
-            place = "spec.validation" if shared else f"{at}.schema"
-            yield from check_structure(schema, f"{place}.openAPIV3Schema")
-    if len({version.get("name") for version in versions}) < len(versions):
-        yield FieldError.invalid("spec.versions", versions, "must contain unique version names")
-    if sum(bool(version.get("storage")) for version in versions) != 1:
-        detail = "must have exactly one version marked as storage version"
-        yield FieldError.invalid("spec.versions", versions, detail)
+def _check_definition(obj: Json, old: Json | None) -> Errors:
+    spec, names, name = obj["spec"], obj["spec"]["names"], obj["metadata"].get("name", "")
+    if not old and name != f"{names['plural']}.{spec['group']}":
+        yield FieldError.invalid("metadata.name", name, 'must be spec.names.plural+"."+spec.group')
+    yield from check_group(spec["group"])
+    yield from check_present(spec, "scope", "spec")
+    yield from check_choice(spec, "scope", "spec", ("Cluster", "Namespaced"))
+    versions = spec.get("versions") or []
+    if not _is_batch_jobs_own(spec):
+        yield from check_versions(versions)
+    for field in ("plural", "singular", "kind", "listKind"):
+        yield from check_present(names, field, "spec.names")
+    yield from check_names(names, "spec.names")
+    yield from check_conversion(spec["conversion"])
+    if old:
+        in_use = condition_status(old, "Established") != "False"
+        yield from check_unchanged(spec, old["spec"], "spec", ["group", *["scope"] * in_use])
+        fixed = ["plural", *["kind"] * in_use]
+        yield from check_unchanged(names, old["spec"]["names"], "spec.names", fixed)
+    yield from check_stored_versions(obj["status"]["storedVersions"], versions)
+    if not old or approval_of(obj) != approval_of(old):
+        yield from check_approval(obj)
+    if spec.get("preserveUnknownFields"):
+        path = "spec.preserveUnknownFields"
+        if any(uses(schema_of(version) or {}, "default") for version in versions):
+            yield FieldError.invalid(
+                path, True, "must be false in order to use defaults in the schema"
+            )
+        detail = (
+            "cannot set to true, set x-kubernetes-preserve-unknown-fields to true in "
+            "spec.versions[*].schema instead"
+        )
+        yield FieldError.invalid(path, True, detail)
+
+
+def _require_supported(definition: Json) -> None:
+    """Refuse in words a valid CRD that the fake could not serve as a real server does."""
+    spec, refusal = definition["spec"], "jobcore's fake API server does not support"
+    if spec["group"] in _BUILT_IN_GROUPS:
+        raise bad_request(f"{refusal} a CRD in {spec['group']}, which is a built-in group")
+    if spec["conversion"]["strategy"] == "Webhook":
+        served = {each["name"] for each in spec["versions"] if each["served"]}
+        if len(served.union(definition["status"]["storedVersions"])) > 1:
+            raise bad_request(
+                f"{refusal} conversion webhooks: in {definition['metadata']['name']}, serve only "
+                "the storage version, or set spec.conversion to {strategy: None}"
+            )

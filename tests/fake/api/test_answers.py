@@ -16,11 +16,11 @@ import pytest
 from jobcore import NAMESPACES, ApiError
 from jobcore_fake.api import QUOTAS
 from jobcore_fake.backend import FakeBackend
-from tests.fake.api import job_stories, other_stories, pod_stories
+from tests.fake.api import custom_stories, job_stories, other_stories, pod_stories
 
 STORIES = {
     name: story
-    for module in (job_stories, pod_stories, other_stories)
+    for module in (job_stories, pod_stories, other_stories, custom_stories)
     for name, story in getmembers(module, iscoroutinefunction)
 }
 VARYING = {

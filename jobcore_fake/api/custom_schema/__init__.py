@@ -1,0 +1,1 @@
+"""A CRD's OpenAPI schema: what makes a CRD valid, and how its schema shapes and judges objects."""
