@@ -9,6 +9,7 @@ from jobcore import Json
 from jobcore.validation import FieldError
 from jobcore.validation.errors import Errors
 from jobcore_fake.api.custom_schema.embedded import decode_metadata
+from jobcore_fake.api.custom_schema.nodes import identity
 from jobcore_fake.api.custom_schema.objects import check_object, check_status
 from jobcore_fake.api.custom_schema.pruning import prune_object, with_defaults
 from jobcore_fake.api.errors import forbidden
@@ -82,7 +83,7 @@ class CustomKind(Kind):
         yield from _check_replicas(obj, self._scale.get("statusReplicasPath"))
 
     def desired_state(self, obj: Json) -> object:
-        return obj | {"metadata": None}
+        return identity(obj | {"metadata": None})
 
     def stored_form(self, obj: Json) -> Json:
         if not self._has_one_schema:

@@ -130,6 +130,13 @@ def test_a_crd_that_waits_for_a_name_is_served_once_the_name_is_free(api):
     assert api.find(THINGS.group, "v1", "rivals").resource.kind == "Thing"
 
 
+def test_true_in_place_of_1_is_a_change(api):
+    install(api, free=FREE)
+    api.create(THINGS, "default", thing(THINGS, spec={"free": {"a": 1}}))
+    api.patch(THINGS, "default", "a", {"spec": {"free": {"a": True}}})
+    assert api.get(THINGS, "default", "a")["spec"]["free"]["a"] is True
+
+
 def test_a_deprecated_version_names_its_successor(api):
     old = version(FREE, "v1beta1", False, deprecated=True)
     api.create(CRDS, None, definition(THINGS, old, version(FREE)))
