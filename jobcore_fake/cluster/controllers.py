@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Collection, Mapping
-from contextlib import nullcontext
+from collections.abc import Collection, Mapping
 from typing import Any
 
-from jobcore import JOB, Clock, Controller, Json, Resource, Timer, WatchEvent
+from jobcore import JOB, Controller, Json, Resource
 from jobcore.model.keys import BUILTIN_MANAGER, DEFAULT_MANAGER
 from jobcore_fake.api import ApiServer
-from jobcore_fake.backend import FakeBackend
 from jobcore_fake.cluster.hidden_ledgers import HiddenLedgers
 from jobcore_fake.jobs import JobKinds
+from jobcore_fake.system.workloads.in_process import ClockWithoutWatchdogs, InProcessBackend
 
 
 class Controllers:
@@ -23,7 +22,7 @@ class Controllers:
 
     def __init__(self, api: ApiServer, kinds: JobKinds, options: Mapping[str, Any]) -> None:
         self._api = api
-        self._backend = HiddenLedgers(_InProcessBackend(api))
+        self._backend = HiddenLedgers(InProcessBackend(api, ClockWithoutWatchdogs(api.clock)))
         self._options = {"managed_by": (None, BUILTIN_MANAGER, DEFAULT_MANAGER), **options}
         self._unstarted = dict(kinds.by_resource)
         self._tasks: list[asyncio.Task[None]] = []
@@ -78,42 +77,3 @@ class Controllers:
         self._tasks.append(task := asyncio.create_task(run(), name=f"controller of {resource}"))
         task.add_done_callback(lambda _: ready.set())
         return ready
-
-
-class _InProcessBackend(FakeBackend):
-    """Its watches cannot die in silence, so they need no timers, and idle time costs nothing."""
-
-    def __init__(self, api: ApiServer) -> None:
-        super().__init__(api, copy=False)
-        self._clock = _ClockWithoutWatchdogs(api.clock)
-
-    @property
-    def clock(self) -> Clock:
-        return self._clock
-
-    async def watch(
-        self, resource: Resource, namespace: str | None = None, **options: Any
-    ) -> AsyncGenerator[WatchEvent, None]:
-        options |= {"timeout": None, "bookmarks": False}
-        with self.api.watch(resource, namespace, **options) as events:
-            async for event in events:
-                yield event
-
-
-class _ClockWithoutWatchdogs(Clock):
-    def __init__(self, clock: Clock) -> None:
-        self._clock = clock
-
-    def now(self) -> float:
-        return self._clock.now()
-
-    def monotonic(self) -> float:
-        return self._clock.monotonic()
-
-    def call_later(
-        self, delay: float, callback: Callable[[], object], *, background: bool = False
-    ) -> Timer:
-        return self._clock.call_later(delay, callback, background=background)
-
-    def timeout(self, delay: float, *, background: bool = False) -> Any:
-        return nullcontext() if background else super().timeout(delay)

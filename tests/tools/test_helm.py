@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from jobcore_fake import Run
+from jobcore_fake import Run, Unready
 from tests.fake.server.harness import connect
-from tools.control_plane import TOOLS
+from tools.control_plane import LATEST, TOOLS
 
 CHART = Path(__file__).with_name("chart")
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
@@ -35,14 +35,18 @@ def http(cluster):
         yield client
 
 
+def output_of(command, cluster, home, status):
+    env = {"PATH": os.defpath, "HOME": home, "KUBECONFIG": cluster.kubeconfig}
+    done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=150)
+    assert done.returncode == status, done.stderr
+    return done.stderr if status else done.stdout
+
+
 @pytest.fixture(params=["3.19", "4.2"])
 def helm(request, cluster, tmp_path):
     def run(*words, status=0):
         command = [TOOLS / f"helm-{request.param}/bin/helm", "--namespace=shop", *words]
-        env = {"PATH": os.defpath, "HOME": tmp_path, "KUBECONFIG": cluster.kubeconfig}
-        done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=150)
-        assert done.returncode == status, done.stderr
-        return done.stderr if status else done.stdout
+        return output_of(command, cluster, tmp_path, status)
 
     return run
 
@@ -102,9 +106,60 @@ def test_an_invalid_object_is_refused_with_its_field(helm):
     assert "spec.schedule: Invalid value" in helm(*words, status=1)
 
 
-def test_the_chart_that_helm_creates_installs(helm, tmp_path):
+@pytest.fixture
+def kubectl(cluster, tmp_path):
+    def run(words, status=0):
+        command = [TOOLS / f"kubernetes-{LATEST}/bin/kubectl", "--namespace=shop", *words.split()]
+        return output_of(command, cluster, tmp_path, status)
+
+    return run
+
+
+@pytest.fixture
+def web(helm, tmp_path):
+    """The chart that `helm create` makes."""
     helm("create", tmp_path / "web")
-    everything = "--set=ingress.enabled=true,autoscaling.enabled=true"
-    assert "STATUS: deployed" in helm(
-        "install", "web", tmp_path / "web", everything, "--create-namespace"
-    )
+    return tmp_path / "web"
+
+
+def images(cluster):
+    return [pod["spec"]["containers"][0]["image"] for pod in cluster.pods()]
+
+
+def test_the_created_chart_installs_and_upgrades_with_wait(helm, kubectl, cluster, web):
+    cluster.script(Unready(lasts=2), workload="web")
+    values = "--set=ingress.enabled=true,replicaCount=2,image.tag="
+    helm("install", "web", web, values + "1", "--create-namespace", "--wait")
+    assert kubectl("get deployment web -o jsonpath={.status.readyReplicas}") == "2"
+
+    assert "REVISION: 2" in helm("upgrade", "web", web, values + "2", "--wait")
+    assert "successfully rolled out" in kubectl("rollout status deployment/web")
+    assert images(cluster) == ["nginx:2"] * 2
+
+    helm("upgrade", "web", web, values + "3")
+    progress = kubectl("rollout status deployment/web").splitlines()
+    assert progress[0].startswith('Waiting for deployment "web" rollout to finish')
+    assert progress[-1] == 'deployment "web" successfully rolled out'
+
+    kubectl("rollout undo deployment/web")
+    kubectl("rollout status deployment/web")
+    assert images(cluster) == ["nginx:2"] * 2
+    helm("uninstall", "web", "--wait")
+    assert images(cluster) == []
+
+
+def test_the_created_chart_installs_with_an_autoscaler(helm, cluster, web):
+    helm("install", "web", web, "--set=autoscaling.enabled=true", "--create-namespace", "--wait")
+    assert len(images(cluster)) == 1
+
+
+def test_the_created_chart_is_refused_with_a_bad_pull_policy(helm, cluster, web):
+    words = ("install", "web", web, "--set=image.pullPolicy=Sometimes", "--create-namespace")
+    assert 'imagePullPolicy: Unsupported value: "Sometimes"' in helm(*words, "--wait", status=1)
+    assert images(cluster) == []
+
+
+def test_wait_fails_if_the_pods_never_become_ready(helm, cluster, web):
+    cluster.script(Unready(), workload="web")
+    helm("install", "web", web, "--create-namespace", "--wait", "--timeout=3s", status=1)
+    assert "STATUS: failed" in helm("status", "web")
