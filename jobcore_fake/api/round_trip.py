@@ -26,6 +26,8 @@ _WRITTEN_AS_NULL = {
     "ResourcePolicyRule": ("namespaces",),
     "ResourceSliceSpec": ("devices",),
     "Role": ("rules",),
+    "TypedLocalObjectReference": ("apiGroup",),
+    "TypedObjectReference": ("apiGroup",),
     "autoscaling.v2.HorizontalPodAutoscalerStatus": ("currentMetrics",),
 }
 

@@ -11,7 +11,7 @@ from jobcore_fake.api import Served
 from jobcore_fake.api.errors import bad_request
 from jobcore_fake.server.messages import JSON, HttpRequest
 from jobcore_fake.server.query import Query
-from jobcore_fake.server.tables import columns_of
+from jobcore_fake.server.tables import cells_of, columns_of
 
 _FORMS = ("Table", "PartialObjectMetadata", "PartialObjectMetadataList")
 
@@ -79,7 +79,7 @@ class ReplyFormat:
     def _table(self, items: list[Json], metadata: Json) -> Json:
         columns, now = columns_of(self.served), self.clock.now()
         rows = [
-            {"cells": [column.cell(item, now) for column in columns], "object": self._in_row(item)}
+            {"cells": cells_of(self.served, columns, item, now), "object": self._in_row(item)}
             for item in items
         ]
         return {

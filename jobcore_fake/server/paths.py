@@ -8,7 +8,12 @@ from attrs import frozen
 
 from jobcore.model.resources import NAMESPACES, Resource
 from jobcore_fake.api import ApiServer, Served
-from jobcore_fake.api.errors import not_served
+from jobcore_fake.api.errors import bad_request, not_served
+
+_UNSUPPORTED = (
+    ("", "namespaces", "finalize"),
+    ("certificates.k8s.io", "certificatesigningrequests", "approval"),
+)
 
 
 @frozen
@@ -41,7 +46,11 @@ def find_target(api: ApiServer, parts: list[str]) -> RequestTarget | None:
     watch = rest[0] == "watch" and len(rest) > 1
     rest = rest[watch:]
     namespace = None
-    if rest[0] == NAMESPACES.plural and len(rest) > 2 and (group or rest[2] != "status"):
+    if (
+        rest[0] == NAMESPACES.plural
+        and len(rest) > 2
+        and (group or rest[2] not in ("finalize", "status"))
+    ):
         namespace, rest = rest[1], rest[2:]
     plural, name, subresource = [*rest, "", ""][:3]
     served = api.find(group, version, plural)
@@ -53,4 +62,6 @@ def find_target(api: ApiServer, parts: list[str]) -> RequestTarget | None:
         misplaced = namespace is not None
     if misplaced or (len(rest) > 3 and subresource != "proxy"):
         raise not_served()
+    if (group, plural, subresource) in _UNSUPPORTED:
+        raise bad_request(f"jobcore's fake API server does not support {plural}/{subresource}")
     return RequestTarget(served, namespace, name, subresource, watch)

@@ -1,36 +1,55 @@
-"""The answers to `kubectl auth can-i` and `whoami`: there is one user, who may do anything."""
+"""The resources that are created but never stored. There is one user, who may do anything."""
 
 from jobcore import Json, Resource
+from jobcore_fake.api.errors import bad_request
+from jobcore_fake.api.kinds.others import USER
+from jobcore_fake.api.schema import as_go_stores, check_schema, prune
+from jobcore_fake.api.schema_table import RESOURCES
+from jobcore_fake.api.served import BUILT_IN
 
-_AUTHORIZATION = "authorization.k8s.io"
-
-
-def _review(group: str, kind: str) -> Resource:
-    return Resource(group, "v1", f"{kind.lower()}s", kind, namespaced=False)
-
-
-REVIEWS: dict[Resource, Json] = {
-    _review(_AUTHORIZATION, "SelfSubjectAccessReview"): {"allowed": True},
-    _review(_AUTHORIZATION, "SelfSubjectRulesReview"): {
+_REVIEWS = {
+    key: served.resource
+    for key, served in BUILT_IN.items()
+    if RESOURCES[key]["verbs"] == ["create"]
+}
+_STATUSES: dict[str, Json] = {
+    "SelfSubjectAccessReview": {"allowed": True},
+    "SelfSubjectReview": {"userInfo": USER},
+    "SelfSubjectRulesReview": {
         "resourceRules": [{"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"]}],
         "nonResourceRules": [{"verbs": ["*"], "nonResourceURLs": ["*"]}],
-        "incomplete": False,
-    },
-    _review("authentication.k8s.io", "SelfSubjectReview"): {
-        "userInfo": {
-            "username": "jobcore-fake",
-            "groups": ["system:masters", "system:authenticated"],
-        }
     },
 }
-"""The status that answers each kind of review. Reviews are created, but never stored."""
+_WHY_NOT = {
+    "Binding": "post it to the pod's binding subresource",
+    "TokenReview": "it issues no tokens",
+}
 
 
 def find_review(parts: list[str]) -> Resource | None:
     """The kind of review that a path names, if it names one."""
-    return next((r for r in REVIEWS if parts == ["apis", r.group, r.version, r.plural]), None)
+    is_namespaced = parts[-3:-2] == ["namespaces"]
+    root, *api_version = parts[: -3 if is_namespaced else -1] or [""]
+    found = _REVIEWS.get(f"{'/'.join(api_version)} {parts[-1]}")
+    is_at_home = found and (root, is_namespaced) == (
+        "apis" if found.group else "api",
+        found.namespaced,
+    )
+    return found if is_at_home else None
 
 
 def answer_review(resource: Resource, body: Json) -> Json:
-    types = {"kind": resource.kind, "apiVersion": resource.api_version, "metadata": {}}
-    return body | types | {"status": REVIEWS[resource]}
+    kind = resource.kind
+    if wrong := [str(error) for error in check_schema(resource, body) if error.type != "Unknown"]:
+        raise bad_request(f'{kind} in version "v1" cannot be handled as a {kind}: {wrong[0]}')
+    review: Json = {"metadata": {}} | prune(resource, body)
+    status = _STATUSES.get(kind)
+    if kind.endswith("SubjectAccessReview") and "system:masters" in review.get("spec", {}).get(
+        "groups", ()
+    ):
+        status = {"allowed": True}
+    if status is None:
+        why = _WHY_NOT.get(kind, "it has no RBAC, so it cannot say what another user may do")
+        raise bad_request(f"jobcore's fake API server does not support {resource.plural}: {why}")
+    types = {"kind": kind, "apiVersion": resource.api_version}
+    return as_go_stores(resource, review | types | {"status": status})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -31,8 +32,9 @@ class _Place(NamedTuple):
 class GarbageCollector:
     """The store may be ahead of a callback, so each decision reads the objects anew."""
 
-    def __init__(self, api: ApiServer) -> None:
+    def __init__(self, api: ApiServer, caveat: Callable[[str], object]) -> None:
         self._api = api
+        self._caveat = caveat
         # By the owner's UID and then the dependent's. Blockers hold up a foreground deletion.
         self._dependents: dict[str, dict[str, _Place]] = {}
         self._blockers: dict[str, dict[str, _Place]] = {}
@@ -101,6 +103,10 @@ class GarbageCollector:
                 solid.append(reference)  # An owner that cannot be looked up counts as alive.
             elif resource in _PRESUMED_ALIVE and reference["uid"] not in self._once_stored:
                 solid.append(reference)
+                self._caveat(
+                    f'{resource.kind} "{reference["name"]}" is an owner that never existed. '
+                    "A cluster would delete its dependents"
+                )
             elif owner := self._read(
                 reference["uid"], _Place(resource, place.namespace, reference["name"])
             ):

@@ -31,6 +31,10 @@ class _Account:
             self.used[name] += amounts.get(name, 0) - before.get(name, 0)
         return amounts != before
 
+    def increase(self, uid: str, amounts: Usage) -> Usage:
+        before = self._charges.get(uid, {})
+        return {name: amount - before.get(name, 0) for name, amount in amounts.items()}
+
     def spell(self, amounts: Usage) -> dict[str, str]:
         hard = self.quota["spec"].get("hard", {})
         return {name: format_quantity(amounts[name], like=hard[name]) for name in sorted(amounts)}
@@ -90,8 +94,10 @@ def _refusal(name: str, account: _Account, resource: Resource, obj: Json) -> str
         wanted = (f"{limited} for: {','.join(names)}" for limited, names in silent.items())
         return f"failed quota: {name}: must specify {'; '.join(wanted)}"
     hard = {key: parse_quantity(amount) for key, amount in quota["spec"].get("hard", {}).items()}
-    asked = usage(resource, obj, quota)
-    exceeded = [key for key in asked if asked[key] and account.used[key] + asked[key] > hard[key]]
+    asked = account.increase(obj["metadata"]["uid"], usage(resource, obj, quota))
+    exceeded = [
+        key for key in asked if asked[key] > 0 and account.used[key] + asked[key] > hard[key]
+    ]
     if not exceeded:
         return None
 

@@ -41,12 +41,12 @@ class OldAutoscalerKind(StoredKind):
     def present(self, obj: Json) -> Json:
         spec, status = dict(obj["spec"]), dict(obj["status"])
         for metric in reversed(spec["metrics"]):
-            if percent := _cpu_percent(metric, "target"):
+            if (percent := _cpu_percent(metric, "target")) is not None:
                 spec[_TARGET] = percent
         for metric in status["currentMetrics"] or ():
             if (percent := _cpu_percent(metric, "current")) is not None:
                 status[_CURRENT] = percent
-        spec["metrics"] = [each for each in spec["metrics"] if not _cpu_percent(each, "target")]
+        spec["metrics"] = [each for each in spec["metrics"] if _cpu_percent(each, "target") is None]
         parts = {"spec": spec, "status": status}
         annotations = obj["metadata"].get("annotations", {}) | {
             key: orjson.dumps(value).decode()
@@ -57,34 +57,37 @@ class OldAutoscalerKind(StoredKind):
         return prune(self.resource, shown)
 
     def stored_form(self, obj: Json) -> Json:
-        annotations = dict(obj["metadata"].get("annotations", {}))
-        parts = {"spec": dict(obj["spec"]), "status": dict(obj["status"])}
-        for key, (part, field) in _ANNOTATED.items():
-            if key in annotations:
-                parts[part][field] = self._read(obj, key, annotations.pop(key))
-        if (percent := parts["spec"].pop(_TARGET, None)) is not None:
-            target = {"type": "Utilization", "averageUtilization": percent}
-            cpu = {"type": "Resource", "resource": {"name": "cpu", "target": target}}
-            parts["spec"]["metrics"] = [*parts["spec"].get("metrics", ()), cpu]
-        if (percent := parts["status"].pop(_CURRENT, None)) is not None:
-            current = {"name": "cpu", "current": {"averageUtilization": percent}}
-            parts["status"].setdefault(
-                "currentMetrics", [{"type": "Resource", "resource": current}]
-            )
-        stored = edited(obj, annotations=annotations or None) | parts
-        return as_go_stores(AUTOSCALERS, stored | {"apiVersion": AUTOSCALERS.api_version})
+        return as_v2_autoscaler(obj)
 
-    def _read(self, obj: Json, key: str, text: str) -> object:
-        part, field = _ANNOTATED[key]
-        try:
-            value = orjson.loads(text)
-        except orjson.JSONDecodeError:
-            value = None
-        if not is_clean(shape_of(AUTOSCALERS).child(part).child(field), value):
-            detail = f"jobcore's fake API server cannot read this: use {part}.{field} of v2"
-            problem = FieldError.invalid(f"metadata.annotations[{key}]", text, detail)
-            raise invalid(self.resource, obj["metadata"].get("name", ""), [problem])
-        return value
+
+def as_v2_autoscaler(obj: Json) -> Json:
+    annotations = dict(obj["metadata"].get("annotations", {}))
+    parts = {"spec": dict(obj["spec"]), "status": dict(obj["status"])}
+    for key, (part, field) in _ANNOTATED.items():
+        if key in annotations:
+            parts[part][field] = _read(obj, key, annotations.pop(key))
+    if (percent := parts["spec"].pop(_TARGET, None)) is not None:
+        target = {"type": "Utilization", "averageUtilization": percent}
+        cpu = {"type": "Resource", "resource": {"name": "cpu", "target": target}}
+        parts["spec"]["metrics"] = [*parts["spec"].get("metrics", ()), cpu]
+    if (percent := parts["status"].pop(_CURRENT, None)) is not None:
+        current = {"name": "cpu", "current": {"averageUtilization": percent}}
+        parts["status"].setdefault("currentMetrics", [{"type": "Resource", "resource": current}])
+    stored = edited(obj, annotations=annotations or None) | parts
+    return as_go_stores(AUTOSCALERS, stored | {"apiVersion": AUTOSCALERS.api_version})
+
+
+def _read(obj: Json, key: str, text: str) -> object:
+    part, field = _ANNOTATED[key]
+    try:
+        value = orjson.loads(text)
+    except orjson.JSONDecodeError:
+        value = None
+    if not is_clean(shape_of(AUTOSCALERS).child(part).child(field), value):
+        detail = f"jobcore's fake API server cannot read this: use {part}.{field} of v2"
+        problem = FieldError.invalid(f"metadata.annotations[{key}]", text, detail)
+        raise invalid(AUTOSCALERS, obj["metadata"].get("name", ""), [problem])
+    return value
 
 
 def _cpu_percent(metric: Json, side: str) -> int | None:

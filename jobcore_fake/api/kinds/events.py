@@ -36,6 +36,7 @@ class EventKind(Kind):
     served = BUILT_IN["v1 events"]
     creates_on_update = True
     owns_dependents = False
+    standard_finalizers_only = False
     field_labels = {  # noqa: RUF012
         **selectable("reason", "reportingComponent", "type"),
         **selectable(*(f"involvedObject.{field}" for field in _OF_REFERENCE)),
@@ -68,7 +69,6 @@ class EventKind(Kind):
 class NewEventKind(StoredKind):
     served = evolve(BUILT_IN["events.k8s.io/v1 events"], view_of=EVENTS)
     owns_dependents = False
-    standard_finalizers_only = False
     field_labels = {  # noqa: RUF012
         **selectable("reason", "type"),
         **{f"regarding.{field}": (f"involvedObject.{field}", "") for field in _OF_REFERENCE},

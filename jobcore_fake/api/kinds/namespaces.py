@@ -4,14 +4,15 @@ from jobcore import NAMESPACES, Json
 from jobcore.validation.names import Problems, dns_label
 from jobcore_fake.api.errors import forbidden
 from jobcore_fake.api.kinds.kind import Kind
-from jobcore_fake.api.served import Served
+from jobcore_fake.api.schema import as_go_stores
+from jobcore_fake.api.served import BUILT_IN
 
 _PERMANENT = ("default", "kube-system", "kube-public")
 INITIAL_NAMESPACES = (*_PERMANENT, "kube-node-lease")
 
 
 class NamespaceKind(Kind):
-    served = Served(NAMESPACES, "namespace", ("ns",), has_status=True)
+    served = BUILT_IN["v1 namespaces"]
     bare_deletion_mark = True
     replies_with_deleted = True
     field_labels = {path: (path, "") for path in ("metadata.name", "status.phase")}  # noqa: RUF012
@@ -26,6 +27,9 @@ class NamespaceKind(Kind):
             obj["status"] = {"phase": "Active"}
         else:
             obj["spec"] = old["spec"]
+
+    def prepare_status(self, obj: Json, status: Json | None, old: Json) -> Json:
+        return as_go_stores(NAMESPACES, obj | {"status": status})
 
     def check_name(self, name: str) -> Problems:
         return dns_label(name)

@@ -1,94 +1,106 @@
-"""Defaults and checks for Services. One gets a cluster IP, at which nothing listens."""
+"""Services. One gets a cluster IP and node ports, at which nothing listens."""
 
-from ipaddress import IPv4Network
-from zlib import crc32
+from collections.abc import Callable
 
 from jobcore import Json
 from jobcore.validation import FieldError
 from jobcore.validation.errors import Errors
-from jobcore.validation.fields import check_present, entries
-from jobcore.validation.labels import check_labels
-from jobcore.validation.names import Problems, dns_label
+from jobcore.validation.names import Problems
+from jobcore_fake.api.errors import invalid
+from jobcore_fake.api.kinds.rules.common import dns_1035_label
+from jobcore_fake.api.kinds.service_addresses import (
+    Allocator,
+    has_cluster_ip,
+    has_health_check,
+    has_node_ports,
+    is_balanced,
+)
+from jobcore_fake.api.kinds.service_rules import check_service, check_service_update
 from jobcore_fake.api.kinds.stored import StoredKind
-from jobcore_fake.api.pod_defaults import omit_empty
 from jobcore_fake.api.served import BUILT_IN
-from jobcore_fake.api.validation.fields import check_choice, check_grammar
-from jobcore_fake.api.validation.names import port_name
+from jobcore_fake.api.server_defaults import is_external
 
-_CLUSTER_IPS = IPv4Network("10.96.0.0/12")
-_TYPES = ("ClusterIP", "ExternalName", "LoadBalancer", "NodePort")
-
-
-def check_name(name: str) -> Problems:
-    if name[:1].isdigit():
-        return ("a DNS-1035 label must start with an alphabetic character",)
-    return dns_label(name)
-
-
-def default(service: Json, old: Json | None) -> None:
-    given = omit_empty(service["spec"], also=("selector",))
-    spec: Json = {"type": "ClusterIP", "sessionAffinity": "None"} | given
-    service["spec"] = spec
-    service["status"] = service["status"] or {"loadBalancer": {}}
-    if "ports" in spec:
-        spec["ports"] = [
-            {"protocol": "TCP", "port": 0, "targetPort": port.get("port", 0)}
-            | omit_empty(port, also=("targetPort", "nodePort"))
-            for port in spec["ports"]
-        ]
-    if spec["type"] == "ExternalName":
-        return
-    offset = crc32(service["metadata"]["uid"].encode()) % _CLUSTER_IPS.num_addresses
-    allocated = old and old["spec"].get("clusterIP")
-    spec.setdefault("clusterIP", allocated or str(_CLUSTER_IPS[offset]))
-    spec.setdefault("clusterIPs", [spec["clusterIP"]])
-    spec.setdefault("ipFamilies", ["IPv4"])
-    spec.setdefault("ipFamilyPolicy", "SingleStack")
-    spec.setdefault("internalTrafficPolicy", "Cluster")
-
-
-def check(service: Json, old: Json | None) -> Errors:
-    spec = service["spec"]
-    yield from check_choice(spec, "type", "spec", _TYPES)
-    yield from check_choice(spec, "sessionAffinity", "spec", ("ClientIP", "None"))
-    yield from check_labels(spec.get("selector", {}), "spec.selector")
-    if spec["type"] == "ExternalName":
-        yield from check_present(spec, "externalName", "spec")
-    elif spec["clusterIP"] != "None":
-        yield from check_present(spec, "ports", "spec")
-    names = set()
-    for port, path in entries(spec, "ports", "spec"):
-        if len(spec["ports"]) > 1:
-            yield from check_present(port, "name", path)
-        if "name" in port and port["name"] in names:
-            yield FieldError(f"{path}.name", "Duplicate", value=port["name"])
-        names.add(port.get("name"))
-        yield from _check_port(port, path)
-    before, now = old and old["spec"].get("clusterIP"), spec.get("clusterIP")
-    if before and now and before != now:
-        yield FieldError.invalid("spec.clusterIPs[0]", [now], "may not change once set")
-
-
-def _check_port(port: Json, path: str) -> Errors:
-    yield from check_grammar(port, "name", path, dns_label)
-    yield from check_choice(port, "protocol", path, ("SCTP", "TCP", "UDP"))
-    for field in ("port", "targetPort"):
-        if isinstance(port[field], str):
-            yield from check_grammar(port, field, path, port_name)
-        elif not 0 < port[field] < 2**16:
-            detail = "must be between 1 and 65535, inclusive"
-            yield FieldError.invalid(f"{path}.{field}", port[field], detail)
+# A field that is left as it was goes when the Service becomes one that has no use for it.
+_USED_BY: dict[str, Callable[[Json], bool]] = {
+    "allocateLoadBalancerNodePorts": is_balanced,
+    "clusterIP": has_cluster_ip,
+    "clusterIPs": has_cluster_ip,
+    "externalTrafficPolicy": is_external,
+    "healthCheckNodePort": has_health_check,
+    "ipFamilies": has_cluster_ip,
+    "ipFamilyPolicy": has_cluster_ip,
+    "loadBalancerClass": is_balanced,
+}
 
 
 class ServiceKind(StoredKind):
     served = BUILT_IN["v1 services"]
+    unmanaged_fields = (
+        *("spec.clusterIP", "spec.clusterIPs", "spec.ipFamilies", "spec.ipFamilyPolicy"),
+        *("spec.healthCheckNodePort", "spec.ports.*.nodePort"),
+    )
 
     def prepare(self, obj: Json, old: Json | None) -> None:
         super().prepare(obj, old)
-        default(obj, old)
+        spec = obj["spec"]
+        if old:
+            _keep_allocated(spec, old["spec"])
+            _drop_unused(spec, old["spec"])
+            if not is_balanced(spec):
+                obj["status"] = obj["status"] | {"loadBalancer": {}}
+        elif "clusterIP" in spec:
+            spec.setdefault("clusterIPs", [spec["clusterIP"]])
+        if not has_cluster_ip(spec):
+            spec.pop("internalTrafficPolicy", None)
+        # The server allocates before it validates, and reports only the first failure to allocate.
+        if problems := Allocator(self.table, obj, old).allocate():
+            raise invalid(self.resource, obj["metadata"].get("name", ""), problems)
 
     def check_name(self, name: str) -> Problems:
-        return check_name(name)
+        return dns_1035_label(name)
 
     def check(self, obj: Json, old: Json | None) -> Errors:
-        return check(obj, old)
+        yield from check_service(obj["spec"])
+        if old:
+            yield from check_service_update(obj["spec"], old["spec"])
+
+    def check_status(self, obj: Json, old: Json) -> Errors:
+        if obj["status"]["loadBalancer"] and not is_balanced(obj["spec"]):
+            detail = "may only be used when `spec.type` is 'LoadBalancer'"
+            yield FieldError.forbidden("status.loadBalancer.ingress", detail)
+        else:
+            yield from super().check_status(obj, old)
+
+
+def _keep_allocated(spec: Json, old: Json) -> None:
+    """An update need not repeat what the server chose."""
+    if has_cluster_ip(spec) and has_cluster_ip(old):
+        spec.setdefault("clusterIP", old["clusterIP"])
+        spec.setdefault("clusterIPs", old["clusterIPs"])
+    if spec.get("clusterIP") == old.get("clusterIP"):
+        if "clusterIPs" in old:
+            spec.setdefault("clusterIPs", old["clusterIPs"])
+    elif spec.get("clusterIPs") == old.get("clusterIPs"):
+        spec.pop("clusterIPs", None)
+        spec |= {"clusterIPs": [spec["clusterIP"]]} if "clusterIP" in spec else {}
+    if has_node_ports(spec) and has_node_ports(old):
+        by_name = {port.get("name"): port.get("nodePort") for port in old.get("ports", ())}
+        stated = _node_ports(spec)
+        for port in spec.get("ports", ()):
+            if (number := by_name.get(port.get("name"))) and number not in stated:
+                port.setdefault("nodePort", number)
+    if has_health_check(spec) and has_health_check(old):
+        spec.setdefault("healthCheckNodePort", old["healthCheckNodePort"])
+
+
+def _drop_unused(spec: Json, old: Json) -> None:
+    for field, uses in _USED_BY.items():
+        if uses(old) and not uses(spec) and spec.get(field) == old.get(field):
+            spec.pop(field, None)
+    if has_node_ports(old) and not has_node_ports(spec) and _node_ports(spec) <= _node_ports(old):
+        for port in spec.get("ports", ()):
+            port.pop("nodePort", None)
+
+
+def _node_ports(spec: Json) -> set[int]:
+    return {port["nodePort"] for port in spec.get("ports", ()) if "nodePort" in port}

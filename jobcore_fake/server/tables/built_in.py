@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from jobcore.model.resources import EVENTS, JOBS, LEASES, NAMESPACES, PODS
-from jobcore.model.selector import Selector
 from jobcore.model.wire import Json, parse_time
 from jobcore_fake.api import (
     CONFIG_MAPS,
@@ -19,9 +18,11 @@ from jobcore_fake.server.tables.columns import (
     Cell,
     Column,
     age_of,
+    selector_at,
     size_of,
     value_at,
 )
+from jobcore_fake.server.tables.workloads import containers
 
 
 def _job_status(job: Json, _: float) -> str:
@@ -51,17 +52,6 @@ def _job_completions(job: Json, _: float) -> str:
 def _job_duration(job: Json, now: float) -> str:
     start, end = map(job.get("status", {}).get, ("startTime", "completionTime"))
     return age(start, parse_time(end) if end else now) if start else ""
-
-
-def _job_containers(key: str) -> Cell:
-    return lambda job, _: ",".join(
-        container.get(key, "") for container in job["spec"]["template"]["spec"]["containers"]
-    )
-
-
-def _job_selector(job: Json, _: float) -> str:
-    terms = Selector.from_json(job["spec"].get("selector", {}))
-    return str(Selector(dict(sorted(terms.labels.items())), terms.requirements)) or "<none>"
 
 
 def _readiness_gates(pod: Json, _: float) -> str:
@@ -100,9 +90,8 @@ BUILT_IN = {
         Column("Completions", _job_completions),
         Column("Duration", _job_duration),
         AGE,
-        Column("Containers", _job_containers("name"), WIDE),
-        Column("Images", _job_containers("image"), WIDE),
-        Column("Selector", _job_selector, WIDE),
+        *containers(),
+        Column("Selector", selector_at(".spec.selector"), WIDE),
     ),
     PODS: (
         NAME,

@@ -17,13 +17,17 @@ _STEP = re.compile(
 
 def first_match(path: str, value: Any) -> Any:
     """None if nothing matches, or the path is of another form."""
+    return next(iter(all_matches(path, value)), None)
+
+
+def all_matches(path: str, value: Any) -> list[Any]:
     found, position = [value], 0
     while found and position < len(path):
         if not (step := _STEP.match(path, position)):
-            return None
+            return []
         found = [child for parent in found for child in _children(step, parent)]
         position = step.end()
-    return found[0] if found else None
+    return found
 
 
 def _children(step: re.Match[str], parent: Any) -> Iterator[Any]:

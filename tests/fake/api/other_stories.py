@@ -1,7 +1,7 @@
 """Requests about the other kinds, whose answers test_answers.py compares with a real server's."""
 
 from jobcore import EVENTS, LEASES, NAMESPACES, PODS
-from jobcore_fake.api import CONFIG_MAPS, CRDS, QUOTAS, SECRETS
+from jobcore_fake.api import CLAIMS, CONFIG_MAPS, CRDS, LIMIT_RANGES, QUOTAS, SECRETS, SERVICES
 from tests.fake.api.objects import WIDGETS, container, pod, widget, widget_definition
 
 
@@ -98,3 +98,52 @@ async def custom_resources(ask):
     await ask.patch("strategic", WIDGETS, "a", {}, "strategic")
     await ask.delete("held", WIDGETS, "a", show=("metadata",))
     await ask.delete("definition deleted", CRDS, str(WIDGETS), show=("metadata",))
+
+
+async def services(ask):
+    async def create(label, name, show=("kind",), **spec):
+        body = named(name, spec={"ports": [{"port": 80}]} | spec)
+        await ask.create(label, SERVICES, body, show=show, wording=label != "out of range")
+
+    fixed = {"type": "NodePort", "ports": [{"port": 80, "nodePort": 30007}]}
+    await create("chosen", "a", ("spec",), clusterIP="10.96.0.7", **fixed)
+    await create("address taken", "b", clusterIP="10.96.0.7")
+    await create("out of range", "b", clusterIP="192.0.2.1")
+    await create("port taken", "b", **fixed)
+    await create("low port", "b", type="NodePort", ports=[{"port": 80, "nodePort": 80}])
+    await create("stray node port", "b", ports=fixed["ports"])
+    await create("dual stack", "b", ipFamilyPolicy="RequireDualStack")
+    await create("headless balancer", "b", type="LoadBalancer", clusterIP="None")
+    await create("local", "b", externalTrafficPolicy="Local")
+    await ask.patch("moved", SERVICES, "a", {"spec": {"clusterIP": "10.96.0.8"}})
+    await ask.patch("kept", SERVICES, "a", {"spec": {"ports": [{"port": 81}]}}, show=("spec",))
+    await ask.patch("inside", SERVICES, "a", {"spec": {"type": "ClusterIP"}}, show=("spec",))
+    alias = {"spec": {"type": "ExternalName", "externalName": "example.com"}}
+    await ask.patch("alias", SERVICES, "a", alias, show=("spec",))
+    await create("freed", "b", clusterIP="10.96.0.7", **fixed)
+    await ask.delete("deleted", SERVICES, "b", show=("kind",))
+
+
+async def typed_secrets(ask):
+    for kind in ("basic-auth", "dockerconfigjson", "service-account-token", "ssh-auth", "tls"):
+        await ask.create(kind, SECRETS, named(type=f"kubernetes.io/{kind}"))
+    garbled = named(type="kubernetes.io/dockerconfigjson", stringData={".dockerconfigjson": "{"})
+    await ask.create("not JSON", SECRETS, garbled, wording=False)
+
+
+async def limit_ranges(ask):
+    def needing(**resources):
+        return pod("b", {"containers": [container(resources=resources)]})
+
+    limits = [
+        {"type": "Container", "min": {"cpu": 0.1}, "max": {"cpu": 2}, "default": {"cpu": 1}},
+        {"type": "PersistentVolumeClaim", "max": {"storage": "1Gi"}},
+    ]
+    await ask.create("range", LIMIT_RANGES, named(spec={"limits": limits}), show=("spec",))
+    await ask.create("defaulted", PODS, pod("a"), show=("metadata", "annotations"))
+    await ask.get("class", PODS, "a", show=("status", "qosClass"))
+    await ask.create("too much", PODS, needing(limits={"cpu": 3}))
+    await ask.create("too little", PODS, needing(requests={"cpu": 0.05}))
+    await ask.create("above the default", PODS, needing(requests={"cpu": 1.5}))
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "2Gi"}}}
+    await ask.create("large claim", CLAIMS, named(spec=spec))

@@ -1,0 +1,174 @@
+"""An object of each built-in kind, through the clients that people use."""
+
+import json
+import re
+
+import pytest
+from kubernetes import client
+
+from jobcore import NAMESPACES
+from jobcore_fake import SyncFakeCluster
+from jobcore_fake.api.schema_table import RESOURCES
+from jobcore_fake.api.served import BUILT_IN
+from jobcore_fake.server import protobuf, serve
+from tests.fake.kinds.samples import NAMESPACE, SAMPLES, path_of
+from tests.fake.server.harness import TABLE, connect
+from tests.fake.server.test_kubectl import Kubectl
+from tests.fake.server.test_protobuf import PROTOBUF, without_nulls
+from tests.fake.server.transcript import differences
+
+ONE_OF_EACH = dict(reversed(SAMPLES))
+# Others test what these have beyond the schema.
+NOT_COMPARED = (
+    *("CronJob", "CustomResourceDefinition", "DaemonSet", "Deployment", "Job", "Pod"),
+    *("ReplicaSet", "StatefulSet"),
+)
+# What a real server adds by admission or by a controller of its own, and the fake does not.
+KNOWN_DIFFERENCES = {
+    "APIService": ".status",
+    "CertificateSigningRequest": (".spec.groups", ".spec.uid", ".spec.username"),
+    "Node": ".spec.taints",
+    "VolumeAttributesClass": ".metadata.finalizers",
+}
+CHOSEN = re.compile(
+    r'("(?:uid|resourceVersion|creationTimestamp|lastPhaseTransitionTime|nodePort)": ?)"?[\w:-]+"?'
+    r'|()"10\.[0-9.]+"'
+)
+
+
+@pytest.fixture
+def server():
+    with SyncFakeCluster(controller=False, kubelet=False) as cluster, serve(cluster) as server:
+        cluster.submit({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}})
+        yield server
+
+
+def test_every_kind_that_can_be_stored_has_a_sample():
+    storable = {
+        BUILT_IN[key].resource for key, each in RESOURCES.items() if "update" in each["verbs"]
+    }
+    assert ONE_OF_EACH.keys() == storable
+
+
+def model_of(resource):
+    """The Python client's class for a list of them."""
+    name = f"{resource.version.title()}{resource.kind}List"
+    prefix = resource.group.partition(".")[0].title() or "Core"
+    return name if hasattr(client, name) else prefix + name
+
+
+def test_the_python_client_reads_back_every_kind_and_each_has_a_table(server):
+    reader = client.ApiClient()
+    with connect(server.kubeconfig) as http:
+        for resource, body in SAMPLES:
+            assert (reply := http.post(path_of(resource), json=body)).is_success, reply.text
+        for resource, body in ONE_OF_EACH.items():
+            page = http.get(path_of(resource)).json()
+            items = reader._ApiClient__deserialize(page, model_of(resource)).items
+            assert body["metadata"]["name"] in [item.metadata.name for item in items]
+            assert len(http.get(path_of(resource), headers=TABLE).json()["rows"]) == len(items)
+
+
+@pytest.mark.cluster
+def test_kubectl_applies_gets_describes_and_prunes_every_kind(server, tmp_path, control_plane):
+    kubectl, mine = Kubectl(server.kubeconfig, tmp_path), "-l sample=yes"
+    # Two names for one stored kind cannot be pruned apart.
+    samples = {
+        each: body
+        for each, body in ONE_OF_EACH.items()
+        if "v1 hor" not in f"{each.version} {each.plural}"
+    }
+    del samples[BUILT_IN["events.k8s.io/v1 events"].resource]
+    items = [
+        body | {"metadata": body["metadata"] | {"labels": {"sample": "yes"}}}
+        for body in samples.values()
+    ]
+
+    def run(words, items=()):
+        done = kubectl.run(
+            f"-n {NAMESPACE} {words}", {"apiVersion": "v1", "kind": "List", "items": items}
+        )
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    assert run("apply -f -", items).count(" created\n") == len(items)
+    assert run("get -f - --no-headers", items).count("/") >= len(items)
+    assert len(re.findall(r"^Name:", run("describe -f -", items), re.MULTILINE)) == len(items)
+    allowed = (f"--prune-allowlist={r.group or 'core'}/{r.version}/{r.kind}" for r in samples)
+    pruning = f"apply -f - --prune {mine} {' '.join(allowed)}"
+    assert run(pruning, items[:1]).count(" pruned\n") == len(items) - 1
+
+
+@pytest.mark.cluster
+def test_each_sample_is_stored_as_a_real_server_stores_it(server, control_plane):
+    def stored(http, resource, body):
+        reply = http.post(path_of(resource), json=body, params={"dryRun": "All"})
+        assert reply.is_success, reply.text
+        obj = json.loads(CHOSEN.sub(lambda found: f"{found[1] or ''}0", reply.text))
+        obj["metadata"].pop("managedFields", None)
+        obj.get("spec", {}).pop("storageClassName", None)
+        return obj
+
+    report = []
+    with connect(control_plane.kubeconfig) as real, connect(server.kubeconfig) as fake:
+        real.post(path_of(NAMESPACES), json={"metadata": {"name": NAMESPACE}})
+        for resource, body in SAMPLES:
+            if resource.kind not in NOT_COMPARED:
+                lines = differences(stored(real, resource, body), stored(fake, resource, body))
+                known = KNOWN_DIFFERENCES.get(resource.kind, ())
+                report += [f"{resource}{line}" for line in lines if not line.startswith(known)]
+    assert report == []
+
+
+@pytest.mark.cluster
+def test_the_protobuf_of_every_kind_reads_as_its_json(control_plane):
+    def as_read(obj):
+        for varying in ("uid", "creationTimestamp", "managedFields"):
+            obj["metadata"].pop(varying, None)
+        obj.pop("status", None)
+        return without_nulls(obj)
+
+    with connect(control_plane.kubeconfig) as real:
+        real.post(path_of(NAMESPACES), json={"metadata": {"name": NAMESPACE}})
+        for resource, body in ONE_OF_EACH.items():
+            if resource.kind != "Job":  # Its labels hold its UID.
+                asking = {"url": path_of(resource), "json": body, "params": {"dryRun": "All"}}
+                encoded = real.post(**asking, headers={"Accept": PROTOBUF}).content
+                decoded = protobuf.decode(encoded, resource.kind)
+                assert as_read(decoded) == as_read(real.post(**asking).json())
+
+
+@pytest.mark.cluster
+def test_discovery_lists_what_a_real_server_lists(server, control_plane):
+    def listed(http, path):
+        entries = http.get(path).json()["resources"]
+        return {each["name"]: each | {"storageVersionHash": ""} for each in entries}
+
+    with connect(control_plane.kubeconfig) as real, connect(server.kubeconfig) as fake:
+        for version in {key.split()[0] for key in RESOURCES}:
+            path = f"/{'apis' if '/' in version else 'api'}/{version}"
+            assert listed(fake, path) == listed(real, path)
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "code", "words"),
+    [
+        ("authorization.k8s.io/v1/selfsubjectaccessreviews", {}, 201, '"allowed":true'),
+        ("authorization.k8s.io/v1/selfsubjectaccessreviews", {"spec": 1}, 400, "spec"),
+        ("authorization.k8s.io/v1/subjectaccessreviews", {"spec": {"user": "a"}}, 400, "no RBAC"),
+        (
+            "authorization.k8s.io/v1/namespaces/a/localsubjectaccessreviews",
+            {"spec": {"groups": ["system:masters"]}},
+            201,
+            '"allowed":true',
+        ),
+        ("authorization.k8s.io/v1/localsubjectaccessreviews", {}, 404, "could not find"),
+        ("authentication.k8s.io/v1/tokenreviews", {}, 400, "issues no tokens"),
+        ("certificates.k8s.io/v1/certificatesigningrequests/a/approval", {}, 400, "not support"),
+    ],
+)
+def test_a_review_is_answered_or_refused_in_words(server, path, body, code, words):
+    with connect(server.kubeconfig) as http:
+        reply = http.post(f"/apis/{path}", json=body)
+    assert reply.status_code == code
+    assert words in reply.text
