@@ -54,7 +54,7 @@ class OldAutoscalerKind(StoredKind):
             if (value := parts[part].get(field))
         }
         shown = edited(obj, annotations=annotations or None) | parts | self.type_meta
-        return prune(self.resource, shown)
+        return as_go_stores(self.resource, prune(self.resource, shown))
 
     def stored_form(self, obj: Json) -> Json:
         return as_v2_autoscaler(obj)
