@@ -183,7 +183,9 @@ async def replica(cluster):
 
 
 async def names(cluster):
-    page = await cluster.backend.list(janitor.CONFIG_MAPS)
+    page = await cluster.backend.list(
+        janitor.CONFIG_MAPS, field_selector="metadata.name!=kube-root-ca.crt"
+    )
     return [each["metadata"]["name"] for each in page["items"]]
 
 
@@ -214,7 +216,7 @@ async def test_a_second_janitor_stands_by(jobcore_cluster):
 def test_the_janitor_runs_as_a_program(cluster):
     cluster.submit(config_map("due", "0"))
     with program(cluster, EXAMPLES / "janitor.py") as process:
-        wait_for(process, lambda: not items(cluster, janitor.CONFIG_MAPS))
+        wait_for(process, lambda: not cluster.api.peek(janitor.CONFIG_MAPS, "default", "due"))
     assert [lease["metadata"]["name"] for lease in items(cluster, LEASES)] == ["janitor"]
 
 

@@ -29,7 +29,8 @@ def widget(api, name="w", namespace="default", **spec):
 
 
 def names(api, resource):
-    return sorted(obj["metadata"]["name"] for obj in api.objects(resource))
+    found = (obj["metadata"]["name"] for obj in api.objects(resource))
+    return sorted(name for name in found if name != "kube-root-ca.crt")
 
 
 class RequiredVerbsOnly:

@@ -145,7 +145,7 @@ async def test_reads_by_label_and_by_index(cluster):
 
     async def read(obj, client):
         found = client.list(MAPS, labels={"colour": "red"}) + client.by_index(MAPS, "keys", "blue")
-        return [each["metadata"]["name"] for each in found], client.list(MAPS, "kube-system")
+        return [each["metadata"]["name"] for each in found], client.list(MAPS, "elsewhere")
 
     indexes = {MAPS: {"keys": lambda config: config["data"]}}
     assert await run_once(cluster, read, indexes=indexes) == (["a", "b"], [])
@@ -201,7 +201,7 @@ async def test_apply_leaves_alone_an_object_that_nobody_owns(cluster, cached):
         await cluster.advance(10)
         assert "pass adopt=True" in cluster.events(obj)[0]["message"]
         await cluster.delete(obj)
-    assert cluster.api.objects(MAPS) == [theirs]
+    assert (names(cluster.api, MAPS), cluster.api.get(MAPS, "default", "m")) == (["m"], theirs)
 
 
 async def test_apply_with_an_owner_given_by_hand_seizes_nothing(cluster):

@@ -81,8 +81,8 @@ async def test_a_predicate_on_a_child_hides_its_changes(cluster):
 @pytest.mark.parametrize(
     "watched",
     [
-        Watched(MAPS, lambda config: config["data"]["for"]),
-        Watched(MAPS, lambda config: [("default", config["data"]["for"])]),
+        Watched(MAPS, lambda config: config["data"].get("for", "nobody")),
+        Watched(MAPS, lambda config: [("default", config["data"].get("for", "nobody"))]),
         Watched(MAPS, named_by=lambda obj: [obj["spec"]["config"]]),
     ],
 )

@@ -101,6 +101,9 @@ class StoredKind(Kind):
         super().__init__(table)
         vars(self).update(_TRAITS.get(self.resource.kind, ()))
 
+    def is_known_good(self, body: Json, old: Json | None) -> bool:
+        return False  # The round trip needs the right types, in the status too.
+
     def prepare(self, obj: Json, old: Json | None) -> None:
         stored = as_go_stores(self.resource, obj)
         obj.clear()

@@ -8,6 +8,7 @@ from kubernetes import client
 
 from jobcore import NAMESPACES
 from jobcore_fake import SyncFakeCluster
+from jobcore_fake.api.kinds import NewEventKind, OldAutoscalerKind
 from jobcore_fake.api.schema_table import RESOURCES
 from jobcore_fake.api.served import BUILT_IN
 from jobcore_fake.server import protobuf, serve
@@ -18,6 +19,7 @@ from tests.fake.server.test_protobuf import PROTOBUF, without_nulls
 from tests.fake.server.transcript import differences
 
 ONE_OF_EACH = dict(reversed(SAMPLES))
+VIEWS = (NewEventKind.served.resource, OldAutoscalerKind.served.resource)
 # Others test what these have beyond the schema.
 NOT_COMPARED = (
     *("CronJob", "CustomResourceDefinition", "DaemonSet", "Deployment", "Job", "Pod"),
@@ -51,8 +53,8 @@ def test_every_kind_that_can_be_stored_has_a_sample():
 
 
 def model_of(resource):
-    """The Python client's class for a list of them."""
-    name = f"{resource.version.title()}{resource.kind}List"
+    """The name of the Python client's class."""
+    name = f"{resource.version.title()}{resource.kind}"
     prefix = resource.group.partition(".")[0].title() or "Core"
     return name if hasattr(client, name) else prefix + name
 
@@ -63,22 +65,20 @@ def test_the_python_client_reads_back_every_kind_and_each_has_a_table(server):
         for resource, body in SAMPLES:
             assert (reply := http.post(path_of(resource), json=body)).is_success, reply.text
         for resource, body in ONE_OF_EACH.items():
-            page = http.get(path_of(resource)).json()
-            items = reader._ApiClient__deserialize(page, model_of(resource)).items
-            assert body["metadata"]["name"] in [item.metadata.name for item in items]
-            assert len(http.get(path_of(resource), headers=TABLE).json()["rows"]) == len(items)
+            name = body["metadata"]["name"]
+            text = http.get(path := f"{path_of(resource)}/{name}").text
+            assert (
+                reader.deserialize(text, model_of(resource), "application/json").metadata.name
+                == name
+            )
+            assert len(http.get(path, headers=TABLE).json()["rows"]) == 1
 
 
 @pytest.mark.cluster
 def test_kubectl_applies_gets_describes_and_prunes_every_kind(server, tmp_path, control_plane):
     kubectl, mine = Kubectl(server.kubeconfig, tmp_path), "-l sample=yes"
     # Two names for one stored kind cannot be pruned apart.
-    samples = {
-        each: body
-        for each, body in ONE_OF_EACH.items()
-        if "v1 hor" not in f"{each.version} {each.plural}"
-    }
-    del samples[BUILT_IN["events.k8s.io/v1 events"].resource]
+    samples = {each: body for each, body in ONE_OF_EACH.items() if each not in VIEWS}
     items = [
         body | {"metadata": body["metadata"] | {"labels": {"sample": "yes"}}}
         for body in samples.values()

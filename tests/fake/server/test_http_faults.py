@@ -12,7 +12,7 @@ from jobcore_fake.faults import Faults
 from jobcore_fake.server import serve
 from tests.fake.server.harness import JOBS, PODS, connect, eventually, job, pod_spec, watch
 
-MAPS = "/api/v1/namespaces/default/configmaps"
+SECRETS = "/api/v1/namespaces/default/secrets"
 SETTINGS = "/jobcore/faults"
 
 
@@ -24,11 +24,11 @@ def server(cluster):
 
 
 def create(http, name, **options):
-    return http.post(MAPS, json={"metadata": {"name": name}}, **options)
+    return http.post(SECRETS, json={"metadata": {"name": name}}, **options)
 
 
 def names(http):
-    return [each["metadata"]["name"] for each in http.get(MAPS).json()["items"]]
+    return [each["metadata"]["name"] for each in http.get(SECRETS).json()["items"]]
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ def names(http):
 )
 def test_a_refusal_strikes_reads_and_writes_and_stores_nothing(server, http, fault, code):
     server.chaos.faults = Faults(**{fault: 1})
-    replies = [create(http, "a"), http.get(MAPS), http.get(MAPS, params={"watch": 1})]
+    replies = [create(http, "a"), http.get(SECRETS), http.get(SECRETS, params={"watch": 1})]
     assert [(each.status_code, each.json()["code"]) for each in replies] == [(code, code)] * 3
     assert replies[0].headers.get("Retry-After") == ("1" if code == 429 else None)
     assert http.get("/apis/batch/v1").is_success
@@ -84,7 +84,7 @@ def test_an_outage_breaks_every_request_until_it_ends(cluster, server, http):
 def test_a_cut_watch_breaks_after_what_came_before(server, http):
     server.chaos.once("watch_cut", skip=1)
     create(http, "a")
-    events = watch(http, MAPS)
+    events = watch(http, SECRETS)
     assert next(events)["object"]["metadata"]["name"] == "a"
     create(http, "b")
     with pytest.raises(httpx.TransportError):
@@ -94,10 +94,10 @@ def test_a_cut_watch_breaks_after_what_came_before(server, http):
 def test_a_lagging_watch_is_behind_a_read(cluster, server, http):
     server.chaos.once("watch_lag", seconds=5)
     create(http, "a")
-    assert list(watch(http, MAPS, timeoutSeconds=1)) == []
+    assert list(watch(http, SECRETS, timeoutSeconds=1)) == []
     assert names(http) == ["a"]
     server.chaos.once("watch_lag", skip=1, seconds=5)
-    with closing(watch(http, MAPS)) as events:
+    with closing(watch(http, SECRETS)) as events:
         next(events)
         create(http, "b")
         cluster.advance(5)
@@ -108,15 +108,15 @@ def test_a_lagging_watch_is_behind_a_read(cluster, server, http):
 def test_an_expired_watch_cannot_be_resumed_but_a_new_list_can(cluster, server, http):
     server.chaos.once("watch_expired", skip=1, seconds=1)
     create(http, "a")
-    events = watch(http, MAPS)
+    events = watch(http, SECRETS)
     version = next(events)["object"]["metadata"]["resourceVersion"]
     create(http, "b")
     cluster.advance(1)
-    for ended in (events, watch(http, MAPS, resourceVersion=version)):
+    for ended in (events, watch(http, SECRETS, resourceVersion=version)):
         assert [(e["type"], e["object"]["code"]) for e in ended] == [("ERROR", 410)]
-    version = http.get(MAPS).json()["metadata"]["resourceVersion"]
+    version = http.get(SECRETS).json()["metadata"]["resourceVersion"]
     create(http, "c")
-    assert next(watch(http, MAPS, resourceVersion=version))["type"] == "ADDED"
+    assert next(watch(http, SECRETS, resourceVersion=version))["type"] == "ADDED"
 
 
 def test_a_seed_replays_whatever_other_requests_come_between(server, http):
@@ -125,7 +125,7 @@ def test_a_seed_replays_whatever_other_requests_come_between(server, http):
         for _ in range(16):
             found.append(create(http, "a", params={"dryRun": "All"}).status_code)
             for _ in range(reads):
-                http.get(MAPS)
+                http.get(SECRETS)
         return found
 
     server.chaos.faults = Faults(throttled=0.3, server_error=0.3)
@@ -213,12 +213,12 @@ def test_a_late_write_lands_after_its_server_has_closed(cluster):
 
 
 def test_faults_are_set_and_stopped_over_http(http):
-    once = {"fault": "forbidden", "verb": "create", "resource": "configmaps"}
-    wanted = {"faults": {"throttled": 1}, "seed": 3, "resources": ["pods", "configmap"]}
+    once = {"fault": "forbidden", "verb": "create", "resource": "secrets"}
+    wanted = {"faults": {"throttled": 1}, "seed": 3, "resources": ["pods", "secret"]}
     assert http.put(SETTINGS, json=wanted | {"once": [once]}).is_success
     assert [create(http, "a").status_code for _ in range(2)] == [403, 429]
     shown = http.get(SETTINGS).json()
-    assert (shown["seed"], shown["resources"]) == (3, ["pods", "configmaps"])
+    assert (shown["seed"], shown["resources"]) == (3, ["pods", "secrets"])
     assert len(shown["injected"]) == 2
     assert http.delete(SETTINGS).json()["faults"] == {"longest": 60}
     assert create(http, "a").status_code == 201
@@ -256,10 +256,10 @@ def test_the_mount_has_faults_too(cluster):
         with pytest.raises(httpx.ReadError):
             create(http, "a")
         with pytest.raises(httpx.ReadError):
-            next(watch(http, MAPS))
+            next(watch(http, SECRETS))
         mount.chaos.once("slow_read", seconds=5)
         with pytest.raises(httpx.ReadTimeout):
-            http.get(MAPS, timeout=0.05)
+            http.get(SECRETS, timeout=0.05)
         assert names(http) == ["a"]
 
 

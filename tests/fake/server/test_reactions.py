@@ -179,7 +179,9 @@ def test_a_wait_never_pauses_unless_a_client_is_watching(cluster, slices):
 
 def test_bookmarks_cause_no_pause(cluster, http, slices, at_work):
     cluster.submit("{apiVersion: v1, kind: ConfigMap, metadata: {name: first}}")
-    with closing(watch(http, MAPS, allowWatchBookmarks="true")) as events:
+    with closing(
+        watch(http, MAPS, allowWatchBookmarks="true", fieldSelector="metadata.name=first")
+    ) as events:
         next(events)
         cluster.run_until_idle()
         slices.clear()
