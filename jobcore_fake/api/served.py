@@ -30,13 +30,6 @@ CRDS = Resource(
     namespaced=False,
 )
 
-# The kinds in BUILT_IN that bear on what becomes of a Job's pods.
-_ACTED_ON = {
-    *("ConfigMap", "Event", "Lease", "LimitRange", "Namespace", "Node", "PersistentVolume"),
-    *("PersistentVolumeClaim", "PodDisruptionBudget", "PriorityClass", "ResourceQuota"),
-    *("RuntimeClass", "Secret", "ServiceAccount", "StorageClass"),
-}
-
 
 @frozen
 class Served:
@@ -63,7 +56,6 @@ def _served(key: str, entry: Json) -> Served:
         tuple(entry.get("shortNames", ())),
         tuple(entry.get("categories", ())),
         "status" in entry.get("subresources", ()),
-        stored_only=entry["kind"] not in _ACTED_ON,
     )
 
 

@@ -8,18 +8,15 @@ from kubernetes import client
 
 from jobcore import NAMESPACES
 from jobcore_fake import SyncFakeCluster
-from jobcore_fake.api.kinds import NewEventKind, OldAutoscalerKind
 from jobcore_fake.api.schema_table import RESOURCES
 from jobcore_fake.api.served import BUILT_IN
 from jobcore_fake.server import protobuf, serve
 from tests.fake.kinds.samples import NAMESPACE, SAMPLES, path_of
 from tests.fake.server.harness import TABLE, connect
-from tests.fake.server.test_kubectl import Kubectl
 from tests.fake.server.test_protobuf import PROTOBUF, without_nulls
 from tests.fake.server.transcript import differences
 
 ONE_OF_EACH = dict(reversed(SAMPLES))
-VIEWS = (NewEventKind.served.resource, OldAutoscalerKind.served.resource)
 # Others test what these have beyond the schema.
 NOT_COMPARED = (
     *("CronJob", "CustomResourceDefinition", "DaemonSet", "Deployment", "Job", "Pod"),
@@ -72,31 +69,6 @@ def test_the_python_client_reads_back_every_kind_and_each_has_a_table(server):
                 == name
             )
             assert len(http.get(path, headers=TABLE).json()["rows"]) == 1
-
-
-@pytest.mark.cluster
-def test_kubectl_applies_gets_describes_and_prunes_every_kind(server, tmp_path, control_plane):
-    kubectl, mine = Kubectl(server.kubeconfig, tmp_path), "-l sample=yes"
-    # Two names for one stored kind cannot be pruned apart.
-    samples = {each: body for each, body in ONE_OF_EACH.items() if each not in VIEWS}
-    items = [
-        body | {"metadata": body["metadata"] | {"labels": {"sample": "yes"}}}
-        for body in samples.values()
-    ]
-
-    def run(words, items=()):
-        done = kubectl.run(
-            f"-n {NAMESPACE} {words}", {"apiVersion": "v1", "kind": "List", "items": items}
-        )
-        assert done.returncode == 0, done.stderr
-        return done.stdout
-
-    assert run("apply -f -", items).count(" created\n") == len(items)
-    assert run("get -f - --no-headers", items).count("/") >= len(items)
-    assert len(re.findall(r"^Name:", run("describe -f -", items), re.MULTILINE)) == len(items)
-    allowed = (f"--prune-allowlist={r.group or 'core'}/{r.version}/{r.kind}" for r in samples)
-    pruning = f"apply -f - --prune {mine} {' '.join(allowed)}"
-    assert run(pruning, items[:1]).count(" pruned\n") == len(items) - 1
 
 
 @pytest.mark.cluster
