@@ -70,7 +70,7 @@ def test_a_job_from_apply_to_delete(cluster, kubectl):
     assert "Exit Code:    1" in kubectl("describe pods")
     assert "Job completed" in kubectl("events --for job/work")
     assert kubectl("delete job work").startswith('job.batch "work" deleted')
-    assert kubectl.run("get all").stderr.startswith("No resources found")
+    assert kubectl("get all -o name") == "service/kubernetes\n"
 
 
 def test_every_kind_of_change(kubectl):
@@ -137,7 +137,7 @@ def test_what_surrounds_a_job(cluster, kubectl):
     kubectl("create job now --from=cronjob/nightly")
     assert cluster.run_until_finished("now").outcome == "Complete"
     kubectl("delete cronjob nightly")
-    assert kubectl.run("get all").stderr.startswith("No resources found")
+    assert kubectl("get all -o name") == "service/kubernetes\n"
     assert kubectl.rows("get nodes")[1][1] == "Ready"
     assert kubectl("auth can-i create jobs") == "yes\n"
     assert "containers\t<[]Container>" in kubectl("explain job.spec.template.spec")
