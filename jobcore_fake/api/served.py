@@ -41,8 +41,6 @@ class Served:
     categories: tuple[str, ...] = ()
     has_status: bool = False
     definition: Json | None = field(default=None, hash=False)
-    stored_only: bool = False
-    """Whether it is a built-in kind whose controller the fake does not have."""
     view_of: Resource | None = None
     """The resource whose objects this one shows in another form."""
 

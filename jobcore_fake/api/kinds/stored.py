@@ -26,10 +26,9 @@ _ANY_FINALIZER = (*_ADMISSION, "APIService", "Lease", "PodDisruptionBudget", "Ru
 # The kinds for which each of Kind's flags is true.
 _FLAGS = {
     "counts_generations": (
-        *(*_ADMISSION, "CronJob", "DaemonSet", "Deployment", "DeviceClass", "EndpointSlice"),
-        *("FlowSchema", "Ingress", "IngressClass", "NetworkPolicy", "PodDisruptionBudget"),
-        *("PodTemplate", "PriorityClass", "PriorityLevelConfiguration", "ReplicaSet"),
-        *("ReplicationController", "ResourceSlice", "StatefulSet"),
+        *(*_ADMISSION, "DeviceClass", "EndpointSlice", "FlowSchema", "Ingress", "IngressClass"),
+        *("NetworkPolicy", "PodDisruptionBudget", "PodTemplate", "PriorityClass"),
+        *("PriorityLevelConfiguration", "ReplicationController", "ResourceSlice"),
     ),
     "creates_on_update": (
         *(*_RBAC, "Endpoints", "Event", "Lease", "LimitRange", "RuntimeClass", "Service"),
