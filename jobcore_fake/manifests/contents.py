@@ -11,8 +11,8 @@ from jobcore.validation import FieldError
 from jobcore.validation.names import dns_subdomain
 from jobcore.validation.newer import POD_SPEC
 from jobcore.validation.schema import decoded
-from jobcore_fake.api import CONFIG_MAPS, SECRETS
-from jobcore_fake.api.kinds.cron_rules import check_cron_job
+from jobcore_fake.api import CONFIG_MAPS, CRON_JOBS, SECRETS
+from jobcore_fake.api.kinds.workloads.cron_jobs import check_cron_job
 from jobcore_fake.api.metadata import check_content
 from jobcore_fake.api.schema import check_schema, shape_of
 from jobcore_fake.api.validation.fields import check_grammar
@@ -20,7 +20,6 @@ from jobcore_fake.manifests.documents import read_documents
 from jobcore_fake.manifests.errors import ManifestError
 from jobcore_fake.manifests.exports import without_generated_selector, without_history
 
-CRON_JOBS = Resource("batch", "v1", "cronjobs", "CronJob")
 _RUNNABLE = (JOBS, CRON_JOBS, BATCH_JOBS)
 _CONFIGURATION = (CONFIG_MAPS, SECRETS)
 _MOST_ERRORS_SHOWN = 20
