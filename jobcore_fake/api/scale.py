@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Unpack
 from jobcore import Json, Resource
 from jobcore.model.selector import Selector
 from jobcore.model.wire import PatchType
-from jobcore.validation import FieldError
 from jobcore_fake.api import errors
 from jobcore_fake.api.kinds.kind import Kind
 from jobcore_fake.api.patches import patched
@@ -81,11 +80,7 @@ class ScaleOf(NamedTuple):
         return self._shown(obj)
 
     def _as_change(self, scale: Json) -> Json:
-        change = replicas = scale.get("spec", {}).get("replicas", 0)
-        if replicas < 0:
-            detail = "must be greater than or equal to 0"
-            problem = FieldError.invalid("spec.replicas", replicas, detail)
-            raise errors.invalid(_SCALES, self.name, [problem])
+        change = scale.get("spec", {}).get("replicas", 0)
         for key in reversed(self.paths["specReplicasPath"].split(".")[1:]):
             change = {key: change}
         meta = scale["metadata"]

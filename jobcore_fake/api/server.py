@@ -17,7 +17,7 @@ from jobcore_fake.api.kinds.pods import EVICTED, with_condition
 from jobcore_fake.api.logs import LogOptions, LogSource, choose_container, no_logs
 from jobcore_fake.api.managed_fields.paths import Unmergeable
 from jobcore_fake.api.paging import Pager, parse_version
-from jobcore_fake.api.patches import patched
+from jobcore_fake.api.patches import check_patch_type, patched
 from jobcore_fake.api.registry import Registry
 from jobcore_fake.api.request_log import RequestLog
 from jobcore_fake.api.selectors import parse_filter
@@ -165,6 +165,7 @@ class ApiServer:
         subresource: _Subresource = None,
         **options: Unpack[WriteOptions],
     ) -> Json:
+        check_patch_type(self._registry[resource], patch_type)
         kind, old = self._stored(resource, namespace, name, subresource)
         # A field that is stored, and has since left its CRD, is not the patch's mistake.
         base = kind.decode(old)[0] if options.get("field_validation") == "Strict" else old

@@ -12,6 +12,8 @@ from jobcore import NAMESPACES, ApiError, Clock, Json, Resource
 from jobcore.model.wire import format_time
 from jobcore.validation import FieldError
 from jobcore_fake.api import errors, managed_fields, metadata
+from jobcore_fake.api.custom_schema.nodes import identity
+from jobcore_fake.api.kinds.custom import CustomKind
 from jobcore_fake.api.kinds.kind import Kind
 from jobcore_fake.api.store import Store, edited
 
@@ -65,10 +67,10 @@ class Writer:
         meta["creationTimestamp"] = format_time(self._clock.now())
         if kind.counts_generations:
             meta["generation"] = 1
-        if kind.served.has_status and not kind.status_on_create:
-            obj.pop("status", None)
         is_managed = "manager" in options or "managedFields" in meta or not _is_on_demand(kind)
         sent = edited(obj) if is_managed else None
+        if kind.served.has_status and not kind.status_on_create:
+            obj.pop("status", None)
         kind.prepare(obj, None)
         checked = self._last_valid.get(kind, {})
         if problems := [
@@ -87,7 +89,11 @@ class Writer:
         if existing := kind.table.get(namespace, meta["name"]):
             deleting = "deletionTimestamp" in existing["metadata"]
             raise errors.already_exists(kind.resource, meta["name"], deleting=deleting)
-        return obj if options.get("dry_run") else self._store.put(kind.table, None, obj)
+        return (
+            _unstored(kind, obj)
+            if options.get("dry_run")
+            else self._store.put(kind.table, None, obj)
+        )
 
     def update(
         self, kind: Kind, old: Json, obj: Json, subresource: str | None, options: WriteOptions
@@ -106,7 +112,9 @@ class Writer:
         metadata.inherit(meta, old_meta)
         sent = edited(obj) if "managedFields" in old_meta or "managedFields" in meta else None
         if status := subresource == "status":
+            is_null = not kind.builtin and obj.get("status", ...) is None  # As an apply leaves it.
             obj = kind.prepare_status(old | {"metadata": meta}, obj.get("status"), old)
+            obj |= {"status": None} if is_null else {}
             meta = obj["metadata"]
         else:
             if kind.served.has_status:
@@ -125,7 +133,7 @@ class Writer:
             raise errors.invalid(kind.resource, name, problems)
         if sent:
             obj = self._with_managed_fields(kind, old, sent, obj, subresource, options)
-        return obj if options.get("dry_run") else self.commit(kind, old, obj)
+        return _unstored(kind, obj) if options.get("dry_run") else self.commit(kind, old, obj)
 
     def overwrite(self, kind: Kind, old: Json, new: Json, manager: str) -> Json:
         """Store a change by one of the cluster's own parts, which would take two writes."""
@@ -163,7 +171,8 @@ class Writer:
 
     def commit(self, kind: Kind, old: Json, new: Json) -> Json:
         """Store an update, unless it changes nothing or lets a waiting deletion finish."""
-        if new == old:
+        # To Python, 1 equals True. A built-in kind has no field that can be either.
+        if new == old and (kind.builtin or identity(new) == identity(old)):
             return old
         old_meta = old["metadata"]
         if (
@@ -204,6 +213,11 @@ class Writer:
         return f"{text[:8]}-{text[8:12]}-4{text[12:15]}-a{text[15:18]}-{text[18:]}"
 
 
+def _unstored(kind: Kind, obj: Json) -> Json:
+    """The reply to a dry run: the object as it would be read back."""
+    return kind.present(kind.stored_form(obj))
+
+
 def _is_on_demand(kind: Kind) -> bool:
     return kind.builtin and kind.resource.plural in _MANAGED_ON_DEMAND
 
@@ -220,7 +234,9 @@ def decode(
             problem = f"the {key} in the data ({given}) does not match the expected ({expected})"
             raise _undecodable(kind, body, problem, patched=patched)
     validation = options.get("field_validation")
-    if validation is not None or not kind.is_known_good(body, old):
+    if options.get("applied") and isinstance(kind, CustomKind):
+        body = kind.decode_merged(body)
+    elif validation is not None or not kind.is_known_good(body, old):
         if (validation or "") not in _FIELD_VALIDATIONS:
             unsupported = FieldError.unsupported("fieldValidation", validation, _FIELD_VALIDATIONS)
             verb = "Patch" if patched else "Update" if old else "Create"

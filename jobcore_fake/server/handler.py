@@ -8,10 +8,13 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
+from attrs import evolve
+
 from jobcore.backend import ApiError, TransportError
 from jobcore.backend_wrapper import Call
 from jobcore.model.resources import PODS
 from jobcore_fake.api.errors import bad_request, not_allowed, not_served
+from jobcore_fake.api.kinds.custom import ServedVersion
 from jobcore_fake.server import fault_settings
 from jobcore_fake.server.bodies import APPLY, read_object
 from jobcore_fake.server.chaos import HttpChaos
@@ -89,6 +92,14 @@ class Handler:
             if request.method != "GET":
                 raise not_allowed()
             return reply
+        reply = await self._answer(request, target, query)
+        if isinstance(target.served, ServedVersion) and target.served.warning:
+            return evolve(reply, warnings=(target.served.warning, *reply.warnings))
+        return reply
+
+    async def _answer(
+        self, request: HttpRequest, target: RequestTarget, query: Query
+    ) -> HttpResponse:
         _check_subresource(target)
         call = _as_call(request, target, query)
         through_faults = partial(self._chaos._request, request.client, call)

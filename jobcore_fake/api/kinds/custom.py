@@ -63,6 +63,10 @@ class CustomKind(Kind):
         body, found = decode_metadata(body)
         return _defaulted(prune_object(body, self._schema, found), self._schema), found
 
+    def decode_merged(self, merged: Json) -> Json:
+        """The outcome of an apply keeps its nulls, for which the server then refuses it."""
+        return _defaulted(decode_metadata(merged)[0], self._schema)
+
     def admit(self) -> None:
         if self._terminating:
             why = "create not allowed while custom resource definition is terminating"

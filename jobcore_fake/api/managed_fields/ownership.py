@@ -20,6 +20,7 @@ from jobcore_fake.api.managed_fields.paths import Path, Paths, Unmergeable, spel
 from jobcore_fake.api.store import edited
 
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+_NO_OWNER = "before-first-apply"
 _IDENTITY = ("name", "namespace", "creationTimestamp", "selfLink", "uid", "generation")
 _NEVER_OWNED = {
     *[("f:apiVersion",), ("f:kind",), ("f:metadata",)],
@@ -46,9 +47,11 @@ def record_update(
     else:
         owners = entries.parse(given) or entries.parse(stored)
     if owners or old is None:  # An object that has no entries gets none until it is applied.
-        for path in kind.unmanaged_fields:
-            new = _as_sent(new, sent, path.split("."))
-        owners = _after_update(kind, owners, old or blank_of(kind), new, by)
+        try:
+            requested = _as_requested(kind, sent, new, by)
+        except Unmergeable:  # As in a status that this write ignores. A server then drops them all.
+            return []
+        owners = _after_update(kind, owners, old or blank_of(kind), requested, by)
     return entries.dump(owners)
 
 
@@ -59,11 +62,15 @@ def apply(kind: Kind, old: Json | None, applied: Json, by: FieldManager, *, forc
     owners = entries.parse(old["metadata"].get("managedFields")) if old else {}
     if old and not owners:
         owners = _after_update(
-            kind, {}, blank_of(kind), old, by._replace(name="before-first-apply")
+            kind, {}, blank_of(kind), old, by._replace(name=_NO_OWNER)
         )
     key = EntryKey("Apply", by.name, "", by.subresource)
     earlier = owners.pop(key, None)
     named = _ownable(kind, walks.fields_of(applied, layout), by)
+    if by.subresource == "scale" and not (earlier or any(named & e.paths for e in owners.values())):
+        # A Scale shows only the owners of its one field, so it seems never to have been applied.
+        version = kind.resource.api_version
+        owners[EntryKey("Update", _NO_OWNER, version, "scale")] = Entry(named, version, None)
     new: Json = walks.merged(live, applied, layout)
     if earlier:
         owned = named.union(*(entry.paths for entry in owners.values()))
@@ -114,7 +121,7 @@ def _ownable(kind: Kind, paths: Iterable[Path], by: FieldManager) -> Paths:
     """A write to an object owns nothing of its status, and a write to its status no spec."""
     ignored: list[Path] = [("f:metadata", "f:managedFields")]
     if by.subresource == "status":
-        ignored += [("f:spec",), *([] if kind.builtin else [("f:metadata",)])]
+        ignored += [("f:spec",)]
     elif kind.served.has_status:
         ignored += [("f:status",)]
     return frozenset(
@@ -134,6 +141,18 @@ def _without_abandoned(obj: Json, layout: Layout, applied_before: Paths, owned: 
     before, owned = (walks.with_enclosing_fields(each, layout) for each in (applied_before, owned))
     result: Json = walks.without(obj, before - owned - _NEVER_OWNED, layout)
     return result
+
+
+def _as_requested(kind: Kind, sent: Json, new: Json, by: FieldManager) -> Json:
+    """The object as a server compares it: with its defaults, and before anything else is done."""
+    if not kind.builtin:
+        walks.check_mergeable(sent, layout_of(kind), may_repeat_keys=True)
+        return sent
+    if by.subresource == "status":
+        return new | {"metadata": sent["metadata"]}
+    for path in kind.unmanaged_fields:
+        new = _as_sent(new, sent, path.split("."))
+    return new
 
 
 def _as_sent(value: Any, sent: Any, path: list[str]) -> Any:

@@ -24,23 +24,27 @@ class Changes(NamedTuple):
     removed: set[Path]
 
 
-def check_mergeable(value: Any, layout: Layout, path: Path = ()) -> None:
+def check_mergeable(
+    value: Any, layout: Layout, path: Path = (), *, may_repeat_keys: bool = False
+) -> None:
     """Raises Unmergeable for a wrong type, or for list items that cannot be told apart."""
     if value is not None and type(value) not in _JSON_TYPES.get(layout.json_type, (type(value),)):
         raise Unmergeable(path, f"expected {layout.json_type}, got {value!r:.100}")
     if isinstance(value, dict):
         for key, child in value.items():
-            check_mergeable(child, layout.child(key), (*path, f"f:{key}"))
+            check_mergeable(
+                child, layout.child(key), (*path, f"f:{key}"), may_repeat_keys=may_repeat_keys
+            )
     elif isinstance(value, list):
         seen = set()
         for position, item in enumerate(value):
             step = f"v:{position}" if layout.keys is None else step_to(item, layout)
             if step is None:
                 raise Unmergeable(path, f"element {position} is null, or omits all its key fields")
-            if step in seen:
+            if step in seen and not may_repeat_keys:
                 raise Unmergeable(path, f"duplicate entries for key {spelt((step,))}")
             seen.add(step)
-            check_mergeable(item, layout.item, (*path, step))
+            check_mergeable(item, layout.item, (*path, step), may_repeat_keys=may_repeat_keys)
 
 
 def fields_of(value: Any, layout: Layout, path: Path = ()) -> Iterator[Path]:

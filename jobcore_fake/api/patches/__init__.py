@@ -9,11 +9,8 @@ from jobcore_fake.api.patches.operations import json_patch
 from jobcore_fake.api.patches.strategic import strategic_patch
 
 
-def patched(kind: Kind, obj: Json, patch: object, patch_type: PatchType) -> object:
-    """The outcome, which has yet to be decoded: a patch can put anything anywhere."""
-    if patch_type == "json":
-        return json_patch(obj, patch)
-    if patch_type != "merge" and not (patch_type == "strategic" and kind.builtin):
+def check_patch_type(kind: Kind, patch_type: PatchType) -> None:
+    if patch_type not in ("json", "merge") and not (patch_type == "strategic" and kind.builtin):
         raise ApiError(
             415,
             "UnsupportedMediaType",
@@ -22,6 +19,12 @@ def patched(kind: Kind, obj: Json, patch: object, patch_type: PatchType) -> obje
             + "application/strategic-merge-patch+json, " * kind.builtin
             + "application/apply-patch+yaml",
         )
+
+
+def patched(kind: Kind, obj: Json, patch: object, patch_type: PatchType) -> object:
+    """The outcome, which has yet to be decoded: a patch can put anything anywhere."""
+    if patch_type == "json":
+        return json_patch(obj, patch)
     if not isinstance(patch, dict):
         raise bad_request(f"error decoding patch: a {patch_type} patch must be a JSON object")
     if patch_type == "merge":

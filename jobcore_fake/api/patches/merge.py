@@ -4,6 +4,8 @@ from typing import Any
 
 
 def merge_patch(target: Any, patch: Any) -> Any:
+    if isinstance(patch, list):  # Unlike the RFC, the server's library drops nulls in these too.
+        return [merge_patch(None, item) for item in patch]
     if not isinstance(patch, dict):
         return patch
     merged = dict(target) if isinstance(target, dict) else {}

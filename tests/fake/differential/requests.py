@@ -36,12 +36,13 @@ def draw_request(subject, verb, random):
         request["body"] = _over(subject.valid, request["body"])
     if verb == "delete":
         request["body"] = {"propagationPolicy": "Background"}
+    oddity = random.random()
     options = {
         "subresource": part,
         "force": verb == "apply" and random.random() < 0.5,
-        "dry_run": random.random() < 0.05,
+        "dry_run": oddity < 0.05,
         "strict": verb != "delete" and random.random() < 0.2,
-        "stale": verb not in ("create", "delete") and random.random() < 0.03,
+        "stale": verb not in ("create", "delete") and oddity > 0.97,
     }
     return request | {name: value for name, value in options.items() if value}
 

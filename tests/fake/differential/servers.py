@@ -79,6 +79,8 @@ class OneObject:
 
     def __init__(self, server, api_version, plural, kind, definition=None):
         self._server, self._version = server, None
+        self._is_custom = bool(definition)
+        self.is_comparable = True
         self._type_meta = {"apiVersion": api_version, "kind": kind}
         self._namespace = f"generated-{secrets.token_hex(6)}"
         root = "apis" if "/" in api_version else "api"
@@ -103,7 +105,14 @@ class OneObject:
             *as_http(request, self._collection, self._type_meta, self._get)
         )
         stored = self._get(f"{self._collection}/{NAME}")
-        before, self._version = self._version, stored.get("metadata", {}).get("resourceVersion")
+        if request.get("subresource") == "scale":
+            # A listed difference: a Scale's owners are written back, and named, in odd ways.
+            self.is_comparable = code >= 300
+            stored.get("metadata", {}).pop("managedFields", None)
+            reply = json.loads(json.dumps(reply).replace("using autoscaling/v1", "using apps/v1"))
+        # A listed difference: a server may rewrite a custom resource that shows no change.
+        version = stored.get("metadata", {}).get("resourceVersion")
+        before, self._version = self._version, _comparable(stored) if self._is_custom else version
         answer = (
             {"code": code, "reply": _comparable(reply)} if code < 300 else _refusal(code, reply)
         )
