@@ -19,6 +19,7 @@ logger = logging.getLogger(__name__)
 BURST = 25
 SECONDS_PER_TOKEN = 300
 DISTINCT_MESSAGES = 9
+SIMILAR_SECONDS = 600  # After so long without an Event, new messages are not combined.
 OBJECTS_REMEMBERED = 4096
 BACKLOG = 1000
 RETRY_DELAYS = (1, 4)
@@ -76,7 +77,10 @@ class EventRecorder(Service):
         meta, now = obj["metadata"], self._backend.clock.now()
         history = self._history(meta["uid"], reason, now)
         series_key = message = message[:LONGEST_MESSAGE]
-        if series_key not in history.series and len(history.series) >= DISTINCT_MESSAGES:
+        overflows = series_key not in history.series and len(history.series) >= DISTINCT_MESSAGES
+        if overflows and now - history.counted_at > SIMILAR_SECONDS:
+            history.series.clear()
+        elif overflows:
             series_key, message = _COMBINED, _COMBINED + message
         if series_key not in history.series:
             self._last_stamp = max(self._last_stamp + 1, int(now * 1e9))

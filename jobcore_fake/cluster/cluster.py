@@ -5,14 +5,14 @@ from __future__ import annotations
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, AsyncExitStack
+from contextlib import AbstractContextManager, AsyncExitStack, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 from jobcore import EVENTS, PODS, JobKind, Json, Policy
 from jobcore.model import batch_job
-from jobcore_fake.api import CRDS, ApiServer
+from jobcore_fake.api import CRDS, CRON_JOBS, ApiServer
 from jobcore_fake.api.admission import PodAdmission
 from jobcore_fake.api.logs import choose_container
 from jobcore_fake.backend import FakeBackend
@@ -28,7 +28,7 @@ from jobcore_fake.node.node_objects import edit_node
 from jobcore_fake.node.notes import Notes
 from jobcore_fake.node.script import Selectors
 from jobcore_fake.system import start_system
-from jobcore_fake.system.workloads import running_workloads
+from jobcore_fake.system.workloads import WorkloadControllers
 from jobcore_fake.time.clients import Pacer
 from jobcore_fake.time.cluster_clock import ClusterClock
 from jobcore_fake.time.driver import Driver
@@ -104,6 +104,7 @@ class FakeCluster:
             self._driver, self._lookup, kinds, diagnosis, self._kubelet, self._check
         )
         start_system(self.api)
+        self._workloads = WorkloadControllers(self.api)
         self.api.create(CRDS, None, batch_job.DEFINITION)
         self._loop: asyncio.AbstractEventLoop | None = None
         self._closed = False
@@ -116,7 +117,7 @@ class FakeCluster:
         self._loop = asyncio.get_running_loop()
         if self._controllers:
             await self._controllers.start()
-        await self._on_close.enter_async_context(running_workloads(self.api))
+        await self._on_close.enter_async_context(self._workloads)
         self._on_close.enter_context(listening_for_errors(self.clock, self._keep_first_error))
         return self
 
@@ -241,13 +242,18 @@ class FakeCluster:
     ) -> T:
         """Run until a function returns something true, or an awaitable is done, and return that.
 
-        The function may be async. It is called whenever the cluster has settled.
+        The function may be async. It is called whenever the cluster has settled. The wait goes on
+        to the next runs of CronJobs, unless it is for an awaitable that may be an HTTP client.
         """
+        count_run = self._driver.limits.counting_scheduled_runs()
+        through_schedules = self._workloads.cron_clock.in_foreground(count_run)
         if callable(condition):
-            return await self._waits.until_true(condition, timeout)
+            with through_schedules:
+                return await self._waits.until_true(condition, timeout)
         if not inspect.isawaitable(condition):
             raise TypeError(f"give a function or an awaitable, not {condition!r}")
-        return await self._waits.until_done(condition, timeout)
+        with nullcontext() if self.clock.clients.servers else through_schedules:
+            return await self._waits.until_done(condition, timeout)
 
     async def advance(self, seconds: float) -> None:
         """Let this much time pass."""
@@ -313,7 +319,7 @@ class FakeCluster:
 
     def _open_to_clients(self) -> None:
         """For the HTTP server, as it starts. A new date would upset the Jobs that exist."""
-        is_new = not self._recorder.jobs_created and not self.api.count(PODS)
+        is_new = not self._recorder.jobs_created and not any(map(self.api.count, (PODS, CRON_JOBS)))
         suits = self._driver.meet_clients(may_set_date=self._has_default_start and is_new)
         if self._has_default_start and not suits:
             self.timeline.note("the date is not today's: for that, give start=time.time()")

@@ -15,6 +15,7 @@ _POD_TEMPLATES = {
     "Pod": (),
     "Job": ("spec", "template"),
     "BatchJob": ("spec", "template"),
+    **dict.fromkeys(("DaemonSet", "Deployment", "ReplicaSet", "StatefulSet"), ("spec", "template")),
     "CronJob": ("spec", "jobTemplate", "spec", "template"),
 }
 read_annotation = lru_cache(maxsize=256)(read_scripts)

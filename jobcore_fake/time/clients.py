@@ -297,7 +297,7 @@ class Pacer:
             self._stall = self._driver.stall()  # New work starts a new wait.
 
     def _is_work(self, resource: Resource) -> bool:
-        if resource in (JOBS, PODS):
+        if resource in (JOBS, PODS) or resource.group == "apps":
             return True
         served = self._api.find(resource.group, resource.version, resource.plural)
         return served is not None and served.definition is not None

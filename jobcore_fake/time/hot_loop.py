@@ -16,6 +16,7 @@ from itertools import dropwhile
 
 from jobcore import PODS, Json, Resource
 from jobcore.cli import printable
+from jobcore.runtime.objects import controller_reference
 from jobcore_fake.api import ApiServer
 from jobcore_fake.jobs import JobKinds, ObjectKey, key_of
 from jobcore_fake.time.errors import SpinError
@@ -78,12 +79,15 @@ class HotLoopDetector:
     def _on_write(self, _: str, resource: Resource, old: Json | None, new: Json | None) -> None:
         obj = new or old or {}
         key = key_of(resource, obj)
-        if resource == PODS and not self._job_keeps_changing and self._kinds.owner_key(obj):
+        if resource == PODS and not self._job_keeps_changing and self._is_managed(obj):
             self._pod_writes[key] += 1
             if self._pod_writes[key] <= _WRITES_IN_A_PODS_LIFE:
                 self._excuse()
                 return
-        if resource in self._kinds.by_resource and _generation(old) != _generation(new):
+        # A rollout changes its ReplicaSets once for each pod, but not its Deployment.
+        is_workload = resource.group == "apps" and not controller_reference(obj)
+        runs_pods = is_workload or resource in self._kinds.by_resource
+        if runs_pods and _generation(old) != _generation(new):
             # Pods are no excuse when a loop keeps changing the Job that they are for.
             self._job_edits[key] += 1
             self._job_keeps_changing |= self._job_edits[key] > _REWRITES
@@ -94,6 +98,10 @@ class HotLoopDetector:
             self._culprit, self._writer = key, _callers()
         elif len(self._writes) == _REWRITES and not self._writer:
             self._writer = _callers()
+
+    def _is_managed(self, pod: Json) -> bool:
+        owner = controller_reference(pod) or {}
+        return bool(owner.get("apiVersion") == "apps/v1" or self._kinds.owner_key(pod))
 
     def _error(self, what: str, writer: str, cause: str = "") -> SpinError:
         heading = f"a hot loop has {what} at one virtual instant"

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from itertools import count
 from typing import Protocol
 
 from attrs import frozen
 
 from jobcore import Clock, Json
+from jobcore_fake.time.errors import StuckError
 
 _FEWEST_TIMERS = 20  # A wide Job can use up all the retries in its first few rounds.
 _OTHER_ENDS = {"activeDeadlineSeconds", "backoffLimitPerIndex"}
@@ -44,6 +46,16 @@ class WaitLimits:
             busy_seconds=max(10, patience / 100),
             client_seconds=max(1, patience / 200),
         )
+
+    def counting_scheduled_runs(self) -> Callable[[], None]:
+        """A function that raises StuckError once a wait has called it for too many CronJob runs."""
+        runs = count(1)
+
+        def count_run() -> None:
+            if next(runs) == self.retries + 1:
+                raise StuckError(f"gave up after {self.retries} runs of CronJobs. {self.hint}")
+
+        return count_run
 
     @property
     def hint(self) -> str:

@@ -127,7 +127,7 @@ def images(cluster):
 
 
 def test_the_created_chart_installs_and_upgrades_with_wait(helm, kubectl, cluster, web):
-    cluster.script(Unready(lasts=2), workload="web")
+    cluster.script(Unready(lasts=60), workload="web")
     values = "--set=ingress.enabled=true,replicaCount=2,image.tag="
     helm("install", "web", web, values + "1", "--create-namespace", "--wait")
     assert kubectl("get deployment web -o jsonpath={.status.readyReplicas}") == "2"

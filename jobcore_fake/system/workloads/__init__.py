@@ -73,6 +73,3 @@ class WorkloadControllers(Service):
                 await asyncio.Future()
         except Exception as error:
             log_error(backend, error, "The controller of %s has stopped", resource)
-
-
-running_workloads = WorkloadControllers

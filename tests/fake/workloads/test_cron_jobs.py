@@ -4,7 +4,7 @@ import pytest
 
 from jobcore import JOBS
 from jobcore.model.wire import format_time
-from jobcore_fake import Run
+from jobcore_fake import Run, StuckError
 from jobcore_fake.api import CRON_JOBS
 from tests.fake.workloads.manifests import cron_job
 
@@ -27,12 +27,27 @@ async def test_a_month_of_nightly_jobs_leaves_only_the_history(cluster):
         "lastScheduleTime": "2026-01-31T03:00:00Z",
         "lastSuccessfulTime": "2026-01-31T03:00:01Z",
     }
+    assert not [event for event in cluster.events() if "combined" in event["message"]]
 
 
 async def test_the_next_run_does_not_keep_the_cluster_from_being_idle(cluster):
     await cluster.submit(cron_job("* * * * *"))
     await cluster.run_until_idle()
     assert (cluster.clock.monotonic(), starts(cluster)) == (0, [])
+
+
+async def test_a_wait_for_a_condition_goes_on_to_the_next_runs(cluster):
+    await cluster.submit(cron_job())
+    await cluster.run_until(lambda: len(starts(cluster)) == 2)
+    await cluster.run_until_idle()
+    assert (starts(cluster), cluster.clock.monotonic()) == ([3, 27], 27 * HOUR + 1)
+
+
+@pytest.mark.jobcore(patience=5)
+async def test_a_wait_gives_up_on_a_condition_that_no_run_meets(cluster):
+    await cluster.submit(cron_job())
+    with pytest.raises(StuckError, match="5 runs of CronJobs"):
+        await cluster.run_until(lambda: False)
 
 
 @pytest.mark.parametrize(
