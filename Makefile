@@ -25,7 +25,8 @@ kubernetes: $(KUBERNETES)
 
 .PHONY: test-tools demo-slow-store
 test-tools: .venv/installed $(KUBERNETES) $(patsubst %,.tools/helm-%/bin/helm,3.19 4.2)
-	$(BIN)/pytest tests/tools/test_helm.py tests/tools/test_go_controller.py
+	$(BIN)/pytest tests/tools/test_helm.py tests/tools/test_go_controller.py \
+		tests/tools/test_kubectl_kinds.py
 
 demo-slow-store: .venv/installed $(KUBERNETES)
 	$(BIN)/python -m tools.slow_store $(dir $(KUBERNETES))kube-controller-manager
@@ -66,6 +67,13 @@ record-parity: .venv/installed $(KUBERNETES)
 
 record-validation: .venv/installed $(KUBERNETES)
 	JOBCORE_RECORD=1 $(BIN)/pytest -m cluster tests/validation
+
+.PHONY: record-workloads differential
+record-workloads: .venv/installed $(KUBERNETES)
+	JOBCORE_RECORD=1 $(BIN)/pytest -m cluster tests/fake/workloads
+
+differential: .venv/installed $(KUBERNETES)
+	$(BIN)/python -m tests.fake.differential.machine $(DIFFERENTIAL)
 
 simulation: .venv/installed
 	$(BIN)/python -m tests.simulation --seeds $(SEEDS) --jobs 2

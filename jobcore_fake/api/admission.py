@@ -8,6 +8,7 @@ from attrs import frozen
 
 from jobcore import PODS, ApiError, Json, Resource
 from jobcore_fake.api.errors import forbidden
+from jobcore_fake.api.kinds.rules.scheduling import SYSTEM_PRIORITIES
 from jobcore_fake.api.pod_defaults import CONTAINER_LISTS, DEFAULT_PRIORITY
 from jobcore_fake.api.served import PRIORITY_CLASSES, SERVICE_ACCOUNTS
 from jobcore_fake.api.server import ApiServer
@@ -17,10 +18,6 @@ TOKEN_PATH = "/var/run/secrets/kubernetes.io/serviceaccount"
 ROOT_CA = "kube-root-ca.crt"
 
 _RUNTIME_CLASSES = Resource("node.k8s.io", "v1", "runtimeclasses", "RuntimeClass", namespaced=False)
-_SYSTEM_CLASSES = {
-    "system-cluster-critical": {"value": 2_000_000_000},
-    "system-node-critical": {"value": 2_000_001_000},
-}
 _TOKEN_VOLUME_PREFIX = "kube-api-access-"
 _NAMESPACE_FIELD = {"apiVersion": "v1", "fieldPath": "metadata.namespace"}
 _TOKEN_VOLUME: Json = {
@@ -128,9 +125,9 @@ class PodAdmission:
         """What a cluster's controllers would make again at once counts as existing."""
         if found := self._api.peek(resource, namespace, name):
             return found
-        if resource is SERVICE_ACCOUNTS:
-            return {} if name == "default" else None
-        return _SYSTEM_CLASSES.get(name) if resource is PRIORITY_CLASSES else None
+        if resource is PRIORITY_CLASSES and name in SYSTEM_PRIORITIES:
+            return {"value": SYSTEM_PRIORITIES[name]}
+        return {} if (resource, name) == (SERVICE_ACCOUNTS, "default") else None
 
     def _assumed(self, resource: Resource, name: str, pod: Json, refusal: str) -> Json:
         if not self._assume:

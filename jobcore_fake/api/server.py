@@ -11,6 +11,7 @@ from jobcore import NAMESPACES, PODS, Clock, Json, Resource
 from jobcore.model.wire import PatchType, format_time
 from jobcore_fake.api import errors, managed_fields
 from jobcore_fake.api.deletion import DeleteOptions, delete, success
+from jobcore_fake.api.disruption import check_eviction
 from jobcore_fake.api.kinds.kind import Kind
 from jobcore_fake.api.kinds.namespaces import INITIAL_NAMESPACES
 from jobcore_fake.api.kinds.pods import EVICTED, with_condition
@@ -21,7 +22,7 @@ from jobcore_fake.api.patches import check_patch_type, patched
 from jobcore_fake.api.registry import Registry
 from jobcore_fake.api.request_log import RequestLog
 from jobcore_fake.api.selectors import parse_filter
-from jobcore_fake.api.served import Served
+from jobcore_fake.api.served import DISRUPTION_BUDGETS, Served
 from jobcore_fake.api.store import Store, Subscriber, edited
 from jobcore_fake.api.watch import Watch
 from jobcore_fake.api.writes import (
@@ -236,10 +237,11 @@ class ApiServer:
         return selected
 
     def evict(self, namespace: str, name: str, options: Json | None = None) -> Json:
-        """The eviction subresource. There are no disruption budgets to refuse it."""
+        """The eviction subresource. A PodDisruptionBudget may refuse it, with 429."""
         parsed = DeleteOptions.from_json(options)
         pod = self.get(PODS, namespace, name)
         parsed.check_preconditions(PODS, pod["metadata"])
+        check_eviction(pod, self.objects(DISRUPTION_BUDGETS, namespace))
         if not parsed.dry_run:
             self.overwrite(PODS, with_condition(pod, EVICTED, format_time(self.clock.now())))
             self.delete(PODS, namespace, name, (options or {}) | {"preconditions": None})
@@ -320,8 +322,13 @@ class ApiServer:
         """
         return self._store.subscribe(resource, callback)
 
-    def add_admission(self, check: Admission) -> None:
-        """Call `check(resource, obj)` before each valid create. It refuses by raising ApiError."""
+    def add_admission(self, check: Admission, *, updates: bool = False) -> None:
+        """Call `check(resource, obj)` before each valid create. It refuses by raising ApiError.
+
+        With `updates`, also before each valid update that is not of a status.
+        """
+        if updates:
+            self._writer.update_admission.append(check)
         self._writer.admission.append(check)
 
     def compact(self) -> None:

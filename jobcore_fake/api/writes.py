@@ -8,13 +8,14 @@ from typing import Any, Literal, TypeAlias, TypedDict
 
 import orjson
 
-from jobcore import NAMESPACES, ApiError, Clock, Json, Resource
+from jobcore import NAMESPACES, PODS, ApiError, Clock, Json, Resource
 from jobcore.model.wire import format_time
 from jobcore.validation import FieldError
 from jobcore_fake.api import errors, managed_fields, metadata
 from jobcore_fake.api.custom_schema.nodes import identity
 from jobcore_fake.api.kinds.custom import CustomKind
 from jobcore_fake.api.kinds.kind import Kind
+from jobcore_fake.api.schema import as_go_stores
 from jobcore_fake.api.store import Store, edited
 
 Admission: TypeAlias = Callable[[Resource, Json], None]
@@ -43,6 +44,7 @@ class WriteOptions(TypedDict, total=False):
 class Writer:
     def __init__(self, store: Store, clock: Clock, seed: int) -> None:
         self.admission: list[Admission] = []
+        self.update_admission: list[Admission] = []
         self._store = store
         self._clock = clock
         self._random = Random(seed)
@@ -115,6 +117,9 @@ class Writer:
             is_null = not kind.builtin and obj.get("status", ...) is None  # As an apply leaves it.
             obj = kind.prepare_status(old | {"metadata": meta}, obj.get("status"), old)
             obj |= {"status": None} if is_null else {}
+            if kind.resource == PODS and options.get("field_validation") is not None:
+                # Only what comes from outside needs the fields that Go fills in, such as `ready`.
+                obj["status"] = as_go_stores(PODS, {"status": obj["status"]})["status"]
             meta = obj["metadata"]
         else:
             if kind.served.has_status:
@@ -131,6 +136,8 @@ class Writer:
             )
         if problems:
             raise errors.invalid(kind.resource, name, problems)
+        for admit in () if status else self.update_admission:
+            admit(kind.resource, obj)
         if sent:
             obj = self._with_managed_fields(kind, old, sent, obj, subresource, options)
         return _unstored(kind, obj) if options.get("dry_run") else self.commit(kind, old, obj)

@@ -49,7 +49,7 @@ class FakeCluster:
     Time stands still until a method, or a waiting client, moves it. `backend` is its
     `jobcore.Backend`, `clock` its `VirtualClock`, and `timeline` what has happened.
 
-    - `seed` decides UIDs and pod names.
+    - `seed` decides UIDs, pod names and the identities in a leader election.
     - `start` is the clock's first time, in seconds since the epoch. By default it is 2026-01-01,
       or the present if the cluster is opened to HTTP clients before its first Job.
     - `controller=False` runs no Job controller, and `kubelet=False` leaves pods Pending.
@@ -81,7 +81,7 @@ class FakeCluster:
     ) -> None:
         if controller_options and not controller:
             raise TypeError(f"with controller=False, nothing takes {', '.join(controller_options)}")
-        self.clock = ClusterClock(self._runs_processes, start)
+        self.clock = ClusterClock(self._runs_processes, start, seed)
         self.api = ApiServer(self.clock, seed=seed)
         self.backend = FakeBackend(self.api)
         self.timeline = Timeline(self.clock)
@@ -103,7 +103,7 @@ class FakeCluster:
         self._waits = Waits(
             self._driver, self._lookup, kinds, diagnosis, self._kubelet, self._check
         )
-        start_system(self.api)
+        start_system(self.api, self.timeline.caveat)
         self._workloads = WorkloadControllers(self.api)
         self.api.create(CRDS, None, batch_job.DEFINITION)
         self._loop: asyncio.AbstractEventLoop | None = None

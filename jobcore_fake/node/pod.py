@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from functools import partial
 
+from jobcore.backend import ApiError
 from jobcore.clock import Timer
 from jobcore.model.resources import PODS
 from jobcore.model.wire import Json
@@ -25,6 +26,7 @@ from jobcore_fake.node.steps import FOREVER, Rejected, Unschedulable
 
 _TERMINAL = ("Succeeded", "Failed")
 _GRACE = "deletionGracePeriodSeconds"
+_DRAIN_RETRY = 5  # As kubectl drain waits after a disruption budget refuses.
 _SHORTEST_GRACE = 2  # The kubelet allows these seconds even for a grace period of 0.
 _DEAD_NODE_TAINTS = ({"key": UNREACHABLE, "effect": "NoExecute"},)
 _PAST_DEADLINE = {
@@ -249,7 +251,11 @@ class PodWorker:
         if by == NODE_DEATH:
             self._host.nodes.kill(self.state.node.name)
         elif not self.state.removed:
-            disruptions.evict(self._api, self.state.pod, by)
+            try:
+                disruptions.evict(self._api, self.state.pod, by)
+            except ApiError as refusal:
+                self._host.notes.caveat(f"a scripted eviction waits, as a drain would: {refusal}")
+                self.set_timer("eviction", _DRAIN_RETRY, partial(self._disrupt, by))
             if by == "kubelet":
                 self._fail(disruptions.NODE_PRESSURE)
 

@@ -6,7 +6,7 @@ from jobcore import PODS, Json, Resource
 from jobcore.model.quantities import format_quantity, parse_quantity
 from jobcore_fake.api import CLAIMS, LIMIT_RANGES, ApiServer
 from jobcore_fake.api.errors import forbidden, invalid
-from jobcore_fake.api.kinds.pods import _qos_class
+from jobcore_fake.api.kinds.pods import qos_class_of
 from jobcore_fake.api.validation.fields import containers_of
 from jobcore_fake.api.validation.pod.resources import check_container_resources
 from jobcore_fake.system.usage import pod_total
@@ -64,7 +64,7 @@ def _default(pod: Json, limits: list[Json]) -> None:
         return
     meta, note = pod["metadata"], f"LimitRanger plugin set: {'; '.join(said)}"
     meta["annotations"] = meta.get("annotations", {}) | {"kubernetes.io/limit-ranger": note}
-    pod |= {"spec": spec, "status": pod["status"] | {"qosClass": _qos_class(spec)}}
+    pod |= {"spec": spec, "status": pod["status"] | {"qosClass": qos_class_of(spec)}}
     containers = containers_of(spec, "spec")
     if errors := [e for each, at in containers for e in check_container_resources(each, spec, at)]:
         raise invalid(PODS, meta["name"], errors)

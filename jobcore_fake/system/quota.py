@@ -60,7 +60,7 @@ class QuotaController:
             if not self._listening:
                 self._listening = True
                 self._api.subscribe(None, self._on_write)
-                self._api.add_admission(self._admit)
+                self._api.add_admission(self._admit, updates=True)
             account = _Account(new, dict.fromkeys(new["spec"].get("hard", ()), Fraction()))
             self._accounts.setdefault(namespace, {})[name] = account
             for served in self._api.served():
@@ -83,6 +83,8 @@ class QuotaController:
 
     def _admit(self, resource: Resource, obj: Json) -> None:
         meta = obj["metadata"]
+        if resource == PODS and "resourceVersion" in meta:  # An update cannot make a pod cost more.
+            return
         for name, account in self._accounts.get(meta.get("namespace", ""), {}).items():
             if why := _refusal(name, account, resource, obj):
                 raise forbidden(resource, meta["name"], why)

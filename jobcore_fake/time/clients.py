@@ -202,7 +202,7 @@ class Pacer:
         self._wake.clear()
         self._ends.release_finished()
         if self._clock.held:
-            await self._clock.step()
+            await self._driver.follow_process()
             self._note_own_move()
             return 0
         async with self._moving:

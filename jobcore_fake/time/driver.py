@@ -153,6 +153,10 @@ class Driver:
         with collecting_less_often():
             await self.clock.advance(seconds)
 
+    async def follow_process(self) -> None:
+        """Let a real process that holds the clock run on, until it or a timer has news."""
+        await self.clock.step()
+
     def meet_clients(self, *, may_set_date: bool) -> bool:
         """Whether the clock suits clients that compare timestamps with the machine's clock."""
         if not self._keeps_up_with_present:

@@ -6,7 +6,7 @@ from jobcore import ApiError, Json
 from jobcore.validation import FieldError
 from jobcore.validation.errors import Errors
 from jobcore_fake.api.custom_schema.cel.rules import check_rules
-from jobcore_fake.api.custom_schema.nodes import ABSENT, EMBEDDED, Node, subschemas, walk
+from jobcore_fake.api.custom_schema.nodes import ABSENT, EMBEDDED, ValueNode, subschemas, walk
 from jobcore_fake.api.custom_schema.objects import check_embedded
 from jobcore_fake.api.custom_schema.pruning import prune_value
 from jobcore_fake.api.custom_schema.values import check_value
@@ -40,10 +40,10 @@ def _check_default(default: object, schema: Json, path: str) -> Errors:
         yield FieldError.invalid(path, default, "must not have unknown fields")
     errors = (
         [FieldError.invalid(e.field, e.value, e.detail) for e in found if e.type != "Unknown"]
-        or list(check_embedded(walk(Node(pruned, ABSENT, schema, path))))
+        or list(check_embedded(walk(ValueNode(pruned, ABSENT, schema, path))))
         or check_value(default, ABSENT, schema, path)
     )
     # A default must pass the rules both when it stays in an update and when it is new.
     for old in (default, ABSENT):
-        errors = errors or list(check_rules(walk(Node(default, old, schema, path))))
+        errors = errors or list(check_rules(walk(ValueNode(default, old, schema, path))))
     yield from errors

@@ -10,14 +10,14 @@ from jobcore_fake.api.custom_schema.nodes import (
     LIST_KEYS,
     LIST_TYPE,
     MAP_TYPE,
-    Node,
+    ValueNode,
     identity,
     item_key,
 )
 from jobcore_fake.api.validation.fields import check_option
 
 
-def check_duplicates(nodes: Iterable[Node]) -> Errors:
+def check_duplicates(nodes: Iterable[ValueNode]) -> Errors:
     for items, _, schema, path, _ in nodes:
         if schema.get(LIST_TYPE) in ("set", "map") and isinstance(items, list):
             yield from _check_items(items, schema, path)

@@ -111,23 +111,23 @@ def is_unchanged(value: object, old: object, schema: Json | None) -> bool:
     return identity(value) == identity(old)
 
 
-class Node(NamedTuple):
+class ValueNode(NamedTuple):
     value: Any
     old: Any
     schema: Json
     path: str = ""
-    parent: Node | None = None
+    parent: ValueNode | None = None
 
 
-def walk(node: Node) -> Iterator[Node]:
+def walk(node: ValueNode) -> Iterator[ValueNode]:
     """A node, and then every value inside it that the schema describes."""
     yield node
     value, old, schema, path, _ = node
     if isinstance(value, list) and "items" in schema:
         for position, pair in enumerate(zip(value, old_items(value, old, schema), strict=True)):
-            yield from walk(Node(*pair, schema["items"], f"{path}[{position}]", node))
+            yield from walk(ValueNode(*pair, schema["items"], f"{path}[{position}]", node))
     elif isinstance(value, dict) and ("properties" in schema or map_values(schema)):
         for key, child in value.items():
             if (described := field_schema(schema, key)) is not None:
                 at = join(path, key) if "properties" in schema else f"{path}[{key}]"
-                yield from walk(Node(child, old_field(old, key), described, at, node))
+                yield from walk(ValueNode(child, old_field(old, key), described, at, node))

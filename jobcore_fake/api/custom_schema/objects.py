@@ -13,7 +13,7 @@ from jobcore_fake.api.custom_schema.nodes import (
     EMBEDDED,
     NO_FIELD,
     RULES,
-    Node,
+    ValueNode,
     old_field,
     uses,
     walk,
@@ -28,7 +28,7 @@ _RULES_SKIPPED = (
 
 
 def check_object(obj: Json, old: Json | None, schema: Json) -> list[FieldError]:
-    nodes = list(walk(Node(obj, old or ABSENT, schema)))
+    nodes = list(walk(ValueNode(obj, old or ABSENT, schema)))
     errors = [*check_value(obj, old or ABSENT, schema, ""), *check_embedded(nodes[1:])]
     return _with_lists_and_rules(errors, nodes)
 
@@ -37,20 +37,20 @@ def check_status(obj: Json, old: Json, schema: Json) -> list[FieldError]:
     errors = []
     if "status" in obj and (described := schema.get("properties", {}).get("status")):
         errors = check_value(obj["status"], old_field(old, "status"), described, "status")
-    return _with_lists_and_rules(errors, list(walk(Node(obj, old, schema))))
+    return _with_lists_and_rules(errors, list(walk(ValueNode(obj, old, schema))))
 
 
-def check_embedded(nodes: Iterable[Node]) -> Errors:
+def check_embedded(nodes: Iterable[ValueNode]) -> Errors:
     for node in nodes:
         if EMBEDDED in node.schema and isinstance(node.value, dict):
             yield from check_envelope(node.value, node.path)
 
 
-def _with_lists_and_rules(errors: list[FieldError], nodes: list[Node]) -> list[FieldError]:
+def _with_lists_and_rules(errors: list[FieldError], nodes: list[ValueNode]) -> list[FieldError]:
     _, old, schema, _, _ = nodes[0]
     duplicates = list(check_duplicates(nodes))
     # One duplicate anywhere in the old object excuses every duplicate in the new one.
-    if duplicates and not any(check_duplicates(walk(Node(old, ABSENT, schema)))):
+    if duplicates and not any(check_duplicates(walk(ValueNode(old, ABSENT, schema)))):
         errors += duplicates
     if not any(error.type in _BLOCK_RULES for error in errors):
         errors += check_rules(nodes, whole_object=True)

@@ -49,7 +49,7 @@ _ALLOWED_BESIDE_STATUS = {
 }
 
 
-class _Place(NamedTuple):
+class _SchemaPlace(NamedTuple):
     path: str
     is_root: bool = False
     in_envelope: bool = False
@@ -64,7 +64,7 @@ def check_schema(schema: Json, path: str, *, has_status: bool) -> Errors:
         yield from _check_root_beside_status(schema, path)
     if "nullable" in schema:
         yield FieldError.forbidden(f"{path}.nullable", "nullable cannot be true at the root")
-    places = list(_places(schema, _Place(path, is_root=True)))
+    places = list(_places(schema, _SchemaPlace(path, is_root=True)))
     wrong = [error for node, place in places for error in _check_keywords(node, place)]
     if not wrong and any("$schema" in node for node, _ in places):
         wrong.append(FieldError.invalid(path, "", "OpenAPIV3Schema 'schema' is not supported"))
@@ -99,7 +99,7 @@ def _is_readable(schema: Json) -> bool:
     )
 
 
-def _places(schema: Json, place: _Place) -> Iterator[tuple[Json, _Place]]:
+def _places(schema: Json, place: _SchemaPlace) -> Iterator[tuple[Json, _SchemaPlace]]:
     yield schema, place
     envelope = {f".properties[{name}]": name for name in ENVELOPE}
     for child, step in (*subschemas(schema), *branches(schema, "")):
@@ -115,7 +115,7 @@ def _places(schema: Json, place: _Place) -> Iterator[tuple[Json, _Place]]:
         yield from _places(child, inner)
 
 
-def _check_keywords(schema: Json, place: _Place) -> Errors:
+def _check_keywords(schema: Json, place: _SchemaPlace) -> Errors:
     def forbidden(keyword: str, detail: str) -> FieldError:
         return FieldError.forbidden(f"{place.path}.{keyword}", detail)
 

@@ -14,7 +14,7 @@ from jobcore_fake.api.custom_schema.nodes import (
     ABSENT,
     INT_OR_STRING,
     NO_FIELD,
-    Node,
+    ValueNode,
     field_schema,
     identity,
     is_unchanged,
@@ -108,7 +108,7 @@ def _check_branches(value: Any, schema: Json, name: str) -> Errors:
 
     def closest(keyword: str) -> list[FieldError]:
         """The errors of the branch that describes most of the value."""
-        branch = max(schema[keyword], key=lambda each: len([*walk(Node(value, ABSENT, each))]))
+        branch = max(schema[keyword], key=lambda each: len([*walk(ValueNode(value, ABSENT, each))]))
         return _check(value, ABSENT, branch, name)
 
     if "anyOf" in schema and all(results("anyOf")):

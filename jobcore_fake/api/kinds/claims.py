@@ -9,7 +9,7 @@ from jobcore_fake.api.kinds.kind import check_unchanged
 from jobcore_fake.api.kinds.rules.storage import VOLUME_SOURCES
 from jobcore_fake.api.kinds.stored import StoredKind
 from jobcore_fake.api.served import BUILT_IN, STORAGE_CLASSES
-from jobcore_fake.api.validation.pod.storage import _check_claim
+from jobcore_fake.api.validation.pod.storage import check_claim
 
 CLAIM_PROTECTION = "kubernetes.io/pvc-protection"
 VOLUME_PROTECTION = "kubernetes.io/pv-protection"
@@ -71,7 +71,7 @@ class ClaimKind(StoredKind):
     def check(self, obj: Json, old: Json | None) -> Errors:
         if old and parse_quantity(requested_size(obj)) > parse_quantity(requested_size(old)):
             self._admit_growth(obj, old)
-        yield from _check_claim(obj["spec"], "spec")
+        yield from check_claim(obj["spec"], "spec")
         if old:
             yield from _check_claim_update(obj, old)
 

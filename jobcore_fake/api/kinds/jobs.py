@@ -18,6 +18,7 @@ from jobcore_fake.api.kinds.job_status import check_job_status, stored_status
 from jobcore_fake.api.kinds.kind import Kind, check_unchanged, selectable
 from jobcore_fake.api.schema import prune
 from jobcore_fake.api.served import Served
+from jobcore_fake.api.store import edited
 
 _IMMUTABLE = (
     "completionMode",
@@ -33,7 +34,7 @@ class BatchV1JobKind(Kind):
     served = Served(JOBS, "job", categories=("all",), has_status=True)
     counts_generations = True
     default_propagation = "Orphan"
-    unmanaged_fields = ("spec.selector", "spec.template.metadata.labels", "metadata.labels")
+    unmanaged_fields = ("spec.selector", "spec.template.metadata.labels")
     field_labels = {**selectable(), "status.successful": ("status.succeeded", "0")}  # noqa: RUF012
 
     def is_known_good(self, body: Json, old: Json | None) -> bool:
@@ -60,6 +61,10 @@ class BatchV1JobKind(Kind):
                 labelled = labelled or not label_value(meta.get("name", ""))
         if labelled and "labels" not in meta:
             meta["labels"] = spec["template"]["metadata"]["labels"]
+
+    def as_requested(self, sent: Json, prepared: Json) -> Json:
+        labels = prepared["spec"]["template"]["metadata"].get("labels")
+        return edited(prepared, labels=sent["metadata"].get("labels") or labels)
 
     def prepare_status(self, obj: Json, status: Json | None, old: Json) -> Json:
         obj["status"] = stored_status(status or {})

@@ -56,7 +56,7 @@ class Kind:
     field_labels = selectable()
     unmanaged_fields: tuple[str, ...] = ()
     """What `prepare` fills in that a real server adds after defaulting, so that no field manager
-    owns it. Each is a path such as "spec.clusterIP" or "spec.ports.*.nodePort"."""
+    owns it. Each is a path such as "spec.selector"."""
 
     def __init__(self, table: Table) -> None:
         self.table = table
@@ -87,6 +87,10 @@ class Kind:
 
     def prepare(self, obj: Json, old: Json | None) -> None:
         """Fill in defaults. Only the top level and metadata of `obj` may be changed in place."""
+
+    def as_requested(self, sent: Json, prepared: Json) -> Json:
+        """The request with its defaults and no more, where `unmanaged_fields` cannot say it."""
+        return prepared
 
     def prepare_status(self, obj: Json, status: Json | None, old: Json) -> Json:
         """What a status write stores. `obj` is the old object with the request's metadata."""

@@ -53,7 +53,7 @@ def _is_well_formed(spec: Json) -> bool:
 @once_per_template
 def _defaults(spec: Json) -> tuple[Json, str]:
     spec = without_gated_fields(default_pod_spec(spec))
-    return spec, _qos_class(spec)
+    return spec, qos_class_of(spec)
 
 
 @once_per_template
@@ -74,6 +74,7 @@ class PodKind(Kind):
     served = Served(PODS, "pod", ("po",), ("all",), has_status=True)
     counts_generations = True
     replies_with_deleted = True
+    unmanaged_fields = ("spec.preemptionPolicy", "spec.priority", "spec.tolerations")
     field_labels = {  # noqa: RUF012
         **selectable(
             "spec.nodeName",
@@ -155,7 +156,7 @@ def with_condition(pod: Json, condition: Json, now: str) -> Json:
     return pod | {"status": pod["status"] | {"conditions": list(conditions.values())}}
 
 
-def _qos_class(spec: Json) -> str:
+def qos_class_of(spec: Json) -> str:
     pairs = [
         [
             parse_quantity(each["resources"].get(side, {}).get(name, 0))

@@ -17,6 +17,7 @@ from jobcore_fake.api.kinds.service_addresses import (
 )
 from jobcore_fake.api.kinds.service_rules import check_service, check_service_update
 from jobcore_fake.api.kinds.stored import StoredKind
+from jobcore_fake.api.schema import as_go_stores
 from jobcore_fake.api.served import BUILT_IN
 from jobcore_fake.api.server_defaults import is_external
 
@@ -35,10 +36,9 @@ _USED_BY: dict[str, Callable[[Json], bool]] = {
 
 class ServiceKind(StoredKind):
     served = BUILT_IN["v1 services"]
-    unmanaged_fields = (
-        *("spec.clusterIP", "spec.clusterIPs", "spec.ipFamilies", "spec.ipFamilyPolicy"),
-        *("spec.healthCheckNodePort", "spec.ports.*.nodePort"),
-    )
+
+    def as_requested(self, sent: Json, prepared: Json) -> Json:
+        return as_go_stores(self.resource, sent)
 
     def prepare(self, obj: Json, old: Json | None) -> None:
         super().prepare(obj, old)

@@ -18,13 +18,13 @@ class EntryKey(NamedTuple):
     subresource: str
 
 
-class Entry(NamedTuple):
+class OwnedFields(NamedTuple):
     paths: Paths
     api_version: str
     time: str | None
 
 
-Entries: TypeAlias = dict[EntryKey, Entry]
+Entries: TypeAlias = dict[EntryKey, OwnedFields]
 
 
 def parse(stored: Any) -> Entries:
@@ -42,7 +42,7 @@ def parse(stored: Any) -> Entries:
                 each.get("subresource", ""),
             )
             paths = frozenset(from_fields_v1(each.get("fieldsV1", {})))
-            entries[key] = Entry(paths, version, each.get("time"))
+            entries[key] = OwnedFields(paths, version, each.get("time"))
     except (KeyError, TypeError, ValueError):
         return {}
     return entries
@@ -74,7 +74,7 @@ def capped(entries: Entries) -> Entries:
     return entries
 
 
-def _to_json(key: EntryKey, entry: Entry) -> Json:
+def _to_json(key: EntryKey, entry: OwnedFields) -> Json:
     fields = {
         "manager": key.manager,
         "operation": key.operation,

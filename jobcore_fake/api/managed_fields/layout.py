@@ -12,6 +12,7 @@ from attrs import define, field
 from jobcore import Json
 from jobcore.validation.schema import Shape
 from jobcore_fake.api.kinds.kind import Kind
+from jobcore_fake.api.round_trip import round_trip
 from jobcore_fake.api.schema_table import ATOMIC, DEFAULTS, LIST_KEYS, REQUIRED
 
 
@@ -75,6 +76,7 @@ def _of_shape(shape: Shape, place: str = "") -> Layout:
 def _blank(shape: Shape) -> Json:
     defaults = DEFAULTS.get(shape.name, {})
     blank: Json = dict.fromkeys(REQUIRED.get(shape.name, ()))
+    blank |= {name: None for name, value in round_trip(shape, {}).items() if value is None}
     for name, default in defaults.items():
         if not default:
             blank[name] = _blank(shape.child(name)) if default == {} else default

@@ -14,7 +14,7 @@ import orjson
 from jobcore import ApiError, Json
 from jobcore_fake.api.kinds.kind import Kind
 from jobcore_fake.api.managed_fields import entries, walks
-from jobcore_fake.api.managed_fields.entries import Entries, Entry, EntryKey
+from jobcore_fake.api.managed_fields.entries import Entries, EntryKey, OwnedFields
 from jobcore_fake.api.managed_fields.layout import Layout, blank_of, layout_of
 from jobcore_fake.api.managed_fields.paths import Path, Paths, Unmergeable, spelt
 from jobcore_fake.api.store import edited
@@ -61,16 +61,14 @@ def apply(kind: Kind, old: Json | None, applied: Json, by: FieldManager, *, forc
     walks.check_mergeable(applied, layout)
     owners = entries.parse(old["metadata"].get("managedFields")) if old else {}
     if old and not owners:
-        owners = _after_update(
-            kind, {}, blank_of(kind), old, by._replace(name=_NO_OWNER)
-        )
+        owners = _after_update(kind, {}, blank_of(kind), old, by._replace(name=_NO_OWNER))
     key = EntryKey("Apply", by.name, "", by.subresource)
     earlier = owners.pop(key, None)
     named = _ownable(kind, walks.fields_of(applied, layout), by)
     if by.subresource == "scale" and not (earlier or any(named & e.paths for e in owners.values())):
         # A Scale shows only the owners of its one field, so it seems never to have been applied.
         version = kind.resource.api_version
-        owners[EntryKey("Update", _NO_OWNER, version, "scale")] = Entry(named, version, None)
+        owners[EntryKey("Update", _NO_OWNER, version, "scale")] = OwnedFields(named, version, None)
     new: Json = walks.merged(live, applied, layout)
     if earlier:
         owned = named.union(*(entry.paths for entry in owners.values()))
@@ -83,7 +81,7 @@ def apply(kind: Kind, old: Json | None, applied: Json, by: FieldManager, *, forc
     owners = _less(owners, written | _ownable(kind, changes.removed, by))
     if named:
         time = by.time if new != live else earlier and earlier.time
-        owners[key] = Entry(named, kind.resource.api_version, time)
+        owners[key] = OwnedFields(named, kind.resource.api_version, time)
     if by.name == "kubectl":
         new = _with_last_applied_kept_true(new, applied)
     return edited(new, managedFields=entries.dump(owners))
@@ -109,7 +107,7 @@ def _after_update(kind: Kind, owners: Entries, old: Json, new: Json, by: FieldMa
         version = kind.resource.api_version
         key = EntryKey("Update", by.name, version, by.subresource)
         earlier = owners[key].paths if key in owners else frozenset()
-        owners[key] = Entry(earlier | written, version, by.time)
+        owners[key] = OwnedFields(earlier | written, version, by.time)
     return entries.capped(owners)
 
 
@@ -152,15 +150,12 @@ def _as_requested(kind: Kind, sent: Json, new: Json, by: FieldManager) -> Json:
         return new | {"metadata": sent["metadata"]}
     for path in kind.unmanaged_fields:
         new = _as_sent(new, sent, path.split("."))
-    return new
+    return kind.as_requested(sent, new)
 
 
 def _as_sent(value: Any, sent: Any, path: list[str]) -> Any:
     """The value, with whatever is at this path as it was in the request."""
     key, *rest = path
-    if key == "*":
-        pairs = zip(value, sent, strict=True) if len(value) == len(sent or ()) else None
-        return [_as_sent(item, given, rest) for item, given in pairs] if pairs else value
     if not isinstance(value, dict) or key not in value:
         return value
     given = sent.get(key) if isinstance(sent, dict) else None

@@ -13,7 +13,7 @@ from jobcore_fake.api.custom_schema.cel.evaluator import EXTENSIONS, evaluate
 from jobcore_fake.api.custom_schema.cel.functions import functions
 from jobcore_fake.api.custom_schema.cel.messages import Messages
 from jobcore_fake.api.custom_schema.cel.source import literal_arguments, with_own_index_functions
-from jobcore_fake.api.custom_schema.nodes import ABSENT, RULES, Node
+from jobcore_fake.api.custom_schema.nodes import ABSENT, RULES, ValueNode
 
 _NUMBER = "(int|uint|double)"
 # The server allows these, and the library cannot be told to.
@@ -71,7 +71,7 @@ def _problem(env: cel.Env, source: str, wanted: cel.Type) -> str | None:
     for name, literal in literal_arguments(source):
         try:
             with suppress(CannotEvaluate):
-                evaluate(_TRIAL_CALLS.get(name, "{}").format(literal), Node(None, ABSENT, {}))
+                evaluate(_TRIAL_CALLS.get(name, "{}").format(literal), ValueNode(None, ABSENT, {}))
         except EvaluationError:
             return f"{failed}: invalid {name} argument: {literal}"
     return None

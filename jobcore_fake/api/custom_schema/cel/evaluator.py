@@ -11,7 +11,7 @@ from jobcore_fake.api.custom_schema.cel.bindings import as_message, bind
 from jobcore_fake.api.custom_schema.cel.errors import CannotEvaluate, EvaluationError
 from jobcore_fake.api.custom_schema.cel.functions import LACKING, OPAQUE_TYPES, Function, functions
 from jobcore_fake.api.custom_schema.cel.source import uses_old_self, with_own_index_functions
-from jobcore_fake.api.custom_schema.nodes import ABSENT, Node
+from jobcore_fake.api.custom_schema.nodes import ABSENT, ValueNode
 
 EXTENSIONS = [
     {"name": "strings", "version": 2},
@@ -37,7 +37,7 @@ _LIMITS = {
 }
 
 
-def evaluate(source: str, node: Node, *, optional_old_self: bool = False) -> object:
+def evaluate(source: str, node: ValueNode, *, optional_old_self: bool = False) -> object:
     """Raises EvaluationError or CannotEvaluate."""
     data = {"self": bind(node.value, node.schema)}
     if uses_old_self(source):

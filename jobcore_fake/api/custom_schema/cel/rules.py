@@ -13,7 +13,7 @@ from jobcore_fake.api.custom_schema.nodes import (
     LIST_TYPE,
     NO_FIELD,
     RULES,
-    Node,
+    ValueNode,
     identity,
     is_unchanged,
     join,
@@ -24,7 +24,7 @@ from jobcore_fake.api.errors import bad_request
 _LONGEST_MESSAGE = 5 * 1024
 
 
-def check_rules(nodes: Iterable[Node], *, whole_object: bool = False) -> Errors:
+def check_rules(nodes: Iterable[ValueNode], *, whole_object: bool = False) -> Errors:
     """Raises ApiError at a rule that cannot be evaluated here. Only a whole object ratchets."""
     for node in nodes:
         for rule in node.schema.get(RULES, ()) if node.value is not None else ():
@@ -36,7 +36,7 @@ def check_rules(nodes: Iterable[Node], *, whole_object: bool = False) -> Errors:
                     raise _refusal(rule, node, reason) from None
 
 
-def _refusal(rule: Json, node: Node, reason: CannotEvaluate) -> ApiError:
+def _refusal(rule: Json, node: ValueNode, reason: CannotEvaluate) -> ApiError:
     """Not a 422: a test that expects the rule to refuse an object must not pass either."""
     return bad_request(
         f"jobcore's fake API server cannot evaluate the CEL rule `{rule['rule'].strip()}` of "
@@ -44,7 +44,7 @@ def _refusal(rule: Json, node: Node, reason: CannotEvaluate) -> ApiError:
     )
 
 
-def _evaluate(source: str, node: Node, *, optional: bool = False) -> object:
+def _evaluate(source: str, node: ValueNode, *, optional: bool = False) -> object:
     # The commonest rule, which the manual's own example has, mostly needs no library.
     if source.strip() in ("self == oldSelf", "oldSelf == self") and not optional:
         if identity(node.value) == identity(node.old):
@@ -59,7 +59,7 @@ def _evaluate(source: str, node: Node, *, optional: bool = False) -> object:
     return evaluate(source, node, optional_old_self=optional)
 
 
-def _check_rule(rule: Json, node: Node, *, ratchets: bool) -> Errors:
+def _check_rule(rule: Json, node: ValueNode, *, ratchets: bool) -> Errors:
     kind, label = node.schema.get("type", ""), (rule.get("message") or rule["rule"]).strip()
     try:
         if _evaluate(rule["rule"], node, optional=rule.get("optionalOldSelf", False)) is True:
@@ -89,7 +89,7 @@ def _check_rule(rule: Json, node: Node, *, ratchets: bool) -> Errors:
             yield FieldError.invalid(path, kind, detail)
 
 
-def _is_ratcheted(node: Node) -> bool:
+def _is_ratcheted(node: ValueNode) -> bool:
     """A value with no previous version is forgiven if the nearest one around it is unchanged."""
     if node.path in ("apiVersion", "kind"):
         return False
@@ -98,7 +98,7 @@ def _is_ratcheted(node: Node) -> bool:
     return is_unchanged(node.value, node.old, node.schema)
 
 
-def _computed_message(rule: Json, node: Node) -> str:
+def _computed_message(rule: Json, node: ValueNode) -> str:
     """Empty if the server would fall back on the rule's plain message."""
     if "messageExpression" not in rule:
         return ""

@@ -14,7 +14,7 @@ from jobcore_fake.api.kinds.rules.common import (
     no_repeats,
     spelt,
 )
-from jobcore_fake.api.validation.pod.scheduling import _check_node_term, check_toleration
+from jobcore_fake.api.validation.pod.scheduling import check_node_term, check_toleration
 
 SYSTEM_PRIORITIES = {
     "system-cluster-critical": 2_000_000_000,
@@ -36,7 +36,7 @@ def _check_priority(priority: Json, _: str) -> Errors:
 
 def _check_terms(selector: Json, path: str) -> Errors:
     for term, at in entries(selector, "nodeSelectorTerms", path):
-        yield from _check_node_term(term, at, required=True)
+        yield from check_node_term(term, at, required=True)
 
 
 RULES: Rules = {

@@ -11,6 +11,7 @@ from jobcore_fake.api.kinds.workloads.rolling_updates import (
     number_in,
 )
 from jobcore_fake.api.served import BUILT_IN
+from jobcore_fake.api.store import edited
 
 TEMPLATE_GENERATION = "deprecated.daemonset.template.generation"
 _ROLLING = {"maxUnavailable": 1, "maxSurge": 0}
@@ -45,6 +46,11 @@ class DaemonSetKind(apps.AppsKind):
         if old and obj["spec"]["template"] != old["spec"]["template"]:
             generation += 1
         _set_template_generation(obj, generation)
+
+    def as_requested(self, sent: Json, prepared: Json) -> Json:
+        requested = edited(prepared)
+        _set_template_generation(requested, _template_generation(sent))
+        return requested
 
     def prepare_status(self, obj: Json, status: Json | None, old: Json) -> Json:
         _set_template_generation(obj, _template_generation(old))

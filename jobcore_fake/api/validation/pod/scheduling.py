@@ -74,13 +74,13 @@ def _check_node_affinity(affinity: Json, path: str) -> Errors:
         detail = "must have at least one node selector term"
         yield from check_present(selector, "nodeSelectorTerms", selector_path, detail)
         for term, at in entries(selector, "nodeSelectorTerms", selector_path):
-            yield from _check_node_term(term, at, required=True)
+            yield from check_node_term(term, at, required=True)
     for term, at in entries(affinity, _PREFERRED, path):
         yield from _check_weight(term, at)
-        yield from _check_node_term(term.get("preference", {}), f"{at}.preference", required=False)
+        yield from check_node_term(term.get("preference", {}), f"{at}.preference", required=False)
 
 
-def _check_node_term(term: Json, path: str, *, required: bool) -> Errors:
+def check_node_term(term: Json, path: str, *, required: bool) -> Errors:
     for requirement, at in entries(term, "matchExpressions", path):
         yield from _check_node_operator(requirement, at)
         yield from check_text(requirement, "key", at, qualified_name)

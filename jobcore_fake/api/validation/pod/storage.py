@@ -47,10 +47,10 @@ def check_ephemeral(source: Json, path: str) -> Errors:
     for field, value in metadata.items():
         if value and field not in ("annotations", "labels"):
             yield FieldError.forbidden(f"{at}.{field}", "cannot be set")
-    yield from _check_claim(template.get("spec", {}), f"{path}.spec")
+    yield from check_claim(template.get("spec", {}), f"{path}.spec")
 
 
-def _check_claim(claim: Json, path: str) -> Errors:
+def check_claim(claim: Json, path: str) -> Errors:
     modes, at = claim.get("accessModes", ()), f"{path}.accessModes"
     yield from check_present(claim, "accessModes", path, "at least 1 access mode is required")
     for mode in modes:
