@@ -115,6 +115,9 @@ class Writer:
         sent = edited(obj) if "managedFields" in old_meta or "managedFields" in meta else None
         if status := subresource == "status":
             is_null = not kind.builtin and obj.get("status", ...) is None  # As an apply leaves it.
+            for field in kind.kept_by_status:
+                meta.pop(field, None)
+                meta |= {field: old_meta[field]} if field in old_meta else {}
             obj = kind.prepare_status(old | {"metadata": meta}, obj.get("status"), old)
             obj |= {"status": None} if is_null else {}
             if kind.resource == PODS and options.get("field_validation") is not None:

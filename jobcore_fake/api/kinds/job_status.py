@@ -95,7 +95,7 @@ def _check_counters(change: _StatusChange) -> Errors:
                     else FieldError.invalid(path, uid, "must not be empty")
                 )
             seen.add(uid)
-    if change.touches("ready", "active") and new.get("ready", 0) > max(new.get("active", 0), 0):
+    if change.touches("ready", "active") and "ready" in new and new["ready"] > new.get("active", 0):
         yield change.refuse("ready", "cannot set more ready pods than active")
     elastic = spec["completionMode"] == "Indexed" and spec["completions"] == spec["parallelism"]
     for counter in ("failed",) if elastic else ("failed", "succeeded"):

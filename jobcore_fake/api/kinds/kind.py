@@ -57,6 +57,8 @@ class Kind:
     unmanaged_fields: tuple[str, ...] = ()
     """What `prepare` fills in that a real server adds after defaulting, so that no field manager
     owns it. Each is a path such as "spec.selector"."""
+    kept_by_status: tuple[str, ...] = ()
+    """The fields of the metadata that a status write cannot change."""
 
     def __init__(self, table: Table) -> None:
         self.table = table

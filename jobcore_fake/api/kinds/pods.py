@@ -74,6 +74,7 @@ class PodKind(Kind):
     served = Served(PODS, "pod", ("po",), ("all",), has_status=True)
     counts_generations = True
     replies_with_deleted = True
+    kept_by_status = ("ownerReferences",)
     unmanaged_fields = ("spec.preemptionPolicy", "spec.priority", "spec.tolerations")
     field_labels = {  # noqa: RUF012
         **selectable(
@@ -116,10 +117,6 @@ class PodKind(Kind):
                 obj |= with_condition(obj, _GATED, obj["metadata"]["creationTimestamp"])
 
     def prepare_status(self, obj: Json, status: Json | None, old: Json) -> Json:
-        meta, old_meta = obj["metadata"], old["metadata"]
-        meta.pop("ownerReferences", None)
-        if "ownerReferences" in old_meta:
-            meta["ownerReferences"] = old_meta["ownerReferences"]
         if not (status and status.get("qosClass")) and "qosClass" in old["status"]:
             status = (status or {}) | {"qosClass": old["status"]["qosClass"]}
         obj["status"] = status or {}

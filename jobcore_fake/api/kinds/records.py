@@ -20,7 +20,15 @@ _JSON_KEYS = {
 }
 
 
-class ConfigMapKind(StoredKind):
+class _DataKind(StoredKind):
+    def prepare(self, obj: Json, old: Json | None) -> None:
+        empty = {field: {} for field in ("data", "binaryData") if obj.get(field) == {}}
+        super().prepare(obj, old)
+        if old and old.get("immutable"):
+            obj |= empty  # To a server's check for changes, an empty map is not an absent map.
+
+
+class ConfigMapKind(_DataKind):
     served = BUILT_IN["v1 configmaps"]
 
     def check(self, obj: Json, old: Json | None) -> Errors:
@@ -35,14 +43,15 @@ class ConfigMapKind(StoredKind):
             yield FieldError.too_long("[]", _MOST_DATA_BYTES)
 
 
-class SecretKind(StoredKind):
+class SecretKind(_DataKind):
     served = BUILT_IN["v1 secrets"]
 
     def prepare(self, obj: Json, old: Json | None) -> None:
-        obj["data"] = obj.get("data", {}) | {
-            key: b64encode(value.encode(errors="replace")).decode()
-            for key, value in obj.pop("stringData", {}).items()
-        }
+        if texts := obj.pop("stringData", None):
+            obj["data"] = obj.get("data", {}) | {
+                key: b64encode(text.encode(errors="replace")).decode()
+                for key, text in texts.items()
+            }
         super().prepare(obj, old)
 
     def check(self, obj: Json, old: Json | None) -> Errors:

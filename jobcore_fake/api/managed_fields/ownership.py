@@ -48,6 +48,7 @@ def record_update(
         owners = entries.parse(given) or entries.parse(stored)
     if owners or old is None:  # An object that has no entries gets none until it is applied.
         try:
+            walks.check_mergeable(old, layout_of(kind), may_repeat_keys=True)
             requested = _as_requested(kind, sent, new, by)
         except Unmergeable:  # As in a status that this write ignores. A server then drops them all.
             return []
@@ -59,6 +60,7 @@ def apply(kind: Kind, old: Json | None, applied: Json, by: FieldManager, *, forc
     """The merged object, with its managedFields. Raises ApiError 409, or Unmergeable."""
     layout, live = layout_of(kind), old or blank_of(kind)
     walks.check_mergeable(applied, layout)
+    walks.check_mergeable(live, layout, may_repeat_keys=True)
     owners = entries.parse(old["metadata"].get("managedFields")) if old else {}
     if old and not owners:
         owners = _after_update(kind, {}, blank_of(kind), old, by._replace(name=_NO_OWNER))
@@ -75,6 +77,8 @@ def apply(kind: Kind, old: Json | None, applied: Json, by: FieldManager, *, forc
         new = _without_abandoned(new, layout, earlier.paths, owned)
     changes = walks.compare(live, new, layout)
     written = _ownable(kind, changes.written, by)
+    if by.subresource == "scale" and _only_value(applied["spec"]) == 0:
+        written |= named  # A Scale leaves out a 0, and so an applied 0 is always a change.
     if not force:
         allowed = _applied_client_side(live, layout) if by.name == "kubectl" else frozenset()
         _refuse_conflicts(owners, written - allowed)
@@ -111,6 +115,10 @@ def _after_update(kind: Kind, owners: Entries, old: Json, new: Json, by: FieldMa
     return entries.capped(owners)
 
 
+def _only_value(nested: Any) -> Any:
+    return _only_value(*nested.values()) if isinstance(nested, dict) else nested
+
+
 def _unmanaged(obj: Json) -> Json:
     return edited(obj, managedFields=None) if "metadata" in obj else obj
 
@@ -119,7 +127,7 @@ def _ownable(kind: Kind, paths: Iterable[Path], by: FieldManager) -> Paths:
     """A write to an object owns nothing of its status, and a write to its status no spec."""
     ignored: list[Path] = [("f:metadata", "f:managedFields")]
     if by.subresource == "status":
-        ignored += [("f:spec",)]
+        ignored += [("f:spec",), *(("f:metadata", f"f:{name}") for name in kind.kept_by_status)]
     elif kind.served.has_status:
         ignored += [("f:status",)]
     return frozenset(
@@ -143,8 +151,8 @@ def _without_abandoned(obj: Json, layout: Layout, applied_before: Paths, owned: 
 
 def _as_requested(kind: Kind, sent: Json, new: Json, by: FieldManager) -> Json:
     """The object as a server compares it: with its defaults, and before anything else is done."""
+    walks.check_mergeable(sent, layout_of(kind), may_repeat_keys=True)
     if not kind.builtin:
-        walks.check_mergeable(sent, layout_of(kind), may_repeat_keys=True)
         return sent
     if by.subresource == "status":
         return new | {"metadata": sent["metadata"]}
@@ -162,7 +170,7 @@ def _as_sent(value: Any, sent: Any, path: list[str]) -> Any:
     if rest:
         return value | {key: _as_sent(value[key], given, rest)}
     others = {name: each for name, each in value.items() if name != key}
-    return others | {key: given} if given else others
+    return others | {key: given} if given is not None else others
 
 
 def _refuse_conflicts(owners: Entries, written: Paths) -> None:

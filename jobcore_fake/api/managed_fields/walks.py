@@ -79,9 +79,9 @@ def compare(old: Json, new: Json, layout: Layout) -> Changes:
 
 
 def _compare(old: Any, new: Any, layout: Layout, path: Path, changes: Changes) -> None:
-    before = {step: (child, inner) for step, child, inner in _children(old, layout)}
+    before = _children_by_step(old, layout)
     had_parts, has_parts = bool(before), False
-    for step, child, inner in _children(new, layout):
+    for step, (child, inner) in _children_by_step(new, layout).items():
         has_parts, (earlier, _) = True, before.pop(step, (_ABSENT, inner))
         if earlier is not child and (earlier != child or type(earlier) is not type(child)):
             _compare(earlier, child, inner, (*path, step), changes)
@@ -155,6 +155,14 @@ def _has_parts(value: Any, layout: Layout) -> bool:
 
 def _is_leaf(value: Any, layout: Layout) -> bool:
     return value is not None and not _has_parts(value, layout)
+
+
+def _children_by_step(value: Any, layout: Layout) -> dict[str, tuple[Any, Layout]]:
+    """Items that share a key count as one piece."""
+    found: dict[str, tuple[Any, Layout]] = {}
+    for step, child, inner in _children(value, layout):
+        found[step] = ([found[step][0], child], Layout()) if step in found else (child, inner)
+    return found
 
 
 def _children(value: Any, layout: Layout) -> Iterator[tuple[str, Any, Layout]]:

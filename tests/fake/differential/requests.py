@@ -36,13 +36,15 @@ def draw_request(subject, verb, random):
         request["body"] = _over(subject.valid, request["body"])
     if verb == "delete":
         request["body"] = {"propagationPolicy": "Background"}
+    # A listed difference: a request with two faults may be refused for either.
+    is_negative = part == "scale" and request["body"]["spec"]["replicas"] < 0
     oddity = random.random()
     options = {
         "subresource": part,
         "force": verb == "apply" and random.random() < 0.5,
         "dry_run": oddity < 0.05,
         "strict": verb != "delete" and random.random() < 0.2,
-        "stale": verb not in ("create", "delete") and oddity > 0.97,
+        "stale": verb not in ("create", "delete") and oddity > 0.97 and not is_negative,
     }
     return request | {name: value for name, value in options.items() if value}
 

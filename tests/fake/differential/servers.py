@@ -79,7 +79,8 @@ class OneObject:
 
     def __init__(self, server, api_version, plural, kind, definition=None):
         self._server, self._version = server, None
-        self._is_custom = bool(definition)
+        # A listed difference: a server may rewrite one of these though no change shows.
+        self._may_be_rewritten = bool(definition) or kind == "PersistentVolumeClaim"
         self.is_comparable = True
         self._type_meta = {"apiVersion": api_version, "kind": kind}
         self._namespace = f"generated-{secrets.token_hex(6)}"
@@ -110,13 +111,15 @@ class OneObject:
             self.is_comparable = code >= 300
             stored.get("metadata", {}).pop("managedFields", None)
             reply = json.loads(json.dumps(reply).replace("using autoscaling/v1", "using apps/v1"))
-        # A listed difference: a server may rewrite a custom resource that shows no change.
         version = stored.get("metadata", {}).get("resourceVersion")
-        before, self._version = self._version, _comparable(stored) if self._is_custom else version
+        before, self._version = (
+            self._version,
+            _comparable(stored) if self._may_be_rewritten else version,
+        )
         answer = (
             {"code": code, "reply": _comparable(reply)} if code < 300 else _refusal(code, reply)
         )
-        if self._version != before:
+        if self._version != before or not self.is_comparable:
             answer["stored"] = "as the reply" if stored == reply else _comparable(stored)
         return answer
 

@@ -11,7 +11,6 @@ from jobcore_fake.api.kinds.workloads.rolling_updates import (
     number_in,
 )
 from jobcore_fake.api.served import BUILT_IN
-from jobcore_fake.api.store import edited
 
 _DEFAULTS = {"replicas": 1, "revisionHistoryLimit": 10, "progressDeadlineSeconds": 600}
 _ROLLING = {"maxUnavailable": "25%", "maxSurge": "25%"}
@@ -19,6 +18,7 @@ _ROLLING = {"maxUnavailable": "25%", "maxSurge": "25%"}
 
 class DeploymentKind(AppsKind):
     served = BUILT_IN["apps/v1 deployments"]
+    kept_by_status = ("labels",)
     counts = {  # noqa: RUF012
         "replicas": (),
         "unavailableReplicas": (),
@@ -32,10 +32,6 @@ class DeploymentKind(AppsKind):
         if strategy["type"] == "RollingUpdate":
             strategy["rollingUpdate"] = _ROLLING | strategy.get("rollingUpdate", {})
         return _DEFAULTS | spec | {"strategy": strategy}
-
-    def prepare_status(self, obj: Json, status: Json | None, old: Json) -> Json:
-        obj = edited(obj, labels=old["metadata"].get("labels"))
-        return super().prepare_status(obj, status, old)
 
     def desired_state(self, obj: Json) -> object:
         """The controller copies the annotations to a ReplicaSet."""
