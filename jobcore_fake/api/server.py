@@ -188,7 +188,7 @@ class ApiServer:
         kind, scope = self._scope(resource, namespace, subresource)
         old = (
             self.get(resource, namespace, name)
-            if subresource and not kind.creates_on_update
+            if subresource
             else self.peek(resource, namespace, name)
         )
         check_applied(kind, body, scope, name, options)

@@ -177,7 +177,11 @@ class Writer:
             manager = self.field_manager(subresource, options)
             entries = managed_fields.record_update(kind, old, sent, new, manager)
         new = edited(new, managedFields=entries)
-        return managed_fields.settled(old, new) if old else new
+        # A server looks for a change before it drops the part that this write ignores.
+        ignored = "spec" if subresource == "status" else "status"
+        if old and (not options.get("applied") or sent.get(ignored) == old.get(ignored)):
+            return managed_fields.settled(old, new)
+        return new
 
     def commit(self, kind: Kind, old: Json, new: Json) -> Json:
         """Store an update, unless it changes nothing or lets a waiting deletion finish."""

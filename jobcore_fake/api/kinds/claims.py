@@ -69,14 +69,17 @@ class ClaimKind(StoredKind):
                 spec["storageClassName"] = name
 
     def check(self, obj: Json, old: Json | None) -> Errors:
-        if old and parse_quantity(requested_size(obj)) > parse_quantity(requested_size(old)):
+        problems = [
+            *check_claim(obj["spec"], "spec"),
+            *(_check_claim_update(obj, old) if old else ()),
+        ]
+        yield from problems
+        if old and not problems:
             self._admit_growth(obj, old)
-        yield from check_claim(obj["spec"], "spec")
-        if old:
-            yield from _check_claim_update(obj, old)
 
     def _admit_growth(self, claim: Json, old: Json) -> None:
-        if old["status"]["phase"] != "Bound":
+        grows = parse_quantity(requested_size(claim)) > parse_quantity(requested_size(old))
+        if not grows or old["status"]["phase"] != "Bound":
             return
         storage_class = self.table.store.table(STORAGE_CLASSES).get("", class_name_of(old) or "")
         if not (storage_class and storage_class.get("allowVolumeExpansion")):
@@ -117,7 +120,8 @@ def _check_claim_update(claim: Json, old: Json) -> Errors:
     if old["status"]["phase"] == "Bound":
         for each in (spec, before):
             each.pop("volumeAttributesClassName", None)
-            each["resources"] = each["resources"] | {"requests": None}
+            if "requests" in each["resources"]:
+                each["resources"] = each["resources"] | {"requests": None}
     if spec != before:
         yield FieldError.forbidden("spec", _IMMUTABLE)
     size, capacity = requested_size(claim), old["status"].get("capacity", {}).get("storage", 0)

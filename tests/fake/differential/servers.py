@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from jobcore import ApiError
 from jobcore_fake import VirtualClock
 from jobcore_fake.api import ApiServer
+from jobcore_fake.api.store import edited
 from jobcore_fake.server.formats import ReplyFormat
 from jobcore_fake.server.messages import HttpRequest, HttpResponse
 from jobcore_fake.server.paths import find_target, split_path
@@ -78,7 +79,7 @@ class OneObject:
     """The life of one object on one server, in a namespace of its own."""
 
     def __init__(self, server, api_version, plural, kind, definition=None):
-        self._server, self._version = server, None
+        self._server, self._stored = server, {}
         # A listed difference: a server may rewrite one of these though no change shows.
         self._may_be_rewritten = bool(definition) or kind == "PersistentVolumeClaim"
         self.is_comparable = True
@@ -102,26 +103,35 @@ class OneObject:
 
     def answer(self, request):
         """What the request is told, and what is stored after it."""
+        part, before = request.get("subresource"), self._stored
+        # A listed difference: this makes a Service with no address on a real server.
+        if part and not before and self._type_meta["kind"] == "Service":
+            return {"code": 404}
         code, reply = self._server.send(
             *as_http(request, self._collection, self._type_meta, self._get)
         )
-        stored = self._get(f"{self._collection}/{NAME}")
-        if request.get("subresource") == "scale":
+        self._stored = stored = self._get(f"{self._collection}/{NAME}")
+        if part == "scale":
             # A listed difference: a Scale's owners are written back, and named, in odd ways.
             self.is_comparable = code >= 300
-            stored.get("metadata", {}).pop("managedFields", None)
+            stored = stored and edited(stored, managedFields=None)
             reply = json.loads(json.dumps(reply).replace("using autoscaling/v1", "using apps/v1"))
-        version = stored.get("metadata", {}).get("resourceVersion")
-        before, self._version = (
-            self._version,
-            _comparable(stored) if self._may_be_rewritten else version,
-        )
+        data = [request["body"].get(field) or {} for field in ("data", "binaryData")]
+        self._may_be_rewritten |= any(None in each.values() for each in data)
         answer = (
             {"code": code, "reply": _comparable(reply)} if code < 300 else _refusal(code, reply)
         )
-        if self._version != before or not self.is_comparable:
+        if self._has_changed(before) or not self.is_comparable:
             answer["stored"] = "as the reply" if stored == reply else _comparable(stored)
         return answer
+
+    def _has_changed(self, before):
+        """A new resourceVersion counts, unless a second has passed in managedFields."""
+        if _comparable(before) != _comparable(self._stored):
+            return True
+        old, new = (each.get("metadata", {}) for each in (before, self._stored))
+        is_same_second = old.get("managedFields") == new.get("managedFields")
+        return is_same_second and old != new and not self._may_be_rewritten
 
     def _get(self, path):
         code, reply = self._server.send("GET", path)
