@@ -63,7 +63,7 @@ class Pager:
             if len(self._open) > _OPEN_LISTS:
                 del self._open[next(iter(self._open))]
         return {
-            "kind": f"{kind.resource.kind}List",
+            "kind": kind.served.list_kind,
             "apiVersion": kind.resource.api_version,
             "metadata": metadata,
             "items": [kind.present(obj) for _, obj in rows[start:stop]],

@@ -1,6 +1,6 @@
 """What discovery says about a resource, and the resources that only the fake names."""
 
-from attrs import field, frozen
+from attrs import Factory, field, frozen
 
 from jobcore import Json, Resource
 from jobcore_fake.api.schema_table import RESOURCES
@@ -43,6 +43,7 @@ class Served:
     definition: Json | None = field(default=None, hash=False)
     view_of: Resource | None = None
     """The resource whose objects this one shows in another form."""
+    list_kind: str = field(default=Factory(lambda self: f"{self.resource.kind}List", True))
 
 
 def _served(key: str, entry: Json) -> Served:

@@ -60,7 +60,7 @@ class ReplyFormat:
             kind, api_version = "PartialObjectMetadataList", self.meta_version
             items = [self._metadata(item) for item in items]
         else:
-            kind, api_version = f"{resource.kind}List", resource.api_version
+            kind, api_version = self.served.list_kind, resource.api_version
             if self.served.definition is None:  # Only custom resources repeat their kind in a list.
                 items = [_without_kind(item) for item in items]
         return {"kind": kind, "apiVersion": api_version, "metadata": metadata, "items": items}

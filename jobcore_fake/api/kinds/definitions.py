@@ -57,6 +57,7 @@ def served_versions(definition: Json) -> list[ServedVersion]:
             tuple(names.get("categories", ())),
             has_status=has_status(version),
             definition=version,
+            list_kind=names["listKind"],
             schemas=schemas,
             storage=next(f"{group}/{each['name']}" for each in versions if each["storage"]),
             warning=_deprecation(spec, version) if version.get("deprecated") else None,

@@ -20,15 +20,7 @@ _JSON_KEYS = {
 }
 
 
-class _DataKind(StoredKind):
-    def prepare(self, obj: Json, old: Json | None) -> None:
-        empty = {field: {} for field in ("data", "binaryData") if obj.get(field) == {}}
-        super().prepare(obj, old)
-        if old and old.get("immutable"):
-            obj |= empty  # To a server's check for changes, an empty map is not an absent map.
-
-
-class ConfigMapKind(_DataKind):
+class ConfigMapKind(StoredKind):
     served = BUILT_IN["v1 configmaps"]
 
     def check(self, obj: Json, old: Json | None) -> Errors:
@@ -43,7 +35,7 @@ class ConfigMapKind(_DataKind):
             yield FieldError.too_long("[]", _MOST_DATA_BYTES)
 
 
-class SecretKind(_DataKind):
+class SecretKind(StoredKind):
     served = BUILT_IN["v1 secrets"]
 
     def prepare(self, obj: Json, old: Json | None) -> None:

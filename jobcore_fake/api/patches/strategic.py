@@ -73,6 +73,8 @@ def _merge_list(target: Any, patch: list[Any], shape: Shape) -> list[Any]:
             continue
         if key and shape.items:
             item = strategic_patch(items.get(identity), item, shape.items)
+            if identity in items:
+                _identity(item, key)  # A key of null has removed itself.
         items[identity] = item
         named.append(identity)
     return _ordered(items, named, stored)

@@ -49,7 +49,7 @@ class TwoServers(RuleBasedStateMachine):
             return
         request = draw_request(self._subject, verb, Random(f"{number} {verb} {self._subject.kind}"))
         real, fake = (each.answer(request) for each in self._objects)
-        self._codes[real["code"]] += 1
+        self._codes.update(filter(None, [real["code"]]))
         self._steps.append([request, real])
         lines = [*differences(real, fake), json.dumps({"about": self._about, "steps": self._steps})]
         assert real == fake, "\n".join(lines)

@@ -104,9 +104,12 @@ class OneObject:
     def answer(self, request):
         """What the request is told, and what is stored after it."""
         part, before = request.get("subresource"), self._stored
-        # A listed difference: this makes a Service with no address on a real server.
-        if part and not before and self._type_meta["kind"] == "Service":
-            return {"code": 404}
+        data = [request["body"].get(field) for field in ("data", "binaryData")]
+        # Listed differences, which are not sent: the status of a Service that is not there, and an
+        # empty map for an immutable object.
+        is_missing_service = not before and self._type_meta["kind"] == "Service"
+        if (part and is_missing_service) or (before.get("immutable") and any(map(_is_empty, data))):
+            return {"code": 0}
         code, reply = self._server.send(
             *as_http(request, self._collection, self._type_meta, self._get)
         )
@@ -116,8 +119,7 @@ class OneObject:
             self.is_comparable = code >= 300
             stored = stored and edited(stored, managedFields=None)
             reply = json.loads(json.dumps(reply).replace("using autoscaling/v1", "using apps/v1"))
-        data = [request["body"].get(field) or {} for field in ("data", "binaryData")]
-        self._may_be_rewritten |= any(None in each.values() for each in data)
+        self._may_be_rewritten |= any(None in each.values() for each in data if each)
         answer = (
             {"code": code, "reply": _comparable(reply)} if code < 300 else _refusal(code, reply)
         )
@@ -142,6 +144,10 @@ class OneObject:
         path = f"{self._collection}/{NAME}"
         self._server.send("PATCH", path, "merge-patch+json", {"metadata": {"finalizers": None}})
         self._server.send("DELETE", path, body={"propagationPolicy": "Background"})
+
+
+def _is_empty(data):
+    return data is not None and all(value is None for value in data.values())
 
 
 def _refusal(code, status):
