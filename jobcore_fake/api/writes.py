@@ -22,9 +22,10 @@ Admission: TypeAlias = Callable[[Resource, Json], None]
 
 _NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
 _DEFAULT_MANAGER = "jobcore"  # As KubernetesBackend's User-Agent gives.
-# Working out managedFields would double the cost of a Job. So these get them only if the request
-# that creates them names a manager, as each over HTTP does, or else at their first apply.
-_MANAGED_ON_DEMAND = ("pods", "jobs", "events", "leases")
+# Working out managedFields would double the cost of a Job, and of a new cluster. These get them
+# only if the request that creates them names a manager, as each over HTTP does, or else at their
+# first apply.
+_MANAGED_ON_DEMAND = ("pods", "jobs", "events", "leases", "namespaces", "customresourcedefinitions")
 _FIELD_VALIDATIONS = ("", "Ignore", "Strict", "Warn")
 
 
