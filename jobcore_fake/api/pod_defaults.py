@@ -1,6 +1,7 @@
 """A pod spec as the API server stores it: defaults in, empty fields out, quantities canonical."""
 
 import math
+import re
 from collections.abc import Callable, Collection
 from fractions import Fraction
 
@@ -139,10 +140,19 @@ def _default_resources(resources: Json) -> Json:
     }
 
 
+_HOST = r"(?:[A-Za-z0-9](?:[A-Za-z0-9.-]*[A-Za-z0-9])?|\[[0-9A-Fa-f:]+\])(?::[0-9]+)?"
+_PATH_PART = r"[a-z0-9]++(?:(?:\.|__?|-+)[a-z0-9]++)*"
+_IMAGE = re.compile(
+    rf"(?:{_HOST}/)?{_PATH_PART}(?:/{_PATH_PART})*(?::(?P<tag>\w[\w.-]{{0,127}}))?(?P<digest>@.+)?",
+    re.ASCII,
+)
+
+
 def _pull_policy(image: str) -> str:
-    name, _, digest = image.partition("@")
-    tag = name.rpartition("/")[2].partition(":")[2]
-    return "Always" if tag == "latest" or (image and not tag and not digest) else "IfNotPresent"
+    """Always for the tag `latest`, stated or implied. A name that does not parse has no tag."""
+    parts = _IMAGE.fullmatch(image)
+    is_latest = parts and (parts["tag"] or parts["digest"] or "latest") == "latest"
+    return "Always" if is_latest else "IfNotPresent"
 
 
 def _default_handler(handler: Json) -> Json:

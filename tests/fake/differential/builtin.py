@@ -75,7 +75,7 @@ PORTS = [
 CONTAINERS = [
     {
         "name!": name,
-        "image!": ("app", "app:1"),
+        "image!": ("app", "app:1", "host:80/a_b/c", "$IMAGE", "App"),
         "args": ["a", "b"],
         "env": [{"name!": each, "value": TEXT} for each in "ABC"],
         "ports": PORTS,

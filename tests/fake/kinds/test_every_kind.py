@@ -144,3 +144,18 @@ def test_a_review_is_answered_or_refused_in_words(server, path, body, code, word
         reply = http.post(f"/apis/{path}", json=body)
     assert reply.status_code == code
     assert words in reply.text
+
+
+@pytest.mark.parametrize(
+    ("image", "policy"),
+    [
+        ("app", "Always"),
+        ("host:80/app", "Always"),
+        ("app:1", "IfNotPresent"),
+        ("$IMAGE", "IfNotPresent"),
+    ],
+)
+def test_only_an_image_that_parses_can_imply_latest(jobcore_sync_cluster, image, policy):
+    spec = {"containers": [{"name": "main", "image": image}]}
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p"}, "spec": spec}
+    assert jobcore_sync_cluster.submit(pod)["spec"]["containers"][0]["imagePullPolicy"] == policy
