@@ -32,10 +32,13 @@ def check_eviction(pod: Json, budgets: list[Json]) -> None:
     spares_unhealthy = spec.get("unhealthyPodEvictionPolicy") != "AlwaysAllow"
     if not is_healthy(pod) and (current >= desired > 0 or not spares_unhealthy):
         return
+    if status.get("observedGeneration", 0) < budgets[0]["metadata"]["generation"]:
+        raise _refusal(name, "is still being processed by the server.", retryAfterSeconds=10)
     if status["disruptionsAllowed"] <= 0:
-        why = (
-            f"The disruption budget {name} needs {desired} healthy pods and has {current} currently"
-        )
-        message = "Cannot evict pod as it would violate the pod's disruption budget."
-        causes = [{"reason": "DisruptionBudget", "message": why}]
-        raise ApiError(429, "TooManyRequests", message, {"causes": causes})
+        raise _refusal(name, f"needs {desired} healthy pods and has {current} currently")
+
+
+def _refusal(budget: str, why: str, **details: int) -> ApiError:
+    message = "Cannot evict pod as it would violate the pod's disruption budget."
+    causes = [{"reason": "DisruptionBudget", "message": f"The disruption budget {budget} {why}"}]
+    return ApiError(429, "TooManyRequests", message, {"causes": causes, **details})

@@ -1,6 +1,6 @@
 """The status of each PodDisruptionBudget, which is what an eviction is judged by."""
 
-from jobcore import PODS, Json, Resource
+from jobcore import JOBS, PODS, Json, Resource
 from jobcore.model.wire import format_time
 from jobcore_fake.api import DISRUPTION_BUDGETS, ApiServer
 from jobcore_fake.api.disruption import covers, is_healthy
@@ -25,7 +25,7 @@ class BudgetController:
         if not self._listening:
             self._listening = True
             self._api.subscribe(PODS, self._on_pod)
-        if new and not (old and old["spec"] == new["spec"]):
+        if new:
             meta = new["metadata"]
             if budget := self._api.peek(DISRUPTION_BUDGETS, meta["namespace"], meta["name"]):
                 self._sync(budget)
@@ -40,44 +40,50 @@ class BudgetController:
                 self._sync(budget)
 
     def _sync(self, budget: Json) -> None:
-        meta, spec = budget["metadata"], budget["spec"]
-        pods = [pod for pod in self._api.objects(PODS, meta["namespace"]) if covers(budget, pod)]
-        healthy, message = sum(map(is_healthy, pods)), ""
-        least, most = spec.get("minAvailable"), spec.get("maxUnavailable")
+        observed = {"observedGeneration": budget["metadata"]["generation"]}
         try:
-            expected = len(pods) if isinstance(least, int) else self._scale_behind(pods)
+            status = self._counts(budget) | observed
+            reason = "SufficientPods" if status["disruptionsAllowed"] else "InsufficientPods"
+            message = ""
         except LookupError as error:
-            expected, healthy, message = 0, 0, str(error)
-        if most is None:
-            desired = _share(least or 0, expected)
-        else:
-            desired = max(expected - _share(most, expected), 0)
-        allowed = max(healthy - desired, 0) if expected else 0
-        reason = "SyncFailed" if message else "SufficientPods" if allowed else "InsufficientPods"
-        condition = {"type": "DisruptionAllowed", "status": str(allowed > 0)}
+            status = budget["status"] | {"disruptionsAllowed": 0}
+            reason, message = "SyncFailed", str(error)
+        condition = {"type": "DisruptionAllowed", "status": str(status["disruptionsAllowed"] > 0)}
         earlier: Json = next(iter(budget["status"].get("conditions", ())), {})
         since = earlier.get("lastTransitionTime") if earlier | condition == earlier else None
-        condition |= {
-            "reason": reason,
-            "message": message,
-            "observedGeneration": meta["generation"],
-        }
+        condition |= {"reason": reason, "message": message}
+        condition |= {key: status[key] for key in observed if key in status}
         condition["lastTransitionTime"] = since or format_time(self._api.clock.now())
-        status = {
-            "observedGeneration": meta["generation"],
-            "disruptionsAllowed": allowed,
+        status["conditions"] = [condition]
+        self._api.overwrite(DISRUPTION_BUDGETS, budget | {"status": status})
+
+    def _counts(self, budget: Json) -> Json:
+        namespace, spec = budget["metadata"]["namespace"], budget["spec"]
+        pods = [pod for pod in self._api.objects(PODS, namespace) if covers(budget, pod)]
+        healthy = sum(map(is_healthy, pods))
+        least, most = spec.get("minAvailable"), spec.get("maxUnavailable")
+        if most is not None:
+            expected = self._scale_behind(pods)
+            desired = max(expected - _share(most, expected), 0)
+        elif least is not None:
+            expected = len(pods) if isinstance(least, int) else self._scale_behind(pods)
+            desired = _share(least, expected)
+        else:
+            expected = desired = 0
+        return {
+            "disruptionsAllowed": max(healthy - desired, 0) if expected else 0,
             "currentHealthy": healthy,
             "desiredHealthy": desired,
             "expectedPods": expected,
-            "conditions": [condition],
         }
-        self._api.overwrite(DISRUPTION_BUDGETS, budget | {"status": status})
 
     def _scale_behind(self, pods: list[Json]) -> int:
         """How many pods their controllers want. A Job does not say, so its pods must stay."""
         scales = {}
         for pod in pods:
-            if _controller_of(pod):
+            if controller := _controller_of(pod):
+                if (controller["apiVersion"], controller["kind"]) == (JOBS.api_version, JOBS.kind):
+                    raise LookupError(f"{JOBS} does not implement the scale subresource")
                 if (owner := self._scalable_owner(pod)) is None:
                     raise LookupError(f'found no controllers for pod "{pod["metadata"]["name"]}"')
                 owner = self._scalable_owner(owner) or owner

@@ -20,7 +20,8 @@ class LimitRanger:
         self._api = api
         self._is_needed = False
         api.subscribe(LIMIT_RANGES, self._on_range)
-        api.add_admission(self._admit)  # Now, to come before quotas, which count the defaults.
+        # Now, to come before quotas, which count the defaults.
+        api.add_admission(self._admit, updates=True)
 
     def _on_range(self, *_: object) -> None:
         self._is_needed = True
@@ -28,14 +29,17 @@ class LimitRanger:
     def _admit(self, resource: Resource, obj: Json) -> None:
         if not self._is_needed or resource not in (PODS, CLAIMS):
             return
-        ranges = self._api.objects(LIMIT_RANGES, obj["metadata"]["namespace"])
+        meta = obj["metadata"]
+        if "deletionTimestamp" in meta or (resource == PODS and "resourceVersion" in meta):
+            return  # Only a claim is judged again at each update, and only until it is deleted.
+        ranges = self._api.objects(LIMIT_RANGES, meta["namespace"])
         limits = [limit for each in ranges for limit in each["spec"]["limits"] or ()]
         if resource == PODS and limits:
             _default(obj, limits)
         problems = (problem for limit in limits for problem in _problems(resource, obj, limit))
         if found := list(dict.fromkeys(problems)):
             why = found[0] if len(found) == 1 else f"[{', '.join(found)}]"
-            raise forbidden(resource, obj["metadata"]["name"], why)
+            raise forbidden(resource, meta["name"], why)
 
 
 def _default(pod: Json, limits: list[Json]) -> None:

@@ -83,8 +83,6 @@ class QuotaController:
 
     def _admit(self, resource: Resource, obj: Json) -> None:
         meta = obj["metadata"]
-        if resource == PODS and "resourceVersion" in meta:  # An update cannot make a pod cost more.
-            return
         for name, account in self._accounts.get(meta.get("namespace", ""), {}).items():
             if why := _refusal(name, account, resource, obj):
                 raise forbidden(resource, meta["name"], why)
@@ -92,7 +90,8 @@ class QuotaController:
 
 def _refusal(name: str, account: _Account, resource: Resource, obj: Json) -> str | None:
     quota = account.quota
-    if resource == PODS and in_scope(resource, obj, quota) and (silent := unstated(obj, quota)):
+    is_new_pod = resource == PODS and "resourceVersion" not in obj["metadata"]
+    if is_new_pod and in_scope(resource, obj, quota) and (silent := unstated(obj, quota)):
         wanted = (f"{limited} for: {','.join(names)}" for limited, names in silent.items())
         return f"failed quota: {name}: must specify {'; '.join(wanted)}"
     hard = {key: parse_quantity(amount) for key, amount in quota["spec"].get("hard", {}).items()}

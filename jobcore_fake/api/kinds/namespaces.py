@@ -18,9 +18,7 @@ class NamespaceKind(Kind):
     field_labels = {path: (path, "") for path in ("metadata.name", "status.phase")}  # noqa: RUF012
 
     def prepare(self, obj: Json, old: Json | None) -> None:
-        meta = obj["metadata"]
-        if "name" in meta:
-            meta["labels"] = meta.get("labels", {}) | {"kubernetes.io/metadata.name": meta["name"]}
+        _label_with_name(obj["metadata"])
         if old is None:
             finalizers = [*obj.get("spec", {}).get("finalizers", ()), "kubernetes"]
             obj["spec"] = {"finalizers": list(dict.fromkeys(finalizers))}
@@ -29,6 +27,7 @@ class NamespaceKind(Kind):
             obj["spec"] = old["spec"]
 
     def prepare_status(self, obj: Json, status: Json | None, old: Json) -> Json:
+        _label_with_name(obj["metadata"])
         return as_go_stores(NAMESPACES, obj | {"status": status})
 
     def check_name(self, name: str) -> Problems:
@@ -41,3 +40,8 @@ class NamespaceKind(Kind):
 
     def is_held(self, obj: Json) -> bool:
         return super().is_held(obj) or bool(obj["spec"].get("finalizers"))
+
+
+def _label_with_name(meta: Json) -> None:
+    if "name" in meta:
+        meta["labels"] = meta.get("labels", {}) | {"kubernetes.io/metadata.name": meta["name"]}

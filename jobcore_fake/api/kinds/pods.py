@@ -17,6 +17,7 @@ from jobcore_fake.api.schema import check_schema, prune
 from jobcore_fake.api.served import Served
 from jobcore_fake.api.template_cache import once_per_template
 from jobcore_fake.api.validation.fields import check_grammar
+from jobcore_fake.api.validation.names import ip_address
 from jobcore_fake.api.validation.pod import (
     check_pod_annotations,
     check_pod_deadline,
@@ -119,7 +120,7 @@ class PodKind(Kind):
     def prepare_status(self, obj: Json, status: Json | None, old: Json) -> Json:
         if not (status and status.get("qosClass")) and "qosClass" in old["status"]:
             status = (status or {}) | {"qosClass": old["status"]["qosClass"]}
-        obj["status"] = status or {}
+        obj["status"] = _with_both_addresses(status or {})
         return obj
 
     def check(self, obj: Json, old: Json | None) -> Iterable[FieldError]:
@@ -134,7 +135,11 @@ class PodKind(Kind):
         return () if spec is old["spec"] else _check_spec_change(spec, old["spec"])
 
     def check_status(self, obj: Json, old: Json) -> Iterable[FieldError]:
-        return check_unchanged(obj["status"], old["status"], "status", ("qosClass",))
+        status = obj["status"]
+        yield from check_unchanged(status, old["status"], "status", ("qosClass",))
+        for entry, at in entries(status, "podIPs", "status"):
+            address = entry.get("ip", "")
+            yield from (FieldError.invalid(at, address, why) for why in ip_address(address))
 
     def grace_period(self, obj: Json, asked: int | None) -> int:
         spec = obj["spec"]
@@ -151,6 +156,14 @@ def with_condition(pod: Json, condition: Json, now: str) -> Json:
         now = earlier.get("lastTransitionTime", now)
     conditions[condition["type"]] = condition | {"lastProbeTime": None, "lastTransitionTime": now}
     return pod | {"status": pod["status"] | {"conditions": list(conditions.values())}}
+
+
+def _with_both_addresses(status: Json) -> Json:
+    """`podIP` is the first of `podIPs`, and wins if they disagree."""
+    first = (status.get("podIPs") or [{}])[0].get("ip")
+    if (address := status.get("podIP")) and address != first:
+        return status | {"podIPs": [{"ip": address}]}
+    return status | {"podIP": first} if first else status
 
 
 def qos_class_of(spec: Json) -> str:

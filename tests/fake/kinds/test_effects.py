@@ -5,11 +5,11 @@ import ssl
 import pytest
 
 from jobcore import EVENTS, NAMESPACES, PODS, ApiError
-from jobcore_fake import VirtualClock
+from jobcore_fake import SyncFakeCluster, VirtualClock
 from jobcore_fake.api import (
     CLAIMS,
     CONFIG_MAPS,
-    DISRUPTION_BUDGETS,
+    LIMIT_RANGES,
     PRIORITY_CLASSES,
     QUOTAS,
     SERVICE_ACCOUNTS,
@@ -18,7 +18,6 @@ from jobcore_fake.api import (
     VOLUMES,
     ApiServer,
 )
-from jobcore_fake.api.disruption import check_eviction
 from jobcore_fake.api.served import BUILT_IN
 from jobcore_fake.system import start_system
 from tests.fake.kinds.samples import NAMESPACE, SAMPLES
@@ -164,16 +163,33 @@ def test_quotas_count_storage_and_node_ports(api):
         create(api, SERVICES, spec={"type": "NodePort", "ports": ports})
 
 
-def test_a_budget_spares_as_many_pods_as_it_can(api):
-    create(api, DISRUPTION_BUDGETS, spec={"minAvailable": 1, "selector": {}})
-    ready = {"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}
-    first, second = (api.overwrite(PODS, pod(api, name) | ready) for name in "ab")
-    assert api.get(DISRUPTION_BUDGETS, NAMESPACE, "a")["status"]["disruptionsAllowed"] == 1
-    check_eviction(first, api.objects(DISRUPTION_BUDGETS))
-    api.delete(PODS, NAMESPACE, "a")
-    with pytest.raises(ApiError, match="would violate the pod's disruption budget") as refusal:
-        check_eviction(second, api.objects(DISRUPTION_BUDGETS))
-    assert refusal.value.code == 429
+def test_a_quota_refuses_an_update_only_if_it_costs_more(api):
+    pod(api)
+    create(api, SERVICES, spec={"ports": [{"port": 1}]})
+    create(api, QUOTAS, spec={"hard": {"services": 0, "services.loadbalancers": 0, "cpu": 1}})
+    create(api, QUOTAS, "b", spec={"hard": {"pods": 0}, "scopes": ["Terminating"]})
+    for resource in (PODS, SERVICES):
+        api.patch(resource, NAMESPACE, "a", {"metadata": {"labels": {"a": "b"}}})
+    with pytest.raises(ApiError, match=r"quota: a, requested: services\.loadbalancers=1,"):
+        api.patch(SERVICES, NAMESPACE, "a", {"spec": {"type": "LoadBalancer"}})
+    with pytest.raises(ApiError, match="quota: b, requested: pods=1,"):
+        api.patch(PODS, NAMESPACE, "a", {"spec": {"activeDeadlineSeconds": 5}})
+
+
+def test_a_limit_range_judges_an_update_of_a_claim_but_not_of_a_pod(api):
+    pod(api)
+    claim(api)
+    limits = [{"type": CLAIMS.kind, "max": {"storage": "2Gi"}}, {"type": "Pod", "max": {"cpu": 1}}]
+    create(api, LIMIT_RANGES, spec={"limits": limits})
+    api.patch(PODS, NAMESPACE, "a", {"metadata": {"labels": {"a": "b"}}})
+    with pytest.raises(ApiError, match="PersistentVolumeClaim is 2Gi, but request is 3Gi"):
+        api.patch(CLAIMS, NAMESPACE, "a", {"spec": {"resources": {"requests": {"storage": "3Gi"}}}})
+
+
+def test_a_write_to_a_namespaces_status_keeps_the_label_with_its_name(api):
+    unlabel = {"metadata": {"labels": None}}
+    stored = api.patch(NAMESPACES, None, NAMESPACE, unlabel, subresource="status")
+    assert stored["metadata"]["labels"] == {"kubernetes.io/metadata.name": NAMESPACE}
 
 
 def test_a_create_that_meets_a_webhook_or_a_policy_is_refused_in_words(api):
@@ -204,3 +220,20 @@ def test_what_has_no_effect_here_is_said_once(api, caveats):
         'Namespace "samples" does not enforce Pod Security (restricted)',
         'Deployment "a" is an owner that never existed. A cluster would delete its dependents',
     ]
+
+
+@pytest.mark.parametrize(
+    "kind",
+    """
+    CertificateSigningRequest ClusterRoleBinding DeviceClass FlowSchema Ingress NetworkPolicy
+    MutatingWebhookConfiguration PriorityLevelConfiguration ReplicationController ResourceClaim
+    ResourceClaimTemplate ResourceSlice RoleBinding ServiceCIDR ValidatingAdmissionPolicy
+    ValidatingWebhookConfiguration VolumeAttachment
+    """.split(),  # noqa: SIM905
+)
+def test_a_cluster_has_a_caveat_for_a_kind_that_is_only_stored(kind):
+    body = next(body for resource, body in SAMPLES if resource.kind == kind)
+    with SyncFakeCluster() as cluster:
+        cluster.submit(body)
+    [caveat] = cluster.timeline.caveats
+    assert caveat.startswith(f'{kind} "{body["metadata"]["name"]}" ')

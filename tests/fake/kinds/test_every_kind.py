@@ -6,13 +6,15 @@ import re
 import pytest
 from kubernetes import client
 
-from jobcore import NAMESPACES
+from jobcore import NAMESPACES, PODS
 from jobcore_fake import SyncFakeCluster
+from jobcore_fake.api import CRDS
 from jobcore_fake.api.schema_table import RESOURCES
 from jobcore_fake.api.served import BUILT_IN
 from jobcore_fake.server import protobuf, serve
+from tests.fake.api.custom_objects import FREE, definition, things, version
 from tests.fake.kinds.samples import NAMESPACE, SAMPLES, path_of
-from tests.fake.server.harness import TABLE, connect
+from tests.fake.server.harness import TABLE, connect, pod_spec
 from tests.fake.server.test_protobuf import PROTOBUF, without_nulls
 from tests.fake.server.transcript import differences
 
@@ -71,6 +73,38 @@ def test_the_python_client_reads_back_every_kind_and_each_has_a_table(server):
             assert len(http.get(path, headers=TABLE).json()["rows"]) == 1
 
 
+def write_pod_status(server, status):
+    with connect(server.kubeconfig) as http:
+        http.post(path_of(PODS), json={"metadata": {"name": "a"}, "spec": pod_spec()})
+        body = {"metadata": {"name": "a"}, "status": status}
+        return http.put(f"{path_of(PODS)}/a/status", json=body)
+
+
+@pytest.mark.parametrize("address", [{"podIP": "10.0.0.1"}, {"podIPs": [{"ip": "10.0.0.1"}]}])
+def test_the_python_client_reads_back_a_pods_partial_status(server, address):
+    containers = [{"name": "main", "state": {"terminated": {}}}]
+    text = write_pod_status(server, address | {"containerStatuses": containers}).text
+    status = client.ApiClient().deserialize(text, "V1Pod", "application/json").status
+    [main] = status.container_statuses
+    assert (main.ready, main.restart_count, main.state.terminated.exit_code) == (False, 0, 0)
+    assert status.pod_ip == "10.0.0.1"
+    assert json.loads(text)["status"]["podIPs"] == [{"ip": "10.0.0.1"}]
+
+
+def test_a_pods_address_must_be_an_ip_address(server):
+    refusal = write_pod_status(server, {"podIP": "x"}).json()
+    assert 'status.podIPs[0]: Invalid value: "x": must be a valid IP address' in refusal["message"]
+
+
+def test_a_list_has_the_list_kind_of_its_crd(server):
+    resource = things("listed")
+    crd = definition(resource, version(FREE), names={"listKind": "Stuff"})
+    with connect(server.kubeconfig) as http:
+        http.post(path_of(CRDS), json=crd).raise_for_status()
+        for method in ("GET", "DELETE"):
+            assert http.request(method, path_of(resource)).json()["kind"] == "Stuff"
+
+
 @pytest.mark.cluster
 def test_each_sample_is_stored_as_a_real_server_stores_it(server, control_plane):
     def stored(http, resource, body):
@@ -117,8 +151,8 @@ def test_discovery_lists_what_a_real_server_lists(server, control_plane):
         return {each["name"]: each | {"storageVersionHash": ""} for each in entries}
 
     with connect(control_plane.kubeconfig) as real, connect(server.kubeconfig) as fake:
-        for version in {key.split()[0] for key in RESOURCES}:
-            path = f"/{'apis' if '/' in version else 'api'}/{version}"
+        for api_version in {key.split()[0] for key in RESOURCES}:
+            path = f"/{'apis' if '/' in api_version else 'api'}/{api_version}"
             assert listed(fake, path) == listed(real, path)
 
 
