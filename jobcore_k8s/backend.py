@@ -141,6 +141,10 @@ class KubernetesBackend:
         """The API server's clock, in whole seconds since the epoch. It needs no permission."""
         return await self._urgent.date("/version")
 
+    async def raw(self, method: str, path: str, body: Json | None = None) -> Json:
+        """A JSON request that no other method covers, such as an eviction. You quote the path."""
+        return await self._ordinary.request(method, path, None if body is None else _encode(body))
+
     async def list(
         self,
         resource: Resource,

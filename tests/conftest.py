@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
-from tests.support.control_plane import LATEST, ControlPlane, MissingBinaries
+from tests.support.control_plane import LATEST, ControlPlane, MissingBinaries, assets_of
 
 
 def pytest_configure(config):
@@ -17,6 +17,13 @@ def pytest_configure(config):
     patch.setenv("KUBECONFIG", os.path.join(folder.name, "no-such-kubeconfig"))
     patch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
     patch.delenv("KUBERNETES_SERVICE_PORT", raising=False)
+    patch.setenv("KUBEBUILDER_ASSETS", str(assets_of(LATEST)))
+
+
+def pytest_runtest_setup(item):
+    is_required = os.environ.get("JOBCORE_REQUIRE_CLUSTER") == "1"
+    if item.get_closest_marker("cluster") and not (is_required or assets_of(LATEST).exists()):
+        pytest.skip(f"needs Kubernetes {LATEST}: `make test-cluster` installs it")
 
 
 def _start(stack, version=LATEST, **options):

@@ -21,6 +21,7 @@ PUBLIC_MODULES = {
     "jobcore_k8s": "`k8s`",
     "jobcore_fake": "",
     "jobcore_fake.server": "`server` or `respx`",
+    "jobcore_fake.real": "`real`",
     "jobcore_fake.faults": "",
     "jobcore_fake.contract": "",
     "jobcore_bench": "",

@@ -1,6 +1,7 @@
 """A Kubernetes API server in memory: everything below HTTP."""
 
 from jobcore_fake.api.logs import LogOptions, LogSource
+from jobcore_fake.api.protocols import ClusterApi, NodeApi, Objects
 from jobcore_fake.api.served import (
     CLAIMS,
     CONFIG_MAPS,
@@ -37,8 +38,11 @@ __all__ = [
     "STORAGE_CLASSES",
     "VOLUMES",
     "ApiServer",
+    "ClusterApi",
     "LogOptions",
     "LogSource",
+    "NodeApi",
+    "Objects",
     "Served",
     "Watch",
 ]

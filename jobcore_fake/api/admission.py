@@ -10,8 +10,8 @@ from jobcore import PODS, ApiError, Json, Resource
 from jobcore_fake.api.errors import forbidden
 from jobcore_fake.api.kinds.rules.scheduling import SYSTEM_PRIORITIES
 from jobcore_fake.api.pod_defaults import CONTAINER_LISTS, DEFAULT_PRIORITY
+from jobcore_fake.api.protocols import Objects
 from jobcore_fake.api.served import PRIORITY_CLASSES, SERVICE_ACCOUNTS
-from jobcore_fake.api.server import ApiServer
 from jobcore_fake.api.template_cache import once_per_stored
 
 TOKEN_PATH = "/var/run/secrets/kubernetes.io/serviceaccount"
@@ -40,7 +40,7 @@ class PodAdmission:
     With `assume`, a missing object is described to that function, and the pod is let in.
     """
 
-    _api: ApiServer
+    _api: Objects
     _assume: Callable[[str], object] | None = None
 
     def __call__(self, resource: Resource, obj: Json) -> None:
@@ -50,6 +50,9 @@ class PodAdmission:
                 obj["spec"] |= self._of_runtime(obj)
 
     def missing_for(self, spec: Json, namespace: str) -> list[str]:
+        return [describe(kind, namespace, name) for kind, name in self.missing(spec, namespace)]
+
+    def missing(self, spec: Json, namespace: str) -> list[tuple[Resource, str]]:
         """The objects for want of which a pod of this template is refused."""
         named = (
             (SERVICE_ACCOUNTS, spec.get("serviceAccountName") or spec.get("serviceAccount")),
@@ -57,7 +60,7 @@ class PodAdmission:
             (_RUNTIME_CLASSES, spec.get("runtimeClassName")),
         )
         return [
-            describe(resource, namespace, name)
+            (resource, name)
             for resource, name in named
             if name and not self._assume and self._find(resource, namespace, name) is None
         ]

@@ -1,4 +1,4 @@
-"""The Job controllers that a fake cluster runs by itself."""
+"""The Job controllers that a cluster runs by itself."""
 
 from __future__ import annotations
 
@@ -6,12 +6,12 @@ import asyncio
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from jobcore import JOB, Controller, Json, Resource
+from jobcore import JOB, Backend, Controller, Json, Resource
 from jobcore.model.keys import BUILTIN_MANAGER, DEFAULT_MANAGER
-from jobcore_fake.api import ApiServer
-from jobcore_fake.cluster.hidden_ledgers import HiddenLedgers
+from jobcore_fake.api import Objects
 from jobcore_fake.jobs import JobKinds
-from jobcore_fake.system.workloads.in_process import ClockWithoutWatchdogs, InProcessBackend
+
+EVERY_MANAGER = (None, BUILTIN_MANAGER, DEFAULT_MANAGER)
 
 
 class Controllers:
@@ -20,10 +20,12 @@ class Controllers:
     Each runs in a task of its own, since a fixture is set up and torn down by different tasks.
     """
 
-    def __init__(self, api: ApiServer, kinds: JobKinds, options: Mapping[str, Any]) -> None:
+    def __init__(
+        self, api: Objects, backend: Backend, kinds: JobKinds, options: Mapping[str, Any]
+    ) -> None:
         self._api = api
-        self._backend = HiddenLedgers(InProcessBackend(api, ClockWithoutWatchdogs(api.clock)))
-        self._options = {"managed_by": (None, BUILTIN_MANAGER, DEFAULT_MANAGER), **options}
+        self._backend = backend
+        self._options = options
         self._unstarted = dict(kinds.by_resource)
         self._tasks: list[asyncio.Task[None]] = []
         self._stopped = False

@@ -13,7 +13,7 @@ from jobcore.model.policy import Policy
 from jobcore.model.resources import EVENTS, PODS
 from jobcore.model.wire import Json
 from jobcore.waiting.stalls import find_stall
-from jobcore_fake.api import ApiServer
+from jobcore_fake.api import ClusterApi
 from jobcore_fake.api.admission import PodAdmission
 from jobcore_fake.node import Kubelet
 from jobcore_fake.node.container import owner_of
@@ -30,7 +30,7 @@ _ASSUME_HINT = "assume_exists=True takes whatever a pod refers to as existing"
 class Diagnosis:
     """`managers` is None when the cluster runs no controller of its own."""
 
-    api: ApiServer
+    api: ClusterApi
     managers: Collection[str | None] | None
     default_policy: Policy
     admission: PodAdmission

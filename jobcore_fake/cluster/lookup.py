@@ -9,7 +9,7 @@ from typing import TypeAlias
 import orjson
 
 from jobcore import JOBS, NAMESPACES, PODS, ApiError, Json, Resource
-from jobcore_fake.api import ApiServer
+from jobcore_fake.api import ClusterApi
 from jobcore_fake.jobs import JobKinds
 from jobcore_fake.node.container import owner_of
 from jobcore_fake.timeline import Timeline
@@ -28,7 +28,7 @@ def copied(obj: Json) -> Json:
 class Lookup:
     """It remembers the latest deleted Jobs, since a TTL may take one before a test has looked."""
 
-    def __init__(self, api: ApiServer, kinds: JobKinds, timeline: Timeline) -> None:
+    def __init__(self, api: ClusterApi, kinds: JobKinds, timeline: Timeline) -> None:
         self._api = api
         self._kinds = kinds
         self._timeline = timeline

@@ -1,4 +1,4 @@
-"""FakeCluster for code that is not async."""
+"""A cluster for code that is not async."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, Unpack, overload
 
 from jobcore import Json
+from jobcore_fake.cluster.base import Cluster
 from jobcore_fake.cluster.cluster import FakeCluster
 from jobcore_fake.cluster.lookup import Manifest, Reference
 from jobcore_fake.cluster.options import ClusterOptions, MountOptions
@@ -23,19 +24,15 @@ if TYPE_CHECKING:
     from jobcore_fake.server import Mount, Server
 
 T = TypeVar("T")
+C = TypeVar("C", bound=Cluster)
 
 
-class SyncFakeCluster:
-    """`FakeCluster` for plain code: the same arguments and methods, without `async` or `await`.
+class SyncCluster(Generic[C]):
+    """Runs a cluster on a thread of its own."""
 
-    The cluster runs on a thread of its own: reach `backend` and `clock` through `call`.
-    """
-
-    def __init__(self, **options: Unpack[ClusterOptions]) -> None:
-        self._cluster = cluster = FakeCluster(**options)
-        self.api, self.backend, self.clock = cluster.api, cluster.backend, cluster.clock
-        self.timeline = cluster.timeline
-        self._open_to_clients, self._pacer = cluster._open_to_clients, cluster._pacer
+    def __init__(self, cluster: C) -> None:
+        self._cluster, self.timeline = cluster, cluster.timeline
+        self._require_fake = cluster._require_fake
         self._thread = threading.Thread(target=self._serve, name="jobcore cluster", daemon=True)
         self._started: Future[asyncio.AbstractEventLoop] = Future()
         self._stop = asyncio.Event()
@@ -180,10 +177,6 @@ class SyncFakeCluster:
     def kubeconfig(self) -> Path:
         return self._cluster.kubeconfig
 
-    @property
-    def server(self) -> Server:
-        return self._cluster.server
-
     def mount_respx(self, **options: Unpack[MountOptions]) -> AbstractContextManager[Mount]:
         return self._cluster.mount_respx(**options)
 
@@ -193,7 +186,7 @@ class SyncFakeCluster:
             return read()
 
         async def settled() -> T:
-            await self.clock.settle()
+            await self._cluster._settle()
             return read()
 
         return self.call(settled)
@@ -209,3 +202,19 @@ class SyncFakeCluster:
     def _end_thread(self) -> None:
         self._started.result().call_soon_threadsafe(self._stop.set)
         self._thread.join()
+
+
+class SyncFakeCluster(SyncCluster[FakeCluster]):
+    """`FakeCluster` for plain code: the same arguments and methods, without `async` or `await`.
+
+    The cluster runs on a thread of its own: reach `backend` and `clock` through `call`.
+    """
+
+    def __init__(self, **options: Unpack[ClusterOptions]) -> None:
+        super().__init__(cluster := FakeCluster(**options))
+        self.api, self.backend, self.clock = cluster.api, cluster.backend, cluster.clock
+        self._open_to_clients, self._pacer = cluster._open_to_clients, cluster._pacer
+
+    @property
+    def server(self) -> Server:
+        return self._cluster.server

@@ -15,7 +15,7 @@ from jobcore_fake.cluster.diagnosis import Diagnosis
 from jobcore_fake.cluster.lookup import Lookup
 from jobcore_fake.jobs import JobKinds
 from jobcore_fake.node import Kubelet
-from jobcore_fake.time.driver import Driver, Goal
+from jobcore_fake.time.driver import Goal, OneJob, Waiter
 from jobcore_fake.time.errors import SpinError, StuckError
 from jobcore_fake.time.limits import GiveUpReason
 
@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 @frozen
 class Waits:
-    _driver: Driver
+    _driver: Waiter
     _lookup: Lookup
     _kinds: JobKinds
     _diagnosis: Diagnosis
@@ -52,19 +52,16 @@ class Waits:
             return self._diagnosis.of_one_job(self._kinds.as_job(job), given_up)
 
         ignored = self._diagnosis.policy_of(job).max_ignored_failures or 0
-        stall = self._driver.stall_of(
+        only = OneJob(
             lambda: self._kinds.as_job(job), lambda: ignored + self._runs_until_repeating()
         )
-        goal = Goal(finished, stall, explain, self._runs_functions)
+        goal = Goal(finished, explain, self._runs_functions, only)
         await self._checked(lambda: self._driver.run(goal, timeout))
         return job
 
     async def until_idle(self, timeout: float | None) -> None:
-        clock = self._driver.clock
         failure = "the cluster does not become idle"
-        await self._until(
-            lambda: clock.idle and not clock.held, failure, timeout, needs_quiet_clients=True
-        )
+        await self._until(self._driver.is_idle, failure, timeout, needs_quiet_clients=True)
 
     async def until_true(self, condition: Callable[[], T], timeout: float | None) -> T:
         result: T = await self._until(condition, "the condition is not met", timeout)
@@ -102,7 +99,6 @@ class Waits:
 
         goal = Goal(
             holds,
-            self._driver.stall(),
             explain,
             lambda: user_code or self._runs_functions(),
             may_be_a_client=user_code,

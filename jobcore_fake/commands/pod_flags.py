@@ -12,9 +12,10 @@ from jobcore.cli import CommandError, printable
 from jobcore.files import FileError, read_text
 
 if TYPE_CHECKING:
-    from jobcore_fake import Container, FakeCluster
+    from jobcore_fake import Container
+    from jobcore_fake.cluster.base import Cluster
     from jobcore_fake.node.script import Script
-    from jobcore_fake.server import Server
+    from jobcore_fake.server.access import Access
 
 
 def add_pod_flags(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +50,7 @@ def add_pod_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def script_pods(
-    cluster: FakeCluster,
+    cluster: Cluster,
     arguments: argparse.Namespace,
     *,
     echo: Callable[[Container, bytes], object] | None = None,
@@ -65,7 +66,7 @@ def script_pods(
         cluster.script(*script.steps, **script.selectors)
 
 
-def connect_pods(cluster: FakeCluster, server: Server, service_account_out: str | None) -> None:
+def connect_pods(cluster: Cluster, server: Access, service_account_out: str | None) -> None:
     """Lead real commands to this server, and on request other clients with in-cluster config."""
     cluster.kubelet.lead_commands_to(server.write_service_account)
     if service_account_out is None:

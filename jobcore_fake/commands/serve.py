@@ -14,16 +14,20 @@ import os
 import signal
 import sys
 import time
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Iterator
+from contextlib import AsyncExitStack, contextmanager, suppress
 from functools import partial
-from typing import TYPE_CHECKING, TextIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
 
 from jobcore.cli import CommandError, printable
 from jobcore_fake.commands.fault_flags import add_fault_flags, fault_settings
 from jobcore_fake.commands.pod_flags import add_pod_flags, connect_pods, script_pods
 
 if TYPE_CHECKING:
-    from jobcore_fake.server import LoggedRequest, Server
+    from jobcore_fake.cluster.base import Cluster
+    from jobcore_fake.server import LoggedRequest
+    from jobcore_fake.server.access import Access
 
 _OVERWRITE_HINT = ": name another file, or add --overwrite"
 
@@ -37,6 +41,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--port", type=_port, default=0, help="the loopback port (default: any free one)"
+    )
+    parser.add_argument(
+        "--real",
+        action="store_true",
+        help="serve a real etcd and kube-apiserver, with the same scripted node, on real time",
     )
     parser.add_argument(
         "--no-controller",
@@ -89,51 +98,97 @@ def run(arguments: argparse.Namespace) -> int:
 async def _serve(arguments: argparse.Namespace) -> None:
     import asyncio
 
-    from jobcore_fake import FakeCluster
-    from jobcore_fake.server import serve
-    from jobcore_fake.server.fault_settings import configure_faults
-
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # Heeds nohup.
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with AsyncExitStack() as stack:
         timeline = _open_timeline(arguments.timeline, stack)
-        cluster = await stack.enter_async_context(
-            FakeCluster(
-                start=time.time(),
-                nodes=arguments.nodes,
-                assume_exists=arguments.assume_exists,
-                controller=not arguments.no_controller,
-                finish_on_poll=arguments.finish_on_poll,
-            )
-        )
+        start = _start_real if arguments.real else _start_fake
+        cluster, server = await start(arguments, stack)
         script_pods(cluster, arguments)
-        server = serve(
-            cluster,
-            port=arguments.port,
-            kubeconfig=arguments.kubeconfig_out,
-            overwrite=arguments.overwrite,
-            real_time=arguments.real_time or arguments.no_controller,
-        )
-        try:
-            configure_faults(cluster.api, server.chaos, fault_settings(arguments))
-        except ValueError as error:
-            raise CommandError(str(error)) from None
         if timeline:
             cluster.timeline.subscribe(partial(_log, timeline))
-        if not arguments.quiet:
-            server.requests.subscribe(partial(_log_request, everything=arguments.log_requests))
-        _start(server, arguments.kubeconfig_out, arguments.port)
-        stack.push_async_callback(server.aclose)
         connect_pods(cluster, server, arguments.service_account_out)
+        if arguments.real:
+            _publish(server, arguments, stack)
         _log(sys.stderr, printable(f"Serving {server.url}; kubeconfig: {arguments.kubeconfig_out}"))
         await stop.wait()
 
 
-def _start(server: Server, path: str, port: int) -> None:
+async def _start_fake(
+    arguments: argparse.Namespace, stack: AsyncExitStack
+) -> tuple[Cluster, Access]:
+    from jobcore_fake import FakeCluster
+    from jobcore_fake.server import serve
+    from jobcore_fake.server.fault_settings import configure_faults
+
+    cluster = await stack.enter_async_context(
+        FakeCluster(**_cluster_options(arguments), finish_on_poll=arguments.finish_on_poll)
+    )
+    server = serve(
+        cluster,
+        port=arguments.port,
+        kubeconfig=arguments.kubeconfig_out,
+        overwrite=arguments.overwrite,
+        real_time=arguments.real_time or arguments.no_controller,
+    )
     try:
+        configure_faults(cluster.api, server.chaos, fault_settings(arguments))
+    except ValueError as error:
+        raise CommandError(str(error)) from None
+    if not arguments.quiet:
+        server.requests.subscribe(partial(_log_request, everything=arguments.log_requests))
+    with _explaining_errors(arguments):
         server.start()
+    stack.push_async_callback(server.aclose)
+    return cluster, server
+
+
+async def _start_real(
+    arguments: argparse.Namespace, stack: AsyncExitStack
+) -> tuple[Cluster, Access]:
+    from jobcore_fake.server.kubeconfig import check_replaceable
+
+    if arguments.fault or arguments.finish_on_poll or arguments.log_requests:
+        raise CommandError("--fault, --finish-on-poll and --log-requests need the fake, not --real")
+    try:
+        from jobcore_fake.real import ControlPlane, MissingBinaries, RealCluster
+    except ModuleNotFoundError as error:
+        raise CommandError(f"{error}: pip install 'jobcore[real]'") from None
+    try:
+        with _explaining_errors(arguments):
+            check_replaceable(Path(arguments.kubeconfig_out), overwrite=arguments.overwrite)
+            plane = stack.enter_context(ControlPlane(port=arguments.port))
+    except MissingBinaries as error:
+        raise CommandError(str(error)) from None
+    cluster = await stack.enter_async_context(RealCluster(plane, **_cluster_options(arguments)))
+    return cluster, cluster.server
+
+
+def _cluster_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {
+        "start": time.time(),
+        "nodes": arguments.nodes,
+        "assume_exists": arguments.assume_exists,
+        "controller": not arguments.no_controller,
+    }
+
+
+def _publish(server: Access, arguments: argparse.Namespace, stack: AsyncExitStack) -> None:
+    from jobcore_fake.server import kubeconfig
+
+    path = Path(arguments.kubeconfig_out).absolute()
+    with _explaining_errors(arguments):
+        kubeconfig.write(path, kubeconfig.render(server.url, *server._credentials))
+    stack.callback(kubeconfig.remove, path, server.url)
+
+
+@contextmanager
+def _explaining_errors(arguments: argparse.Namespace) -> Iterator[None]:
+    path, port = arguments.kubeconfig_out, arguments.port
+    try:
+        yield
     except FileExistsError as error:
         hint = "" if os.path.islink(path) or not os.path.isfile(path) else _OVERWRITE_HINT
         raise CommandError(f"{error}{hint}") from None

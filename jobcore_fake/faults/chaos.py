@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager
 from jobcore import BATCH_JOBS, JOBS, Backend, Resource
 from jobcore.runtime.service import Service
 from jobcore_fake.cluster import FakeCluster
+from jobcore_fake.cluster.base import Cluster
 from jobcore_fake.faults.base import BaseChaos
 from jobcore_fake.faults.chaos_monkey import ChaosMonkey
 from jobcore_fake.faults.injector import FaultInjector
@@ -44,6 +45,8 @@ class Chaos(Service, BaseChaos):
         backend: Backend | None = None,
         owners: Collection[Resource] = (JOBS, BATCH_JOBS),
     ) -> None:
+        if isinstance(cluster, Cluster):
+            cluster._require_fake("fault injection")
         if not isinstance(cluster, FakeCluster):
             raise TypeError(f"Chaos needs an async FakeCluster, not a {type(cluster).__name__}")
         self._schedule = FaultSchedule(cluster.clock, cluster.timeline, seed)

@@ -14,7 +14,7 @@ from jobcore_fake.node.environment import command_line, environment
 from jobcore_fake.node.steps import FOREVER
 
 if TYPE_CHECKING:
-    from jobcore_fake.api import ApiServer
+    from jobcore_fake.api import Objects
 
 _REPLICA_SETS = Resource("apps", "v1", "replicasets", "ReplicaSet")
 
@@ -45,7 +45,7 @@ class Container:
     spec: Json = field(repr=False)
     name: str
     attempt: int
-    _api: ApiServer = field(repr=False)
+    _api: Objects = field(repr=False)
 
     @property
     def image(self) -> str:
@@ -64,9 +64,7 @@ class Container:
         if not (owner := owner_of(self.pod)):
             return None
         for resource, parent_kind in ((_REPLICA_SETS, "Deployment"), (JOBS, "CronJob")):
-            if owner["kind"] == resource.kind and self._api.find(
-                resource.group, resource.version, resource.plural
-            ):
+            if owner["kind"] == resource.kind:
                 stored = self._api.peek(resource, self.pod["metadata"]["namespace"], owner["name"])
                 if stored and (parent := owner_of(stored)) and parent["kind"] == parent_kind:
                     return str(parent["name"])

@@ -9,14 +9,14 @@ from collections.abc import Mapping
 
 from jobcore.model.quantities import parse_quantity
 from jobcore.model.wire import Json
-from jobcore_fake.api import CONFIG_MAPS, NODES, SECRETS, ApiServer
+from jobcore_fake.api import CONFIG_MAPS, NODES, SECRETS, Objects
 from jobcore_fake.node.node import ALLOCATABLE
 
 _REFERENCE = re.compile(r"\$\$|\$\(([^)]*)\)")
 _SUBSCRIPT = re.compile(r"metadata\.(labels|annotations)\['(.*)'\]")
 
 
-def environment(api: ApiServer, pod: Json, container: Json) -> dict[str, str]:
+def environment(api: Objects, pod: Json, container: Json) -> dict[str, str]:
     """A variable whose source is missing is left out."""
     namespace = pod["metadata"]["namespace"]
     variables: dict[str, str] = {}
@@ -47,7 +47,7 @@ def expand(text: str, variables: Mapping[str, str]) -> str:
     )
 
 
-def _value_from(api: ApiServer, pod: Json, container: Json, source: Json) -> str | None:
+def _value_from(api: Objects, pod: Json, container: Json, source: Json) -> str | None:
     if reference := source.get("fieldRef"):
         return _pod_field(pod, reference["fieldPath"])
     if reference := source.get("resourceFieldRef"):
@@ -59,7 +59,7 @@ def _value_from(api: ApiServer, pod: Json, container: Json, source: Json) -> str
     return _data(api, pod["metadata"]["namespace"], reference, secret).get(reference["key"])
 
 
-def _data(api: ApiServer, namespace: str, reference: Json, secret: bool) -> dict[str, str]:
+def _data(api: Objects, namespace: str, reference: Json, secret: bool) -> dict[str, str]:
     resource, name = SECRETS if secret else CONFIG_MAPS, reference.get("name", "")
     found = api.peek(resource, namespace, name)
     data: dict[str, str] = (found or {}).get("data") or {}
@@ -80,7 +80,7 @@ def _pod_field(pod: Json, path: str) -> str:
     return str(value or ("default" if name == "serviceAccountName" else ""))
 
 
-def _resource_field(api: ApiServer, pod: Json, container: Json, reference: Json) -> str:
+def _resource_field(api: Objects, pod: Json, container: Json, reference: Json) -> str:
     if name := reference.get("containerName"):
         everyone = (*pod["spec"]["containers"], *(pod["spec"].get("initContainers") or ()))
         container = next((other for other in everyone if other["name"] == name), {})

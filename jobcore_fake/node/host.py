@@ -9,7 +9,7 @@ from itertools import count
 from jobcore.backend import ApiError
 from jobcore.model.resources import EVENTS, Resource
 from jobcore.model.wire import Json, format_time
-from jobcore_fake.api import ApiServer
+from jobcore_fake.api import NodeApi
 from jobcore_fake.node.backlog import Backlog
 from jobcore_fake.node.functions import Functions
 from jobcore_fake.node.notes import Notes
@@ -25,7 +25,7 @@ class Host:
     """The process that plays every node. It has the scripts, and runs commands and functions."""
 
     def __init__(
-        self, api: ApiServer, nodes: NodePool, notes: Notes, write_account: WriteAccount
+        self, api: NodeApi, nodes: NodePool, notes: Notes, write_account: WriteAccount
     ) -> None:
         self.api = api
         self.nodes = nodes

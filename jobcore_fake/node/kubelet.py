@@ -8,8 +8,7 @@ from typing import Unpack
 from jobcore.backend import ApiError
 from jobcore.model.resources import PODS, Resource
 from jobcore.model.wire import Json
-from jobcore_fake.api import CLAIMS, NODES, ApiServer, LogOptions
-from jobcore_fake.node.annotation import refuse_bad_script
+from jobcore_fake.api import CLAIMS, NODES, LogOptions, NodeApi
 from jobcore_fake.node.host import Host
 from jobcore_fake.node.log import Log
 from jobcore_fake.node.notes import Notes
@@ -29,9 +28,7 @@ _WAITING_FOR = {
 class Kubelet:
     """Schedules and runs every pod of an API server, by callbacks on that server's clock."""
 
-    def __init__(
-        self, api: ApiServer, nodes: int, notes: Notes, write_account: WriteAccount
-    ) -> None:
+    def __init__(self, api: NodeApi, nodes: int, notes: Notes, write_account: WriteAccount) -> None:
         self._api = api
         self.nodes = NodePool(api, nodes, notes.note)
         self._host = Host(api, self.nodes, notes, write_account)
@@ -39,8 +36,6 @@ class Kubelet:
         self._removed: list[PodWorker] = []
         self._due: dict[PodWorker, None] = {}
         self._unsubscribe = api.subscribe(None, self._on_write)
-        api.add_admission(refuse_bad_script)
-        api.log_source = self._read_log
         for pod in api.objects(PODS):
             self._on_write("ADDED", PODS, None, pod)
 
@@ -83,6 +78,9 @@ class Kubelet:
 
     def log_text(self, pod: Json, container: str, *, previous: bool = False) -> str:
         return self._find_log(pod, container, previous).text()
+
+    def read_log(self, pod: Json, name: str, options: LogOptions) -> AsyncGenerator[bytes, None]:
+        return self._find_log(pod, name, options.previous).read(options)
 
     async def aclose(self) -> None:
         """Kill every container, and wait until its processes have gone."""
@@ -149,9 +147,6 @@ class Kubelet:
         due, self._due = self._due, {}
         for worker in due:
             worker.sync()
-
-    def _read_log(self, pod: Json, name: str, options: LogOptions) -> AsyncGenerator[bytes, None]:
-        return self._find_log(pod, name, options.previous).read(options)
 
     def _find_log(self, pod: Json, name: str, previous: bool) -> Log:
         worker = self._workers.get(pod["metadata"]["uid"])

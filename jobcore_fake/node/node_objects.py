@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from jobcore.model.wire import Json, format_time
-from jobcore_fake.api import NODES, ApiServer
+from jobcore_fake.api import NODES, ClusterApi
 from jobcore_fake.node.node import ADDRESS, ALLOCATABLE, HOSTNAME, UNREACHABLE
 
 _TAINT = re.compile(r"([^=:]+)(?:=([^=:]*))?:(NoSchedule|PreferNoSchedule|NoExecute)")
@@ -88,7 +88,7 @@ def with_new_capacity(node: Json, old: Json, new: Json) -> Json:
 
 
 def edit_node(
-    api: ApiServer,
+    api: ClusterApi,
     name: str,
     labels: Mapping[str, str | None] | None,
     allocatable: Mapping[str, str | float | None] | None,

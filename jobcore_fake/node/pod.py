@@ -26,7 +26,6 @@ from jobcore_fake.node.steps import FOREVER, Rejected, Unschedulable
 
 _TERMINAL = ("Succeeded", "Failed")
 _GRACE = "deletionGracePeriodSeconds"
-_DRAIN_RETRY = 5  # As kubectl drain waits after a disruption budget refuses.
 _SHORTEST_GRACE = 2  # The kubelet allows these seconds even for a grace period of 0.
 _DEAD_NODE_TAINTS = ({"key": UNREACHABLE, "effect": "NoExecute"},)
 _PAST_DEADLINE = {
@@ -255,7 +254,7 @@ class PodWorker:
                 disruptions.evict(self._api, self.state.pod, by)
             except ApiError as refusal:
                 self._host.notes.caveat(f"a scripted eviction waits, as a drain would: {refusal}")
-                self.set_timer("eviction", _DRAIN_RETRY, partial(self._disrupt, by))
+                self.set_timer("eviction", disruptions.DRAIN_RETRY, partial(self._disrupt, by))
             if by == "kubelet":
                 self._fail(disruptions.NODE_PRESSURE)
 

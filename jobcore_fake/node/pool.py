@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from jobcore.model.wire import Json
-from jobcore_fake.api import NODES, ApiServer
+from jobcore_fake.api import NODES, NodeApi
 from jobcore_fake.node import disruptions, node_objects
 from jobcore_fake.node.node import FIRST_NODE, NOTICED_AFTER, Node
 
@@ -19,7 +19,7 @@ _LARGEST_SKEW = 366 * 24 * 3600
 class NodePool:
     """`note` is told, in a sentence, of each node that dies or joins later."""
 
-    def __init__(self, api: ApiServer, size: int, note: Callable[[str], object]) -> None:
+    def __init__(self, api: NodeApi, size: int, note: Callable[[str], object]) -> None:
         if not isinstance(size, int) or isinstance(size, bool) or not 1 <= size <= MOST_NODES:
             raise ValueError(f"nodes must be a whole number from 1 to {MOST_NODES}, not {size!r}")
         self._api = api

@@ -9,7 +9,7 @@ from attrs import evolve, frozen
 
 from jobcore.model.resources import PODS, Resource
 from jobcore.model.wire import Json
-from jobcore_fake.api import CLAIMS, CONFIG_MAPS, SECRETS, ApiServer
+from jobcore_fake.api import CLAIMS, CONFIG_MAPS, SECRETS, Objects
 from jobcore_fake.api.admission import ROOT_CA, describe
 from jobcore_fake.api.pod_defaults import CONTAINER_LISTS
 from jobcore_fake.api.template_cache import once_per_stored
@@ -58,7 +58,7 @@ class NoSuchContainer(Missing):
         return "correct the containerName of its resourceFieldRef"
 
 
-def missing_from_environment(api: ApiServer, pod: Json, container: Json) -> Iterator[Missing]:
+def missing_from_environment(api: Objects, pod: Json, container: Json) -> Iterator[Missing]:
     namespace = pod["metadata"]["namespace"]
     for source in container.get("envFrom", ()):
         for field, resource in (("configMapRef", CONFIG_MAPS), ("secretRef", SECRETS)):
@@ -74,7 +74,7 @@ def missing_from_environment(api: ApiServer, pod: Json, container: Json) -> Iter
             yield NoSuchContainer(PODS, namespace, pod["metadata"]["name"], message)
 
 
-def missing_from_volumes(api: ApiServer, pod: Json) -> list[Missing]:
+def missing_from_volumes(api: Objects, pod: Json) -> list[Missing]:
     namespace, found = pod["metadata"]["namespace"], []
     for volume, resource, source in _mounted_sources(pod["spec"]):
         if resource is CLAIMS:
@@ -88,12 +88,12 @@ def missing_from_volumes(api: ApiServer, pod: Json) -> list[Missing]:
     return found
 
 
-def missing_pull_secrets(api: ApiServer, pod: Json) -> list[str]:
+def missing_pull_secrets(api: Objects, pod: Json) -> list[str]:
     names = (each.get("name") for each in pod["spec"].get("imagePullSecrets", ()))
     return [n for n in names if n and not api.peek(SECRETS, pod["metadata"]["namespace"], n)]
 
 
-def claim_problem(api: ApiServer, namespace: str, name: str) -> Missing | None:
+def claim_problem(api: Objects, namespace: str, name: str) -> Missing | None:
     """In the scheduler's words."""
     claim = api.peek(CLAIMS, namespace, name)
     if claim is None:
@@ -123,7 +123,7 @@ def _as_mount_failure(claim: Missing, volume: str) -> Missing:
 
 
 def _missing(
-    api: ApiServer,
+    api: Objects,
     resource: Resource,
     namespace: str,
     reference: Json,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from attrs import define, evolve, frozen
 
 from jobcore.model.wire import Json
-from jobcore_fake.api import ApiServer
+from jobcore_fake.api import Objects
 from jobcore_fake.node import fit
 from jobcore_fake.node.caveats import PREEMPTION
 from jobcore_fake.node.demand import Demand
@@ -25,7 +25,7 @@ class NoNode:
 
 @define
 class Scheduler:
-    _api: ApiServer
+    _api: Objects
     _pool: NodePool
     _notes: Notes
     plays_every_scheduler: bool = False

@@ -45,6 +45,7 @@ class Bridge:
     def __init__(
         self, cluster: FakeCluster | SyncFakeCluster, *, skip_time: bool, real_time: bool = False
     ) -> None:
+        cluster._require_fake("a server that a test starts and configures")
         self.chaos = HttpChaos(cluster)
         self.requests = cluster.api.requests
         self._cluster = cluster

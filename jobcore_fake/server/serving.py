@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Self
 from attrs import frozen
 
 from jobcore_fake.api.request_log import RequestLog
-from jobcore_fake.server import in_cluster
 from jobcore_fake.server import kubeconfig as kubeconfigs
+from jobcore_fake.server.access import Access
 from jobcore_fake.server.bridge import Bridge
 from jobcore_fake.server.chaos import HttpChaos
 
@@ -42,11 +42,8 @@ def serve(
     return Server(Bridge(cluster, skip_time=skip_time, real_time=real_time), port, path, overwrite)
 
 
-class Server:
+class Server(Access):
     """The Kubernetes API on a loopback port, behind TLS and a random token. Made by `serve`."""
-
-    url: str
-    kubeconfig: Path
 
     def __init__(self, bridge: Bridge, port: int, path: Path | None, overwrite: bool) -> None:
         self._bridge = bridge
@@ -82,29 +79,6 @@ class Server:
             stack.callback(kubeconfigs.remove, self.kubeconfig, self.url)
             self._cleanup = stack.pop_all()
         return self
-
-    def as_default(self) -> AbstractContextManager[None]:
-        """Within the block, a client that is given no kubeconfig finds this server."""
-        return kubeconfigs.as_default(self.kubeconfig)
-
-    @contextmanager
-    def as_in_cluster(self, namespace: str = "default") -> Iterator[None]:
-        """Like `as_default`, and `load_incluster_config()` finds this server too."""
-        with TemporaryDirectory(prefix="jobcore-") as folder:
-            variables = self.write_service_account(folder, namespace)
-            with in_cluster.as_in_cluster(Path(folder), variables):
-                yield
-
-    def write_service_account(
-        self, directory: str | PathLike[str], namespace: str = "default"
-    ) -> dict[str, str]:
-        """Write `token`, `ca.crt`, `namespace` and `kubeconfig`, and return a pod's variables.
-
-        Clients look for the files in /var/run/secrets/kubernetes.io/serviceaccount. Raises
-        FileExistsError rather than replace files that jobcore did not write.
-        """
-        path = Path(directory).absolute()
-        return in_cluster.write_service_account(path, namespace, self.url, *self._credentials)
 
     def close(self) -> None:
         """Remove the kubeconfig and drop every connection."""

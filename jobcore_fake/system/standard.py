@@ -34,6 +34,11 @@ def _standard(key: str, metadata: Json, **fields: object) -> tuple[Resource, Jso
     return resource, as_go_stores(resource, {"metadata": metadata, **fields})
 
 
+STANDARD_CLASS: Json = {
+    "metadata": {"name": "standard", "annotations": {IS_DEFAULT_CLASS: "true"}},
+    "provisioner": "jobcore.dev/fake",
+    "allowVolumeExpansion": True,
+}
 _API_ADDRESS = str(SERVICE_RANGE[1])
 _OF_THE_CLUSTER = (
     _standard(
@@ -51,12 +56,7 @@ _OF_THE_CLUSTER = (
             "ipFamilyPolicy": "SingleStack",
         },
     ),
-    _standard(
-        "storage.k8s.io/v1 storageclasses",
-        {"name": "standard", "annotations": {IS_DEFAULT_CLASS: "true"}},
-        provisioner="jobcore.dev/fake",
-        allowVolumeExpansion=True,
-    ),
+    _standard("storage.k8s.io/v1 storageclasses", **STANDARD_CLASS),
     *(
         _standard(
             "scheduling.k8s.io/v1 priorityclasses", {"name": name, "generation": 1}, value=value

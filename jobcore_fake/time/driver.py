@@ -6,6 +6,7 @@ import asyncio
 import math
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from typing import NamedTuple, Protocol
 
 from attrs import define, field, frozen
 
@@ -24,20 +25,47 @@ _WALL_CLOCK_TICK = 0.02
 _UNSEEN = "async code has waited a real second for something other than the cluster's clock"
 
 
+class OneJob(NamedTuple):
+    """A Job as it now is, and after how many container runs the scripts only repeat."""
+
+    job: Callable[[], Json]
+    runs_until_repeating: Callable[[], float]
+
+
 @frozen
 class Goal:
     """What a test waits for."""
 
     reached: Callable[[], Awaitable[bool]]
     """Asked whenever the cluster has settled."""
-    stall: Stall
     explain: Callable[[GiveUpReason], str]
     may_await_real_things: Callable[[], bool]
     """Whether the user's code is running, which may wait for what the clock cannot see."""
+    only: OneJob | None = None
     may_be_a_client: bool = False
     """Whether the test awaits its own code, which may send HTTP requests."""
     needs_quiet_clients: bool = False
     """Whether the goal counts as reached only once HTTP clients have had time to undo that."""
+
+
+class Waiter(Protocol):
+    """What a test's waits need: `Driver`, or its counterpart on real time."""
+
+    def is_idle(self) -> bool: ...
+    async def run(self, goal: Goal, timeout: float | None) -> None: ...
+    async def wait_for(self, seconds: float, check: Callable[[], None]) -> None: ...
+    async def wait_for_next_timer(self) -> bool: ...
+
+
+def seconds_in(timeout: float | None) -> float:
+    if timeout is not None and not timeout >= 0:
+        raise ValueError(f"timeout must be seconds, from 0, not {timeout!r}")
+    return math.inf if timeout is None else timeout
+
+
+def timed_out(goal: Goal, timeout: float) -> TimeoutError:
+    passed = f"the timeout of {format_duration(timeout)} has passed"
+    return TimeoutError(goal.explain(GiveUpReason(passed, timed_out=True)))
 
 
 @define
@@ -50,6 +78,9 @@ class Driver:
     _unfinished_jobs: Callable[[], Sequence[Json]]
     _keeps_up_with_present: bool = field(default=False, init=False)
 
+    def is_idle(self) -> bool:
+        return self.clock.idle and not self.clock.held
+
     def stall(self) -> Stall:
         """Start to measure a wait for the cluster as a whole."""
         return Stall(self.limits, self._totals, self.clock, self._unfinished_jobs)
@@ -60,15 +91,14 @@ class Driver:
 
     async def run(self, goal: Goal, timeout: float | None) -> None:
         """Go from timer to timer until the goal is reached. Raises StuckError or TimeoutError."""
-        if timeout is not None and not timeout >= 0:
-            raise ValueError(f"timeout must be seconds, from 0, not {timeout!r}")
-        seconds = math.inf if timeout is None else timeout
+        seconds = seconds_in(timeout)
         with collecting_less_often(), self.clock.clients.during_wait(seconds) as reactions:
             await self._run(goal, seconds, reactions)
 
     async def _run(self, goal: Goal, timeout: float, reactions: ReactionTime) -> None:
         clock, client_seconds, real_slices = self.clock, self.limits.client_seconds, 0
         deadline = clock.monotonic() + timeout
+        stall = self.stall_of(*goal.only) if goal.only else self.stall()
         if goal.may_be_a_client and clock.clients.servers:
             clock.clients.quiet_for = 0  # Its request may be on the way.
         while True:
@@ -88,20 +118,19 @@ class Driver:
             elif left <= 0:
                 if not clock.held and await reactions.pause_before_giving_up(client_seconds):
                     continue
-                passed = f"the timeout of {format_duration(timeout)} has passed"
-                raise TimeoutError(goal.explain(GiveUpReason(passed, timed_out=True)))
+                raise timed_out(goal, timeout)
             elif due is None or clock.held:  # A real process sets the pace, and has no limit.
                 real_slices = 0
                 await clock.step()
             elif await reactions.pause_before_moving():
                 continue
-            elif given_up := goal.stall.given_up():
+            elif given_up := stall.given_up():
                 error = StuckError(goal.explain(given_up))
                 error.add_note(self.limits.hint)
                 raise error
             else:
                 real_slices = 0
-                goal.stall.count_timer()
+                stall.count_timer()
                 reactions.note_move()
                 await self._move_towards(deadline)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from jobcore.model.keys import DISMISSED
 from jobcore.model.resources import EVENTS, PODS, Resource
 from jobcore.model.wire import Json
-from jobcore_fake.api import ApiServer
+from jobcore_fake.api import Objects
 from jobcore_fake.jobs import OUTCOMES, JobKinds, conditions_of
 from jobcore_fake.node.container import index_of, owner_of
 from jobcore_fake.timeline.timeline import Kind, Timeline
@@ -24,7 +24,7 @@ _NOTHING: Json = {}
 class TimelineRecorder:
     """It also keeps the `RunningTotals` by which a wait tells progress from endless retries."""
 
-    def __init__(self, api: ApiServer, timeline: Timeline, kinds: JobKinds) -> None:
+    def __init__(self, api: Objects, timeline: Timeline, kinds: JobKinds) -> None:
         self._clock, self._add = api.clock, timeline._add
         self._api, self._kinds = api, kinds
         self.progress = self.retries = self.jobs_created = 0
