@@ -5,6 +5,9 @@ OLD_KUBERNETES := .tools/kubernetes-1.20.3/bin/kube-apiserver
 MINIMUMS := .tools/minimums
 SEEDS ?= 20000
 
+# Where the tools and benchmarks find the programs of a control plane.
+export KUBEBUILDER_ASSETS := $(CURDIR)/$(dir $(KUBERNETES))
+
 .PHONY: record-validation demo docs test test-cluster test-minimums lint simulation exhaustive bench
 .PHONY: record-parity test-operator bench-operators
 
