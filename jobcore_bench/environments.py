@@ -64,6 +64,7 @@ class FakeEnvironment(Environment):
         self._clock = VirtualClock(max_turns=sys.maxsize)  # WorkloadRun notices a stall.
         start_system(api := ApiServer(self._clock))
         self.backend, self.namespace, self.meter = FakeBackend(api), "default", CpuMeter()
+        self._unchecked = FakeBackend(api, copy=False)  # For the node, at half the cost.
         for each in workload.objects:
             if each["kind"] == CRDS.kind:
                 api.create(CRDS, None, each)
@@ -82,7 +83,7 @@ class FakeEnvironment(Environment):
         return background(self.meter.timed(self._keep_time(is_waiting_outside)))
 
     async def play(self, plan: RunPlan) -> WorkloadRun:
-        run = WorkloadRun(self.backend, self.namespace, plan, self.now, self.meter.timed)
+        run = WorkloadRun(self.backend, self.namespace, plan, self.now, self.meter, self._unchecked)
         self.fakes_cpu = await self._play_metered(run, lambda: self.meter.seconds)
         return run
 

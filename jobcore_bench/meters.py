@@ -10,10 +10,11 @@ import types
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Hashable, Sequence
 from contextlib import aclosing, suppress
 from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from jobcore import Action, Backend, BackendWrapper, Call, Job, WatchEvent
+from jobcore import Action, Backend, BackendWrapper, Call, Clock, Job, Timer, WatchEvent
 
 T = TypeVar("T")
 
@@ -70,10 +71,21 @@ class QueueTimes:
 
 
 class CpuMeter:
-    """The CPU time of some coroutines, among the others on their event loop."""
+    """The CPU time of some coroutines and callbacks, among the others on their event loop."""
 
     def __init__(self) -> None:
         self.seconds = 0.0
+        self._is_counting = False
+
+    def call(self, function: Callable[..., T], *arguments: object) -> T:
+        if self._is_counting:  # A virtual clock fires its timers inside a timed coroutine.
+            return function(*arguments)
+        self._is_counting, start = True, time.thread_time()
+        try:
+            return function(*arguments)
+        finally:
+            self.seconds += time.thread_time() - start
+            self._is_counting = False
 
     async def timed(self, work: Coroutine[Any, Any, T]) -> T:
         return await self._stepped(work)
@@ -83,17 +95,33 @@ class CpuMeter:
         """What `await work` does, with the clock read around each stretch that it runs."""
         error: BaseException | None = None
         while True:
-            start = time.thread_time()
             try:
-                awaited = work.throw(error) if error else work.send(None)
+                awaited = self.call(work.throw, error) if error else self.call(work.send, None)
             except StopIteration as stop:
                 return stop.value  # type: ignore[no-any-return]
-            finally:
-                self.seconds += time.thread_time() - start
             try:
                 error = yield awaited
             except BaseException as thrown:
                 error = thrown
+
+
+class MeteredClock(Clock):
+    """The CPU time of its timers' callbacks is counted on `meter`."""
+
+    def __init__(self, inner: Clock, meter: CpuMeter) -> None:
+        self._inner, self._meter = inner, meter
+
+    def now(self) -> float:
+        return self._inner.now()
+
+    def monotonic(self) -> float:
+        return self._inner.monotonic()
+
+    def call_later(
+        self, delay: float, callback: Callable[[], object], *, background: bool = False
+    ) -> Timer:
+        metered = partial(self._meter.call, callback)
+        return self._inner.call_later(delay, metered, background=background)
 
 
 async def _let_fake_catch_up() -> None:

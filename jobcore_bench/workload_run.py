@@ -23,7 +23,8 @@ from jobcore import (
 from jobcore.model.keys import DEFAULT_MANAGER, WAITING
 from jobcore_bench.history import JobHistory
 from jobcore_bench.judge import BadRun, check_ending, check_no_runaway, check_starts, was_edited
-from jobcore_bench.node import ScriptedNode, owner_of
+from jobcore_bench.meters import CpuMeter
+from jobcore_bench.node import RecordedNode, job_uid_of
 from jobcore_bench.workloads import Workload
 
 Work: TypeAlias = Coroutine[Any, Any, None]
@@ -73,6 +74,23 @@ def prepared(job: Json, managed_by: str | None) -> Json:
     return job | {"spec": spec | ({"managedBy": managed_by} if managed_by else {})}
 
 
+async def watch_from_now(
+    backend: Backend, resource: Resource, namespace: str, observe: Callable[[WatchEvent], None]
+) -> Work:
+    """Gives the endless work of passing on each change that is made after this call returns."""
+
+    async def follow(version: str) -> None:
+        while True:
+            watch = backend.watch(resource, namespace, resource_version=version)
+            async with aclosing(watch) as events:
+                async for event in events:
+                    version = event.object["metadata"]["resourceVersion"]
+                    if event.type != "BOOKMARK":
+                        observe(event)
+
+    return follow((await backend.list(resource, namespace, limit=1))["metadata"]["resourceVersion"])
+
+
 @frozen
 class RunPlan:
     workload: Workload
@@ -88,7 +106,7 @@ class RunPlan:
 
 
 class WorkloadRun:
-    """One run of a workload. `timed` wraps each task, for a caller that counts their CPU time."""
+    """One run of a workload. `meter` counts the CPU time of its tasks."""
 
     def __init__(
         self,
@@ -96,12 +114,13 @@ class WorkloadRun:
         namespace: str,
         plan: RunPlan,
         now: Callable[[], float],
-        timed: Callable[[Work], Work] = lambda work: work,
+        meter: CpuMeter | None = None,
+        nodes_backend: Backend | None = None,
     ) -> None:
         self.seconds = 0.0
-        self._backend, self._namespace, self._now, self._timed = backend, namespace, now, timed
+        self._backend, self._namespace, self._now, self._meter = backend, namespace, now, meter
         self._plan, self._patience = plan, plan.patience()
-        self._node = ScriptedNode(backend, plan.workload, self._spawn)
+        self._node = RecordedNode(nodes_backend or backend, plan.workload, meter)
         self._tasks = asyncio.TaskGroup()
         self._jobs: dict[str, JobHistory] = {}
         self._ended: set[str] = set()
@@ -122,10 +141,10 @@ class WorkloadRun:
         """Submit the objects, and return once their Jobs have ended."""
         try:
             async with asyncio.timeout(self._plan.time_limit), self._tasks:
-                watches = [
-                    self._spawn(self._follow(resource, await self._version(resource), observe))
-                    for resource, observe in ((JOBS, self._see_job), (PODS, self._see_pod))
-                ]
+                services = [self._spawn(self._node.run())]
+                for resource, observe in ((JOBS, self._see_job), (PODS, self._see_pod)):
+                    watch = await watch_from_now(self._backend, resource, self._namespace, observe)
+                    services.append(self._spawn(watch))
                 self._started = self._progressed = self._now()
                 self._submitted_at = self._backend.clock.now()
                 pending = list(reversed(self._plan.objects))
@@ -133,8 +152,8 @@ class WorkloadRun:
                     [self._spawn(self._submit(pending)) for _ in range(_SUBMISSIONS_AT_ONCE)]
                 )
                 await self._wait_for_the_end()
-                for watch in watches:
-                    watch.cancel()
+                for service in services:
+                    service.cancel()
         except ExceptionGroup as group:
             raise group.exceptions[0] from None
         except TimeoutError:
@@ -157,7 +176,7 @@ class WorkloadRun:
                 raise BadRun(f"the pod {history.pods[0].name} belongs to none of the Jobs")
 
     def _spawn(self, work: Work) -> asyncio.Task[None]:
-        task = self._tasks.create_task(self._timed(work))
+        task = self._tasks.create_task(self._meter.timed(work) if self._meter else work)
         task.add_done_callback(lambda _: work.close())  # It may be cancelled before it starts.
         return task
 
@@ -172,21 +191,6 @@ class WorkloadRun:
                 self._submitted.add(stored["metadata"]["uid"])
                 if stored["spec"].get("managedBy") != body["spec"].get("managedBy"):
                     raise BadRun("the cluster drops spec.managedBy: it needs Kubernetes 1.32")
-
-    async def _version(self, resource: Resource) -> str:
-        page = await self._backend.list(resource, self._namespace, limit=1)
-        return str(page["metadata"]["resourceVersion"])
-
-    async def _follow(
-        self, resource: Resource, version: str, observe: Callable[[WatchEvent], None]
-    ) -> None:
-        while True:
-            watch = self._backend.watch(resource, self._namespace, resource_version=version)
-            async with aclosing(watch) as events:
-                async for event in events:
-                    version = event.object["metadata"]["resourceVersion"]
-                    if event.type != "BOOKMARK":
-                        observe(event)
 
     def _see_job(self, event: WatchEvent) -> None:
         job, uid = event.object, event.object["metadata"]["uid"]
@@ -213,7 +217,7 @@ class WorkloadRun:
         self._node.observe(event)
         if event.type == "ADDED":
             self._progressed = self._now()
-            if history := self._jobs.get(owner_of(event.object)):
+            if history := self._jobs.get(job_uid_of(event.object)):
                 check_no_runaway(history)
         elif self._is_over():
             self._might_be_over.set()

@@ -31,7 +31,7 @@ class Mirror(LocalCopy):
                 resource,
                 namespaces=[self._namespace] if self._namespace else (),
                 parse=type_meta.__or__,
-                on_change=partial(self._on_change, resource),
+                on_change=partial(self.on_change, resource),
             ):
                 self.followed[str(resource)] = resource
                 listed.set()
@@ -46,14 +46,15 @@ class Mirror(LocalCopy):
         for resource in [each for each in self._watches if str(each) == name]:
             self._watches.pop(resource).cancel()
             for obj in self.objects(resource):
-                self._on_change(resource, obj, None)
+                self.on_change(resource, obj, None)
             self.followed.pop(name, None)
 
     def has_seen(self, resource: Resource, obj: Json) -> bool:
         """Whether the watch has come as far as this reply to a write."""
         return self._versions.get(str(resource), 0) >= version_of(obj)
 
-    def _on_change(self, resource: Resource, old: Json | None, new: Json | None) -> None:
+    def on_change(self, resource: Resource, old: Json | None, new: Json | None) -> None:
+        """A caller that has its own watch of a resource calls this, in place of `follow`."""
         obj, name = new or old or {}, str(resource)
         self._versions[name] = max(self._versions.get(name, 0), version_of(obj))
         try:
