@@ -1,6 +1,7 @@
 """Measure a controller's throughput, latency and cost: jobcore's, or your own beside it.
 
-It runs on the fake, unless --context names a real cluster. No container is ever run.
+It runs on the fake, unless --real or --command starts a control plane, or --context names a real
+cluster. No container is ever run.
 
 Exit status: 0 if all is well, 1 for a regression or for Jobs that were not run correctly, and 2
 for bad input or a cluster that cannot be used.
@@ -18,6 +19,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,7 +29,7 @@ from jobcore import BackendError, Json
 from jobcore.cli import CommandError, printable
 from jobcore.files import FileError, read_text
 from jobcore_bench.judge import BadRun
-from jobcore_bench.report import BenchReport, check_saved, throughput_is_luck
+from jobcore_bench.report import BenchReport, check_saved, measured_a_command, throughput_is_luck
 from jobcore_bench.workloads import DEFAULT, NAMED, Workload, setup_of
 
 if TYPE_CHECKING:
@@ -73,6 +75,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="your sync function, reconcile function or Reconciler, to measure beside jobcore",
     )
     work.add_argument("--runs", type=int, default=5, metavar="N", help="default: 5")
+    plane = parser.add_argument_group("a control plane of its own (needs the real extra)")
+    plane.add_argument(
+        "--real",
+        action="store_true",
+        help="start etcd and kube-apiserver for each run, from $KUBEBUILDER_ASSETS or PATH",
+    )
+    plane.add_argument(
+        "--command",
+        dest="program",  # `command` is the name of the subcommand.
+        metavar="COMMAND",
+        help='measure "PROGRAM ... {kubeconfig}" as a process, beside jobcore and the floor; '
+        "implies --real",
+    )
+    plane.add_argument(
+        "--managed-by",
+        metavar="NAME",
+        help="the spec.managedBy of that program's Jobs (default: none)",
+    )
     cluster = parser.add_argument_group("a real cluster (needs the k8s extra)")
     cluster.add_argument(
         "--context",
@@ -102,16 +122,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.threshold is not None and not arguments.compare:
-        raise CommandError("--threshold needs --compare")
-    if arguments.kubeconfig is not None and not arguments.context:
-        raise CommandError("a real cluster is used only by name: give --context too")
+    _check_flags(arguments)
+    arguments.real |= arguments.program is not None
     workload = _workload(arguments)
     with _blaming(f"--compare {arguments.compare}"):
-        setup = setup_of(workload, arguments.latency, arguments.context)
+        setup = setup_of(workload, arguments.latency, arguments.context, arguments.real)
         saved = None if arguments.compare is None else _read_result(arguments.compare, setup)
-        if saved and not arguments.controller and saved.get("controller", "jobcore") != "jobcore":
-            raise ValueError(f"it measured {saved['controller']!s:.80}: give --controller too")
+        if saved:
+            _check_same_subject(saved, arguments)
     with redirect_stdout(sys.stderr):  # What the user's controller prints must not spoil the JSON.
         report = _measure(workload, arguments)
     text = json.dumps(report.to_json(), indent=2)
@@ -134,6 +152,31 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _check_flags(arguments: argparse.Namespace) -> None:
+    if arguments.threshold is not None and not arguments.compare:
+        raise CommandError("--threshold needs --compare")
+    if arguments.kubeconfig is not None and not arguments.context:
+        raise CommandError("a real cluster is used only by name: give --context too")
+    if arguments.managed_by is not None and arguments.program is None:
+        raise CommandError("--managed-by needs --command")
+    if arguments.real and arguments.context:
+        raise CommandError("--real starts a control plane, and cannot go with --context")
+    for flag in ("context", "controller", "profile") if arguments.program is not None else ():
+        if getattr(arguments, flag) is not None:
+            raise CommandError(f"--command cannot go with --{flag}")
+
+
+def _check_same_subject(saved: Json, arguments: argparse.Namespace) -> None:
+    name = f"{saved.get('controller', 'jobcore')!s:.80}"
+    if measured_a_command(saved):
+        if arguments.program is None:
+            raise ValueError(f"it measured {name}: give --command too")
+    elif arguments.program is not None:
+        raise ValueError(f"it measured {name} without --command")
+    elif name != "jobcore" and not arguments.controller:
+        raise ValueError(f"it measured {name}: give --controller too")
+
+
 def _is_same_file(path: Path, other: str) -> bool:
     return path.exists() and path.samefile(other)
 
@@ -142,11 +185,15 @@ def _measure(workload: Workload, arguments: argparse.Namespace) -> BenchReport:
     from jobcore_bench.running import bench
 
     controller = None if arguments.controller is None else _load(arguments.controller)
+    unusable = (ValueError, BackendError, OSError, *(_plane_errors() if arguments.real else ()))
     try:
         with _terminating_as_interrupted():
             return bench(
                 workload,
                 controller=controller,
+                command=arguments.program,
+                managed_by=arguments.managed_by,
+                real=arguments.real,
                 runs=arguments.runs,
                 latency=arguments.latency,
                 context=arguments.context,
@@ -156,8 +203,18 @@ def _measure(workload: Workload, arguments: argparse.Namespace) -> BenchReport:
             )
     except BadRun as error:
         raise CommandError(f"no figures, since a run went wrong. {error}", _FAILED) from None
-    except (ValueError, BackendError, OSError) as error:
+    except unusable as error:
         raise CommandError(str(error)) from None
+
+
+def _plane_errors() -> tuple[type[Exception]]:
+    try:
+        import_module("jobcore_bench.program_run")
+    except ModuleNotFoundError as error:
+        raise CommandError(f"needs {error.name}: install jobcore with its [real] extra") from None
+    from jobcore_fake.real import MissingBinaries
+
+    return (MissingBinaries,)
 
 
 def _workload(arguments: argparse.Namespace) -> Workload:

@@ -1,4 +1,4 @@
-"""Where a run takes place: on a new fake, or in a new namespace of a real cluster."""
+"""Where a run takes place: on a new fake, or in a namespace of a real API server."""
 
 from __future__ import annotations
 
@@ -105,12 +105,17 @@ class FakeEnvironment(Environment):
 class ClusterEnvironment(Environment):
     """The WorkloadRun has its own thread and connections, to keep its CPU time apart."""
 
-    def __init__(self, cluster: RealCluster, namespace: str) -> None:
-        self.backend, self.namespace, self._cluster = cluster.backend, namespace, cluster
+    def __init__(
+        self,
+        backend: Backend,
+        namespace: str,
+        connect: Callable[[], AbstractAsyncContextManager[Backend]],
+    ) -> None:
+        self.backend, self.namespace, self._connect = backend, namespace, connect
 
     async def play(self, plan: RunPlan) -> WorkloadRun:
         async def play() -> WorkloadRun:
-            async with self._cluster.connect() as backend:
+            async with self._connect() as backend:
                 run = WorkloadRun(backend, self.namespace, plan, self.now)
                 await self._play_metered(run, time.thread_time)
                 return run
@@ -126,7 +131,7 @@ class ClusterEnvironment(Environment):
             loop.close()
 
 
-class RealCluster:
+class UsersCluster:
     """The namespaces are removed together at the end, so that no run is timed beside a removal."""
 
     backend: Backend
@@ -134,14 +139,14 @@ class RealCluster:
     def __init__(
         self, kubeconfig: str | PathLike[str] | None, context: str, say: Callable[[str], object]
     ) -> None:
-        self._kubeconfig, self._context, self._say = kubeconfig, context, say
+        self._kubeconfig, self.context, self._say = kubeconfig, context, say
         self._namespaces: list[str] = []
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[Backend]:
         from jobcore_k8s import KubernetesBackend
 
-        async with KubernetesBackend.connect(self._kubeconfig, self._context) as backend:
+        async with KubernetesBackend.connect(self._kubeconfig, self.context) as backend:
             yield backend
 
     @asynccontextmanager
@@ -162,7 +167,7 @@ class RealCluster:
             if not error.may_have_applied:
                 self._namespaces.pop()
             raise
-        return ClusterEnvironment(self, name)
+        return ClusterEnvironment(self.backend, name, self.connect)
 
     async def _remove(self, namespace: str) -> None:
         self._say(f"Removing the namespace {namespace}")

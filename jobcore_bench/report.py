@@ -28,6 +28,7 @@ _TITLES = {
 # Figures of single reconciles are not compared. Fewer a second, and longer ones, are what come of
 # dropping idle reconciles or of doing more in each.
 _COMPARED = ("pods_per_second", "writes_per_pod", "cpu_ms_per_pod")
+_PLACES = {"fake": "the fake", "real": "a real control plane"}
 
 
 @frozen
@@ -35,13 +36,15 @@ class BenchReport:
     """What `bench` measured. `str()` gives a table of medians, with the range of the runs.
 
     `runs` has the figures of each run of `controller`, and `jobcore_runs` those of jobcore's own
-    if another was measured beside it. `setup` says what was run, and where.
+    if another was measured beside it. `floor_runs` has those of the bare API server, beside a
+    command. `setup` says what was run, and where. A run lacks the figures that cannot be seen.
     """
 
     setup: Json
     controller: str
     runs: Sequence[dict[str, float]]
     jobcore_runs: Sequence[dict[str, float]] = ()
+    floor_runs: Sequence[dict[str, float]] = ()
 
     @property
     def medians(self) -> dict[str, float]:
@@ -50,9 +53,10 @@ class BenchReport:
 
     def to_json(self) -> Json:
         """What `jobcore bench -o json` prints. `spread` has each figure's least and greatest."""
-        beside = {"jobcore": _summary(self.jobcore_runs)} if self.jobcore_runs else {}
+        unseen = dict.fromkeys(_TITLES if self.setup.get("cluster") == "real" else ())
+        beside = {title: _summary(runs, unseen) for title, runs in self._beside()}
         about = {"controller": self.controller, "runs": len(self.runs)}
-        return self.setup | about | _summary(self.runs) | beside
+        return self.setup | about | _summary(self.runs, unseen) | beside
 
     def regressions(self, saved: Json, threshold: float = 0.2) -> list[str]:
         """A line for each figure that is worse than in `saved`, an earlier `to_json()`.
@@ -71,23 +75,27 @@ class BenchReport:
         return lines
 
     def __str__(self) -> str:
-        columns = [("jobcore", self.jobcore_runs), (self.controller, self.runs)]
-        columns = [(title, runs) for title, runs in columns if runs]
+        columns = [*self._beside(), (self.controller, self.runs)]
         rows = [["", *(title for title, _ in columns)]]
         for name in self.medians:
             rows.append([_TITLES[name], *(_cell(runs, name) for _, runs in columns)])
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = ("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-        place = "the fake" if self.setup["cluster"] == "fake" else self.setup["cluster"]
+        place = _PLACES.get(self.setup["cluster"], self.setup["cluster"])
         count = (
             f"median of {len(self.runs)} runs (least to greatest)" if self.runs[1:] else "one run"
         )
         return "\n".join([f"{self.setup['workload']} on {place}: {count}", "", *lines])
 
+    def _beside(self) -> list[tuple[str, Sequence[Figures]]]:
+        others = ("floor", self.floor_runs), ("jobcore", self.jobcore_runs)
+        return [(title, runs) for title, runs in others if runs]
+
 
 def check_saved(saved: Json, setup: Json) -> None:
     """Raises ValueError unless it has figures to compare with, from the same setup."""
-    figures = {key: saved[key] for key in _TITLES if key in saved} if type(saved) is dict else {}
+    known = saved if type(saved) is dict else {}
+    figures = {key: known[key] for key in _TITLES if known.get(key) is not None}
     if figures.keys().isdisjoint(_COMPARED) or not all(
         type(each) in (int, float) and 0 <= each < 1e100 for each in figures.values()
     ):
@@ -97,6 +105,10 @@ def check_saved(saved: Json, setup: Json) -> None:
             raise ValueError(f"the objects in {setup['workload']} have changed since it was saved")
         if saved.get(key, value) != value:
             raise ValueError(f"its {key} is {saved[key]!r:.80}, and this run's is {value!r}")
+
+
+def measured_a_command(saved: Json) -> bool:
+    return saved.get("reconciles_per_second", 0) is None
 
 
 def _comparable(saved: Json) -> list[str]:
@@ -110,14 +122,14 @@ def throughput_is_luck(saved: Json) -> bool:
     is_luck = bool(saved.get("failure_rate"))
     # In a result with no digest, the Jobs shared one series of random pod durations.
     if "objects_sha256" not in saved and len(set(saved.get("pod_seconds", ()))) > 1:
-        is_luck |= saved.get("jobs_per_second", 0) * saved.get("seconds", 0) > 1.5
+        is_luck |= (saved.get("jobs_per_second") or 0) * (saved.get("seconds") or 0) > 1.5
     return is_luck
 
 
 def _worse_by(name: str, run: Figures, saved: Json) -> float:
     """A Job that ends early may need fewer pods. Then the run must be worse as a whole, too."""
     pods, pods_before = (
-        each.get("pods_per_second", 0) * each.get("seconds", 0) for each in (run, saved)
+        (each.get("pods_per_second") or 0) * (each.get("seconds") or 0) for each in (run, saved)
     )
     share: float = pods / pods_before if 0 < pods < pods_before else 1
     ratio: float = run[name] / saved[name]
@@ -137,11 +149,14 @@ def _spread(runs: Sequence[Figures], name: str) -> list[float]:
     return [min(run[name] for run in runs), max(run[name] for run in runs)]
 
 
-def _summary(runs: Sequence[Figures]) -> Json:
-    return _medians(runs) | {"spread": {name: _spread(runs, name) for name in runs[0]}}
+def _summary(runs: Sequence[Figures], unseen: Json) -> Json:
+    spread = {name: _spread(runs, name) for name in runs[0]}
+    return unseen | _medians(runs) | {"spread": unseen | spread}
 
 
 def _cell(runs: Sequence[Figures], name: str) -> str:
+    if name not in runs[0]:
+        return ""
     middle, (least, most) = _round(_medians(runs)[name]), map(_round, _spread(runs, name))
     return middle if least == most else f"{middle} ({least} to {most})"
 

@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable, Coroutine, Sequence
 from contextlib import aclosing, suppress
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from attrs import frozen
 
@@ -27,6 +27,7 @@ from jobcore_bench.meters import CpuMeter
 from jobcore_bench.node import RecordedNode, job_uid_of
 from jobcore_bench.workloads import Workload
 
+T = TypeVar("T")
 Work: TypeAlias = Coroutine[Any, Any, None]
 Submissions: TypeAlias = Sequence[tuple[Resource, Json]]
 
@@ -91,6 +92,20 @@ async def watch_from_now(
     return follow((await backend.list(resource, namespace, limit=1))["metadata"]["resourceVersion"])
 
 
+async def unless(failure: Coroutine[Any, Any, BadRun], work: Coroutine[Any, Any, T]) -> T:
+    """The result of `work`. If `failure` returns first, its error is raised."""
+    working, failing = asyncio.create_task(work), asyncio.create_task(failure)
+    try:
+        await asyncio.wait((working, failing), return_when=asyncio.FIRST_COMPLETED)
+        if failing.done():
+            raise failing.result()
+        return working.result()
+    finally:
+        working.cancel()
+        failing.cancel()
+        await asyncio.gather(working, failing, return_exceptions=True)
+
+
 @frozen
 class RunPlan:
     workload: Workload
@@ -100,7 +115,7 @@ class RunPlan:
     time_limit: float | None = None  # Real seconds, after which the run so far is judged.
 
     def patience(self, longest_retry_delay: float = 0) -> float:
-        """The seconds without a new pod that make a stall."""
+        """The seconds that make a stall, if no pod is created or released and no Job ends."""
         silence = self.workload.longest_silence + _ROUND_TRIPS_OF_PATIENCE * self.latency
         return PATIENCE_SECONDS + silence + max(0, longest_retry_delay - Policy().backoff_max)
 
@@ -125,6 +140,7 @@ class WorkloadRun:
         self._jobs: dict[str, JobHistory] = {}
         self._ended: set[str] = set()
         self._submitted: set[str] = set()
+        self._released: set[str] = set()
         self._might_be_over = asyncio.Event()
         self._started = self._progressed = self._submitted_at = 0.0
         self._was_cut_short = False
@@ -214,7 +230,13 @@ class WorkloadRun:
     def _see_pod(self, event: WatchEvent) -> None:
         if not self._is_ours(event.object):
             return
+        uid, held = event.object["metadata"]["uid"], self._node.held
+        was_held = uid in held
         self._node.observe(event)
+        # Under a rate limit, releasing a wide Job's pods takes as long as creating them.
+        if was_held and uid not in held and uid not in self._released:
+            self._released.add(uid)
+            self._progressed = self._now()
         if event.type == "ADDED":
             self._progressed = self._now()
             if history := self._jobs.get(job_uid_of(event.object)):

@@ -8,6 +8,7 @@ import math
 import re
 from os import PathLike
 from pathlib import Path
+from typing import cast
 
 from attrs import field, frozen
 
@@ -105,8 +106,7 @@ class Workload:
     @property
     def pods(self) -> int:
         """How many pods its Jobs need if none fails."""
-        specs = (job.get("spec", {}) for job in self.jobs)
-        return sum(spec.get("completions", spec.get("parallelism", 1)) for spec in specs)
+        return sum(pods_of(job.get("spec", {})) for job in self.jobs)
 
     @property
     def longest_silence(self) -> float:
@@ -115,7 +115,11 @@ class Workload:
         return math.ceil(self.pod_seconds[1]) + longest_retry_delay
 
 
-def setup_of(workload: Workload, latency: float, context: str | None) -> Json:
+def pods_of(spec: Json) -> int:
+    return cast("int", spec.get("completions", spec.get("parallelism", 1)))
+
+
+def setup_of(workload: Workload, latency: float, context: str | None, real: bool) -> Json:
     """What two results must have in common for a comparison to mean anything."""
     objects = json.dumps(workload.objects, sort_keys=True)
     return {
@@ -123,7 +127,7 @@ def setup_of(workload: Workload, latency: float, context: str | None) -> Json:
         "failure_rate": workload.failure_rate,
         "pod_seconds": list(workload.pod_seconds),
         "latency_ms": 1000 * latency,
-        "cluster": context or "fake",
+        "cluster": context or ("real" if real else "fake"),
         "objects_sha256": hashlib.sha256(objects.encode()).hexdigest(),
     }
 

@@ -1,50 +1,20 @@
 """`jobcore bench` on the fake. Counts and simulated time are asserted, and never real time."""
 
-import argparse
 import json
 import pstats
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 import yaml
 from attrs import evolve
 
-from jobcore.cli import CommandError
 from jobcore.model.batch_job import DEFINITION
-from jobcore_bench import BenchReport, Workload, bench, command
+from jobcore_bench import BenchReport, Workload, bench
 from tests.bench import controllers
 from tests.bench.controllers import BUILDS
 
 JOBS = Path(__file__).parents[2] / "examples" / "jobs"
 MINE = "tests.bench.controllers"
-
-
-@pytest.fixture
-def run(capsys):
-    def run(*words):
-        command.configure(parser := argparse.ArgumentParser())
-        message = ""
-        try:
-            status = command.run(parser.parse_args(["--runs=1", *map(str, words)]))
-        except CommandError as error:
-            status, message = error.status, str(error)
-        except SystemExit as error:
-            status = error.code
-        out, err = capsys.readouterr()
-        return SimpleNamespace(status=status, out=out, err=err + message)
-
-    return run
-
-
-@pytest.fixture
-def figures(run):
-    def figures(*words):
-        result = run("-o", "json", *words)
-        assert result.status == 0, result.err
-        return json.loads(result.out)
-
-    return figures
 
 
 def pods_run(result):
@@ -91,6 +61,17 @@ def test_a_manifest_may_name_what_does_not_exist(figures, tmp_path):
     pod["containers"][0]["envFrom"] = [{"secretRef": {"name": "absent"}}]
     (path := tmp_path / "job.yaml").write_text(yaml.safe_dump(manifest))
     assert pods_run(figures("--manifest", path)) == 1
+
+
+def test_only_the_flags_say_what_a_pod_does(figures, tmp_path):
+    manifest = yaml.safe_load((JOBS / "retry.yaml").read_text())
+    template, container = manifest["spec"]["template"], {"name": "extra", "image": "busybox"}
+    template["metadata"] = {"annotations": {"fake.jobcore.dev/script": "1"}}
+    template["spec"] |= {"restartPolicy": "OnFailure", "initContainers": [container]}
+    template["spec"]["containers"].append(container | {"name": "second"})
+    (path := tmp_path / "job.yaml").write_text(yaml.safe_dump(manifest))
+    assert 600 <= figures("--manifest", path, "--pod-duration=10m")["seconds"] < 1200
+    assert pods_run(figures("--manifest", path, "--failure-rate=0.99")) > 1
 
 
 @pytest.mark.parametrize("name", ["chatty", "one_at_a_time", "marker"])

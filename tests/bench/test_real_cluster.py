@@ -33,7 +33,9 @@ def test_a_run(control_plane):
     assert_nothing_is_held(control_plane)
 
 
-def test_a_controller_that_ignores_parallelism(control_plane):
+def test_a_controller_that_ignores_parallelism(control_plane, monkeypatch):
+    monkeypatch.setattr("jobcore_bench.workload_run._QUIET_SECONDS", 0.1)
+
     async def too_wide(job, client):
         await plain(job | {"spec": job["spec"] | {"parallelism": 2}}, client)
 

@@ -190,6 +190,36 @@ async def test_a_suspended_job_must_not_run():
             await cluster.run_until(run)
 
 
+async def test_a_run_with_a_pod_that_failed_unasked_is_refused():
+    async with FakeCluster(kubelet=False) as cluster:
+        work = workload("1x1x1", pod_seconds=5)
+        run = asyncio.create_task(run_workload(cluster.backend, "default", work))
+        await cluster.run_until(cluster.pods)
+        await cluster.delete(cluster.pods()[0])
+        with pytest.raises(BadRun, match="was deleted before it ended"):
+            await cluster.run_until(run)
+
+
+def test_releasing_pods_slowly_is_no_stall():
+    async def under_a_rate_limit(job, client):
+        if not (pods := client.owned(PODS)):
+            for number in range(4):
+                metadata = {"name": f"pod-{number}", "finalizers": ["example.com/tracking"]}
+                await client.create(PODS, job["spec"]["template"] | {"metadata": metadata})
+        elif all(pod["status"]["phase"] == "Succeeded" for pod in pods.values()):
+            held = [pod for pod in pods.values() if pod["metadata"].get("finalizers")]
+            if not held:
+                return await complete(client, 4)
+            if 0 < (wait := next_release[0] - client.backend.clock.now()) <= 20:
+                return wait
+            next_release[0] = client.backend.clock.now() + 20
+            await client.patch(PODS, held[0], {"metadata": {"finalizers": None}})
+        return None
+
+    next_release = [0]
+    assert bench("1x4x4", controller=under_a_rate_limit, runs=1).medians["seconds"] >= 60
+
+
 async def test_other_pods_in_the_namespace_are_left_alone():
     async with FakeCluster(kubelet=False) as cluster:
         work = workload(pod_seconds=5)
