@@ -1,1 +1,1 @@
-"""Benchmarks. `python -m benchmarks --help` lists them, and docs/performance.md explains them."""
+"""The benchmarks behind the figures of docs/performance.md, which explains them."""

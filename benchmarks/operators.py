@@ -20,6 +20,7 @@ import uvloop
 
 from jobcore import NAMESPACES, ApiError, Resource
 from jobcore.runtime import owned_by
+from jobcore_fake.real import ControlPlane
 from jobcore_k8s import KubernetesBackend
 
 NOTES = Resource("bench.jobcore.dev", "v1", "notes", "Note")
@@ -177,9 +178,9 @@ async def main(kubeconfig, count):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kubeconfig", required=True, help="a throwaway cluster, with a token")
     parser.add_argument("--objects", type=int, default=1000)
     arguments = parser.parse_args()
     if arguments.objects < 1:
         parser.error("--objects must be at least 1")
-    uvloop.run(main(arguments.kubeconfig, arguments.objects))
+    with ControlPlane() as plane:
+        uvloop.run(main(str(plane.kubeconfig), arguments.objects))
