@@ -94,10 +94,16 @@ mutation: .tools/mutmut/installed
 exhaustive: .venv/installed
 	$(BIN)/python -m tests.exhaustive
 
-bench: .venv/installed $(if $(filter cluster fairness,$(BENCH)),$(KUBERNETES))
+bench: .venv/installed $(KUBERNETES)
 	$(BIN)/python -m benchmarks $(BENCH)
 
-.PHONY: chart
+.PHONY: bench-in-memory bench-growth chart
+bench-in-memory: .venv/installed
+	$(BIN)/python -m benchmarks.in_memory
+
+bench-growth: .venv/installed
+	$(BIN)/python -m benchmarks.growth
+
 chart: .venv/installed
 	$(BIN)/pip install --quiet --editable ".[bench]"
 	$(BIN)/python -m benchmarks.chart
@@ -108,7 +114,7 @@ test-operator: .venv/installed $(KUBERNETES)
 		tests/runtime/test_real_server.py
 
 bench-operators: .venv/installed $(KUBERNETES)
-	$(BIN)/python -m tools.with_control_plane $(BIN)/python benchmarks/operators.py
+	$(BIN)/python benchmarks/operators.py
 
 # The library and its three dependencies, which is all that the demo needs.
 $(BIN)/jobcore:
