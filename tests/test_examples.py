@@ -29,7 +29,7 @@ from jobcore import (
 from jobcore_fake import FakeCluster, SyncFakeCluster
 from jobcore_fake.contract import BackendContract
 from jobcore_k8s import KubernetesBackend
-from tests.support.kubelet import ScriptedKubelet
+from tests.support.kubelet import running_kubelet
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 PATIENCE = 60  # Real seconds, after which a test fails and does not hang.
@@ -263,15 +263,15 @@ async def test_the_httpx_backend_doubts_a_write_with_no_clear_answer(respx_mock,
 
 
 @pytest.mark.cluster
-async def test_a_real_server_takes_the_suite_and_its_status(start_control_plane):
-    plane = start_control_plane()
+async def test_a_real_server_takes_the_suite_and_its_status(empty_control_plane):
+    plane = empty_control_plane
     plane.kubectl("apply", "-f", str(EXAMPLES / "suite_crd.yaml"))
     plane.kubectl("wait", "--for=condition=Established", "crd/testsuites.example.com")
     plane.kubectl("apply", "-f", str(EXAMPLES / "suite.yaml"))
     finished = asyncio.Queue()
     async with (
         KubernetesBackend.connect(plane.kubeconfig) as backend,
-        ScriptedKubelet(backend, "default"),
+        running_kubelet(backend, "default"),
         Controller(backend, kind=TEST_SUITE, on_finished=finished.put),
     ):
         await asyncio.wait_for(finished.get(), PATIENCE)

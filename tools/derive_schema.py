@@ -1,6 +1,6 @@
 """Derive the tables of Kubernetes' resources and fields from a real API server.
 
-    python -m tools.derive_schema
+    make schema
 
 The types that a Job is made of go to the core. The rest, with the protobuf field numbers, go to the
 fake. The notation is described in jobcore/validation/schema/shapes.py, and the fake's tables in
@@ -8,11 +8,13 @@ jobcore_fake/api/schema.py.
 """
 
 import json
+import os
+import subprocess
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from tools.control_plane import ControlPlane
+from jobcore_fake.real import ControlPlane
 from tools.derive_protobuf import ProtobufDeriver, message_of
 
 ROOT = Path(__file__).parents[1]
@@ -119,19 +121,21 @@ def _subresources(discovery: dict[str, Any]) -> dict[str, Any]:
 
 def main() -> None:
     schemas, resources, subresources = {}, {}, {}
-    with ControlPlane() as plane:
+    assets = Path(os.environ["KUBEBUILDER_ASSETS"])
+    with ControlPlane(assets) as plane:
 
         def get(path: str) -> Any:
-            return json.loads(plane.kubectl("get", "--raw", path))
+            kubectl = [str(assets / "kubectl"), f"--kubeconfig={plane.kubeconfig}"]
+            return json.loads(subprocess.check_output([*kubectl, "get", "--raw", path]))
 
-        version = plane.version.rpartition(".")[0]
+        version = "{major}.{minor}".format(**get("/version"))
         for path in sorted(get("/openapi/v3")["paths"]):
             if path == "api/v1" or (path.startswith("apis/") and path.count("/") == 2):
                 schemas |= get(f"/openapi/v3/{path}")["components"]["schemas"]
                 resources |= _resources(discovery := get(f"/{path}"))
                 subresources |= _subresources(discovery)
     deriver = Deriver(schemas)
-    binary = (plane.bin / "kube-apiserver").read_bytes()
+    binary = (assets / "kube-apiserver").read_bytes()
     protobuf = ProtobufDeriver(binary, schemas, deriver.name_of)
     deriver.struct("io.k8s.api.batch.v1.Job")
     of_a_job = dict(deriver.structs)

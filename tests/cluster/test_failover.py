@@ -8,9 +8,10 @@ from signal import SIGINT, SIGTERM
 import pytest
 
 from jobcore import JOBS, LEASES
+from jobcore_fake import Run
 from jobcore_k8s import KubernetesBackend
 from tests.support.deployment import eventually, job, pods, result, status_when
-from tests.support.kubelet import Run, ScriptedKubelet
+from tests.support.kubelet import running_kubelet
 
 pytestmark = pytest.mark.cluster
 
@@ -29,11 +30,8 @@ async def pair(control_plane, namespace, start_replica):
 
 async def run_interrupted(backend, namespace, interrupt):
     """Three pods fail, and every pod must be counted once whatever `interrupt` does."""
-
-    def script(_):
-        return Run(exit_code=int(len(kubelet.seen) in (3, 14, 30)), seconds=0.4)
-
-    async with ScriptedKubelet(backend, namespace, script) as kubelet:
+    async with running_kubelet(backend, namespace) as kubelet:
+        kubelet.script(*(Run(int(turn in (3, 14, 30)), duration=0.4) for turn in range(1, 44)))
         await backend.create(JOBS, namespace, LONG_JOB)
         status = await status_when(backend, namespace, "long", lambda it: it.get("succeeded"))
         assert status["succeeded"] < 40
@@ -87,9 +85,9 @@ async def test_a_leader_whose_lease_is_taken_exits(k8s_backend, namespace, pair)
 
 @pytest.mark.parametrize("outlasts_lease", [False, True])
 async def test_a_restart_of_the_api_server_is_survived(
-    start_control_plane, start_replica, outlasts_lease
+    empty_control_plane, start_replica, outlasts_lease
 ):
-    plane = start_control_plane()
+    plane = empty_control_plane
     election = [] if outlasts_lease else ["--no-leader-elect"]
     replica = start_replica(plane.kubeconfig, "--backoff-base=0s", *election)
 

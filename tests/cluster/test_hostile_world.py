@@ -6,8 +6,9 @@ from contextlib import suppress
 import pytest
 
 from jobcore import JOBS, PODS, ApiError
+from jobcore_fake import FOREVER, Run
 from tests.support.deployment import job, pods, result, status_when
-from tests.support.kubelet import Run, ScriptedKubelet
+from tests.support.kubelet import running_kubelet
 
 pytestmark = pytest.mark.cluster
 LEDGER = "jobcore.dev/ledger"
@@ -21,12 +22,9 @@ def per_index(name, count, limit, annotations):
     return manifest
 
 
-def fate(pod):
-    name, annotations = pod["metadata"]["name"], pod["metadata"]["annotations"]
-    if name.startswith("flood"):
-        return Run(seconds=None)
-    is_retry = annotations["batch.kubernetes.io/job-index-failure-count"] != "0"
-    return Run(exit_code=0 if is_retry and name.startswith("full") else 1, seconds=0.3)
+def is_retry(container):
+    annotations = container.pod["metadata"]["annotations"]
+    return annotations["batch.kubernetes.io/job-index-failure-count"] != "0"
 
 
 async def test_no_runaway_and_no_hang(control_plane, k8s_backend, namespace, start_replica):
@@ -66,11 +64,14 @@ async def test_no_runaway_and_no_hang(control_plane, k8s_backend, namespace, sta
             await asyncio.sleep(0.1)
         return ending.result()
 
-    async with ScriptedKubelet(backend, namespace, fate) as kubelet:
+    async with running_kubelet(backend, namespace) as kubelet:
+        kubelet.script(Run(1, duration=0.3))
+        kubelet.script(Run(0, duration=0.3), job="full", where=is_retry)
+        kubelet.script(Run(duration=FOREVER), job="flood")
         _, full, stale = await asyncio.gather(
             strip_labels(), fill_annotations(), reapply_old_ledger()
         )
-    made = [pod["metadata"]["name"].partition("-")[0] for pod in kubelet.seen.values()]
+    made = [pod["metadata"]["name"].partition("-")[0] for pod in kubelet.seen]
     print({name: made.count(name) for name in set(made)}, reasons)
     assert (full, made.count("full")) == (("Complete", 5, 5), 10)
     assert (stale, made.count("stale")) == (("Failed", 0, 6), 6)

@@ -6,16 +6,15 @@ from functools import partial
 import pytest
 
 from jobcore import BATCH_JOBS, EVENTS, JOBS, PODS, ApiError
-from jobcore.model.keys import COMPLETION_INDEX, FINALIZER
+from jobcore.model.keys import FINALIZER
+from jobcore_fake import FOREVER, Run
 from jobcore_k8s import KubernetesBackend
 from jobcore_k8s.commands.shard import Shard
-from tests.support.control_plane import LATEST, OLDEST
+from tests.support.control_plane import OLDEST
 from tests.support.deployment import HOME, eventually, install, job, jobcore, pods, result
-from tests.support.kubelet import Run, ScriptedKubelet
+from tests.support.kubelet import running_kubelet
 
 pytestmark = pytest.mark.cluster
-
-STRICT_OWNERS = "--enable-admission-plugins=OwnerReferencesPermissionEnforcement"
 
 
 class Installation:
@@ -52,15 +51,10 @@ class Installation:
         return self._plane.kubectl(f"--namespace={HOME}", *words, **options)
 
 
-def by_index(*runs):
-    """A pod with no index takes the last."""
-    return lambda pod: runs[int(pod["metadata"].get("annotations", {}).get(COMPLETION_INDEX, -1))]
-
-
 async def test_all_the_work_is_done_under_the_printed_rbac_and_a_rotating_token(
-    start_control_plane, start_replica
+    empty_control_plane, start_replica
 ):
-    plane = start_control_plane(flags=[STRICT_OWNERS])
+    plane = empty_control_plane
     installation = Installation(plane, JOBS, "--terminating-timeout=1s")
     stale = plane.write_kubeconfig("stale", {"token": installation.token})
     replica = start_replica(installation.kubeconfig, *installation.flags)
@@ -69,8 +63,10 @@ async def test_all_the_work_is_done_under_the_printed_rbac_and_a_rotating_token(
 
     async with (
         KubernetesBackend.connect(plane.kubeconfig) as backend,
-        ScriptedKubelet(backend, "default", by_index(Run(1, 1), Run(seconds=None))),
+        running_kubelet(backend, "default") as kubelet,
     ):
+        kubelet.script(Run(duration=FOREVER))
+        kubelet.script(Run(1, duration=1), index=0)
         await eventually(partial(is_rejected, stale))
         await adopt_and_disown(backend)
         for policy, kept in (("Delete", 1), ("Stop", 2)):
@@ -151,11 +147,10 @@ async def has_events(backend, *reasons):
     return {each["reason"] for each in (await backend.list(EVENTS))["items"]} >= set(reasons)
 
 
-@pytest.mark.parametrize("version", [OLDEST, LATEST])
 async def test_a_batch_job_lets_nine_shards_finish_and_keeps_them(
-    start_control_plane, start_replica, version
+    oldest_or_latest_control_plane, start_replica
 ):
-    plane = start_control_plane(version, flags=[STRICT_OWNERS])
+    plane = oldest_or_latest_control_plane
     installation = Installation(plane, BATCH_JOBS)
     spec = {"completionMode": "Indexed", "completions": 9, "parallelism": 9, "backoffLimit": 0}
     manifest = job("shards", BATCH_JOBS, annotations={"jobcore.dev/on-failure": "Finish"}, **spec)
@@ -163,8 +158,10 @@ async def test_a_batch_job_lets_nine_shards_finish_and_keeps_them(
 
     async with (
         KubernetesBackend.connect(plane.kubeconfig) as backend,
-        ScriptedKubelet(backend, "default", by_index(*[Run(seconds=3)] * 8, Run(1, 1))),
+        running_kubelet(backend, "default") as kubelet,
     ):
+        kubelet.script(Run(duration=3))
+        kubelet.script(Run(1, duration=1), index=8)
         await backend.create(BATCH_JOBS, "default", manifest)
         assert await result(backend, "default", "shards", BATCH_JOBS) == ("Failed", 8, 1)
         await eventually(partial(has_released_pods, backend, "shards", 9))

@@ -12,9 +12,10 @@ import pytest
 
 from jobcore import BATCH_JOBS, JOBS
 from jobcore.model.keys import DEFAULT_MANAGER
+from jobcore_fake import FOREVER, Run
 from jobcore_k8s import KubernetesBackend
 from tests.support.deployment import ADMISSION_GATE, eventually, job, pods, result
-from tests.support.kubelet import Run, ScriptedKubelet
+from tests.support.kubelet import running_kubelet
 from tests.support.rollouts import DEPLOYMENTS, rollouts
 
 pytestmark = pytest.mark.cluster
@@ -52,8 +53,10 @@ async def test_the_page_installs_upgrades_and_uninstalls(
     async with (
         KubernetesBackend.connect(plane.kubeconfig) as backend,
         rollouts(plane, backend, start_replica) as replicas,
-        ScriptedKubelet(backend, None, lambda pod: Run(seconds=None if is_endless(pod) else 0)),
+        running_kubelet(backend, None) as kubelet,
     ):
+        kubelet.script(Run(duration=0))
+        kubelet.script(Run(duration=FOREVER), job="endless")
         for step in steps:
             await follow(step)
             containers = {
@@ -82,7 +85,3 @@ async def test_the_page_installs_upgrades_and_uninstalls(
 
     ours = "--selector=app.kubernetes.io/name=jobcore"
     assert plane.kubectl("get", PRINTED, ours, "--all-namespaces", "--output=name") == ""
-
-
-def is_endless(pod):
-    return pod["metadata"]["name"].startswith("endless")

@@ -7,8 +7,9 @@ import pytest
 
 from jobcore import JOBS
 from jobcore.model.keys import FINALIZER
+from jobcore_fake import Run
 from tests.support.deployment import job, jobcore, pods, result, status_when
-from tests.support.kubelet import Run, ScriptedKubelet
+from tests.support.kubelet import running_kubelet
 
 pytestmark = pytest.mark.cluster
 
@@ -24,9 +25,9 @@ async def test_our_job_runs_to_its_end_and_no_other_is_touched(
     await create(job("ours", completions=4, parallelism=2))
     words = ["-n", namespace, "--no-leader-elect", "--backoff-base=0s", "--log-format=json"]
     replica = start_replica(control_plane.kubeconfig, *words, "--log-level=debug")
-    runs = [Run(exit_code=1)]
 
-    async with ScriptedKubelet(k8s_backend, namespace, lambda _: runs.pop() if runs else Run()):
+    async with running_kubelet(k8s_backend, namespace) as kubelet:
+        kubelet.script(Run(1, duration=0), Run(0, duration=0))
         assert await result(k8s_backend, namespace, "ours") == ("Complete", 4, 1)
 
     assert len(await pods(k8s_backend, namespace)) == 5
@@ -49,7 +50,7 @@ async def test_two_shards_lead_side_by_side(control_plane, k8s_backend, namespac
     for shard in "ab":
         start_replica(control_plane.kubeconfig, "-n", namespace, f"--selector=shard={shard}")
 
-    async with ScriptedKubelet(k8s_backend, namespace):
+    async with running_kubelet(k8s_backend, namespace):
         for shard in "ab":
             assert await result(k8s_backend, namespace, shard) == ("Complete", 1, 0)
     assert not await pods(k8s_backend, namespace, "c")

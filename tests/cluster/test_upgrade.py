@@ -17,9 +17,9 @@ KINDS = (
 
 
 async def test_both_installations_keep_their_objects_and_their_leases(
-    start_control_plane, start_replica
+    empty_control_plane, start_replica
 ):
-    plane = start_control_plane()
+    plane = empty_control_plane
 
     def uids():
         ours = "--selector=app.kubernetes.io/name=jobcore"

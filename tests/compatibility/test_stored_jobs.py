@@ -1,14 +1,15 @@
 """Jobs that earlier releases left half-finished go on whole. See capture_jobs.py for each."""
 
 import json
+from contextlib import aclosing
 from pathlib import Path
 
 import pytest
 
 from jobcore import BATCH_JOB, JOB, PODS, Controller
-from jobcore_fake import FakeCluster
+from jobcore_fake import FOREVER, FakeCluster, Run
 from tests.simulation.objects import avoided_nodes
-from tests.support.jobs import remove, report
+from tests.support.kubelet import LenientKubelet
 
 STORED = {
     release: json.loads(Path(__file__).with_name(f"jobs_of_{release}.json").read_text())
@@ -35,7 +36,7 @@ async def go_on(release, story, exit_code, edit=None):
     """The finished Job, the pods that remain, and each new pod with the seconds until it came."""
     stored = STORED[release][story]
     kind = BATCH_JOB if stored["job"]["kind"] == "BatchJob" else JOB
-    known, created = {pod["metadata"]["uid"] for pod in stored["pods"]}, []
+    created = []
     # Another seed than the capture's, so that no UID comes twice.
     async with FakeCluster(seed=1, start=stored["now"], controller=False, kubelet=False) as cluster:
         api = cluster.api
@@ -44,32 +45,25 @@ async def go_on(release, story, exit_code, edit=None):
             restore(api, PODS, pod)
         if edit:
             api.patch(kind.resource, "default", "old", {"spec": edit})
+
+        def note_new_pod(_, __, old, new):
+            if old is None:
+                created.append((cluster.clock.monotonic(), new))
+
+        api.subscribe(PODS, note_new_pod)
         async with Controller(cluster.backend, kind=kind):
-            for second in range(120):
-                await cluster.clock.settle()
-                for pod in api.objects(PODS):
-                    meta = pod["metadata"]
-                    if meta["uid"] not in known:
-                        known.add(meta["uid"])
-                        created.append((second, pod))
-                    if pod["status"]["phase"] not in ("Succeeded", "Failed"):
-                        told_to_end = "deletionTimestamp" in meta or is_stopped(pod)
-                        report(
-                            api,
-                            pod,
-                            143 if told_to_end else exit_code,
-                            reason="Error" if exit_code else None,
-                        )
-                    elif "deletionTimestamp" in meta:
-                        remove(api, pod)
-                await cluster.advance(1)
+            await cluster.clock.settle()  # The controller finds the pods as they were stored.
+            async with aclosing(LenientKubelet(api)) as kubelet:
+                kubelet.script(Run(exit_code, duration=0))
+                kubelet.script(Run(duration=FOREVER), where=is_stopped)
+                await cluster.advance(120)
         pods = api.objects(PODS)
         assert not any(pod["metadata"].get("finalizers") for pod in pods)
         return cluster.job("old"), pods, created
 
 
-def is_stopped(pod):
-    return "activeDeadlineSeconds" in pod["spec"]
+def is_stopped(container):
+    return "activeDeadlineSeconds" in container.pod["spec"]
 
 
 def memory_limit(pod):
@@ -88,7 +82,7 @@ def counts(job):
 async def test_a_job_serves_the_rest_of_its_delay_and_completes(release, story):
     job, _, created = await go_on(release, story, exit_code=0)
     assert counts(job) == ("Complete", 3, 2)
-    assert [second for second, _ in created] == [19, 20]
+    assert [second for second, _ in created] == [19, 19]
     # Three ordinals are used up, whether or not their pods were kept.
     assert [ordinal(pod) for _, pod in created] == [3, 4]
 

@@ -9,6 +9,7 @@ import pytest
 
 from jobcore import PODS
 from jobcore_k8s import ConfigError, KubernetesBackend
+from tests.support.control_plane import LATEST, assets_of
 from tests.support.stub_server import write_kubeconfig
 
 V1 = "client.authentication.k8s.io/v1"
@@ -67,7 +68,7 @@ async def jobcore_accepts(kubeconfig):
 def accepts(request):
     if request.param == "jobcore":
         return jobcore_accepts
-    kubectl = request.getfixturevalue("control_plane").bin / "kubectl"
+    kubectl = assets_of(LATEST) / "kubectl"
 
     async def kubectl_accepts(kubeconfig):
         words = (kubectl, f"--kubeconfig={kubeconfig}", "get", "--raw=/api/v1/pods")

@@ -5,18 +5,14 @@ import pytest
 from jobcore import JOBS, NAMESPACES, Controller
 from jobcore.operations import OperationRefused, cancel_job, describe_jobs, rerun_job
 from jobcore.waiting import wait_for_job
+from jobcore_fake import FOREVER, Run
 from tests.operations.support import JOBCORE, named, ours, shards
-from tests.support.kubelet import Run, ScriptedKubelet
+from tests.support.kubelet import running_kubelet
 from tests.waiting.support import job
 
 pytestmark = pytest.mark.cluster
 HERE = "operations"
 ON_A_NODE = {"nodeName": "node-1"}
-
-
-def script(pod):
-    name = pod["metadata"]["name"]
-    return Run(seconds=None) if name.startswith("slow") else Run(int(name.startswith("work-1-")))
 
 
 @pytest.fixture
@@ -25,9 +21,12 @@ async def backend(control_plane, k8s_backend):
     control_plane.start_controller_manager("job")
     try:
         async with (
-            ScriptedKubelet(k8s_backend, HERE, script),
             Controller(k8s_backend, namespaces=[HERE]),
+            running_kubelet(k8s_backend, HERE) as kubelet,
         ):
+            kubelet.script(Run(duration=0))
+            kubelet.script(Run(1, duration=0), job="work", index=1)
+            kubelet.script(Run(duration=FOREVER), where=lambda run: run.job.startswith("slow"))
             yield k8s_backend
     finally:
         control_plane.stop("kube-controller-manager")

@@ -1,8 +1,9 @@
-"""Plays a scenario on the fake, and notes what a user would see.
+"""Plays a scenario, and notes what a user would see.
 
 A scenario has a Job (`spec`, `pod`, `annotations`), a pod `quota`, the parts that its `pods` play
 in turn (or per index, in `indexes`), and timed `steps`. It runs until the Job ends, or for
-`watch_for` seconds. `also` names further things to note.
+`watch_for` seconds. `also` names further things to note. A container that has no part
+succeeds at once, or after `others_run_for` seconds.
 """
 
 import json
@@ -12,19 +13,21 @@ from contextlib import suppress
 from attrs import define
 
 from jobcore import EVENTS, JOBS, PODS, ApiError
+from jobcore_fake import FOREVER, Evicted, ImageError, Run
 from jobcore_fake.api import QUOTAS
-from tests.support.jobs import conditions, manifest, remove, report
+from tests.support.jobs import conditions, manifest
 
 WAITING = "jobcore.dev/Waiting"
-RESTART_EVERY = 4
+CRASH_AFTER = 4
 
 
 @define
 class Actor:
-    """One pod, and the part that it plays."""
+    """One pod, and the part that its main container plays, or with `init` its init container."""
 
-    api: object
     pod: dict
+    born: float
+    ended: float | None = None
     exit: int = 0
     after: float | None = 2
     pending: bool | str = False
@@ -33,53 +36,30 @@ class Actor:
     disrupted: bool = False
     stop_after: float = 1
     stop_exit: int = 143
-    born: float = 0
-    ended: float | None = None
-    halted: bool = False
-    deleted: bool = False
-    restarted: int = 0
 
-    def enter(self):
-        self.born = self.api.clock.monotonic()
-        if self.pending is not True:
-            self._unless_halted(0, lambda: self._say(waiting=self.pending or None))
-        for turn in range(1, self.restarts + 1):
-            self._unless_halted(turn * RESTART_EVERY, self._restart)
-        if self.after is not None and not self.pending:
-            lifetime = self.restarts * RESTART_EVERY + self.after
-            self._unless_halted(lifetime, lambda: self._end(self.exit))
+    def steps(self):
+        if self.pending:
+            return [ImageError("ContainerCreating" if self.pending is True else self.pending)]
+        if self.disrupted:
+            return [Evicted(self.after, by="kubelet")]
+        stop = {"on_sigterm": self.stop_exit, "shutdown": self.stop_after}
+        last = Run(self.exit, FOREVER if self.after is None else self.after, **stop)
+        return [*[Run(1, CRASH_AFTER, **stop)] * self.restarts, last]
 
-    def halt(self, *, deleted):
-        if self.ended is None and not self.halted:
-            self.api.clock.call_later(self.stop_after, lambda: self._end(self.stop_exit))
-        elif self.ended is not None and deleted and not self.deleted:
-            self.api.clock.call_later(0, lambda: remove(self.api, self.pod))
-        self.halted, self.deleted = True, deleted
-
-    def _unless_halted(self, delay, act):
-        self.api.clock.call_later(delay, lambda: self.halted or act())
-
-    def _restart(self):
-        self.restarted += 1
-        self._say()
-
-    def _end(self, code):
-        self.ended = self.api.clock.monotonic()
-        self._say(code=code, disrupted=bool(code and self.disrupted))
-        if self.deleted:
-            remove(self.api, self.pod)
-
-    def _say(self, **details):
-        report(self.api, self.pod, restarts=self.restarted, init=self.init, **details)
+    def is_in(self, container):
+        return container.pod["metadata"]["uid"] == self.pod["metadata"]["uid"]
 
 
 class Player:
-    def __init__(self, cluster, scenario):
-        self.api, self.clock, self.scenario = cluster.api, cluster.clock, scenario
-        self.actors = {}
+    """`script` is that of the node that runs the pods."""
+
+    def __init__(self, api, script, scenario):
+        self.api, self.clock, self.scenario = api, api.clock, scenario
+        self.actors, self._script = {}, script
         self.manifest = manifest(pod=scenario.get("pod"), **scenario.get("spec", {}))
         self.manifest["metadata"]["annotations"] = scenario.get("annotations", {})
         self.api.subscribe(PODS, self._on_pod)
+        script(Run(duration=scenario.get("others_run_for", 0)))
 
     async def play(self):
         if quota := self.scenario.get("quota"):
@@ -100,17 +80,17 @@ class Player:
         return notes | {"end": self._look()} | extras
 
     def _on_pod(self, kind, _, old, new):
-        pod = new or old
+        pod, now = new or old, self.clock.monotonic()
+        uid = pod["metadata"]["uid"]
         if kind == "ADDED":
             index = _index(pod)
             parts = self.scenario.get("indexes", {}).get(index) or self.scenario.get("pods", [{}])
             turn = sum(_index(actor.pod) == index for actor in self.actors.values())
-            actor = Actor(self.api, pod, **parts[min(turn, len(parts) - 1)])
-            self.actors[pod["metadata"]["uid"]] = actor
-            actor.enter()
-        deleted = new is None or "deletionTimestamp" in pod["metadata"]
-        if deleted or "activeDeadlineSeconds" in pod["spec"]:
-            self.actors[pod["metadata"]["uid"]].halt(deleted=deleted)
+            actor = self.actors[uid] = Actor(pod, now, **parts[min(turn, len(parts) - 1)])
+            container = "setup" if actor.init else "main"
+            self._script(*actor.steps(), container=container, where=actor.is_in)
+        if pod["status"]["phase"] in ("Succeeded", "Failed") and self.actors[uid].ended is None:
+            self.actors[uid].ended = now
 
     def _act(self, step):
         names = [actor.pod["metadata"]["name"] for actor in self.actors.values()]
@@ -160,7 +140,8 @@ class Player:
         return sorted((_shape(actor.pod) for actor in self.actors.values()), key=json.dumps)
 
     def events(self):
-        return sorted({f"{event['type']} {event['reason']}" for event in self.api.objects(EVENTS)})
+        events = (it for it in self.api.objects(EVENTS) if it["involvedObject"]["kind"] != "Pod")
+        return sorted({f"{event['type']} {event['reason']}" for event in events})
 
     def waiting(self):
         return [reason for kind, reason in conditions(self._job()).items() if kind == WAITING]

@@ -10,16 +10,15 @@ import asyncio
 import ssl
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import httpx
 import yaml
 
-from jobcore import NAMESPACES, PODS, ApiError, SystemClock
-from jobcore.runtime import Informer
+from jobcore import NAMESPACES, ApiError, SystemClock
 from jobcore_k8s import KubernetesBackend
 from tests.parity.player import Player
-from tests.support.control_plane import LATEST, ControlPlane
+from tests.support.control_plane import LATEST, InstalledControlPlane
+from tests.support.kubelet import running_kubelet
 
 HERE = Path(__file__).parent
 HEADING = f"# What the Job controller of Kubernetes {LATEST} did in each scenario. See record.py.\n"
@@ -42,14 +41,9 @@ class RealTime(SystemClock):
 class RealApi:
     """The few calls that a Player makes of the fake's API server, in one real namespace."""
 
-    def __init__(self, http, namespace):
+    def __init__(self, http, namespace, subscribe):
         self.clock, self._http, self._namespace = RealTime(), http, namespace
-
-    def subscribe(self, _, handler):
-        self._on_pod = handler
-
-    def pod_changed(self, old, new):
-        self._on_pod("MODIFIED" if old else "ADDED", PODS, old, new)
+        self.subscribe = subscribe
 
     def create(self, resource, _, body):
         return self._send("POST", resource, json=body)
@@ -57,10 +51,6 @@ class RealApi:
     def patch(self, resource, _, name, body):
         headers = {"Content-Type": "application/merge-patch+json"}
         return self._send("PATCH", resource, name, json=body, headers=headers)
-
-    def overwrite(self, resource, obj):
-        status = {"status": obj["status"]}
-        return self.patch(resource, None, f"{obj['metadata']['name']}/status", status)
 
     def delete(self, resource, _, name, options=None):
         return self._send("DELETE", resource, name, json=options)
@@ -84,10 +74,9 @@ async def play(backend, http, turns, scenario):
     async with turns:
         name = scenario["name"]
         await backend.create(NAMESPACES, None, {"metadata": {"name": name}})
-        api = RealApi(http, name)
-        player = Player(SimpleNamespace(api=api, clock=api.clock), scenario)
-        del player.manifest["spec"]["managedBy"]
-        async with Informer(backend, PODS, namespaces=[name], on_change=api.pod_changed):
+        async with running_kubelet(backend, name) as kubelet:
+            player = Player(RealApi(http, name, kubelet.api.subscribe), kubelet.script, scenario)
+            del player.manifest["spec"]["managedBy"]
             seen = await player.play()
     if "delays" in seen:  # The controller pauses for a second, and rounds its times down.
         seen["delays"] = [10 * round(delay / 10) for delay in seen["delays"]]
@@ -108,7 +97,7 @@ def main(names):
     scenarios = yaml.safe_load((HERE / "scenarios.yaml").read_text())
     if unknown := set(names) - {scenario["name"] for scenario in scenarios}:
         sys.exit(f"scenarios.yaml has no {', '.join(sorted(unknown))}")
-    with ControlPlane() as plane:
+    with InstalledControlPlane() as plane:
         controllers = "job", "garbagecollector", "resourcequota", "ttl-after-finished"
         limits = "--kube-api-qps=1000", "--kube-api-burst=1000"
         plane.start_controller_manager(*controllers, flags=limits)

@@ -81,7 +81,7 @@
   steps: [{at: 4, delete_pod: 0}, {at: 22, delete_pod: 1}]
 - name: replace-while-terminating
   pods: [{after: null, stop_after: 22}, {after: 15}]
-  steps: [{at: 4, delete_pod: 0, options: {gracePeriodSeconds: 5}}, {at: 21, look: true}]
+  steps: [{at: 4, delete_pod: 0, options: {gracePeriodSeconds: 25}}, {at: 21, look: true}]
 - name: replace-only-when-failed
   spec: {podReplacementPolicy: Failed}
   pods: [{after: null, stop_after: 15}, {}]
@@ -118,7 +118,7 @@
   spec:
     backoffLimit: 0
     podFailurePolicy: {rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}]}
-  pods: [{exit: 137, disrupted: true}, {}]
+  pods: [{disrupted: true}, {}]
   also: [delays]
 
 - name: indexed
@@ -198,7 +198,7 @@
     selector: {matchLabels: {app: x}}
     template:
       metadata: {labels: {app: x}, annotations: {note: hi}}
-      spec: {nodeName: node-1, restartPolicy: Never, containers: [{name: main, image: busybox}]}
+      spec: {nodeName: fake-node, restartPolicy: Never, containers: [{name: main, image: busybox}]}
   pods: [{after: 25}]
   steps: [{at: 4, delete_job: Orphan}, {at: 16, create_job: true}, {at: 20, look: true}]
   also: [shapes]
@@ -208,7 +208,7 @@
     selector: {matchExpressions: [{key: app, operator: In, values: [x]}]}
     template:
       metadata: {labels: {app: x}}
-      spec: {nodeName: node-1, restartPolicy: Never, containers: [{name: main, image: busybox}]}
+      spec: {nodeName: fake-node, restartPolicy: Never, containers: [{name: main, image: busybox}]}
   steps: [{at: 8, delete_job: Orphan}, {at: 18, create_job: true}]
 - name: job-deleted-foreground
   spec: {completions: 2, parallelism: 2}
@@ -287,7 +287,9 @@
   pods: [{restarts: 1, after: null}]
 - name: restarts-under-never-do-not-count
   spec: {backoffLimit: 0}
-  pods: [{restarts: 2}]
+  pod: {initContainers: [{name: setup, image: busybox, restartPolicy: Always}]}
+  pods: [{restarts: 1, init: true, after: null}]
+  others_run_for: 10
 - name: policy-not-in-and-container
   spec:
     podFailurePolicy:
@@ -300,7 +302,7 @@
     completions: 2
     parallelism: 2
     podFailurePolicy: {rules: [{action: FailJob, onPodConditions: [{type: DisruptionTarget}]}]}
-  pods: [{exit: 1, disrupted: true}, {after: null}]
+  pods: [{disrupted: true}, {after: null}]
 - name: policy-on-init-container
   spec:
     podFailurePolicy: {rules: [{action: FailJob, onExitCodes: {containerName: setup, operator: In, values: [3]}}]}
@@ -402,7 +404,7 @@
   spec:
     template:
       metadata: {finalizers: [example.com/keep]}
-      spec: {nodeName: node-1, restartPolicy: Never, containers: [{name: main, image: busybox}]}
+      spec: {nodeName: fake-node, restartPolicy: Never, containers: [{name: main, image: busybox}]}
 - name: suspend-meets-failjob
   spec:
     podFailurePolicy: {rules: [{action: FailJob, onExitCodes: {operator: NotIn, values: [1]}}]}

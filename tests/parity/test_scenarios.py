@@ -19,8 +19,8 @@ RECORDED = load("recorded.yaml")
 
 
 async def play(scenario):
-    async with FakeCluster(kubelet=False) as cluster:
-        return await Player(cluster, scenario).play()
+    async with FakeCluster() as cluster:
+        return await Player(cluster.api, cluster.script, scenario).play()
 
 
 @each_scenario("scenarios.yaml")

@@ -17,8 +17,8 @@ from jobcore_fake import FakeCluster, Run
 from jobcore_fake.faults import Chaos, Faults
 from jobcore_fake.faults.values import DISTURBANCES, FAULTS
 from jobcore_k8s import KubernetesBackend
-from tests.support import kubelet
 from tests.support.deployment import eventually
+from tests.support.kubelet import running_kubelet
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 STEPS = ["a", "b", "c"]
@@ -125,9 +125,6 @@ async def test_it_holds_through_sigkills_on_a_real_control_plane(start_control_p
     command = [sys.executable, EXAMPLES / "pipeline_operator.py"]
     environment = os.environ | {"KUBECONFIG": str(plane.kubeconfig)}
 
-    def script(pod):
-        return kubelet.Run(int(pod["metadata"]["labels"]["job-name"] == "bad-b"), seconds=4)
-
     async def has_watch():
         return await asyncio.to_thread(watches_of_jobs, plane)
 
@@ -138,8 +135,10 @@ async def test_it_holds_through_sigkills_on_a_real_control_plane(start_control_p
     async with (
         asyncio.timeout(300),
         KubernetesBackend.connect(plane.kubeconfig) as backend,
-        kubelet.ScriptedKubelet(backend, "default", script) as node,
+        running_kubelet(backend, "default") as kubelet,
     ):
+        kubelet.script(Run(duration=4))
+        kubelet.script(Run(1, duration=4), job="bad-b")
         before = (await backend.list(JOBS))["metadata"]["resourceVersion"]
         for name in ("good", "bad"):
             await backend.create(PIPELINES, "default", pipeline(name))
@@ -165,7 +164,7 @@ async def test_it_holds_through_sigkills_on_a_real_control_plane(start_control_p
     for name, steps in ("good", "abc"), ("bad", "ab"):
         expected = [f"{name}-{step} {what}" for step in steps for what in ("starts", "ends")]
         assert [line for line in story if line.startswith(name)] == expected
-    ran = sorted(pod["metadata"]["labels"]["job-name"] for pod in node.seen.values())
+    ran = sorted(pod["metadata"]["labels"]["job-name"] for pod in kubelet.seen)
     assert ran == ["bad-a", "bad-b", "good-a", "good-b", "good-c"]
     assert kills >= 2
     assert set(watches) == {1}

@@ -14,11 +14,11 @@ from jobcore import JOBS, NAMESPACES, PODS, ApiError, Controller, Resource
 from jobcore.runtime import Informer, Manager, Reconciler, find_condition
 from jobcore.runtime.api_errors import is_malformed, may_be_custom
 from jobcore_fake.api import QUOTAS, SECRETS
+from jobcore_fake.real.control_plane import ETCD_SOCKET
 from jobcore_k8s import KubernetesBackend
 from tests.runtime.support import MAPS
-from tests.support.control_plane import LATEST, OLDEST
 from tests.support.deployment import eventually, job, result, status_when
-from tests.support.kubelet import Run, ScriptedKubelet
+from tests.support.kubelet import running_kubelet
 
 pytestmark = pytest.mark.cluster
 
@@ -77,8 +77,7 @@ def named(name, **content):
     return {"metadata": {"name": name}, **content}
 
 
-@pytest.mark.parametrize("version", [LATEST, OLDEST])
-async def test_apply_neither_seizes_nor_revives(start_control_plane, version):
+async def test_apply_neither_seizes_nor_revives(oldest_or_latest_control_plane):
     async def apply(obj, client):
         await backend.create(MAPS, namespace, named("theirs"))
         await client.apply(MAPS, named("ours", data={"a": "1"}))
@@ -93,7 +92,7 @@ async def test_apply_neither_seizes_nor_revives(start_control_plane, version):
     async def silent_watch(*arguments, **options):
         yield await asyncio.Future()
 
-    async with KubernetesBackend.connect(start_control_plane(version).kubeconfig) as backend:
+    async with KubernetesBackend.connect(oldest_or_latest_control_plane.kubeconfig) as backend:
         backend.watch, namespace = silent_watch, await new_namespace(backend)
         assert (await reconcile_once(backend, namespace, apply)).code == 409
         assert (await backend.list(JOBS, namespace))["items"] == []
@@ -138,11 +137,8 @@ async def test_strictness_refuses_no_condition_and_no_review(k8s_backend):
     assert await reconcile_once(k8s_backend, namespace, write) == ("Yes", {"allowed": False})
 
 
-async def test_each_cure_cures(start_control_plane):
-    plane = start_control_plane(
-        flags=["--enable-admission-plugins=OwnerReferencesPermissionEnforcement"]
-    )
-    granted = []
+async def test_each_cure_cures(empty_control_plane):
+    plane, granted = empty_control_plane, []
 
     def grant(verbs, resource):
         name = f"role-{len(granted)}"
@@ -217,18 +213,17 @@ def test_no_built_in_group_is_taken_for_a_crds(control_plane):
 
 
 def etcdctl(plane, *words):
-    address = f"--endpoints=http://127.0.0.1:{plane._etcd_port}"
-    subprocess.run([plane.bin / "etcdctl", address, *words], check=True, capture_output=True)
+    command = [plane.bin / "etcdctl", f"--endpoints=unix://{ETCD_SOCKET}", *words]
+    subprocess.run(command, cwd=plane.folder, check=True, capture_output=True)
 
 
 def restore(plane, snapshot):
     """As Kubernetes' manual says: stop the API server, restore etcd, and start both."""
-    flags = plane.processes["etcd"].args[1:]
     plane.stop("kube-apiserver")
     plane.stop("etcd")
     shutil.rmtree(plane.folder / "etcd")
     etcdctl(plane, "snapshot", "restore", snapshot, f"--data-dir={plane.folder / 'etcd'}")
-    plane._spawn("etcd", *flags)
+    plane.start_etcd()
     plane.start_apiserver()
 
 
@@ -258,7 +253,7 @@ async def test_an_informer_and_the_controller_follow_a_restore(start_control_pla
         await status_when(backend, "default", "spans", lambda status: status.get("active"))
         etcdctl(plane, "snapshot", "save", tmp_path / "snapshot")
 
-        async with ScriptedKubelet(backend, "default", lambda pod: Run()):
+        async with running_kubelet(backend, "default"):
             assert await result(backend, "default", "spans") == ("Complete", 3, 0)
         await backend.delete(MAPS, "default", "deleted")
         for number in range(300):
@@ -271,6 +266,6 @@ async def test_an_informer_and_the_controller_follow_a_restore(start_control_pla
         await put("changed", "new")
         await until_cached(changed="new", deleted="old")
         await backend.create(JOBS, "default", job("after"))
-        async with ScriptedKubelet(backend, "default", lambda pod: Run()):
+        async with running_kubelet(backend, "default"):
             assert await result(backend, "default", "spans") == ("Complete", 3, 0)
             assert await result(backend, "default", "after") == ("Complete", 1, 0)

@@ -5,10 +5,10 @@ from collections import Counter
 import pytest
 
 from tests.fake.server.harness import JOBS, PODS, job, outcome, serving, watch
+from tests.support.control_plane import LATEST, assets_of
 from tools import slow_store
-from tools.control_plane import LATEST, TOOLS
 
-GO = slow_store.go_controller(TOOLS / f"kubernetes-{LATEST}/bin/kube-controller-manager")
+GO = slow_store.go_controller(assets_of(LATEST) / "kube-controller-manager")
 RULE = {"action": "FailJob", "onExitCodes": {"operator": "In", "values": [1]}}
 # What a real server refuses too: writes from a stale cache, and the status that this controller
 # sends during a retry delay, which has no active pods. The last request may be cut off.

@@ -8,7 +8,7 @@ import pytest
 
 from jobcore_fake import Run, Unready
 from tests.fake.server.harness import connect
-from tools.control_plane import LATEST, TOOLS
+from tests.support.control_plane import LATEST, TOOLS, assets_of
 
 CHART = Path(__file__).with_name("chart")
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
@@ -109,7 +109,7 @@ def test_an_invalid_object_is_refused_with_its_field(helm):
 @pytest.fixture
 def kubectl(cluster, tmp_path):
     def run(words, status=0):
-        command = [TOOLS / f"kubernetes-{LATEST}/bin/kubectl", "--namespace=shop", *words.split()]
+        command = [assets_of(LATEST) / "kubectl", "--namespace=shop", *words.split()]
         return output_of(command, cluster, tmp_path, status)
 
     return run

@@ -52,8 +52,8 @@ async def test_on_the_fake(container, words):
 
 
 @pytest.mark.cluster
-async def test_on_a_real_server(start_control_plane):
-    plane, namespace = start_control_plane(), "refused"
+async def test_on_a_real_server(empty_control_plane):
+    plane, namespace = empty_control_plane, "refused"
     install(plane, "--crd")
     async with (
         KubernetesBackend.connect(plane.kubeconfig) as backend,

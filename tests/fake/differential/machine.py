@@ -19,7 +19,7 @@ from tests.fake.differential.custom import custom_subject
 from tests.fake.differential.requests import VERBS, draw_request
 from tests.fake.differential.servers import FakeServer, OneObject, RealServer
 from tests.fake.server.transcript import differences
-from tools.control_plane import ControlPlane
+from tests.support.control_plane import InstalledControlPlane
 
 STEPS = 25
 SEEDS = st.integers(0, 2**64)
@@ -87,6 +87,6 @@ if __name__ == "__main__":
     parser.add_argument("--requests", type=int, default=20_000)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    with ControlPlane() as plane:
+    with InstalledControlPlane() as plane:
         answers = compare(plane, arguments.requests, arguments.seed)
     print(f"{answers.total():,} requests got the same answers: {dict(sorted(answers.items()))}")

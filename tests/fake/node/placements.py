@@ -11,6 +11,9 @@ from pathlib import Path
 import yaml
 
 from jobcore import NAMESPACES, PODS, ApiError, Resource
+from jobcore_fake.real import ControlPlane
+from jobcore_k8s import KubernetesBackend
+from tests.support.control_plane import LATEST, assets_of
 
 CASES = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_text())
 RECORDING = Path(__file__).with_suffix(".json")
@@ -82,18 +85,10 @@ async def answer(backend, case, settle):
 
 
 async def record():
-    from jobcore_k8s import KubernetesBackend
-    from tools.control_plane import ControlPlane
-
-    class WithServiceAccounts(ControlPlane):
-        def _spawn(self, name, *flags):
-            # No node controller runs, to take the not-ready taint off a new node.
-            swapped = (flag.replace("=ServiceAccount", "=TaintNodesByCondition") for flag in flags)
-            return super()._spawn(name, *swapped)
-
-    with WithServiceAccounts(flags=["--feature-gates=ContainerRestartRules=true"]) as plane:
-        quiet = "--leader-elect=false", "--secure-port=0"
-        plane._spawn("kube-scheduler", f"--kubeconfig={plane.kubeconfig}", *quiet)
+    flags = ["--feature-gates=ContainerRestartRules=true"]
+    with ControlPlane(assets_of(LATEST), flags=flags) as plane:
+        command = [assets_of(LATEST) / "kube-scheduler", f"--kubeconfig={plane.kubeconfig}"]
+        plane.spawn("kube-scheduler", [*command, "--leader-elect=false", "--secure-port=0"])
         async with KubernetesBackend.connect(plane.kubeconfig) as backend:
             await backend.create(NAMESPACES, None, {"metadata": {"name": "cases"}})
             account = {"metadata": {"name": "default"}}

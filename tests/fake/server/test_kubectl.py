@@ -1,21 +1,20 @@
 """The real kubectl against the fake."""
 
 import json
-import os
 import subprocess
 
 import pytest
 
 from jobcore_fake import FOREVER, Run
 from tests.fake.server.harness import FAILS_TWICE, LOGS, PIPELINE_CRD, job
-from tests.support.control_plane import ControlPlane, MissingBinaries
+from tests.support.control_plane import LATEST, assets_of
 
 pytestmark = pytest.mark.cluster
 
 
 class Kubectl:
     def __init__(self, kubeconfig, cache):
-        self.command = [ControlPlane().bin / "kubectl", f"--kubeconfig={kubeconfig}"]
+        self.command = [assets_of(LATEST) / "kubectl", f"--kubeconfig={kubeconfig}"]
         self.command.append(f"--cache-dir={cache}")
 
     def run(self, words, manifest=None):
@@ -38,12 +37,7 @@ class Kubectl:
 
 @pytest.fixture
 def kubectl(server, tmp_path):
-    try:
-        return Kubectl(server.kubeconfig, tmp_path)
-    except MissingBinaries as error:
-        (pytest.fail if os.environ.get("JOBCORE_REQUIRE_CLUSTER") == "1" else pytest.skip)(
-            str(error)
-        )
+    return Kubectl(server.kubeconfig, tmp_path)
 
 
 def test_a_job_from_apply_to_delete(cluster, kubectl):
