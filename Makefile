@@ -4,6 +4,12 @@ KUBERNETES := .tools/kubernetes-1.34.3/bin/kube-apiserver
 OLD_KUBERNETES := .tools/kubernetes-1.20.3/bin/kube-apiserver
 MINIMUMS := .tools/minimums
 SEEDS ?= 20000
+WORKERS ?= 2
+# Each worker takes a run of neighbouring tests, and starts its own control plane if they need one.
+IN_PARALLEL := --numprocesses=$(WORKERS) --dist=worksteal
+
+# The tests start hundreds of Python processes, and each would compile jobcore anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 # Where the tools and benchmarks find the programs of a control plane.
 export KUBEBUILDER_ASSETS := $(CURDIR)/$(dir $(KUBERNETES))
@@ -14,12 +20,11 @@ export KUBEBUILDER_ASSETS := $(CURDIR)/$(dir $(KUBERNETES))
 demo: $(BIN)/jobcore
 	$(BIN)/jobcore simulate examples/jobs/retry.yaml --exit-codes 1,1,0
 
-# The tests that need Kubernetes' binaries are left to test-cluster once those are installed.
 test: .venv/installed
-	$(BIN)/pytest $(if $(wildcard $(KUBERNETES)),-m "not cluster")
+	$(BIN)/pytest $(IN_PARALLEL) -m "not cluster"
 
 test-cluster: .venv/installed kubernetes
-	JOBCORE_REQUIRE_CLUSTER=1 $(BIN)/pytest -m cluster
+	JOBCORE_REQUIRE_CLUSTER=1 $(BIN)/pytest $(IN_PARALLEL) -m cluster
 
 # One after the other, since they share micromamba's cache.
 .PHONY: kubernetes
@@ -64,6 +69,10 @@ lint: .venv/installed
 
 docs: .venv/installed
 	$(BIN)/python -m tools.reference
+
+.PHONY: schema
+schema: .venv/installed $(KUBERNETES)
+	$(BIN)/python -m tools.derive_schema
 
 record-parity: .venv/installed $(KUBERNETES)
 	$(BIN)/python -m tests.parity.record
