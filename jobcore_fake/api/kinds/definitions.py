@@ -51,10 +51,10 @@ def served_versions(definition: Json) -> list[ServedVersion]:
     schemas = {f"{group}/{each['name']}": schema_of(each) or {} for each in versions}
     return [
         ServedVersion(
-            Resource(group, version["name"], names["plural"], names["kind"], namespaced),
-            names["singular"],
-            tuple(names.get("shortNames", ())),
-            tuple(names.get("categories", ())),
+            resource=Resource(group, version["name"], names["plural"], names["kind"], namespaced),
+            singular=names["singular"],
+            short_names=tuple(names.get("shortNames", ())),
+            categories=tuple(names.get("categories", ())),
             has_status=has_status(version),
             definition=version,
             list_kind=names["listKind"],
