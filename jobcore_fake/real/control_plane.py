@@ -97,8 +97,10 @@ class ControlPlane:
             f"--advertise-client-urls=unix://{ETCD_SOCKET}",
             "--listen-peer-urls=unix://etcd-peer:0",
         ]
+        # With etcd 3.4, a watch that names no resourceVersion waits up to two of these intervals,
+        # and fails after 3 s. At 250ms, an idle control plane takes 12% of a core.
         # Not as a flag, since an etcd that does not know a flag refuses to start.
-        progress = {"ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL": "250ms"}
+        progress = {"ETCD_EXPERIMENTAL_WATCH_PROGRESS_NOTIFY_INTERVAL": "500ms"}
         self.spawn("etcd", [self._programs["etcd"], *arguments], progress, self.folder)
 
     def start_apiserver(self) -> None:
