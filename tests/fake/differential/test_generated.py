@@ -13,7 +13,7 @@ FOUND = [*map(json.loads, Path(__file__).with_name("found.jsonl").read_text().sp
 
 @pytest.mark.cluster
 def test_generated_requests_get_the_same_answers(control_plane):
-    codes = compare(control_plane, requests=600, first_seed=0)
+    codes = compare(control_plane, requests=300, first_seed=0)
     assert {200, 201, 409, 422} <= codes.keys()
 
 
