@@ -89,6 +89,8 @@ class ControlPlane:
 
     def start_etcd(self) -> None:
         """After `stop("etcd")`, start it again on the data in the folder `etcd`."""
+        for stale in self.folder.glob("etcd*:0"):  # An etcd that was killed leaves its sockets.
+            stale.unlink()
         # It has no password, so it listens only in a folder that other users cannot enter.
         arguments = [
             "--data-dir=etcd",
