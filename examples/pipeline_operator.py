@@ -1,23 +1,51 @@
 """An operator that runs a Pipeline's steps in order, each as one Job.
 
-kubectl apply -f examples/pipeline_crd.yaml
+python examples/pipeline_operator.py manifests | kubectl apply -f -
 python examples/pipeline_operator.py &
 kubectl apply -f examples/pipeline.yaml
 kubectl get pipelines --watch
 """
 
-import asyncio
-import logging
+from typing import Annotated, Literal
 
-from jobcore import JOBS, Backend, Controller, Json, Resource, how_job_ended
+from attrs import Factory, define
+
+from jobcore import JOBS, Backend, Controller, Json, how_job_ended
 from jobcore.runtime import Client, Manager, Reconciler
-from jobcore_k8s import KubernetesBackend
+from jobcore.typed import CustomResource, Schema
+from jobcore_k8s import main
 
-PIPELINES = Resource("example.com", "v1", "pipelines", "Pipeline")
+
+@define
+class Step:
+    name: Annotated[str, Schema(pattern="^[a-z0-9]([-a-z0-9]*[a-z0-9])?$")]
+    image: str
+    command: list[str] = Factory(list)
 
 
-def job_for(name: str, step: Json) -> Json:
-    container = {"name": "step", "image": step["image"], "command": step.get("command", [])}
+@define
+class Spec:
+    steps: Annotated[list[Step], Schema(keys=["name"])]
+    """Their names must differ, since each names a Job."""
+
+
+@define
+class Status:
+    phase: Annotated[Literal["Running", "Succeeded", "Failed"] | None, Schema(column="Phase")] = (
+        None
+    )
+    step: Annotated[str | None, Schema(column="Step")] = None
+    message: Annotated[str | None, Schema(column="Message")] = None
+    succeeded_steps: list[str] = Factory(list)
+    """Kept here, so that a step whose Job has been cleaned up does not run again."""
+
+
+class Pipeline(CustomResource[Spec, Status], api_version="example.com/v1"):
+    """Steps that run one after another, until one fails."""
+
+
+def job_for(name: str, step: Step) -> Json:
+    container = {"name": "step", "image": step.image, "command": step.command}
     return {
         "metadata": {"name": name},
         "spec": {
@@ -28,42 +56,31 @@ def job_for(name: str, step: Json) -> Json:
     }
 
 
-async def reconcile(pipeline: Json, client: Client) -> None:
-    status = pipeline.get("status", {})
-    if status.get("phase") in ("Succeeded", "Failed"):
+async def reconcile(pipeline: Pipeline, client: Client) -> None:
+    if pipeline.status.phase in ("Succeeded", "Failed"):
         return
-    # Kept in the status, so that a step whose Job has been cleaned up does not run again.
-    succeeded = status.get("succeededSteps", [])
-    jobs = client.owned(JOBS)
-    for step in pipeline["spec"]["steps"]:
-        if step["name"] in succeeded:
+    succeeded, jobs = pipeline.status.succeeded_steps, client.owned(JOBS)
+    for step in pipeline.spec.steps:
+        if step.name in succeeded:
             continue
-        name = f"{pipeline['metadata']['name']}-{step['name']}"
+        name = f"{pipeline.metadata.name}-{step.name}"
         ending = how_job_ended(jobs[name]) if name in jobs else None
         if ending and ending.succeeded:
-            succeeded.append(step["name"])
-            continue
-        await client.set_status(
-            phase="Failed" if ending else "Running",
-            step=step["name"],
-            message=ending.message if ending else None,
-            succeededSteps=succeeded,
-        )
-        if name not in jobs:
-            await client.create(JOBS, job_for(name, step))
-        return
-    await client.set_status(phase="Succeeded", step=None, succeededSteps=succeeded)
+            succeeded.append(step.name)
+        elif ending:
+            await client.set_status(Status("Failed", step.name, ending.message, succeeded))
+            return
+        else:
+            await client.set_status(Status("Running", step.name, succeeded_steps=succeeded))
+            if name not in jobs:
+                await client.create(JOBS, job_for(name, step))
+            return
+    await client.set_status(Status("Succeeded", succeeded_steps=succeeded))
 
 
 def operator(backend: Backend) -> Manager:
-    return Manager(backend, Reconciler(PIPELINES, reconcile, owns=[JOBS]), Controller(backend))
-
-
-async def main() -> None:
-    async with KubernetesBackend.connect() as backend:
-        await operator(backend).run()
+    return Manager(backend, Reconciler(Pipeline, reconcile, owns=[JOBS]), Controller(backend))
 
 
 if __name__ == "__main__":
-    logging.basicConfig(level=logging.INFO)
-    asyncio.run(main())
+    main(operator, "pipelines")

@@ -7,7 +7,7 @@ import asyncio
 from pathlib import Path
 
 import pytest
-from pipeline_operator import PIPELINES, operator
+from pipeline_operator import Pipeline, operator
 
 from jobcore_fake import Run
 from jobcore_fake.faults import Chaos, Faults
@@ -18,12 +18,8 @@ pytestmark = [pytest.mark.asyncio, pytest.mark.jobcore(controller=False)]
 
 
 async def submit(cluster):
-    await cluster.submit(HERE / "pipeline_crd.yaml")
+    await cluster.submit(Pipeline)
     await cluster.submit(HERE / "pipeline.yaml")
-
-
-async def status(cluster):
-    return (await cluster.backend.get(PIPELINES, "default", "release"))["status"]
 
 
 def steps_run(cluster):
@@ -36,7 +32,7 @@ async def test_a_failed_step_ends_the_pipeline(jobcore_cluster):
     async with operator(jobcore_cluster.backend):
         await jobcore_cluster.run_until_idle()
 
-    assert (await status(jobcore_cluster))["phase"] == "Failed"
+    assert jobcore_cluster.get(Pipeline, "release").status.phase == "Failed"
     assert steps_run(jobcore_cluster) == ["release-build", "release-test"]
 
 
@@ -52,5 +48,5 @@ async def test_each_step_runs_once_through_crashes_and_timeouts(jobcore_cluster,
         chaos.start(process)
         await jobcore_cluster.run_until_idle()
 
-    assert (await status(jobcore_cluster))["phase"] == "Succeeded"
+    assert jobcore_cluster.get(Pipeline, "release").status.phase == "Succeeded"
     assert steps_run(jobcore_cluster) == ["release-build", "release-test", "release-publish"]

@@ -20,7 +20,26 @@ from jobcore.model.indexes import IndexSet
 from jobcore.model.kind import JOB, JobKind
 from jobcore.model.pod import Pod
 from jobcore.model.policy import Policy
-from jobcore.model.resources import BATCH_JOBS, EVENTS, JOBS, LEASES, NAMESPACES, PODS, Resource
+from jobcore.model.resources import (
+    BATCH_JOBS,
+    CONFIG_MAPS,
+    CRON_JOBS,
+    DAEMON_SETS,
+    DEPLOYMENTS,
+    EVENTS,
+    INGRESSES,
+    JOBS,
+    LEASES,
+    NAMESPACES,
+    NODES,
+    PODS,
+    SECRETS,
+    SERVICE_ACCOUNTS,
+    SERVICES,
+    STATEFUL_SETS,
+    VOLUME_CLAIMS,
+    Resource,
+)
 from jobcore.model.spec import JobSpec
 from jobcore.model.status import Condition, JobStatus
 from jobcore.model.wire import Json, PatchType
@@ -47,12 +66,23 @@ from jobcore.sync.state import JobState, WriteMemory
 __all__ = [
     "BATCH_JOB",
     "BATCH_JOBS",
+    "CONFIG_MAPS",
+    "CRON_JOBS",
+    "DAEMON_SETS",
+    "DEPLOYMENTS",
     "EVENTS",
+    "INGRESSES",
     "JOB",
     "JOBS",
     "LEASES",
     "NAMESPACES",
+    "NODES",
     "PODS",
+    "SECRETS",
+    "SERVICES",
+    "SERVICE_ACCOUNTS",
+    "STATEFUL_SETS",
+    "VOLUME_CLAIMS",
     "Action",
     "AdoptPod",
     "ApiError",

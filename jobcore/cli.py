@@ -11,7 +11,7 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.metadata import entry_points, version
 from typing import NoReturn
 
@@ -34,7 +34,7 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
-class _Parser(argparse.ArgumentParser):
+class SafeParser(argparse.ArgumentParser):
     """Subcommands' parsers are of this class too."""
 
     def error(self, message: str) -> NoReturn:
@@ -47,7 +47,7 @@ class _PrintableFormatter(logging.Formatter):
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="jobcore", description="Run and test Kubernetes Jobs.")
+    parser = SafeParser(prog="jobcore", description="Run and test Kubernetes Jobs.")
     parser.add_argument("--version", action="version", version=f"jobcore {version('jobcore')}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for entry in sorted(entry_points(group="jobcore.commands"), key=lambda entry: entry.name):
@@ -64,25 +64,30 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    arguments = build_parser().parse_args(words)
+    extra = _EXTRAS.get(arguments.module.__name__.partition(".")[0])
+    return run_command(
+        f"jobcore {arguments.command}", lambda: arguments.module.run(arguments), extra
+    )
+
+
+def run_command(name: str, command: Callable[[], int], extra: str | None = None) -> int:
+    """The command's exit status. `extra` has the packages that it may find missing."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Spell out what its encoding lacks, as stderr does.
         sys.stdout.reconfigure(errors="backslashreplace")
     if logging.lastResort:  # It prints the warnings of a command that sets up no logging.
         logging.lastResort.setFormatter(_PrintableFormatter())
-    arguments = build_parser().parse_args(words)
     try:
-        status: int = arguments.module.run(arguments)
+        status = command()
         sys.stdout.flush()
     except CommandError as error:
-        _complain(arguments.command, str(error))
+        _complain(name, str(error))
         return error.status
     except ModuleNotFoundError as error:
-        extra = _EXTRAS.get(arguments.module.__name__.partition(".")[0])
         if extra is None:
             raise
-        _complain(
-            arguments.command, f"needs {error.name}: install jobcore with its [{extra}] extra"
-        )
+        _complain(name, f"needs {error.name}: install jobcore with its [{extra}] extra")
         return BAD_INPUT
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
@@ -93,8 +98,8 @@ def main(words: Sequence[str] | None = None) -> int:
     return status
 
 
-def _complain(command: str, message: str) -> None:
-    print(f"jobcore {command}: {_printable_lines(message)}", file=sys.stderr)
+def _complain(name: str, message: str) -> None:
+    print(f"{name}: {_printable_lines(message)}", file=sys.stderr)
 
 
 def _printable_lines(text: str) -> str:

@@ -2,6 +2,7 @@
 
 from attrs import frozen
 
+from jobcore.conversion import as_json
 from jobcore.model.indexes import NO_INDEXES, IndexSet
 from jobcore.model.kind import JOB, JobKind
 from jobcore.model.status import JobStatus
@@ -19,12 +20,12 @@ class JobEnding:
     failed_indexes: IndexSet
 
 
-def how_job_ended(job: Json, kind: JobKind = JOB) -> JobEnding | None:
+def how_job_ended(job: Json | object, kind: JobKind = JOB) -> JobEnding | None:
     """None until the Job is Complete or Failed, and so while its last pods are still stopping.
 
-    It reads only the status, so any controller may have run the Job.
+    It reads only the status, so any controller may have run the Job, which may be JSON or a V1Job.
     """
-    status = JobStatus.from_json(kind.read_status(job)[0])
+    status = JobStatus.from_json(kind.read_status(as_json(job))[0])
     condition = status.condition(status.outcome) if status.outcome else None
     if condition is None:
         return None

@@ -6,8 +6,9 @@ from jobcore_k8s.errors import ConfigError
 
 if TYPE_CHECKING:
     from jobcore_k8s.backend import KubernetesBackend
+    from jobcore_k8s.commands.operator import main
 
-__all__ = ["ConfigError", "KubernetesBackend"]
+__all__ = ["ConfigError", "KubernetesBackend", "main"]
 
 
 def __getattr__(name: str) -> Any:
@@ -16,4 +17,8 @@ def __getattr__(name: str) -> Any:
         from jobcore_k8s.backend import KubernetesBackend
 
         return KubernetesBackend
+    if name == "main":
+        from jobcore_k8s.commands.operator import main
+
+        return main
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

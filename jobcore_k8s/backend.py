@@ -21,7 +21,7 @@ from jobcore_k8s import paths
 from jobcore_k8s.config.sources import find_source
 from jobcore_k8s.http import deep_json, retry
 from jobcore_k8s.http.link import Link
-from jobcore_k8s.http.transport import Throttle, Transport
+from jobcore_k8s.http.transport import JSON, Throttle, Transport
 from jobcore_k8s.http.watch import watch
 
 if TYPE_CHECKING:
@@ -161,7 +161,9 @@ class KubernetesBackend:
             limit=limit,
             **{"continue": continue_token},
         )
-        page = await self._transport(resource).request("GET", path)
+        page = await self._transport(resource).request(
+            "GET", path, accept=_accept(resource, "List")
+        )
         if "items" not in page:
             raise TransportError(f"the reply is not a list of {resource}")
         page["items"] = page["items"] or []
@@ -187,7 +189,7 @@ class KubernetesBackend:
                 timeoutSeconds=seconds,
             )
 
-        return watch(self._streams, path, resource_version, timeout)
+        return watch(self._streams, path, resource_version, timeout, _accept(resource))
 
     async def get(self, resource: Resource, namespace: str | None, name: str) -> Json:
         return await self._transport(resource).request("GET", paths.item(resource, namespace, name))
@@ -216,7 +218,11 @@ class KubernetesBackend:
     ) -> Json:
         path = paths.item(resource, namespace, name) + ("/status" if subresource else "")
         return await self._transport(resource).request(
-            "PATCH", path + _write_query(strict), _encode(body), _PATCH_TYPES[patch_type]
+            "PATCH",
+            path + _write_query(strict),
+            _encode(body),
+            _PATCH_TYPES[patch_type],
+            _accept(resource),
         )
 
     async def apply(
@@ -292,6 +298,12 @@ class KubernetesBackend:
         async with self._streams.stream(path, silence) as chunks:
             async for chunk in chunks:
                 yield chunk
+
+
+def _accept(resource: Resource, suffix: str = "") -> str:
+    if resource.narrowing.metadata_only:
+        return f"{JSON};as=PartialObjectMetadata{suffix};g=meta.k8s.io;v=v1,{JSON}"
+    return ""
 
 
 def _write_query(strict: bool, **others: str | bool) -> str:

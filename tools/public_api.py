@@ -15,6 +15,7 @@ from jobcore.cli import build_parser
 PUBLIC_MODULES = {
     "jobcore": "",
     "jobcore.runtime": "",
+    "jobcore.typed": "`typed` or `k8s`",
     "jobcore.waiting": "",
     "jobcore.operations": "",
     "jobcore.metrics": "`k8s`",

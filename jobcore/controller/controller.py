@@ -1,8 +1,10 @@
 """The Job controller: its options, and how its pieces make one control loop of the runtime."""
 
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Sequence
 from contextlib import asynccontextmanager
 from random import Random
+
+from attrs import evolve
 
 from jobcore.backend import Backend
 from jobcore.controller.batch import Dependencies
@@ -16,8 +18,10 @@ from jobcore.job import Job
 from jobcore.model import keys
 from jobcore.model.kind import JOB, JobKind
 from jobcore.model.policy import DEFAULT_POLICY, Policy
+from jobcore.model.resources import EVENTS, JOBS, PODS
 from jobcore.runtime.manager import ControlLoop, ManagerContext, Runnable, RunnableGroup
 from jobcore.runtime.queue import ExponentialBackoff, WorkQueue
+from jobcore.runtime.rights import EVENTS_RIGHT, Right, finalizers_right
 from jobcore.runtime.service import Service
 from jobcore.sync.job import sync_job
 
@@ -84,6 +88,22 @@ class Controller(Service, Runnable):
     async def _running(self) -> AsyncIterator[None]:
         async with RunnableGroup(ManagerContext(self._backend), [self]) as self._own_group:
             yield
+
+    def _rights(self) -> Iterable[Right]:
+        resource = self._kind.resource
+        rights = [
+            # Kubernetes honours ttlSecondsAfterFinished only on its own Jobs.
+            Right(resource, "get list watch" if resource == JOBS else "get list watch delete"),
+            Right(resource, "update", "status"),
+            Right(PODS, "get list watch create patch delete"),
+            EVENTS_RIGHT,
+            Right(EVENTS, "list", without_it="a Job will not say why a volume does not mount"),
+        ]
+        if resource == JOBS:
+            loss = "ttl-after-success and ttl-after-failure will not work"
+            rights.append(Right(JOBS, "delete", without_it=loss))
+        rights.append(finalizers_right(resource))
+        return [evolve(each, namespaces=self._namespaces) for each in rights]
 
     def _check_joins(self, backend: Backend, others: Sequence[object]) -> None:
         if backend is not self._backend:

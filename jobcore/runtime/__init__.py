@@ -1,6 +1,6 @@
 """Parts for any Kubernetes controller, each usable alone. None of them knows about Jobs."""
 
-from jobcore.runtime.client import Client
+from jobcore.runtime.client import CacheReader, Client
 from jobcore.runtime.events import EventRecorder
 from jobcore.runtime.informer import Informer
 from jobcore.runtime.leader import LeaderElector, LeadershipLost
@@ -24,8 +24,10 @@ from jobcore.runtime.reconciler import (
     generation_changed,
     ignore_status,
 )
+from jobcore.runtime.rights import Right
 
 __all__ = [
+    "CacheReader",
     "Client",
     "EventRecorder",
     "ExponentialBackoff",
@@ -41,6 +43,7 @@ __all__ = [
     "QueueShutDown",
     "RateLimiter",
     "Reconciler",
+    "Right",
     "TokenBucket",
     "Watched",
     "WorkQueue",

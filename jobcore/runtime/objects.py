@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import orjson
 
+from jobcore.conversion import as_json
 from jobcore.model.resources import Resource
 from jobcore.model.wire import Json, format_time
 
@@ -34,12 +35,13 @@ def controller_reference(obj: Json) -> Json | None:
     return next((each for each in references if each.get("controller")), None)
 
 
-def owned_by(child: Json, owner: Json) -> Json:
+def owned_by(child: Json | object, owner: Json | object) -> Json:
     """A copy of the child that the owner controls, so that deleting the owner deletes it.
 
     The child gets the owner's namespace. Raises ValueError if the child has another controller,
     or is in another namespace, where the garbage collector would delete it at once.
     """
+    child, owner = as_json(child), as_json(owner)
     meta, owner_meta = dict(child.get("metadata") or {}), owner["metadata"]
     owner_name = f"{owner['kind']} {owner_meta['name']}"
     if not owner_meta.get("uid"):
@@ -65,9 +67,9 @@ def owned_by(child: Json, owner: Json) -> Json:
     return child | {"metadata": meta | {"ownerReferences": [*others, reference]}}
 
 
-def find_condition(obj: Json, type: str) -> Json | None:
+def find_condition(obj: Json | object, type: str) -> Json | None:
     """The condition of this type in the object's status, whether it is True or not."""
-    return next((each for each in _conditions(obj) if each.get("type") == type), None)
+    return next((each for each in _conditions(as_json(obj)) if each.get("type") == type), None)
 
 
 def conditions_with(

@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 from attrs import frozen
 
-from jobcore import PODS, ApiError, Json, Resource
+from jobcore import PODS, SERVICE_ACCOUNTS, ApiError, Json, Resource
 from jobcore_fake.api.errors import forbidden
 from jobcore_fake.api.kinds.rules.scheduling import SYSTEM_PRIORITIES
 from jobcore_fake.api.pod_defaults import CONTAINER_LISTS, DEFAULT_PRIORITY
 from jobcore_fake.api.protocols import Objects
-from jobcore_fake.api.served import PRIORITY_CLASSES, SERVICE_ACCOUNTS
+from jobcore_fake.api.served import PRIORITY_CLASSES
 from jobcore_fake.api.template_cache import once_per_stored
 
 TOKEN_PATH = "/var/run/secrets/kubernetes.io/serviceaccount"

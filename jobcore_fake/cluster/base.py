@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar, Unpack
 
 from jobcore import EVENTS, Backend, Clock, JobKind, Json
+from jobcore.conversion import ResourceOrClass, from_json, resource_of
 from jobcore_fake.api import ClusterApi
 from jobcore_fake.api.logs import choose_container
 from jobcore_fake.cluster.controllers import Controllers
@@ -27,7 +28,7 @@ from jobcore_fake.timeline import Timeline
 
 if TYPE_CHECKING:
     from jobcore_fake.server import Mount
-    from jobcore_fake.server.access import Access
+    from jobcore_fake.server.access import ClusterAccess
 
 T = TypeVar("T")
 
@@ -99,6 +100,9 @@ class Cluster(ABC):
 
     async def submit(self, manifest: Manifest, namespace: str | None = None) -> JobObject:
         """Create the objects in a dict, YAML text or a file, and their namespace if need be.
+
+        It also takes a model of kubernetes-asyncio's, a CustomResource class, for its CRD, or an
+        instance of one, whose CRD is created if it is missing.
 
         The result is the last Job among them, or else the last object, as it was created. Beside a
         Job, objects of an API group that is not served are skipped, with a note in the timeline.
@@ -204,6 +208,12 @@ class Cluster(ABC):
         """A Job as it is now, or as it last was if it has been deleted."""
         return self._present(self._lookup.job(job, namespace))
 
+    def get(self, resource: ResourceOrClass[T], name: str, namespace: str = "default") -> T | None:
+        """Any object as it is now, as its resource's class if that has one, or None."""
+        resource = resource_of(resource)
+        found = self.api.peek(resource, namespace, name)
+        return None if found is None else from_json(resource, copied(found))
+
     def pods(self, job: Reference | None = None, namespace: str | None = None) -> list[Json]:
         """The pods of a Job or of any owner given as JSON, or all pods, the oldest first."""
         owner = None if job is None else self._lookup.job_or_other(job, namespace)
@@ -239,7 +249,7 @@ class Cluster(ABC):
 
     @property
     @abstractmethod
-    def server(self) -> Access: ...
+    def server(self) -> ClusterAccess: ...
 
     @abstractmethod
     def mount_respx(self, **options: Unpack[MountOptions]) -> AbstractContextManager[Mount]: ...

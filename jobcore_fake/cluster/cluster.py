@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from jobcore import PODS, JobKind, Json, Policy
+from jobcore import CRON_JOBS, PODS, JobKind, Json, Policy
 from jobcore.model import batch_job
-from jobcore_fake.api import CRDS, CRON_JOBS, ApiServer
+from jobcore_fake.api import CRDS, ApiServer
 from jobcore_fake.api.admission import PodAdmission
 from jobcore_fake.backend import FakeBackend
 from jobcore_fake.cluster.base import Cluster

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import os
+import re
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import orjson
 
 from jobcore import JOBS, NAMESPACES, PODS, ApiError, Json, Resource
+from jobcore.conversion import as_json
 from jobcore_fake.api import ClusterApi
 from jobcore_fake.jobs import JobKinds
 from jobcore_fake.node.container import owner_of
 from jobcore_fake.timeline import Timeline
 
-Manifest: TypeAlias = Json | str | os.PathLike[str]
+Manifest: TypeAlias = Json | str | os.PathLike[str] | object
 Reference: TypeAlias = Json | str
 
 _REMEMBERED_JOBS = 10_000
@@ -39,7 +41,7 @@ class Lookup:
 
     def create(self, manifest: Manifest, namespace: str | None) -> Json:
         """Create every object of a manifest. The result is its last Job, or else last object."""
-        objects = _read(manifest)
+        objects = self._typed(manifest) or _read(manifest)
         if not objects:
             raise ValueError("the manifest is empty")
         has_job = any(map(self._kinds.is_job, objects))
@@ -96,6 +98,22 @@ class Lookup:
         kinds = self._kinds
         return [
             kinds.as_job(j) for j in self._all(self._job_resources) if not kinds.final_condition(j)
+        ]
+
+    def _typed(self, manifest: Any) -> list[Json]:
+        """A CustomResource class is its CRD. An instance brings that along, if it is missing."""
+        if hasattr(manifest, "openapi_types"):
+            obj, kind = as_json(manifest), re.sub(r"^\D*V\d+", "", type(manifest).__name__)
+            kinds = (each.resource for each in self._api.served() if each.resource.kind == kind)
+            version = next((each.api_version for each in kinds), "")
+            return [{"apiVersion": version, "kind": kind} | obj]
+        if not hasattr(manifest, "crd"):
+            return []
+        if isinstance(manifest, type):
+            return [manifest.crd()]  # type: ignore[attr-defined]
+        return [
+            *([] if self._is_served(manifest.resource) else [manifest.crd()]),
+            as_json(manifest),
         ]
 
     def _is_foreign(self, obj: Json) -> bool:

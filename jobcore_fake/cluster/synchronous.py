@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, Unpack, overload
 
 from jobcore import Json
+from jobcore.conversion import ResourceOrClass
 from jobcore_fake.cluster.base import Cluster
 from jobcore_fake.cluster.cluster import FakeCluster
 from jobcore_fake.cluster.lookup import Manifest, Reference
@@ -154,6 +155,9 @@ class SyncCluster(Generic[C]):
 
     def job(self, job: Reference, namespace: str | None = None) -> JobObject:
         return self._look(lambda: self._cluster.job(job, namespace))
+
+    def get(self, resource: ResourceOrClass[T], name: str, namespace: str = "default") -> T | None:
+        return self._look(lambda: self._cluster.get(resource, name, namespace))
 
     def pods(self, job: Reference | None = None, namespace: str | None = None) -> list[Json]:
         return self._look(lambda: self._cluster.pods(job, namespace))

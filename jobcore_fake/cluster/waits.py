@@ -15,7 +15,7 @@ from jobcore_fake.cluster.diagnosis import Diagnosis
 from jobcore_fake.cluster.lookup import Lookup
 from jobcore_fake.jobs import JobKinds
 from jobcore_fake.node import Kubelet
-from jobcore_fake.time.driver import Goal, OneJob, Waiter
+from jobcore_fake.time.driver import Goal, OneJob, WaitDriver
 from jobcore_fake.time.errors import SpinError, StuckError
 from jobcore_fake.time.limits import GiveUpReason
 
@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 @frozen
 class Waits:
-    _driver: Waiter
+    _driver: WaitDriver
     _lookup: Lookup
     _kinds: JobKinds
     _diagnosis: Diagnosis

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from jobcore_fake import Container
     from jobcore_fake.cluster.base import Cluster
     from jobcore_fake.node.script import Script
-    from jobcore_fake.server.access import Access
+    from jobcore_fake.server.access import ClusterAccess
 
 
 def add_pod_flags(parser: argparse.ArgumentParser) -> None:
@@ -66,7 +66,7 @@ def script_pods(
         cluster.script(*script.steps, **script.selectors)
 
 
-def connect_pods(cluster: Cluster, server: Access, service_account_out: str | None) -> None:
+def connect_pods(cluster: Cluster, server: ClusterAccess, service_account_out: str | None) -> None:
     """Lead real commands to this server, and on request other clients with in-cluster config."""
     cluster.kubelet.lead_commands_to(server.write_service_account)
     if service_account_out is None:

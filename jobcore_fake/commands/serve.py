@@ -27,7 +27,7 @@ from jobcore_fake.commands.pod_flags import add_pod_flags, connect_pods, script_
 if TYPE_CHECKING:
     from jobcore_fake.cluster.base import Cluster
     from jobcore_fake.server import LoggedRequest
-    from jobcore_fake.server.access import Access
+    from jobcore_fake.server.access import ClusterAccess
 
 _OVERWRITE_HINT = ": name another file, or add --overwrite"
 
@@ -118,7 +118,7 @@ async def _serve(arguments: argparse.Namespace) -> None:
 
 async def _start_fake(
     arguments: argparse.Namespace, stack: AsyncExitStack
-) -> tuple[Cluster, Access]:
+) -> tuple[Cluster, ClusterAccess]:
     from jobcore_fake import FakeCluster
     from jobcore_fake.server import serve
     from jobcore_fake.server.fault_settings import configure_faults
@@ -147,7 +147,7 @@ async def _start_fake(
 
 async def _start_real(
     arguments: argparse.Namespace, stack: AsyncExitStack
-) -> tuple[Cluster, Access]:
+) -> tuple[Cluster, ClusterAccess]:
     from jobcore_fake.server.kubeconfig import check_replaceable
 
     if arguments.fault or arguments.finish_on_poll or arguments.log_requests:
@@ -175,7 +175,7 @@ def _cluster_options(arguments: argparse.Namespace) -> dict[str, Any]:
     }
 
 
-def _publish(server: Access, arguments: argparse.Namespace, stack: AsyncExitStack) -> None:
+def _publish(server: ClusterAccess, arguments: argparse.Namespace, stack: AsyncExitStack) -> None:
     from jobcore_fake.server import kubeconfig
 
     path = Path(arguments.kubeconfig_out).absolute()

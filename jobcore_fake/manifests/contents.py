@@ -5,13 +5,12 @@ import unicodedata
 
 from attrs import frozen
 
-from jobcore import BATCH_JOBS, JOBS, Json, Resource
+from jobcore import BATCH_JOBS, CONFIG_MAPS, CRON_JOBS, JOBS, SECRETS, Json, Resource
 from jobcore.model.keys import PREFIX
 from jobcore.validation import FieldError
 from jobcore.validation.names import dns_subdomain
 from jobcore.validation.newer import POD_SPEC
 from jobcore.validation.schema import decoded
-from jobcore_fake.api import CONFIG_MAPS, CRON_JOBS, SECRETS
 from jobcore_fake.api.kinds.workloads.cron_jobs import check_cron_job
 from jobcore_fake.api.metadata import check_content
 from jobcore_fake.api.schema import check_schema, shape_of

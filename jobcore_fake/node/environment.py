@@ -7,9 +7,10 @@ import math
 import re
 from collections.abc import Mapping
 
+from jobcore import CONFIG_MAPS, NODES, SECRETS
 from jobcore.model.quantities import parse_quantity
 from jobcore.model.wire import Json
-from jobcore_fake.api import CONFIG_MAPS, NODES, SECRETS, Objects
+from jobcore_fake.api import Objects
 from jobcore_fake.node.node import ALLOCATABLE
 
 _REFERENCE = re.compile(r"\$\$|\$\(([^)]*)\)")

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import AsyncGenerator
 from typing import Unpack
 
+from jobcore import NODES
 from jobcore.backend import ApiError
 from jobcore.model.resources import PODS, Resource
 from jobcore.model.wire import Json
-from jobcore_fake.api import CLAIMS, NODES, LogOptions, NodeApi
+from jobcore_fake.api import CLAIMS, LogOptions, NodeApi
 from jobcore_fake.node.host import Host
 from jobcore_fake.node.log import Log
 from jobcore_fake.node.notes import Notes

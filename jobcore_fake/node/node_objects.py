@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 
+from jobcore import NODES
 from jobcore.model.wire import Json, format_time
-from jobcore_fake.api import NODES, ClusterApi
+from jobcore_fake.api import ClusterApi
 from jobcore_fake.node.node import ADDRESS, ALLOCATABLE, HOSTNAME, UNREACHABLE
 
 _TAINT = re.compile(r"([^=:]+)(?:=([^=:]*))?:(NoSchedule|PreferNoSchedule|NoExecute)")

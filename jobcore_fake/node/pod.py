@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from functools import partial
 
+from jobcore import NODES
 from jobcore.backend import ApiError
 from jobcore.clock import Timer
 from jobcore.model.resources import PODS
 from jobcore.model.wire import Json
-from jobcore_fake.api import NODES
 from jobcore_fake.node import disruptions, fit
 from jobcore_fake.node.caveats import caveats_of
 from jobcore_fake.node.demand import Demand, demand_of

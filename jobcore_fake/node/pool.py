@@ -6,8 +6,9 @@ import math
 from collections.abc import Callable
 from functools import partial
 
+from jobcore import NODES
 from jobcore.model.wire import Json
-from jobcore_fake.api import NODES, NodeApi
+from jobcore_fake.api import NodeApi
 from jobcore_fake.node import disruptions, node_objects
 from jobcore_fake.node.node import FIRST_NODE, NOTICED_AFTER, Node
 

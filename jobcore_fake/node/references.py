@@ -7,9 +7,10 @@ from typing import ClassVar
 
 from attrs import evolve, frozen
 
+from jobcore import CONFIG_MAPS, SECRETS
 from jobcore.model.resources import PODS, Resource
 from jobcore.model.wire import Json
-from jobcore_fake.api import CLAIMS, CONFIG_MAPS, SECRETS, Objects
+from jobcore_fake.api import CLAIMS, Objects
 from jobcore_fake.api.admission import ROOT_CA, describe
 from jobcore_fake.api.pod_defaults import CONTAINER_LISTS
 from jobcore_fake.api.template_cache import once_per_stored

@@ -7,11 +7,11 @@ from collections.abc import Callable, Coroutine
 from typing import Any, Literal, NoReturn
 from urllib.parse import quote
 
-from jobcore import EVENTS, JOBS, NAMESPACES, PODS, Backend, Json, Resource
-from jobcore_fake.api import CRDS, SERVICE_ACCOUNTS, Served
+from jobcore import EVENTS, JOBS, NAMESPACES, PODS, SERVICE_ACCOUNTS, Backend, Json, Resource
+from jobcore_fake.api import CRDS, Served
 from jobcore_fake.api.errors import not_found
 from jobcore_fake.api.kinds.definitions import condition_status, served_versions
-from jobcore_fake.api.served import BUILT_IN
+from jobcore_fake.api.served import BUILT_IN, key_of
 from jobcore_fake.node.annotation import refuse_bad_script
 from jobcore_fake.real.system import ADMISSION_DELAY
 from jobcore_fake.remote import Mirror, Tasks
@@ -25,7 +25,7 @@ _FOLLOWED = (
         for served in BUILT_IN.values()
         if served.resource.group in ("apps", "node.k8s.io", "scheduling.k8s.io")
         or served.resource.kind in ("ConfigMap", "CronJob", "Node", "ResourceQuota", "Secret")
-        or served.resource.kind in ("PersistentVolumeClaim", "Service", "StorageClass")
+        or served.resource.kind in ("PersistentVolumeClaim", "Ingress", "Service", "StorageClass")
     ),
 )
 _LONGEST_ECHO = 10
@@ -48,17 +48,24 @@ class RealApi(Mirror):
         super().__init__(backend, tasks)
         self._server, self._preferred, self._refuse = server, preferred, refuse
         self._loop = asyncio.get_running_loop()
+        self._is_started = False
         self.on_new_kind: Callable[[], object] = lambda: None
 
     async def start(self) -> None:
         await asyncio.gather(*map(self.follow, _FOLLOWED))
         await asyncio.gather(*map(self._follow_custom, self.objects(CRDS)))
+        self._is_started = True
         self.subscribe(CRDS, self._on_definition)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
         self._refuse(f"api.{name}")
+
+    def peek(self, resource: Resource, namespace: str | None, name: str) -> Json | None:
+        if str(resource) not in self.followed and key_of(resource) in BUILT_IN and self._is_started:
+            self._refuse(f"a look at {resource} that needs no request: use the cluster's backend")
+        return super().peek(resource, namespace, name)
 
     def served(self) -> list[Served]:
         listed = (crd for crd in self.objects(CRDS) if crd["metadata"]["name"] in self.followed)

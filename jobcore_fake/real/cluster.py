@@ -26,10 +26,10 @@ from jobcore_fake.real.logs import serving_logs
 from jobcore_fake.real.outlook import Outlook
 from jobcore_fake.real.stand_ins import StandIns
 from jobcore_fake.real.system import System
-from jobcore_fake.real.waiting import RealWaiter
+from jobcore_fake.real.waiting import RealDriver
 from jobcore_fake.remote import NodeLink, Tasks
 from jobcore_fake.remote.node_link import Registration
-from jobcore_fake.server.access import Access
+from jobcore_fake.server.access import ClusterAccess
 from jobcore_fake.timeline.recorder import TimelineRecorder
 from jobcore_k8s import KubernetesBackend
 
@@ -135,14 +135,14 @@ class RealCluster(Cluster):
         def is_working() -> bool:
             return bool(backend.writes or link.is_writing or self._runs_processes())
 
-        self._waiter = RealWaiter(
+        self._driver = RealDriver(
             self.clock, outlook, self._longest_wait, is_working, self._require_fake
         )
         policy: Any = (self._options or {}).get("policy") or Policy()
         admission = PodAdmission(api, notes.assume)
         diagnosis = Diagnosis(api, managers, policy, admission, self._kubelet, self._assumes)
         self._waits = Waits(
-            self._waiter, self._lookup, kinds, diagnosis, self._kubelet, self._check
+            self._driver, self._lookup, kinds, diagnosis, self._kubelet, self._check
         )
 
     def _jobcore_runs_plain_jobs(self) -> bool:
@@ -153,13 +153,13 @@ class RealCluster(Cluster):
         await self._infrastructure.aclose()
 
     async def _settle(self) -> None:
-        await self._waiter.settle()
+        await self._driver.settle()
 
     async def _perform(self, write: Callable[[], Json]) -> Json:
         return await asyncio.to_thread(write)
 
     def _through_schedules(self, *, for_a_client: bool) -> AbstractContextManager[object]:
-        return self._waiter.through_schedules()
+        return self._driver.through_schedules()
 
     def _check(self) -> None:
         super()._check()
@@ -197,7 +197,7 @@ class SyncRealCluster(SyncCluster[RealCluster]):
         return self._cluster.server
 
 
-class RealServer(Access):
+class RealServer(ClusterAccess):
     def __init__(self, plane: ControlPlane, refuse: Callable[[str], NoReturn]) -> None:
         self.url, self.kubeconfig, self._refuse = plane.url, plane.kubeconfig, refuse
         self._credentials = plane.token, plane.authority.read_bytes()

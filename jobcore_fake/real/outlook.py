@@ -8,10 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from jobcore import EVENTS, JOBS, NAMESPACES, PODS, Json, Resource
+from jobcore import CRON_JOBS, EVENTS, JOBS, NAMESPACES, PODS, Json, Resource
 from jobcore.model.keys import BUILTIN_MANAGER
 from jobcore.model.wire import parse_time
-from jobcore_fake.api import CRON_JOBS
 from jobcore_fake.api.disruption import is_healthy
 from jobcore_fake.jobs import JobKinds
 from jobcore_fake.node.container import owner_of

@@ -25,7 +25,7 @@ _LONGEST_START = 20
 
 
 @define
-class RealWaiter:
+class RealDriver:
     """One wait may take `limit` seconds. `is_working` tells of this process's own work."""
 
     _clock: RealClock

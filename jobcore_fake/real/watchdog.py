@@ -27,7 +27,7 @@ def interrupting(
     errors: list[Exception] = []
 
     async def check() -> None:
-        cluster._waiter.check_absent_test()
+        cluster._driver.check_absent_test()
 
     def watch() -> None:
         while not errors and not called_off.wait(1):

@@ -7,8 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
-from jobcore import PODS, ApiError, Backend, BackendError, Json, Resource
-from jobcore_fake.api import NODES
+from jobcore import NODES, PODS, ApiError, Backend, BackendError, Json, Resource
 from jobcore_fake.api.errors import not_found
 from jobcore_fake.api.store import edited
 from jobcore_fake.node.container import owner_of

@@ -10,7 +10,7 @@ from jobcore_fake.server import in_cluster
 from jobcore_fake.server import kubeconfig as kubeconfigs
 
 
-class Access:
+class ClusterAccess:
     url: str
     kubeconfig: Path
     _credentials: tuple[str, bytes]  # A token, and the certificate of the server's authority.

@@ -13,7 +13,7 @@ from attrs import frozen
 
 from jobcore_fake.api.request_log import RequestLog
 from jobcore_fake.server import kubeconfig as kubeconfigs
-from jobcore_fake.server.access import Access
+from jobcore_fake.server.access import ClusterAccess
 from jobcore_fake.server.bridge import Bridge
 from jobcore_fake.server.chaos import HttpChaos
 
@@ -42,7 +42,7 @@ def serve(
     return Server(Bridge(cluster, skip_time=skip_time, real_time=real_time), port, path, overwrite)
 
 
-class Server(Access):
+class Server(ClusterAccess):
     """The Kubernetes API on a loopback port, behind TLS and a random token. Made by `serve`."""
 
     def __init__(self, bridge: Bridge, port: int, path: Path | None, overwrite: bool) -> None:

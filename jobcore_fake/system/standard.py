@@ -1,7 +1,7 @@
 """The objects that every cluster has. They are inserted, so that a seed keeps its pod names."""
 
-from jobcore import NAMESPACES, Json, Resource
-from jobcore_fake.api import CONFIG_MAPS, SERVICE_ACCOUNTS, ApiServer
+from jobcore import CONFIG_MAPS, NAMESPACES, SERVICE_ACCOUNTS, Json, Resource
+from jobcore_fake.api import ApiServer
 from jobcore_fake.api.kinds.claims import IS_DEFAULT_CLASS
 from jobcore_fake.api.kinds.rules.scheduling import SYSTEM_PRIORITIES
 from jobcore_fake.api.kinds.service_addresses import SERVICE_RANGE

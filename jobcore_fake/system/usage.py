@@ -3,10 +3,10 @@
 from fractions import Fraction
 from typing import TypeAlias
 
-from jobcore import PODS, Json, Resource
+from jobcore import PODS, SERVICES, Json, Resource
 from jobcore.model.quantities import parse_quantity
 from jobcore.model.selector import Requirement
-from jobcore_fake.api import CLAIMS, SERVICES
+from jobcore_fake.api import CLAIMS
 from jobcore_fake.api.kinds.claims import class_name_of, requested_size
 
 Usage: TypeAlias = dict[str, Fraction]

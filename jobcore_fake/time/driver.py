@@ -48,7 +48,7 @@ class Goal:
     """Whether the goal counts as reached only once HTTP clients have had time to undo that."""
 
 
-class Waiter(Protocol):
+class WaitDriver(Protocol):
     """What a test's waits need: `Driver`, or its counterpart on real time."""
 
     def is_idle(self) -> bool: ...

@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from jobcore.model.keys import PREFIX
 from jobcore.model.resources import JOBS
 from jobcore.model.wire import Json
-from jobcore_k8s.commands.installation import DEFAULT_NAMESPACE, Installation, new_object
+from jobcore_k8s.commands.installation import DEFAULT_NAMESPACE, Installation
+from jobcore_k8s.commands.shard import Shard
 
 NAMESPACE_LABEL = f"{PREFIX}manage-jobs"
 BETA_SINCE, STABLE_SINCE = 34, 36  # The minor versions of Kubernetes.
@@ -29,9 +30,8 @@ def admission_note(minor: int) -> str:
     return label if minor >= STABLE_SINCE else gate + label
 
 
-def admission_policies(installation: Installation, minor: int) -> Iterator[Json]:
+def admission_policies(installation: Installation, shard: Shard, minor: int) -> Iterator[Json]:
     """Each policy and its binding, for Kubernetes 1.`minor`."""
-    shard = installation.shard
     manager = json.dumps(shard.managed_by)  # A CEL string.
     was_ours = f"has(oldObject.spec.managedBy) && oldObject.spec.managedBy == {manager}"
     # A Job outside the shard must not get our name, or nothing would ever run it.
@@ -49,8 +49,8 @@ def admission_policies(installation: Installation, minor: int) -> Iterator[Json]
     home = "" if installation.namespace == DEFAULT_NAMESPACE else f".{installation.namespace}"
     for verb, spec in specs.items():
         name = f"{installation.name}-{verb}-managed-by{home}"
-        yield new_object(api_version, "MutatingAdmissionPolicy", name) | {"spec": spec}
-        binding = new_object(api_version, "MutatingAdmissionPolicyBinding", name)
+        yield installation.new_object(api_version, "MutatingAdmissionPolicy", name) | {"spec": spec}
+        binding = installation.new_object(api_version, "MutatingAdmissionPolicyBinding", name)
         yield binding | {"spec": {"policyName": name}}
 
 

@@ -15,8 +15,8 @@ from jobcore.controller.cleanup import tracked_pods
 from jobcore.sync.explain import plural
 from jobcore_k8s.commands import flags
 from jobcore_k8s.commands.connection import add_connection_flags, connect, explain, run_async
+from jobcore_k8s.commands.installation import Lease
 from jobcore_k8s.commands.leaders import find_leader
-from jobcore_k8s.commands.shard import Lease
 
 _FORCE = "pass --force if you know that no controller manages these pods"
 

@@ -1,7 +1,7 @@
 """An installation's pods: the Deployment, and its disruption budget."""
 
 from jobcore.model.wire import Json
-from jobcore_k8s.commands.installation import Installation, new_object
+from jobcore_k8s.commands.installation import Installation
 
 # "Sizing" in docs/operating.md has the measurements behind these.
 CPU_REQUEST, MEMORY_REQUEST, MEMORY_LIMIT = "100m", "256Mi", "2Gi"
@@ -15,7 +15,7 @@ def deployment(
 ) -> Json:
     words = ["run", f"--lease-namespace={installation.namespace}", f"--listen=:{_PORT}", *run_words]
     container = {
-        "name": "jobcore",
+        "name": installation.program,
         "image": image,
         # The kubelet would replace $(NAME) with a variable's value, and $$ with $.
         "args": [word.replace("$", "$$") for word in words],
@@ -57,9 +57,9 @@ def deployment(
     }
     template = {"metadata": {"labels": selector["matchLabels"]}, "spec": pod}
     spec = {"replicas": 2, "selector": selector, "template": template}
-    return new_object("apps/v1", "Deployment", installation.name, installation.namespace) | {
-        "spec": spec
-    }
+    return installation.new_object(
+        "apps/v1", "Deployment", installation.name, installation.namespace
+    ) | {"spec": spec}
 
 
 def disruption_budget(installation: Installation, minor: int) -> Json:
@@ -68,11 +68,14 @@ def disruption_budget(installation: Installation, minor: int) -> Json:
     if minor >= 27:  # Otherwise two replicas that cannot start would block a node's drain.
         spec["unhealthyPodEvictionPolicy"] = "AlwaysAllow"
     api_version = "policy/v1" if minor >= 21 else "policy/v1beta1"
-    return new_object(
+    return installation.new_object(
         api_version, "PodDisruptionBudget", installation.name, installation.namespace
     ) | {"spec": spec}
 
 
 def _selector(installation: Installation) -> Json:
-    labels = {"app.kubernetes.io/name": "jobcore", "app.kubernetes.io/instance": installation.name}
+    labels = {
+        "app.kubernetes.io/name": installation.program,
+        "app.kubernetes.io/instance": installation.name,
+    }
     return {"matchLabels": labels}

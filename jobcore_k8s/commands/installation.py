@@ -1,31 +1,43 @@
-"""One installation of the controller: what it manages, and the names that set it apart."""
+"""One installation of the Job controller or of an operator, and the names that set it apart."""
+
+from typing import NamedTuple
 
 from attrs import frozen
 
-from jobcore.model.wire import Json
-from jobcore_k8s.commands.shard import Shard
+from jobcore import Backend, BackendWrapper, Json, SystemClock
 
 DEFAULT_NAMESPACE = "jobcore-system"
+NO_CLUSTER: Backend = BackendWrapper(object(), clock=SystemClock())  # type: ignore[arg-type]
+"""For a Manager that is made only to be asked what it needs."""
+
+
+class Lease(NamedTuple):
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.name}"
 
 
 @frozen
 class Installation:
-    """One deployment of the controller. Its lease, Deployment and ServiceAccount are called `name`.
+    """Its lease, Deployment and ServiceAccount are called `name`.
 
     Every other object's name contains `name` and `namespace`, which keeps installations apart. An
     upgrade finds its objects by name: the names must not change between releases.
     """
 
-    shard: Shard
     namespace: str
     name: str
+    program: str = "jobcore"
 
     @property
     def account(self) -> Json:
         return {"name": self.name, "namespace": self.namespace}
 
-
-def new_object(api_version: str, kind: str, name: str, namespace: str | None = None) -> Json:
-    place = {"namespace": namespace} if namespace else {}
-    metadata = {"name": name, **place, "labels": {"app.kubernetes.io/name": "jobcore"}}
-    return {"apiVersion": api_version, "kind": kind, "metadata": metadata}
+    def new_object(
+        self, api_version: str, kind: str, name: str, namespace: str | None = None
+    ) -> Json:
+        place = {"namespace": namespace} if namespace else {}
+        metadata = {"name": name, **place, "labels": {"app.kubernetes.io/name": self.program}}
+        return {"apiVersion": api_version, "kind": kind, "metadata": metadata}

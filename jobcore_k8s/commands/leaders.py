@@ -7,7 +7,7 @@ from jobcore.model.resources import LEASES
 from jobcore.model.wire import Json
 from jobcore.runtime.leader import LEASE_LABELS
 from jobcore.runtime.listing import list_pages
-from jobcore_k8s.commands.shard import Lease
+from jobcore_k8s.commands.installation import Lease
 
 _POLL_SECONDS = 1
 _STANDBY_SECONDS = 5  # A standby reads the lease at least every 4.4 s.

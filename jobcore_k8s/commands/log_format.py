@@ -14,7 +14,7 @@ def log_to_stderr(style: str, level: str) -> None:
     root_level = max(logging.WARNING, logging.getLevelNamesMapping()[level.upper()])
     logging.basicConfig(level=root_level, handlers=[handler])
     logging.captureWarnings(True)
-    for package in ("jobcore", "jobcore_k8s"):
+    for package in ("jobcore", "jobcore_k8s", "__main__"):
         logging.getLogger(package).setLevel(level.upper())
 
 
@@ -36,6 +36,8 @@ class JsonFormatter(logging.Formatter):
             "logger": record.name,
             "message": record.getMessage(),
         }
+        if about := getattr(record, "object", None):
+            entry["object"] = str(about)
         if record.exc_info:
             entry["exception"] = self.formatException(record.exc_info)
         return json.dumps(entry)  # Unlike orjson, the json module escapes everything outside ASCII.

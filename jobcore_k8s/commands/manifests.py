@@ -14,14 +14,15 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from importlib.metadata import version
 
-from jobcore import BATCH_JOBS, JOBS, Json
+from jobcore import BATCH_JOBS, JOBS, Json, Policy
 from jobcore.cli import CommandError
 from jobcore.model import batch_job
+from jobcore.policy_flags import policy_words
 from jobcore.validation.names import dns_label
 from jobcore_k8s.commands import admission, flags
 from jobcore_k8s.commands.access import account_and_roles, flow_schema
 from jobcore_k8s.commands.deployment import MEMORY_LIMIT, deployment, disruption_budget
-from jobcore_k8s.commands.installation import DEFAULT_NAMESPACE, Installation
+from jobcore_k8s.commands.installation import DEFAULT_NAMESPACE, NO_CLUSTER, Installation
 from jobcore_k8s.commands.preflight import MANAGED_BY_SINCE
 from jobcore_k8s.commands.run_flags import add_run_flags, run_words, shard_from
 
@@ -94,7 +95,7 @@ def _installation(arguments: Namespace) -> Installation:
     name = arguments.lease_name or shard.lease_name
     if problems := dns_label(name):
         raise CommandError(f"--lease-name also names the Deployment and its pods: {problems[0]}")
-    return Installation(shard, arguments.namespace or DEFAULT_NAMESPACE, name)
+    return Installation(arguments.namespace or DEFAULT_NAMESPACE, name)
 
 
 def _check_version(minor: int, admission_policy: bool) -> None:
@@ -107,13 +108,16 @@ def _check_version(minor: int, admission_policy: bool) -> None:
 
 
 def _objects(installation: Installation, minor: int | None, arguments: Namespace) -> Iterator[Json]:
-    yield from account_and_roles(installation)
+    shard = shard_from(arguments)
+    manager = shard.manager_on(NO_CLUSTER, Policy(), arguments.workers)
+    yield from account_and_roles(installation, manager.rights())
     served = (each for each, since in _FLOW_SCHEMA_SINCE.items() if minor and minor >= since)
     if (flow_version := arguments.flow_schema or next(served, "none")) != "none":
         yield flow_schema(installation, flow_version)
     image = arguments.image or f"jobcore:{version('jobcore')}"
-    yield deployment(installation, image, run_words(arguments), arguments.memory_limit)
+    words = run_words(arguments) + policy_words(arguments)
+    yield deployment(installation, image, words, arguments.memory_limit)
     if minor:
         yield disruption_budget(installation, minor)
         if arguments.admission_policy:
-            yield from admission.admission_policies(installation, minor)
+            yield from admission.admission_policies(installation, shard, minor)

@@ -1,4 +1,4 @@
-"""What `jobcore run` finds out before it starts, so that a bad set-up costs one clear line.
+"""What a replica finds out before it starts, so that a bad set-up costs one clear line.
 
 Once the server has been reached, only a definite "no" stops the start. A check that fails or is
 slow is dropped: the controller copes with a flaky server, and reports what it is refused.
@@ -9,7 +9,7 @@ from __future__ import annotations
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from jobcore.backend import ApiError, BackendError
@@ -17,8 +17,9 @@ from jobcore.cli import CommandError
 from jobcore.controller.server_version import minor_of
 from jobcore.model.resources import BATCH_JOBS, JOBS, LEASES, Resource
 from jobcore.model.wire import Json
-from jobcore_k8s.commands.permissions import LEASE_RULE, Rule, optional_rules, work_rules
-from jobcore_k8s.commands.shard import Lease, Shard
+from jobcore.runtime.rights import LEASE_RIGHT, Right
+from jobcore_k8s.commands.installation import Lease
+from jobcore_k8s.commands.shard import Shard
 from jobcore_k8s.errors import ErrorPage
 
 if TYPE_CHECKING:
@@ -40,27 +41,36 @@ _USE_BATCH_JOBS = (
 )
 
 
-class _Right(NamedTuple):
-    rule: Rule
+class _Question(NamedTuple):
+    rule: Right
     verb: str
     namespace: str = ""
     name: str = ""
 
 
-async def check_cluster(backend: KubernetesBackend, shard: Shard, lease: Lease | None) -> None:
-    """Raises CommandError or BackendError if the controller could not do its work."""
+async def check_cluster(
+    backend: KubernetesBackend,
+    needed: Sequence[Right],
+    lease: Lease | None,
+    shard: Shard | None,
+    program: str = "jobcore",
+) -> None:
+    """Raises CommandError or BackendError if a Manager could not do its work."""
     started = backend.clock.monotonic()
     minor = await _minor_version(backend)
     round_trip = backend.clock.monotonic() - started
-    if shard.resource == JOBS and minor is not None and minor < MANAGED_BY_SINCE:
+    runs_jobs = shard is not None and shard.resource == JOBS
+    if runs_jobs and minor is not None and minor < MANAGED_BY_SINCE:
         raise CommandError(f"Kubernetes 1.{minor} drops a Job's spec.managedBy; {_USE_BATCH_JOBS}")
-    gated = shard.resource == JOBS and minor is not None and minor < _ALWAYS_SINCE
+    gated = runs_jobs and minor is not None and minor < _ALWAYS_SINCE
 
-    checks: list[asyncio.Task[Any]] = [asyncio.create_task(_check_resource(backend, shard, minor))]
+    checks: list[asyncio.Task[Any]] = []
+    if shard:
+        checks.append(asyncio.create_task(_check_resource(backend, shard, minor)))
     if lease:
         checks.append(asyncio.create_task(_check_lease_namespace(backend, lease)))
-    gate = asyncio.create_task(_keeps_managed_by(backend, shard)) if gated else None
-    rights = {right: asyncio.create_task(_may(backend, right)) for right in _rights(shard, lease)}
+    gate = asyncio.create_task(_keeps_managed_by(backend, shard)) if shard and gated else None
+    rights = {right: asyncio.create_task(_may(backend, right)) for right in _rights(needed, lease)}
     tasks = [*checks, *rights.values(), *filter(None, [gate])]
     try:
         await asyncio.wait(tasks, timeout=_CHECK_TIMEOUT + 2 * round_trip)
@@ -72,12 +82,11 @@ async def check_cluster(backend: KubernetesBackend, shard: Shard, lease: Lease |
     for check in checks:
         _answer(check)
     denied = [right for right, task in rights.items() if _answer(task) is False]
-    optional = optional_rules(shard.resource)
-    if any(right.rule not in optional for right in denied):
-        raise CommandError(_describe(denied))
-    for rule, loss in optional.items():
-        if missing := [right for right in denied if right.rule == rule]:
-            logger.warning("%s: %s", loss, _describe(missing))
+    if not all(right.rule.without_it for right in denied):
+        raise CommandError(_describe(denied, program))
+    for rule in dict.fromkeys(right.rule for right in denied):
+        missing = [right for right in denied if right.rule == rule]
+        logger.warning("%s: %s", rule.without_it, _describe(missing, program))
     keeps = _answer(gate) if gate else True
     if keeps is False:
         raise CommandError(
@@ -161,7 +170,7 @@ async def _keeps_managed_by(backend: KubernetesBackend, shard: Shard) -> bool | 
     Job that has the field.
     """
     namespace = min(shard.namespaces, default=backend.default_namespace)
-    if await _may(backend, _Right(Rule(JOBS, ()), "create", namespace)):
+    if await _may(backend, _Question(Right(JOBS, ()), "create", namespace)):
         job = await backend.dry_run(JOBS, namespace, _probe_job(shard.managed_by))
         return "managedBy" in job["spec"]
     page = await backend.list(JOBS, min(shard.namespaces, default=None), limit=50)
@@ -178,16 +187,19 @@ def _probe_job(managed_by: str) -> Json:
     }
 
 
-def _rights(shard: Shard, lease: Lease | None) -> Iterator[_Right]:
-    for namespace in sorted(shard.namespaces) or [""]:
-        for rule in (*work_rules(shard.resource), *optional_rules(shard.resource)):
-            yield from (_Right(rule, verb, namespace) for verb in rule.verbs)
+def _rights(needed: Sequence[Right], lease: Lease | None) -> Iterator[_Question]:
+    for rule in needed:
+        # Few clusters enforce the right to a finalizers subresource, and its refusal has a hint.
+        for namespace in () if rule.subresource == "finalizers" else rule.namespaces or [""]:
+            yield from (_Question(rule, verb, namespace) for verb in rule.verbs)
     if lease:
-        for verb in LEASE_RULE.verbs:
-            yield _Right(LEASE_RULE, verb, lease.namespace, "" if verb == "create" else lease.name)
+        for verb in LEASE_RIGHT.verbs:
+            yield _Question(
+                LEASE_RIGHT, verb, lease.namespace, "" if verb == "create" else lease.name
+            )
 
 
-async def _may(backend: KubernetesBackend, right: _Right) -> bool | None:
+async def _may(backend: KubernetesBackend, right: _Question) -> bool | None:
     attributes = {
         "verb": right.verb,
         "group": right.rule.resource.group,
@@ -206,7 +218,7 @@ async def _may(backend: KubernetesBackend, right: _Right) -> bool | None:
     return None if not allowed and status.get("evaluationError") else allowed
 
 
-def _describe(denied: list[_Right]) -> str:
+def _describe(denied: list[_Question], program: str) -> str:
     verbs: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
     for rule, verb, namespace, _ in denied:
         verbs[namespace, f"{rule.resource}/{rule.subresource}".rstrip("/")].append(verb)
@@ -214,4 +226,4 @@ def _describe(denied: list[_Right]) -> str:
     for (namespace, target), each in verbs.items():
         places[f"{', '.join(each)} {target}"].append(namespace or "all namespaces")
     missing = "; ".join(f"{what} in {', '.join(where)}" for what, where in places.items())
-    return f"permission denied: cannot {missing}. `jobcore manifests` prints the RBAC needed"
+    return f"permission denied: cannot {missing}. `{program} manifests` prints the RBAC needed"

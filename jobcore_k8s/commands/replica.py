@@ -1,32 +1,47 @@
-"""The life of one `jobcore run` process: a Manager with the Job controller as its one part."""
+"""The life of one process that runs a Manager: `jobcore run`, or an operator."""
 
 import asyncio
 import gc
 import logging
 import signal
 from argparse import Namespace
+from collections.abc import Callable
 
-from jobcore import BATCH_JOB, JOB, JOBS, Backend, Controller, Policy
+from attrs import frozen
+
+from jobcore import Backend
 from jobcore.cli import CommandError
 from jobcore.runtime import LeadershipLost, Manager
 from jobcore.runtime.service import ListenError
 from jobcore.runtime.signals import stopped_by
-from jobcore_k8s.commands.connection import connect
+from jobcore_k8s.commands.connection import connect, run_async
+from jobcore_k8s.commands.installation import Lease
+from jobcore_k8s.commands.log_format import log_to_stderr
 from jobcore_k8s.commands.preflight import check_cluster
-from jobcore_k8s.commands.shard import Lease, Shard
+from jobcore_k8s.commands.shard import Shard
 
 logger = logging.getLogger(__name__)
 
 _LOST_LEASE = 1
 
 
+@frozen
 class Replica:
-    def __init__(self, arguments: Namespace, shard: Shard, policy: Policy) -> None:
-        self._arguments = arguments
-        self._shard = shard
-        self._policy = policy
+    """`shard` is given by the Job controller, whose start has checks of its own."""
 
-    async def run_until_terminated(self) -> None:
+    _arguments: Namespace
+    _make_manager: Callable[[Backend], Manager]
+    _program: str
+    _lease_name: str
+    _shard: Shard | None = None
+
+    def run(self) -> None:
+        log_to_stderr(self._arguments.log_format, self._arguments.log_level)
+        # A cache is many long-lived objects with few cycles, which the default scans too often.
+        gc.set_threshold(20_000)
+        run_async(self._run_until_terminated())
+
+    async def _run_until_terminated(self) -> None:
         # Not Manager.run: a signal must also stop a slow login, and Ctrl-C has its own exit status.
         with stopped_by(signal.SIGTERM, signal.SIGINT) as received:
             await self._run()
@@ -37,21 +52,16 @@ class Replica:
     async def _run(self) -> None:
         connecting = connect(self._arguments, qps=self._arguments.qps, for_controller=True)
         async with connecting as cluster:
-            lease = self._lease(cluster.default_namespace)
+            manager = self._make_manager(cluster)
+            lease = self._lease(manager, cluster.default_namespace)
+            manager._lease = None
+            rights = manager.rights()
 
             async def preflight() -> None:
-                await check_cluster(cluster, self._shard, lease)
-                _collect_garbage_less_often()
+                await check_cluster(cluster, rights, lease, self._shard, self._program)
+                gc.freeze()  # What has been imported by now is never garbage.
 
-            manager = Manager(
-                cluster,
-                self._controller(cluster),
-                self._announce,
-                lease=(lease.namespace, lease.name) if lease else None,
-                listen=self._arguments.listen,
-                preflight=preflight,
-                wait_for_crds=False,
-            )
+            manager._deploy(lease, self._arguments.listen, preflight)
             try:
                 async with manager:
                     await asyncio.Future()
@@ -60,32 +70,13 @@ class Replica:
             except ListenError as error:
                 raise CommandError(str(error)) from None
 
-    def _lease(self, default_namespace: str) -> Lease | None:
+    def _lease(self, manager: Manager, default_namespace: str) -> Lease | None:
         if self._arguments.no_leader_elect:
             return None
-        namespace = min(self._shard.namespaces, default=default_namespace)
+        namespace, name = manager._lease or (
+            min(manager._namespaces, default=default_namespace),
+            self._lease_name,
+        )
         return Lease(
-            self._arguments.lease_namespace or namespace,
-            self._arguments.lease_name or self._shard.lease_name,
+            self._arguments.lease_namespace or namespace, self._arguments.lease_name or name
         )
-
-    def _controller(self, backend: Backend) -> Controller:
-        shard = self._shard
-        return Controller(
-            backend,
-            kind=JOB if shard.resource == JOBS else BATCH_JOB,
-            managed_by=shard.managed_by,
-            namespaces=sorted(shard.namespaces),
-            selector=shard.selector,
-            policy=self._policy,
-            workers=self._arguments.workers,
-        )
-
-    async def _announce(self, _: Backend) -> None:
-        logger.info("Managing %s", self._shard)
-
-
-def _collect_garbage_less_often() -> None:
-    """Decoded JSON is many containers and no cycles, so the default pace only burns CPU."""
-    gc.freeze()
-    gc.set_threshold(20_000)

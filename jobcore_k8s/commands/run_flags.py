@@ -1,11 +1,12 @@
 """The flags of `jobcore run` that `jobcore manifests` also takes, and passes on."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Action, ArgumentParser, Namespace
+from collections.abc import Sequence
 
 from jobcore import BATCH_JOBS, JOBS
 from jobcore.cli import CommandError
 from jobcore.model.keys import DEFAULT_MANAGER
-from jobcore.policy_flags import add_policy_flags, policy_words
+from jobcore.policy_flags import add_policy_flags
 from jobcore_k8s.commands import flags
 from jobcore_k8s.commands.shard import Shard
 
@@ -13,7 +14,6 @@ from jobcore_k8s.commands.shard import Shard
 def add_run_flags(parser: ArgumentParser, *namespace_flags: str) -> None:
     """`namespace_flags` name the flag that limits the controller to some namespaces."""
     scope = parser.add_argument_group("what to manage")
-    operation = parser.add_argument_group("operation")
     passed_on = [
         scope.add_argument(
             "--resource",
@@ -29,26 +29,37 @@ def add_run_flags(parser: ArgumentParser, *namespace_flags: str) -> None:
         ),
         scope.add_argument("-l", "--selector", default="", help="only Jobs with these labels"),
         scope.add_argument(
+            "--workers",
+            type=flags.workers,
+            default=32,
+            metavar="N",
+            help="Jobs synced at once (32)",
+        ),
+    ]
+    add_manager_flags(parser, *namespace_flags, others=passed_on)
+    add_policy_flags(parser)
+
+
+def add_manager_flags(
+    parser: ArgumentParser, *namespace_flags: str, others: Sequence[Action] = ()
+) -> None:
+    """The flags that an operator has too."""
+    operation = parser.add_argument_group("operation")
+    passed_on = [
+        operation.add_argument(
             *namespace_flags,
             dest="namespaces",
             type=flags.namespace,
             action="append",
             default=[],
             metavar="NAMESPACE",
-            help="only Jobs in this namespace; may be repeated (all)",
+            help="only objects in this namespace; may be repeated (all)",
         ),
         operation.add_argument(
             "--lease-name",
             type=flags.object_name,
             metavar="NAME",
             help="default: derived from what is managed, so that each shard has its own",
-        ),
-        operation.add_argument(
-            "--workers",
-            type=flags.workers,
-            default=32,
-            metavar="N",
-            help="Jobs synced at once (32)",
         ),
         operation.add_argument(
             "--qps",
@@ -69,12 +80,28 @@ def add_run_flags(parser: ArgumentParser, *namespace_flags: str) -> None:
             help="the least that is logged (info)",
         ),
     ]
-    parser.set_defaults(passed_on=passed_on)
-    add_policy_flags(parser)
+    parser.set_defaults(passed_on=[*others, *passed_on])
+
+
+def add_process_flags(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("this process")
+    group.add_argument("--no-leader-elect", action="store_true", help="work without a lease")
+    group.add_argument(
+        "--lease-namespace",
+        type=flags.namespace,
+        metavar="NAMESPACE",
+        help="default: the alphabetically first --namespace, else the context's or the pod's",
+    )
+    group.add_argument(
+        "--listen",
+        type=flags.address,
+        metavar="[HOST:]PORT",
+        help="serve /metrics, /healthz and /readyz; PORT alone is loopback, :PORT is everywhere",
+    )
 
 
 def run_words(arguments: Namespace) -> list[str]:
-    """The flags that differ from their defaults, checked, as words for `jobcore run`."""
+    """The flags that differ from their defaults, checked, as words for `run`."""
     words = []
     for action in arguments.passed_on:
         value = getattr(arguments, action.dest)
@@ -82,7 +109,7 @@ def run_words(arguments: Namespace) -> list[str]:
             words += [f"--namespace={each}" for each in sorted(set(value))]
         elif value != action.default:
             words.append(f"{action.option_strings[-1]}={value}")
-    return words + policy_words(arguments)
+    return words
 
 
 def shard_from(arguments: Namespace) -> Shard:

@@ -1,24 +1,20 @@
 """The part of a cluster that one set of replicas manages, and the lease that they compete for."""
 
 import hashlib
+import logging
 import re
 
 import orjson
 from attrs import frozen
 
+from jobcore import BATCH_JOB, JOB, Backend, Controller, Policy
 from jobcore.model.keys import DEFAULT_MANAGER
 from jobcore.model.resources import JOBS, Resource
 from jobcore.model.wire import Json
+from jobcore.runtime import Manager
 from jobcore.validation.labels import check_selector
 
-
-@frozen
-class Lease:
-    namespace: str
-    name: str
-
-    def __str__(self) -> str:
-        return f"{self.namespace}/{self.name}"
+logger = logging.getLogger(__name__)
 
 
 @frozen
@@ -38,6 +34,21 @@ class Shard:
             return name
         identity = [self.managed_by, sorted(self.namespaces), _terms(self.selector)]
         return f"{name}-{hashlib.sha256(orjson.dumps(identity)).hexdigest()[:12]}"
+
+    def manager_on(self, backend: Backend, policy: Policy, workers: int) -> Manager:
+        async def announce(_: Backend) -> None:
+            logger.info("Managing %s", self)
+
+        controller = Controller(
+            backend,
+            kind=JOB if self.resource == JOBS else BATCH_JOB,
+            managed_by=self.managed_by,
+            selector=self.selector,
+            policy=policy,
+            workers=workers,
+        )
+        namespaces = sorted(self.namespaces)
+        return Manager(backend, controller, announce, namespaces=namespaces, wait_for_crds=False)
 
     def match_expressions(self) -> list[Json]:
         """The selector as a LabelSelector states it. Raises ValueError for an invalid one."""

@@ -43,10 +43,15 @@ class Transport:
     throttle: Throttle | None = None
 
     async def request(
-        self, method: str, path: str, body: bytes | None = None, content_type: str = JSON
+        self,
+        method: str,
+        path: str,
+        body: bytes | None = None,
+        content_type: str = JSON,
+        accept: str = "",
     ) -> Json:
         async def attempt() -> Json:
-            _, content = await self._send(method, path, body, content_type)
+            _, content = await self._send(method, path, body, content_type, accept)
             return decode(content)
 
         return await self._with_retries(attempt, path, write=method != "GET")
@@ -57,12 +62,16 @@ class Transport:
         return date_of(response)
 
     @asynccontextmanager
-    async def stream(self, path: str, silence: float | None) -> AsyncIterator[AsyncIterable[bytes]]:
+    async def stream(
+        self, path: str, silence: float | None, accept: str = ""
+    ) -> AsyncIterator[AsyncIterable[bytes]]:
         """A reply's body as it comes. It times out after `silence` seconds without data."""
         limits = ClientTimeout(sock_connect=_CONNECT_TIMEOUT, sock_read=silence)
 
         async def attempt() -> ClientResponse:
-            exchange = self.link.exchange(self.pool, "GET", path, {}, timeout=limits)
+            exchange = self.link.exchange(
+                self.pool, "GET", path, {"Accept": accept} if accept else {}, timeout=limits
+            )
             try:
                 async with asyncio.timeout(self.timeout):
                     return await stack.enter_async_context(exchange)
@@ -76,7 +85,12 @@ class Transport:
             yield response.content.iter_any()
 
     async def _send(
-        self, method: str, path: str, body: bytes | None = None, content_type: str = JSON
+        self,
+        method: str,
+        path: str,
+        body: bytes | None = None,
+        content_type: str = JSON,
+        accept: str = "",
     ) -> tuple[ClientResponse, bytes]:
         if self.throttle:
             await self.throttle()
@@ -86,7 +100,7 @@ class Transport:
             )
         else:
             limits = ClientTimeout(total=self.timeout, sock_connect=_CONNECT_TIMEOUT)
-        headers = {"Content-Type": content_type}
+        headers = {"Content-Type": content_type} | ({"Accept": accept} if accept else {})
         async with self.link.exchange(
             self.pool, method, path, headers, data=body, timeout=limits
         ) as response:

@@ -20,7 +20,11 @@ _GRACE_SECONDS = 5
 
 
 async def watch(
-    transport: Transport, path: Callable[[str, int | None], str], version: str, timeout: int | None
+    transport: Transport,
+    path: Callable[[str, int | None], str],
+    version: str,
+    timeout: int | None,
+    accept: str,
 ) -> AsyncGenerator[WatchEvent, None]:
     """`path` takes the resourceVersion and the timeoutSeconds of one request."""
     # Such a watch starts with every object, in any order, and cannot be resumed midway.
@@ -30,7 +34,7 @@ async def watch(
         lengths = _request_lengths(timeout)
     for seconds in lengths:
         started = time.monotonic()
-        async with aclosing(_events(transport, path(version, seconds), seconds)) as events:
+        async with aclosing(_events(transport, path(version, seconds), seconds, accept)) as events:
             async for event in events:
                 version = event.object.get("metadata", {}).get("resourceVersion", version)
                 yield event
@@ -45,11 +49,11 @@ def _request_lengths(timeout: int | None) -> Iterator[int]:
 
 
 async def _events(
-    transport: Transport, path: str, seconds: int | None
+    transport: Transport, path: str, seconds: int | None, accept: str
 ) -> AsyncGenerator[WatchEvent, None]:
     silence = seconds and seconds + min(seconds, _GRACE_SECONDS)
     lines = LineSplitter()
-    async with transport.stream(path, silence) as chunks:
+    async with transport.stream(path, silence, accept) as chunks:
         try:
             async for chunk in chunks:
                 for line in lines.feed(chunk):

@@ -2,14 +2,20 @@
 
 import pytest
 
-from jobcore import BATCH_JOBS, ApiError
+from jobcore import BATCH_JOBS, ApiError, Policy
 from jobcore.cli import CommandError
 from jobcore_k8s import KubernetesBackend
-from jobcore_k8s.commands.preflight import check_cluster
-from jobcore_k8s.commands.shard import Lease, Shard
+from jobcore_k8s.commands import preflight
+from jobcore_k8s.commands.installation import Lease
+from jobcore_k8s.commands.shard import Shard
 from tests.support.stub_server import failure, hang, hang_up, reply
 
 LEASE = Lease("system", "jobcore")
+
+
+async def check_cluster(backend, shard, lease):
+    rights = shard.manager_on(backend, Policy(), workers=1).rights()
+    await preflight.check_cluster(backend, rights, lease, shard)
 
 
 @pytest.fixture

@@ -65,6 +65,7 @@ def test_the_manual_and_the_examples_pass_or_are_skipped_with_the_reason(tmp_pat
         "test_there_are_no_jobs_yet": "respx",
         "test_it_gives_up_after_three_retries": "the next pod, or the end, of Job orders",
         "test_it_does_not_wait_for_ever": "the deadline of Job orders",
+        "test_it_rolls_once_through_crashes_and_timeouts": "fault injection",
         "test_a_failed_step_ends_the_pipeline": "a timer of the node",
         "test_each_step_runs_once_through_crashes_and_timeouts": "fault injection",
     }

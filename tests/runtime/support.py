@@ -1,7 +1,7 @@
 """A custom resource and a plain Backend, for the runtime's tests."""
 
-from jobcore import Backend, Resource
-from jobcore_fake.api import CONFIG_MAPS, CRDS
+from jobcore import CONFIG_MAPS, Backend, Resource
+from jobcore_fake.api import CRDS
 
 MAPS = CONFIG_MAPS
 WIDGETS = Resource("example.com", "v1", "widgets", "Widget")

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from jobcore import ApiError
+from jobcore import SECRETS, ApiError
 from jobcore.runtime import (
     Manager,
     Reconciler,
@@ -13,7 +13,6 @@ from jobcore.runtime import (
 )
 from jobcore.runtime.objects import conditions_with
 from jobcore_fake import FakeCluster
-from jobcore_fake.api import SECRETS
 from jobcore_fake.faults import Chaos, Faults
 from tests.runtime.support import MAPS, WIDGETS, RequiredVerbsOnly, install_widgets, names, widget
 from tests.support.tap import Tap, failing

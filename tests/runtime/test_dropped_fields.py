@@ -2,9 +2,9 @@
 
 import pytest
 
-from jobcore import JOBS, ApiError, Controller
+from jobcore import JOBS, SECRETS, ApiError, Controller
 from jobcore.runtime import Finalizer, Manager, Reconciler, find_condition
-from jobcore_fake.api import CRDS, SECRETS
+from jobcore_fake.api import CRDS
 from jobcore_fake.faults import Chaos
 from tests.runtime.support import MAPS, WIDGETS, widget, widget_definition
 from tests.support.deployment import job

@@ -2,10 +2,10 @@ import asyncio
 
 import pytest
 
+from jobcore import CONFIG_MAPS as MAPS
 from jobcore import ApiError, TransportError
 from jobcore.runtime import Informer
 from jobcore.runtime.listing import list_pages
-from jobcore_fake.api import CONFIG_MAPS as MAPS
 from jobcore_fake.api import ApiServer
 from tests.support.tap import failing
 

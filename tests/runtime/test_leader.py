@@ -2,9 +2,8 @@ import asyncio
 
 import pytest
 
-from jobcore import LEASES, ApiError, BackendWrapper, SystemClock, TransportError
+from jobcore import CONFIG_MAPS, LEASES, ApiError, BackendWrapper, SystemClock, TransportError
 from jobcore.runtime import LeaderElector, LeadershipLost
-from jobcore_fake.api import CONFIG_MAPS
 from tests.support.tap import Tap, failing
 
 

@@ -1,6 +1,7 @@
 """The pipeline operator keeps its promises: under each fault, and through SIGKILLs."""
 
 import asyncio
+import json
 import os
 import re
 import subprocess
@@ -11,7 +12,7 @@ from pathlib import Path
 import pytest
 from attrs import evolve
 
-from examples.pipeline_operator import PIPELINES, operator
+from examples.pipeline_operator import Pipeline, operator
 from jobcore import JOBS, PODS, how_job_ended
 from jobcore_fake import FakeCluster, Run
 from jobcore_fake.faults import Chaos, Faults
@@ -37,7 +38,7 @@ def pipeline(name):
 
 
 def test_it_is_short():
-    assert len((EXAMPLES / "pipeline_operator.py").read_text().splitlines()) <= 80
+    assert len((EXAMPLES / "pipeline_operator.py").read_text().splitlines()) <= 90
 
 
 async def process(backend):
@@ -63,7 +64,7 @@ async def run_under(faults, seed):
         cluster.script(Run(exit_code=1, duration=10), job="bad-b")
         cluster.api.subscribe(JOBS, job_changed)
         cluster.api.subscribe(PODS, lambda kind, _, __, new: kind == "ADDED" and pods.append(new))
-        await cluster.submit(EXAMPLES / "pipeline_crd.yaml")
+        await cluster.submit(Pipeline)
         for name in ("good", "bad"):
             await cluster.submit(pipeline(name))
         async with Chaos(cluster, faults, seed=seed) as chaos:
@@ -72,7 +73,8 @@ async def run_under(faults, seed):
             chaos.calm()
             await cluster.run_until_idle()
         ended = {
-            each["metadata"]["name"]: each["status"] for each in cluster.api.objects(PIPELINES)
+            each["metadata"]["name"]: each["status"]
+            for each in cluster.api.objects(Pipeline.resource)
         }
 
     struck = {each.fault for each in chaos.injected}
@@ -120,16 +122,16 @@ def watches_of_jobs(plane):
 @pytest.mark.skipif("SLOW_TESTS" not in os.environ, reason="slow: `make test-operator` runs it")
 async def test_it_holds_through_sigkills_on_a_real_control_plane(start_control_plane):
     plane = start_control_plane()
-    plane.kubectl("apply", f"--filename={EXAMPLES / 'pipeline_crd.yaml'}")
+    plane.kubectl("apply", "--filename=-", stdin=json.dumps(Pipeline.crd()))
     plane.kubectl("wait", "--for=condition=Established", "crd", "--all")
-    command = [sys.executable, EXAMPLES / "pipeline_operator.py"]
+    command = [sys.executable, EXAMPLES / "pipeline_operator.py", "--no-leader-elect"]
     environment = os.environ | {"KUBECONFIG": str(plane.kubeconfig)}
 
     async def has_watch():
         return await asyncio.to_thread(watches_of_jobs, plane)
 
     async def phases():
-        items = (await backend.list(PIPELINES))["items"]
+        items = (await backend.list(Pipeline.resource))["items"]
         return {each["metadata"]["name"]: each.get("status", {}).get("phase") for each in items}
 
     async with (
@@ -141,7 +143,7 @@ async def test_it_holds_through_sigkills_on_a_real_control_plane(start_control_p
         kubelet.script(Run(1, duration=4), job="bad-b")
         before = (await backend.list(JOBS))["metadata"]["resourceVersion"]
         for name in ("good", "bad"):
-            await backend.create(PIPELINES, "default", pipeline(name))
+            await backend.create(Pipeline.resource, "default", pipeline(name))
         watches = []
         for kills in count():
             if await phases() == {"good": "Succeeded", "bad": "Failed"}:

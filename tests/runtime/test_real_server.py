@@ -10,10 +10,10 @@ import subprocess
 
 import pytest
 
-from jobcore import JOBS, NAMESPACES, PODS, ApiError, Controller, Resource
+from jobcore import JOBS, NAMESPACES, PODS, SECRETS, ApiError, Controller, Resource
 from jobcore.runtime import Informer, Manager, Reconciler, find_condition
 from jobcore.runtime.api_errors import is_malformed, may_be_custom
-from jobcore_fake.api import QUOTAS, SECRETS
+from jobcore_fake.api import QUOTAS
 from jobcore_fake.real.control_plane import ETCD_SOCKET
 from jobcore_k8s import KubernetesBackend
 from tests.runtime.support import MAPS

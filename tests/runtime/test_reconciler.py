@@ -441,7 +441,7 @@ async def test_the_clean_up_runs_again_after_a_crash(cluster):
         (lambda: Reconciler(WIDGETS, Calls(), when=True), "when must be a function"),
         (lambda: Reconciler(WIDGETS, Calls(), finalizer="a.io/b"), "takes Finalizer"),
         (lambda: Reconciler(WIDGETS, Calls(), expected_errors=[KeyError]), "takes a tuple"),
-        (lambda: Watched(MAPS), "either keys= or named_by="),
+        (lambda: Watched(MAPS), "either keys=, find= or named_by="),
         (lambda: Finalizer("mine", Calls()), "looks like example.com/name"),
     ],
 )

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from jobcore import ApiError
-from jobcore_fake.api import CRON_JOBS, ApiServer
+from jobcore import CRON_JOBS, ApiError
+from jobcore_fake.api import ApiServer
 from jobcore_fake.manifests import ManifestError, read_manifest
 from jobcore_fake.system import start_system
 from jobcore_fake.time.clock import VirtualClock

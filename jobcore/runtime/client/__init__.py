@@ -1,6 +1,7 @@
 """The client that a reconcile function is given, and what it remembers from call to call."""
 
-from jobcore.runtime.client.client import Client, ClientConfig
+from jobcore.runtime.client.client import Client
+from jobcore.runtime.client.reader import CacheReader, ClientConfig
 from jobcore.runtime.client.state import HOT_LOOP_RUNS, ReconcileState
 
-__all__ = ["HOT_LOOP_RUNS", "Client", "ClientConfig", "ReconcileState"]
+__all__ = ["HOT_LOOP_RUNS", "CacheReader", "Client", "ClientConfig", "ReconcileState"]

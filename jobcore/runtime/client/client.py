@@ -5,11 +5,14 @@ from __future__ import annotations
 import builtins
 import logging
 import traceback
-from collections.abc import Awaitable, Callable, Collection, Hashable, Iterator, Mapping
+from collections.abc import (
+    Awaitable,
+    Callable,
+    Iterator,
+    MutableMapping,
+)
 from functools import partial
-from typing import Literal
-
-from attrs import Factory, frozen
+from typing import Any, Literal, TypeVar
 
 from jobcore.backend import (
     ApiError,
@@ -18,13 +21,14 @@ from jobcore.backend import (
 )
 from jobcore.backend_wrapper import BackendWrapper, MissingVerb
 from jobcore.clock import Clock
-from jobcore.model.resources import Resource
+from jobcore.conversion import ResourceOrClass, as_json, from_json, resource_of, with_unknown_fields
+from jobcore.model.resources import Resource, whole
 from jobcore.model.wire import Json
 from jobcore.runtime.api_errors import explain_write_error, may_be_custom, with_hint
+from jobcore.runtime.client.reader import CacheReader, ClientConfig
 from jobcore.runtime.client.state import HOT_LOOP_RUNS, ReconcileState
 from jobcore.runtime.client.strict import as_patch, require_status_stored, unknown_but_harmless
-from jobcore.runtime.events import EventRecorder
-from jobcore.runtime.informer import SharedInformer
+from jobcore.runtime.informer import present
 from jobcore.runtime.objects import (
     ObjectKey,
     conditions_with,
@@ -33,6 +37,7 @@ from jobcore.runtime.objects import (
     owned_by,
 )
 
+T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 # An apply ignores its resourceVersion when it creates the object. With a version that no object
@@ -40,115 +45,113 @@ logger = logging.getLogger(__name__)
 _IF_ABSENT = {"resourceVersion": str(2**63 - 1)}
 
 
-@frozen
-class ClientConfig:
-    """What the clients of one Reconciler share."""
-
-    name: str
-    backend: Backend
-    events: EventRecorder
-    informers: Mapping[Resource, SharedInformer]
-    owns: Collection[Resource]
-    indexes: Mapping[Resource, Collection[str]]
-    dropped: set[tuple[Resource, str]] = Factory(set)  # Unknown fields, each warned of once.
-
-
-class Client:
+class Client(CacheReader):
     """A Reconciler passes one to each call of its function, for that call alone.
 
     Reads cost no request, return copies, and show this process's earlier writes. After a write
     that failed, the object is read from the server before the next call. Let errors propagate.
     A write with a field that the server does not know is refused, and not stored without it.
+
+    Objects come out as their resource's class, if it has one, and may go in as JSON, as a
+    CustomResource or as a model of kubernetes-asyncio's.
     """
 
     backend: Backend
-    """For anything else, such as a live read. Writes through it do not feed the cache."""
+    """For anything else, such as logs. Writes through it do not feed the cache."""
     clock: Clock
     """Use it for the time and for sleeping, so that tests run on virtual time."""
 
     def __init__(
         self, config: ClientConfig, key: ObjectKey, obj: Json, state: ReconcileState
     ) -> None:
+        super().__init__(config, key.namespace)
         self.backend, self.clock = config.backend, config.backend.clock
-        self._config, self._key, self._state = config, key, state
+        self._key, self._state = key, state
+        self._is_whole = not config.informers[key.resource].resource.narrowing.reshapes
+        self._conditions_read = (obj.get("status") or {}).get("conditions")
+        self._fetched: builtins.list[object] = []
         self._object = obj  # The object being reconciled, as this call last wrote it.
         self._generation = obj["metadata"].get("generation")
         self._arrivals = {resource: each.arrivals for resource, each in config.informers.items()}
         self._free_names: dict[ObjectKey, Iterator[str]] = {}
 
-    def get(self, resource: Resource, name: str, namespace: str | None = None) -> Json | None:
-        """The object, or None. The namespace defaults to that of the object being reconciled."""
-        namespace = self._namespace(resource, namespace)
-        return self._informer(resource, namespace).get(namespace, name)
+    @property
+    def log(self) -> logging.LoggerAdapter[logging.Logger]:
+        """A logger whose lines start with the name of the object being reconciled."""
+        return _ObjectLogger(
+            logging.getLogger(f"jobcore.reconcilers.{self._config.name}"),
+            {"object": str(self._key)},
+        )
 
-    def list(
-        self,
-        resource: Resource,
-        namespace: str | None = None,
-        *,
-        labels: Mapping[str, str] | None = None,
-    ) -> builtins.list[Json]:
-        """The objects in a namespace, or in all, that have these labels."""
-        namespace = namespace if resource.namespaced else None
-        found = self._informer(resource, namespace).in_namespace(namespace)
-        wanted = (labels or {}).items()
-        return [obj for obj in found if wanted <= (obj["metadata"].get("labels") or {}).items()]
+    async def fetch(
+        self, resource: ResourceOrClass[T], name: str, namespace: str | None = None
+    ) -> T | None:
+        """The whole object as the server has it now, or None. It need not be cached."""
+        resource = whole(resource_of(resource))
+        found = await self._get(ObjectKey(resource, self._namespace(resource, namespace), name))
+        if found is None:
+            return None
+        self._fetched.append(obj := from_json(resource, found))
+        return obj
 
-    def owned(self, resource: Resource) -> dict[str, Json]:
+    def owned(self, resource: ResourceOrClass[T]) -> dict[str, T]:
         """By name, the objects that the one being reconciled controls.
 
         For a cluster-scoped owner, the key of a namespaced child is "namespace/name".
         """
-        children: dict[str, Json] = {}
-        for child in self._informer(resource).controlled_by(self._object["metadata"]["uid"]):
+        resource, children = resource_of(resource), {}
+        for child in self._cache_of(resource, self._key.namespace).controlled_by(
+            self._object["metadata"]["uid"]
+        ):
             _, namespace, name = ObjectKey.of(resource, child)
             if namespace == self._key.namespace:
-                children[name] = child
+                children[name] = present(resource, child)
             elif not self._key.namespace:
-                children[f"{namespace}/{name}"] = child
+                children[f"{namespace}/{name}"] = present(resource, child)
         return children
 
-    def by_index(self, resource: Resource, index: str, key: Hashable) -> builtins.list[Json]:
-        """The objects that one of the Reconciler's `indexes` has under this key."""
-        if index not in self._config.indexes.get(resource, ()):
-            raise LookupError(
-                f"{resource} has no index {index!r}: declare it in the Reconciler, "
-                f"with indexes={{resource: {{{index!r}: function}}}}"
-            )
-        return self._informer(resource).by_index(f"{self._config.name} index {index}", key)
-
-    async def create(self, resource: Resource, body: Json) -> Json:
+    async def create(self, resource: ResourceOrClass[T], body: T | Json) -> T:
         """Create an object, which the one being reconciled controls if `owns` has the resource.
 
         With `generateName`, the name is picked here so that a repeat, after a timeout or a crash,
         picks it again and is refused. The name of a deleted child may therefore be used again.
         """
-        body = self._complete(resource, body)
-        meta = body["metadata"]
+        resource = whole(resource_of(resource))
+        sent = self._complete(resource, body)
+        meta = sent["metadata"]
         prefix = "" if meta.get("name") else meta.get("generateName")
         if prefix and resource in self._config.informers:
             meta["name"] = self._free_name(ObjectKey(resource, meta.get("namespace", ""), prefix))
         key = ObjectKey(resource, meta.get("namespace", ""), meta.get("name") or "")
         try:
-            send = partial(self.backend.create, resource, key.namespace or None, body, strict=True)
+            send = partial(self.backend.create, resource, key.namespace or None, sent, strict=True)
             reply = await self._write(key, send)
         except BaseException as error:
             if prefix and key.name and _may_land(error):
                 self._state.unanswered[key] = prefix
             raise
         self._state.unanswered.pop(key, None)
-        return reply
+        return from_json(resource, reply)
 
     async def apply(
-        self, resource: Resource, body: Json, *, force: bool = True, adopt: bool = False
-    ) -> Json:
+        self,
+        resource: ResourceOrClass[T],
+        body: T | Json,
+        *,
+        force: bool = True,
+        adopt: bool = False,
+    ) -> T:
         """Create or update an object by server-side apply, under the Reconciler's name.
 
         If `owns` has the resource, the object becomes a child, and an existing object that is not
         already a child is a 409. `adopt` takes over an object that has no controller, which is then
         deleted with its new owner. Without `force`, changing another manager's field is a 409 too.
         """
-        body = self._complete(resource, body)
+        resource = whole(resource_of(resource))
+        reply = await self._apply(resource, self._complete(resource, body), force, adopt)
+        return from_json(resource, reply)
+
+    async def _apply(self, resource: Resource, body: Json, force: bool, adopt: bool) -> Json:
         owner = controller_reference(body)
         makes_child = bool(owner and owner.get("uid") == self._object["metadata"]["uid"])
         if adopt and not makes_child:
@@ -184,30 +187,60 @@ class Client:
             self._ownership_precondition(key, await self._read_live(key), adopt) | body["metadata"]
         )
 
-    async def replace(self, resource: Resource, obj: Json) -> Json:
-        """Store an object that was read and then changed. A 409 if it has changed meanwhile."""
-        key, informer = _key_of_read(resource, obj), self._config.informers.get(resource)
-        read = (informer and informer.get(key.namespace, key.name)) or {}
-        reply = await self._put(BackendWrapper(self.backend).replace, key, obj, read)
-        require_status_stored(as_patch(obj, read), read, reply)
-        return reply
+    async def replace(self, resource: ResourceOrClass[T], obj: T | Json) -> T:
+        """Store an object that was read and then changed. A 409 if it has changed meanwhile.
 
-    async def patch(self, resource: Resource, obj: Json, changes: Json) -> Json:
+        Fields that its class does not know are kept.
+        """
+        resource = whole(resource_of(resource))
+        new = _as_read(resource, obj)
+        key, informer = ObjectKey.of(resource, new), self._config.informers.get(resource)
+        if informer and informer.resource.narrowing.reshapes:
+            if not any(obj is each for each in self._fetched):
+                raise ValueError(
+                    f"the cache has only a part of {key}, and the rest would be lost: replace the "
+                    "object that client.fetch() returns, or use client.patch()"
+                )
+            informer = None
+        read = (informer and informer.get(key.namespace, key.name)) or {}
+        if new is not obj:
+            if not read or _if_unchanged(read) != _if_unchanged(new):
+                read = await self._whole(key, new)
+            known = as_json(from_json(resource.typed(type(obj)), read))
+            if new.get("status") == known.get("status"):  # Its class's defaults are no change.
+                new.pop("status", None)
+                known.pop("status", None)
+            new = with_unknown_fields(new, known, read)
+        reply = await self._put(BackendWrapper(self.backend).replace, key, new, read)
+        require_status_stored(as_patch(new, read), read, reply)
+        return from_json(resource, reply)
+
+    async def patch(self, resource: ResourceOrClass[T], obj: T | Json, changes: Json) -> T:
         """Merge changes into an object that was read. None removes a field."""
-        key = _key_of_read(resource, obj)
+        resource = whole(resource_of(resource))
+        read = _as_read(resource, obj)
+        key, changes = ObjectKey.of(resource, read), as_json(changes)
         same_object = _if_unchanged(self._object) if key == self._key else {}
-        same_object["uid"] = obj["metadata"]["uid"]
+        same_object["uid"] = read["metadata"]["uid"]
         body = changes | {"metadata": same_object | (changes.get("metadata") or {})}
         target = resource, key.namespace or None, key.name
         reply = await self._write(key, partial(self.backend.patch, *target, body, strict=True))
         require_status_stored(changes, {}, reply)
-        return reply
+        return from_json(resource, reply)
 
-    async def delete(self, resource: Resource, obj: Json) -> None:
-        """Delete an object that was read, with its dependents. It may already be gone."""
-        key, uid = _key_of_read(resource, obj), obj["metadata"]["uid"]
+    async def delete(
+        self, resource: ResourceOrClass[T], obj: T | Json, *, foreground: bool = False
+    ) -> None:
+        """Delete an object that was read, with its dependents. It may already be gone.
+
+        With `foreground`, the object stays, marked as deleted, until its dependents have gone.
+        """
+        resource = whole(resource_of(resource))
+        read = _as_read(resource, obj)
+        key, uid = ObjectKey.of(resource, read), read["metadata"]["uid"]
         # Without a policy, a Job would leave its pods behind.
-        options = {"propagationPolicy": "Background", "preconditions": {"uid": uid}}
+        policy = "Foreground" if foreground else "Background"
+        options = {"propagationPolicy": policy, "preconditions": {"uid": uid}}
         target = resource, key.namespace or None, key.name
         try:
             reply = await self._send(key, partial(self.backend.delete, *target, options))
@@ -215,19 +248,24 @@ class Client:
             if error.code != 404:
                 raise
             reply = {}
-        self._state.written.add(obj["metadata"]["resourceVersion"])
+        self._state.written.add(read["metadata"]["resourceVersion"])
         if reply.get("metadata", {}).get("deletionTimestamp"):
-            self._observe(key, reply)
+            await self._observe(key, reply)
         elif informer := self._config.informers.get(resource):
             informer.discard(key.namespace, key.name, uid)
 
-    async def set_status(self, **fields: object) -> None:
-        """Set fields in the status of the object being reconciled. None removes one.
+    async def set_status(self, whole_status: object = None, /, **fields: object) -> None:
+        """Set the status of the object being reconciled: from its class, or else field by field.
+
+        Fields that the class does not know are kept. So are the conditions, unless it has other
+        ones than were read. Among `fields`, None removes one.
 
         Nothing is sent if nothing would change. A 409 if the object has changed meanwhile.
         """
+        await self._complete_object()
         old = self._object.get("status") or {}
-        new = {name: value for name, value in (old | fields).items() if value is not None}
+        new = old if whole_status is None else self._status_from(whole_status, old)
+        new = {name: value for name, value in (new | fields).items() if value is not None}
         if new == old:
             return
         resource, namespace, name = self._key
@@ -253,6 +291,7 @@ class Client:
         The condition gets the object's generation as `observedGeneration`. Its
         `lastTransitionTime` moves only when its status changes, so a repeat sends nothing.
         """
+        await self._complete_object()
         seen = self._object | {"metadata": {"generation": self._generation}}
         now = self.clock.now()
         await self.set_status(
@@ -263,25 +302,9 @@ class Client:
         """Record an Event about the object being reconciled. It is sent in the background."""
         self._config.events.record(self._object, type, reason, message)
 
-    def _informer(self, resource: Resource, namespace: str | None = None) -> SharedInformer:
-        informer = self._config.informers.get(resource)
-        if informer is None:
-            raise LookupError(
-                f"{resource} is not cached: add it to the Reconciler's owns, watches or reads"
-            )
-        if namespace and not informer.covers(namespace):
-            raise LookupError(f"{namespace} is not cached: add it to the Manager's namespaces")
-        return informer
-
-    def _namespace(self, resource: Resource, given: str | None) -> str:
-        if not resource.namespaced:
-            return ""
-        if not (namespace := given or self._key.namespace):
-            raise ValueError(f"{self._key} has no namespace, so name one for the {resource.kind}")
-        return namespace
-
-    def _complete(self, resource: Resource, body: Json) -> Json:
+    def _complete(self, resource: Resource, given: object) -> Json:
         """A copy with its type, its namespace and, for an owned resource, its owner."""
+        body = as_json(given)
         meta = dict(body.get("metadata") or {})
         if namespace := self._namespace(resource, meta.get("namespace")):
             meta["namespace"] = namespace
@@ -289,6 +312,37 @@ class Client:
         body = types | body | {"metadata": meta}
         key = ObjectKey(resource, namespace, meta.get("name") or "")
         return owned_by(body, self._object) if self._is_child(key) else body
+
+    async def _complete_object(self) -> None:
+        """A status is written whole, and the cache may have kept only a part of the object."""
+        if not self._is_whole:
+            self._object, self._is_whole = await self._whole(self._key, self._object), True
+
+    async def _whole(self, key: ObjectKey, read: Json) -> Json:
+        """The stored object, under the version that was read, so that a write still conflicts."""
+        live = await self.backend.get(key.resource, key.namespace or None, key.name)
+        return live | {"metadata": live["metadata"] | _if_unchanged(read)}
+
+    def _status_from(self, status: object, old: Json) -> Json:
+        resource = self._key.resource
+        if resource.model is None:
+            raise TypeError(f"{resource} has no class, so give set_status() keywords")
+
+        def known(stored: Json) -> Any:
+            return from_json(resource, self._object | {"status": stored}).status
+
+        if not isinstance(status, expected := type(before := known(old))):
+            raise TypeError(
+                f"the status of a {resource.kind} is a {expected.__name__}, not {status!r}"
+            )
+        new: Json = with_unknown_fields(as_json(status), as_json(before), old)
+        conditions = getattr(status, "conditions", None)
+        if (
+            not conditions
+            or conditions == known(old | {"conditions": self._conditions_read or []}).conditions
+        ):
+            new["conditions"] = old.get("conditions")
+        return new
 
     def _is_child(self, key: ObjectKey) -> bool:
         return key.resource in self._config.owns and key != self._key
@@ -307,9 +361,13 @@ class Client:
 
     async def _read_live(self, key: ObjectKey) -> Json | None:
         self._state.stale.pop(key, None)
-        if informer := self._config.informers.get(key.resource):
-            await informer.refresh(key.namespace or None, key.name)
-            return informer.get(key.namespace, key.name)
+        informer = self._config.informers.get(key.resource)
+        if informer is None or informer.resource.narrowing.selects:
+            return await self._get(key)
+        await informer.refresh(key.namespace or None, key.name)
+        return informer.get(key.namespace, key.name)
+
+    async def _get(self, key: ObjectKey) -> Json | None:
         try:
             return await self.backend.get(key.resource, key.namespace or None, key.name)
         except ApiError as error:
@@ -349,7 +407,7 @@ class Client:
     async def _write(self, key: ObjectKey, send: Callable[[], Awaitable[Json]]) -> Json:
         reply = await self._send(key, send)
         if reply.get("metadata", {}).get("resourceVersion"):  # A TokenReview or the like has none.
-            self._observe(key, reply)
+            await self._observe(key, reply)
         return reply
 
     async def _send(self, key: ObjectKey, send: Callable[[], Awaitable[Json]]) -> Json:
@@ -367,12 +425,18 @@ class Client:
             owner = self._key.resource if self._is_child(key) else None
             raise explain_write_error(error, key, owner) from None
 
-    def _observe(self, key: ObjectKey, reply: Json) -> None:
+    async def _observe(self, key: ObjectKey, reply: Json) -> None:
         self._state.written.add(reply["metadata"]["resourceVersion"])
         if key == self._key:
-            self._object = copy_json(reply)
-        if informer := self._config.informers.get(key.resource):
+            self._object, self._is_whole = copy_json(reply), True
+        informer = self._config.informers.get(key.resource)
+        if informer and not informer.resource.narrowing.selects:
             informer.observe(reply)
+        elif informer and informer.covers(key.namespace):
+            # Only the server can say whether the object now matches the cache's selectors.
+            self._state.stale[key := ObjectKey.of(key.resource, reply)] = None
+            await informer.refresh(key.namespace or None, key.name)
+            del self._state.stale[key]
 
 
 def _users_frame() -> str:
@@ -381,10 +445,16 @@ def _users_frame() -> str:
     return f"{frame.filename}:{frame.lineno}"
 
 
-def _key_of_read(resource: Resource, obj: Json) -> ObjectKey:
-    if not isinstance(obj, Mapping):
+def _as_read(resource: Resource, obj: object) -> Json:
+    if isinstance(obj, str | None):
         raise TypeError(f"give the {resource.kind} itself, as client.get() finds it, not {obj!r}")
-    return ObjectKey.of(resource, obj)
+    return as_json(obj)
+
+
+class _ObjectLogger(logging.LoggerAdapter):  # type: ignore[type-arg]
+    def process(self, msg: Any, kwargs: MutableMapping[str, Any]) -> tuple[Any, Any]:
+        name = (self.extra or {})["object"]
+        return f"{name}: {msg}", {**kwargs, "extra": {"object": name, **kwargs.get("extra", {})}}
 
 
 def _if_unchanged(obj: Json) -> Json:

@@ -13,10 +13,14 @@ from jobcore.model.resources import Resource
 from jobcore.model.wire import Json
 from jobcore.runtime.informer.cache import Cache, Index, Key, T
 from jobcore.runtime.informer.reflector import ListWatch, Reflector
-from jobcore.runtime.listing import list_pages
+from jobcore.runtime.informer.reshaping import reshaped
+from jobcore.runtime.listing import PAGE_SIZE, list_pages
 from jobcore.runtime.service import Service, background
 
 logger = logging.getLogger(__name__)
+
+# A cache that keeps little of each object should not need room for many whole ones while it lists.
+_SMALL_PAGE = 25
 
 Handler: TypeAlias = Callable[[T | None, T | None], object]
 Indexer: TypeAlias = Callable[[T], Iterable[Hashable]]
@@ -47,10 +51,21 @@ class Informer(Service, Generic[T]):
         if isinstance(namespaces, str):
             namespaces = [namespaces]
         self._backend, self._kind = backend, resource.kind
-        self._list_watch = ListWatch(resource, None, label_selector, field_selector)
+        narrowing = resource.narrowing
+        namespaces = narrowing.namespaces or namespaces
+        self._list_watch = ListWatch(
+            resource,
+            None,
+            ",".join(filter(None, (narrowing.labels, label_selector))),
+            ",".join(filter(None, (narrowing.fields, field_selector))),
+            narrowing.metadata_only,
+            _SMALL_PAGE if narrowing.reshapes else PAGE_SIZE,
+        )
         # JSON is stored as bytes: that is smaller, and decoding it is the cheapest way to copy it.
         self._encoded = parse is None
         self._parse: Callable[[Json], Any] = parse or _encode
+        if narrowing.reshapes:
+            self._parse = lambda obj, then=self._parse: then(self._reshaped(obj))  # type: ignore[misc]
         self._handlers = [on_change] if on_change else []
         self._indexes: dict[str, tuple[Index[Any], Indexer[T]]] = {}
         scopes: Collection[str | None] = (resource.namespaced and namespaces) or [None]
@@ -168,6 +183,9 @@ class Informer(Service, Generic[T]):
 
     def _decode_all(self, stored: Iterable[Any]) -> list[T]:
         return list(map(orjson.loads, stored) if self._encoded else stored)
+
+    def _reshaped(self, obj: Json) -> Json:
+        return reshaped(self._list_watch.resource, obj)
 
     def _parse_or_skip(self, obj: Json) -> Any:
         try:

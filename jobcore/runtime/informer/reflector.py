@@ -30,6 +30,8 @@ class ListWatch(NamedTuple):
     namespace: str | None
     label_selector: str = ""
     field_selector: str = ""
+    metadata_only: bool = False  # Resources that differ in this are equal.
+    page_size: int = PAGE_SIZE
 
     @property
     def selectors(self) -> dict[str, Any]:
@@ -92,7 +94,7 @@ class Reflector:
 
     async def _list(self) -> None:
         try:
-            await self._list_in_pages_of(PAGE_SIZE)
+            await self._list_in_pages_of(self.list_watch.page_size)
         except ApiError as error:
             if error.code != 410:
                 raise

@@ -3,21 +3,26 @@
 import asyncio
 import logging
 from collections.abc import Collection, Coroutine, Iterable
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from jobcore.backend import ApiError, Backend
-from jobcore.model.resources import PODS, Resource
+from jobcore.conversion import MetadataOnly, Misfit, from_json
+from jobcore.model.resources import PODS, Narrowing, Resource
 from jobcore.model.wire import Json
 from jobcore.runtime.api_errors import may_be_custom
 from jobcore.runtime.errors import log_error
 from jobcore.runtime.informer.cache import Key
 from jobcore.runtime.informer.informer import Informer
 from jobcore.runtime.informer.reflector import ListWatch, Reflector
+from jobcore.runtime.informer.reshaping import bare
 from jobcore.runtime.objects import controller_reference
 
 logger = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 _BY_CONTROLLER = "controller"
+_UNREADABLE = "unreadable"
 
 
 class SharedInformer(Informer[Json]):
@@ -25,6 +30,7 @@ class SharedInformer(Informer[Json]):
 
     def __init__(self, backend: Backend, resource: Resource, namespaces: Collection[str]) -> None:
         super().__init__(backend, resource, namespaces=namespaces)
+        self.resource = resource
         self.arrivals = 0
         self._arrival_of: dict[Key, int] = {}
         self.add_index(_BY_CONTROLLER, _controller_uid)
@@ -43,6 +49,13 @@ class SharedInformer(Informer[Json]):
         """Whether the object is cached, and already was when `arrivals` was read."""
         return self._arrival_of.get((namespace, name), arrivals) < arrivals
 
+    def _reshaped(self, obj: Json) -> Json:
+        try:
+            return super()._reshaped(obj)
+        except Exception as error:  # To skip the object would make it look absent.
+            self._log_failure("The transform", ("", obj["metadata"]["name"]), error)
+            return bare(self.resource, obj) | {_UNREADABLE: repr(error)}
+
     def _on_change(self, key: Key, old: Any, new: Any) -> None:
         if old is None:
             self._arrival_of[key] = self.arrivals
@@ -54,6 +67,17 @@ class SharedInformer(Informer[Json]):
     def _log_failure(self, what: str, key: Key, error: Exception) -> None:
         """Its handlers and indexes run a reconciler's functions, so the error is a reconciler's."""
         log_error(self._backend, error, "%s failed on %s %r", what, self._kind, key[1])
+
+
+def present(resource: Resource[T], cached: Json) -> T:
+    """A SharedInformer's object as a reconciler gets it. Raises Misfit."""
+    if resource.narrowing.reshapes:
+        if _UNREADABLE in cached:
+            name = cached["metadata"]["name"]
+            raise Misfit(f"the transform of {name} raised {cached[_UNREADABLE]}")
+        if resource.narrowing.metadata_only:
+            cached = MetadataOnly(cached)
+    return from_json(resource, cached)
 
 
 def _controller_uid(obj: Json) -> list[str]:
@@ -69,16 +93,16 @@ class SharedInformerFactory:
     ) -> None:
         self._backend, self._namespaces = backend, namespaces
         self._wait_for_crds = wait_for_crds
-        self._informers: dict[Resource, SharedInformer] = {}
+        self._informers: dict[tuple[Resource, Narrowing], SharedInformer] = {}
         self._reflectors: dict[ListWatch, Reflector] = {}
         # Set once the first list has filled the caches, or has shown that the CRD is missing.
         self._listed: dict[ListWatch, asyncio.Event] = {}
 
     def informer_for(self, resource: Resource) -> SharedInformer:
         """Made on first use, so that no JSON is kept of a resource that no reconciler reads."""
-        if resource not in self._informers:
-            self._informers[resource] = SharedInformer(self._backend, resource, self._namespaces)
-        return self._informers[resource]
+        if (key := (resource, resource.narrowing)) not in self._informers:
+            self._informers[key] = SharedInformer(self._backend, resource, self._namespaces)
+        return self._informers[key]
 
     def start(self, informers: Iterable[Informer[Any]]) -> list[Coroutine[Any, Any, None]]:
         """Feed these informers, which are not entered. The caller runs and cancels the result."""

@@ -5,16 +5,20 @@ from __future__ import annotations
 import asyncio
 import logging
 import signal
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from itertools import chain
 from random import Random
 from typing import TYPE_CHECKING
+
+from attrs import evolve
 
 from jobcore.backend import ApiError, Backend, BackendError
 from jobcore.model.resources import LEASES
 from jobcore.runtime.leader import LeaderElector, LeadershipLost
 from jobcore.runtime.manager.runnable import ManagerContext, Runnable, RunnableFunc, RunnableGroup
 from jobcore.runtime.queue import QueueMetrics
+from jobcore.runtime.rights import LEASE_RIGHT, Right
 from jobcore.runtime.service import Service, supervised
 from jobcore.runtime.signals import is_stop_signal, stopped_by
 
@@ -32,7 +36,8 @@ class Manager(Service):
     """Runs reconcilers and Job controllers, with one list and watch for each resource.
 
     A runnable is a Reconciler, a `jobcore.Controller` that has not been entered, or an async
-    function that takes the backend and is called once the caches are filled.
+    function that takes the backend. Such a function is called once the caches are filled, and is
+    cancelled when the lease ends.
 
     Use `await manager.run()` in a program, and `async with` in a test. Entering waits for the
     lease and for the caches. If a runnable dies, the others are stopped, the block is cancelled,
@@ -49,6 +54,8 @@ class Manager(Service):
 
     `preflight` is awaited once the endpoint is up, before anything else. A missing CRD is logged
     and waited for while the other runnables work, or is an ApiError without `wait_for_crds`.
+
+    `rights` are what your own code needs beyond what its Reconcilers declare.
     """
 
     def __init__(
@@ -62,6 +69,7 @@ class Manager(Service):
         queue_metrics: Callable[[str], QueueMetrics] | None = None,
         preflight: Callable[[], Awaitable[object]] | None = None,
         wait_for_crds: bool = True,
+        rights: Iterable[Right] = (),
     ) -> None:
         for name, pair, shape in (
             ("lease", lease, "namespace, name"),
@@ -72,7 +80,7 @@ class Manager(Service):
         self._backend = backend
         self._namespaces = [namespaces] if isinstance(namespaces, str) else list(namespaces)
         self._lease, self._listen, self._registry = lease, listen, registry
-        self._queue_metrics = queue_metrics
+        self._queue_metrics, self._more_rights = queue_metrics, list(rights)
         self._preflight, self._wait_for_crds = preflight, wait_for_crds
         self._metrics: RuntimeMetrics | None = None
         self._group: RunnableGroup | None = None
@@ -94,6 +102,38 @@ class Manager(Service):
         if isinstance(runnable, Runnable):
             runnable._check_joins(self._backend, self._runnables)
         self._runnables.append(runnable)
+
+    def rights(self) -> list[Right]:
+        """What it needs to be allowed, each with its namespaces, or with none for the cluster."""
+        own = (each._rights() for each in self._runnables if isinstance(each, Runnable))
+        placed = [
+            evolve(
+                right,
+                namespaces=(right.namespaces or self._namespaces)
+                if right.resource.namespaced
+                else (),
+            )
+            for right in chain(*own, self._more_rights)
+        ]
+        if self._lease:
+            placed.append(evolve(LEASE_RIGHT, namespaces=self._lease[:1]))
+        return list(dict.fromkeys(placed))
+
+    def _deploy(
+        self,
+        lease: tuple[str, str] | None,
+        listen: tuple[str, int] | None,
+        preflight: Callable[[], Awaitable[object]],
+    ) -> None:
+        """Take what a command line says. The Manager's own preflight follows this one."""
+        own = self._preflight
+
+        async def both() -> None:
+            await preflight()
+            if own:
+                await own()
+
+        self._lease, self._listen, self._preflight = lease, listen or self._listen, both
 
     @property
     def ready(self) -> bool:

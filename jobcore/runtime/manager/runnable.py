@@ -11,6 +11,7 @@ from collections.abc import (
     Collection,
     Coroutine,
     Hashable,
+    Iterable,
     Sequence,
 )
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
@@ -21,6 +22,7 @@ from attrs import define
 from jobcore.backend import Backend
 from jobcore.runtime.informer import Informer, SharedInformerFactory
 from jobcore.runtime.queue import QueueMetrics, WorkQueue
+from jobcore.runtime.rights import Right
 from jobcore.runtime.service import Service, background
 
 if TYPE_CHECKING:
@@ -68,6 +70,9 @@ class Runnable(ABC):
     @abstractmethod
     def _build_loop(self, context: ManagerContext) -> ControlLoop[Any]:
         """Called for each term as leader. The new loop must remember nothing of the last."""
+
+    def _rights(self) -> Iterable[Right]:
+        return ()
 
     @abstractmethod
     def _check_joins(self, backend: Backend, others: Sequence[object]) -> None:

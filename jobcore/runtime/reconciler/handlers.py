@@ -1,63 +1,78 @@
 """Event handlers and predicates: which changes enqueue which of a reconciler's objects."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import TypeAlias
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 from attrs import field, frozen
 
-from jobcore.model.resources import Resource
+from jobcore.conversion import Misfit, ResourceOrClass, any_resource, resource_of
+from jobcore.model.resources import Resource, whole
 from jobcore.model.wire import Json
-from jobcore.runtime.informer import SharedInformer
+from jobcore.runtime.client import CacheReader, ClientConfig
+from jobcore.runtime.informer import present
 from jobcore.runtime.objects import ObjectKey, controller_reference
 
 Predicate: TypeAlias = Callable[[Json | None, Json | None], bool]
-Names: TypeAlias = Callable[[Json], Iterable[str | tuple[str, str]]]
+Names: TypeAlias = Iterable[str | tuple[str, str]] | str | None
 _MapFunc: TypeAlias = Callable[[Json], Iterable[ObjectKey]]
+W = TypeVar("W")
+# Only through a function type does mypy infer a lambda's argument from the enclosing Reconciler.
+if TYPE_CHECKING:
+    import typing_extensions
+
+    NamedBy = typing_extensions.TypeVar(
+        "NamedBy", bound=Callable[[Any], Names], default=Callable[[Any], Names], covariant=True
+    )
+else:
+    NamedBy = TypeVar("NamedBy")
 
 
 @frozen
 class Owned:
     """An entry of `owns` with a predicate: only the changes that pass `when` wake the owner."""
 
-    resource: Resource
+    resource: Resource = field(converter=any_resource)
     when: Predicate | None = field(default=None, kw_only=True)
 
 
-@frozen
-class Watched:
+class Watched(Generic[NamedBy]):
     """An entry of `watches`: a resource that matters to a reconciler which does not own it.
 
-    Give one of two functions. `keys(watched)` names the reconciler's objects that a watched object
-    concerns. `named_by(own)` names the watched objects that one of the reconciler's depends on.
-    Either returns names in its argument's namespace, or (namespace, name) pairs. Only the changes
-    that pass `when` count.
+    Give one of three functions. `keys(watched)` names the reconciler's objects that a watched
+    object concerns, and `find(watched, cache)` does the same with a CacheReader. `named_by(own)`
+    names the watched objects that one of the reconciler's depends on. Each returns names in its
+    argument's namespace, or (namespace, name) pairs. Only the changes that pass `when` count.
     """
 
-    resource: Resource
-    keys: Names | None = None
-    named_by: Names | None = field(default=None, kw_only=True)
-    when: Predicate | None = field(default=None, kw_only=True)
-
-    def __attrs_post_init__(self) -> None:
-        if (self.keys is None) == (self.named_by is None):
+    def __init__(
+        self,
+        resource: ResourceOrClass[W],
+        keys: Callable[[W], Names] | None = None,
+        *,
+        find: Callable[[W, CacheReader], Names] | None = None,
+        named_by: NamedBy | None = None,
+        when: Predicate | None = None,
+    ) -> None:
+        self.resource: Resource = resource_of(resource)
+        if [keys, find, named_by].count(None) != 2:
             raise TypeError(
-                f"Watched({self.resource}) needs either keys= or named_by=. "
+                f"Watched({self.resource}) needs either keys=, find= or named_by=. "
                 "To read a resource without being woken by it, put it in reads="
             )
+        self._find: Callable[[Any, CacheReader], Names] | None = (
+            (lambda obj, _: keys(obj)) if keys else find
+        )
+        self._named_by, self._when = named_by, when
 
 
 class EventHandlers:
     """Adds one Reconciler's handlers to the informers. They call `enqueue(key, changed_object)`."""
 
     def __init__(
-        self,
-        name: str,
-        resource: Resource,
-        informers: Mapping[Resource, SharedInformer],
-        enqueue: Callable[[ObjectKey, Json], None],
+        self, config: ClientConfig, resource: Resource, enqueue: Callable[[ObjectKey, Json], None]
     ) -> None:
-        self._name, self._resource = name, resource
-        self._informers, self._enqueue = informers, enqueue
+        self._config, self._informers, self._enqueue = config, config.informers, enqueue
+        self._typed, self._resource = resource, whole(resource)
         self._reverse_indexes = 0
 
     def enqueue_for_object(self, when: Predicate | None, finalizer: str | None) -> None:
@@ -76,13 +91,16 @@ class EventHandlers:
         self._add(owned.resource, owned.when, self._owner_of)
 
     def enqueue_for_watched(self, watched: Watched) -> None:
-        if names := watched.keys:
-            self._add(
-                watched.resource, watched.when, lambda obj: _keys_from(names, obj, self._resource)
-            )
-        elif watched.named_by:
-            dependents = self._dependents_on(watched.resource, watched.named_by)
-            self._add(watched.resource, watched.when, dependents)
+        resource, find = watched.resource, watched._find
+
+        def concerned(obj: Json) -> list[ObjectKey]:
+            assert find
+            cache = CacheReader(self._config, obj["metadata"].get("namespace", ""))
+            names = unless_misfit(resource, lambda given: find(given, cache), obj)
+            return _keys_from(names, obj, self._resource)
+
+        keys = self._dependents_on(resource, watched._named_by) if watched._named_by else concerned
+        self._add(resource, watched._when, keys)
 
     def _owner_of(self, child: Json) -> list[ObjectKey]:
         resource, owner = self._resource, controller_reference(child)
@@ -94,11 +112,13 @@ class EventHandlers:
         namespace = child["metadata"].get("namespace", "") if resource.namespaced else ""
         return [ObjectKey(resource, namespace, owner["name"])]
 
-    def _dependents_on(self, watched: Resource, named_by: Names) -> _MapFunc:
+    def _dependents_on(self, watched: Resource, named_by: Callable[[Any], Names]) -> _MapFunc:
         self._reverse_indexes += 1
-        index = f"{self._name} watch {self._reverse_indexes}"
+        index = f"{self._config.name} watch {self._reverse_indexes}"
         own = self._informers[self._resource]
-        own.add_index(index, lambda obj: _keys_from(named_by, obj, watched))
+        own.add_index(
+            index, lambda obj: _keys_from(unless_misfit(self._typed, named_by, obj), obj, watched)
+        )
         return lambda obj: [
             ObjectKey.of(self._resource, each)
             for each in own.by_index(index, ObjectKey.of(watched, obj))
@@ -116,9 +136,18 @@ class EventHandlers:
         self._informers[resource].add_handler(on_change)
 
 
+def unless_misfit(resource: Resource, function: Callable[[Any], Any], obj: Json) -> Any:
+    """What a user's function gives for a cached object, or nothing if that does not fit."""
+    try:
+        given = present(resource, obj)
+    except Misfit:
+        return ()
+    return function(given)
+
+
 def _keys_from(names: Names, obj: Json, resource: Resource) -> list[ObjectKey]:
-    """The keys, in `resource`, that a user's function gives for an object."""
-    found, home = names(obj) or (), obj["metadata"].get("namespace", "")
+    """The keys, in `resource`, of the names that a user's function gave for an object."""
+    found, home = names or (), obj["metadata"].get("namespace", "")
     keys = []
     for each in [found] if isinstance(found, str) else found:
         namespace, name = (home, each) if isinstance(each, str) else each

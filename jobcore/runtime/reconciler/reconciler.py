@@ -1,22 +1,35 @@
 """A controller, declared: one function, and the resources whose changes call it."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+import asyncio
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, Generic
+
+from attrs import evolve
 
 from jobcore.backend import Backend
-from jobcore.model.resources import Resource
-from jobcore.model.wire import Json
+from jobcore.conversion import ResourceOrClass, resource_of
+from jobcore.model.resources import Resource, T, whole
 from jobcore.runtime.client import ClientConfig
 from jobcore.runtime.events import EventRecorder
 from jobcore.runtime.informer import Indexer
 from jobcore.runtime.manager import ControlLoop, ManagerContext, Runnable
-from jobcore.runtime.reconciler.handlers import EventHandlers, Owned, Predicate, Watched
+from jobcore.runtime.objects import ObjectKey
+from jobcore.runtime.reconciler.handlers import (
+    EventHandlers,
+    Names,
+    Owned,
+    Predicate,
+    Watched,
+    unless_misfit,
+)
 from jobcore.runtime.reconciler.runner import Finalizer, Reconcile, Runner
+from jobcore.runtime.rights import EVENTS_RIGHT, Right, finalizers_right
 
 GRACE_SECONDS = 10  # Kubernetes kills a pod 30 s after SIGTERM, unless told otherwise.
 
 
-class Reconciler(Runnable):
+class Reconciler(Runnable, Generic[T]):
     """Calls `await reconcile(obj, client)` for each object of a resource. A Manager runs it.
 
     The function is called for each object at the start, and after each change to the object, to
@@ -33,22 +46,25 @@ class Reconciler(Runnable):
     counts as having raised TimeoutError. The default is an hour of real time, and `math.inf` is
     no limit.
 
-    `when(old, new)` picks the changes to the resource itself that count; an absent side is None.
+    Each function gets objects as their resource's class, if it has one. A predicate alone gets
+    JSON: `when(old, new)` picks the changes to the resource itself that count, and an absent side
+    is None. An object that does not fit its class gets an Event in place of a call.
+
     `reads` are resources to cache that wake nothing, and `indexes` serve `client.by_index`.
     `name` labels its metrics, its Events and the fields that it applies.
     """
 
     def __init__(
         self,
-        resource: Resource,
-        reconcile: Reconcile,
+        resource: ResourceOrClass[T],
+        reconcile: Reconcile[T],
         *,
-        owns: Iterable[Resource | Owned] = (),
-        watches: Iterable[Watched] = (),
-        reads: Iterable[Resource] = (),
+        owns: Iterable[ResourceOrClass[Any] | Owned] = (),
+        watches: Iterable[Watched[Callable[[T], Names]]] = (),
+        reads: Iterable[ResourceOrClass[Any]] = (),
         when: Predicate | None = None,
-        indexes: Mapping[Resource, Mapping[str, Indexer[Json]]] | None = None,
-        finalizer: Finalizer | None = None,
+        indexes: Mapping[Any, Mapping[str, Indexer[Any]]] | None = None,
+        finalizer: Finalizer[T] | None = None,
         expected_errors: tuple[type[Exception], ...] = (),
         workers: int = 16,
         timeout: float | None = None,
@@ -57,10 +73,11 @@ class Reconciler(Runnable):
         for argument, entries in (("owns", owns), ("watches", watches), ("reads", reads)):
             if not isinstance(entries, Iterable):
                 raise TypeError(f"{argument} takes a list: write {argument}=[...]")
-        self.resource, self._reconcile, self._when = resource, reconcile, when
+        self.resource = resource = resource_of(resource)
+        self._reconcile, self._when = reconcile, when
         self._owns = [each if isinstance(each, Owned) else Owned(each) for each in owns]
         self._watches = list(watches)
-        self._indexes = indexes or {}
+        self._indexes = {resource_of(key): each for key, each in (indexes or {}).items()}
         self._finalizer, self._expected_errors = finalizer, expected_errors
         self._workers, self._timeout = workers, timeout
         self.name = name or str(resource)
@@ -68,7 +85,9 @@ class Reconciler(Runnable):
             if not isinstance(watched, Watched):
                 raise TypeError(f"watches takes Watched(resource, keys), not {watched}")
         related: list[Owned | Watched] = [*self._owns, *self._watches]
-        self._cached = [resource, *(each.resource for each in related), *reads, *self._indexes]
+        self._cached: list[Resource] = [resource, *(each.resource for each in related)]
+        self._cached += [*map(resource_of, reads), *self._indexes]
+        self._wake: Callable[[ObjectKey], object] | None = None
         self._check()
 
     @property
@@ -76,10 +95,34 @@ class Reconciler(Runnable):
         """The resources of its children."""
         return [each.resource for each in self._owns]
 
+    def wake(self, name: str, namespace: str | None = None) -> None:
+        """Have an object reconciled soon, as for a webhook or a timer. Any thread may call it.
+
+        It does nothing while the Manager is not working: each object is reconciled at its start.
+        """
+        if bool(namespace) != self.resource.namespaced:
+            needs = "needs a" if self.resource.namespaced else "has no"
+            raise ValueError(f"a {self.resource.kind} {needs} namespace")
+        if self._wake:
+            self._wake(ObjectKey(whole(self.resource), namespace or "", name))
+
+    def _rights(self) -> Iterator[Right]:
+        own = self.resource
+        for each in dict.fromkeys(self._cached):
+            writes = "create update patch delete" if each in self.owns else "patch" * (each == own)
+            yield Right(each, f"get list watch {writes}", namespaces=each.narrowing.namespaces)
+        about_own = [Right(own, "update", "status"), *([finalizers_right(own)] * bool(self._owns))]
+        yield from (evolve(each, namespaces=own.narrowing.namespaces) for each in about_own)
+        # The Events of an object that has no namespace are kept in `default`.
+        homes = own.narrowing.namespaces if own.namespaced else ("default",)
+        yield evolve(EVENTS_RIGHT, namespaces=homes)
+
     def _check(self) -> None:
         for each in self._cached:
-            if not isinstance(each, Resource):
-                raise TypeError(f"give a Resource(group, version, plural, kind), not {each!r}")
+            if any(each == other and each.narrowing != other.narrowing for other in self._cached):
+                raise ValueError(
+                    f"a Reconciler has one cache of {each}: narrow it alike throughout"
+                )
         if not callable(self._reconcile):
             raise TypeError(f"reconcile must be an async function, not {self._reconcile!r}")
         if not (self._when is None or callable(self._when)):
@@ -108,8 +151,12 @@ class Reconciler(Runnable):
             resource: context.informers.informer_for(resource) for resource in self._cached
         }
         events = EventRecorder(context.backend, self.name)
+        config = ClientConfig(
+            self.name, context.backend, events, informers, self.owns, self._indexes
+        )
         runner = Runner(
-            ClientConfig(self.name, context.backend, events, informers, self.owns, self._indexes),
+            self.resource,
+            config,
             self._reconcile,
             self._finalizer,
             self._expected_errors,
@@ -118,8 +165,13 @@ class Reconciler(Runnable):
         )
         for resource, indexes in self._indexes.items():
             for name, indexer in indexes.items():
-                informers[resource].add_index(f"{self.name} index {name}", indexer)
-        handlers = EventHandlers(self.name, self.resource, informers, runner.enqueue)
+                keys = partial(unless_misfit, resource, indexer)
+                informers[resource].add_index(f"{self.name} index {name}", keys)
+        loop = asyncio.get_running_loop()
+        self._wake = lambda key: (
+            loop.is_closed() or loop.call_soon_threadsafe(runner.queue.add, key)
+        )
+        handlers = EventHandlers(config, self.resource, runner.enqueue)
         handlers.enqueue_for_object(self._when, self._finalizer.name if self._finalizer else None)
         for child in self._owns:
             handlers.enqueue_for_owner(child)

@@ -8,16 +8,20 @@ from collections.abc import Awaitable, Callable
 from datetime import timedelta
 from functools import partial
 from random import Random
-from typing import TypeAlias, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 from attrs import frozen
 
 from jobcore.backend import ApiError, BackendError
 from jobcore.backend_wrapper import MissingVerb
+from jobcore.conversion import Misfit, from_json
+from jobcore.model.resources import Resource
+from jobcore.model.resources import T as ObjectT
 from jobcore.model.wire import Json
 from jobcore.runtime.api_errors import is_malformed
 from jobcore.runtime.client import HOT_LOOP_RUNS, Client, ClientConfig, ReconcileState
 from jobcore.runtime.errors import log_error
+from jobcore.runtime.informer import present
 from jobcore.runtime.objects import ObjectKey, copy_json
 from jobcore.runtime.queue import ExponentialBackoff, QueueMetrics, WorkQueue, log_retry
 from jobcore.runtime.reconciler.loop_share import LoopShare
@@ -33,7 +37,7 @@ ROUTINE_REFUSALS = 3  # A few 404s and 409s in a row only mean that the cache wa
 PASSING_FAILURES = 10  # About a minute of 429s, 5xx or silence may only be a busy server.
 HOPELESS_FAILURES = 50  # A request that has failed for hours is logged as a bug would be.
 
-Reconcile: TypeAlias = Callable[[Json, Client], Awaitable[float | timedelta | None]]
+Reconcile: TypeAlias = Callable[[T, Client], Awaitable[float | timedelta | None]]
 
 
 class NeverRests(Exception):
@@ -41,7 +45,7 @@ class NeverRests(Exception):
 
 
 @frozen
-class Finalizer:
+class Finalizer(Generic[ObjectT]):
     """Work that must be done before an object can go.
 
     The name, such as "example.com/buckets", is stored in the object before its first reconcile.
@@ -50,7 +54,7 @@ class Finalizer:
     """
 
     name: str
-    clean_up: Reconcile
+    clean_up: Reconcile[ObjectT]
 
     def __attrs_post_init__(self) -> None:
         domain, _, rest = self.name.partition("/")
@@ -61,16 +65,17 @@ class Finalizer:
 class Runner:
     def __init__(
         self,
+        resource: Resource,
         config: ClientConfig,
-        reconcile: Reconcile,
+        reconcile: Reconcile[Any],
         finalizer: Finalizer | None,
         expected_errors: tuple[type[Exception], ...],
         timeout: float | None,
         metrics: QueueMetrics | None,
     ) -> None:
-        self._config = config
+        self._resource, self._config = resource, config
         self._reconcile, self._finalizer = reconcile, finalizer
-        self._expected_errors, self._timeout = expected_errors, timeout
+        self._expected_errors, self._timeout = (expected_errors, Misfit), timeout
         self._backend = config.backend
         self._clock = clock = config.backend.clock
         self._loop_share = LoopShare(clock)
@@ -149,20 +154,27 @@ class Runner:
             )
         client, finalizer = Client(self._config, key, obj, state), self._finalizer
         names = obj["metadata"].get("finalizers") or []
-        if not obj["metadata"].get("deletionTimestamp"):
-            if finalizer and finalizer.name not in names:
-                await _set_finalizers(client, key, [*names, finalizer.name])
-            return await self._invoke(self._reconcile, client)
-        if not (finalizer and finalizer.name in names):
+        is_deleted = obj["metadata"].get("deletionTimestamp")
+        if is_deleted and not (finalizer and finalizer.name in names):
             return None
-        delay = await self._invoke(finalizer.clean_up, client)
+        try:
+            given = present(self._resource, copy_json(obj))
+        except Misfit as error:  # Only a change can cure it, and a change causes another run.
+            self._config.report_misfit(obj, error)
+            return None
+        if finalizer and finalizer.name not in names:
+            await _set_finalizers(client, key, [*names, finalizer.name])
+            given = from_json(self._resource, copy_json(client._object))
+        if not (finalizer and is_deleted):
+            return await self._invoke(self._reconcile, given, client)
+        delay = await self._invoke(finalizer.clean_up, given, client)
         if delay is None:
             names = client._object["metadata"].get("finalizers") or []
             await _set_finalizers(client, key, [name for name in names if name != finalizer.name])
         return delay
 
-    async def _invoke(self, function: Reconcile, client: Client) -> float | None:
-        call = function(copy_json(client._object), client)
+    async def _invoke(self, function: Reconcile[Any], obj: object, client: Client) -> float | None:
+        call = function(obj, client)
         if not inspect.isawaitable(call):
             raise TypeError(f"{_describe(function)} must be an async function")
         result = await self._within_timeout(function, call)
@@ -176,7 +188,7 @@ class Runner:
             )
         return seconds
 
-    async def _within_timeout(self, function: Reconcile, call: Awaitable[T]) -> T:
+    async def _within_timeout(self, function: Reconcile[Any], call: Awaitable[T]) -> T:
         cancelled = False
         # The default is in real time: a virtual clock may skip days while a call awaits a thread.
         limit = (

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
+from jobcore import CONFIG_MAPS, SECRETS
 from jobcore.model.resources import EVENTS, JOBS, LEASES, NAMESPACES, PODS
 from jobcore.model.wire import Json, parse_time
-from jobcore_fake.api import (
-    CONFIG_MAPS,
-    QUOTAS,
-    SECRETS,
-)
+from jobcore_fake.api import QUOTAS
 from jobcore_fake.server.tables import pod_summary
 from jobcore_fake.server.tables.ages import age
 from jobcore_fake.server.tables.columns import (

@@ -10,11 +10,11 @@ from contextlib import asynccontextmanager
 from functools import partial
 from importlib import import_module
 
-from jobcore import BackendWrapper, Json, Resource
+from jobcore import CRON_JOBS, BackendWrapper, Json, Resource
 from jobcore.runtime import Manager
 from jobcore.runtime.errors import log_error
 from jobcore.runtime.service import Service
-from jobcore_fake.api import CRON_JOBS, ApiServer
+from jobcore_fake.api import ApiServer
 from jobcore_fake.api.kinds.workloads import DAEMON_SETS, DEPLOYMENTS, REPLICA_SETS, STATEFUL_SETS
 from jobcore_fake.system.workloads.cron_clock import CronClock
 from jobcore_fake.system.workloads.in_process import ClockWithoutWatchdogs, InProcessBackend

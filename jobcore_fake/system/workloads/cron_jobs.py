@@ -4,10 +4,9 @@ import math
 from datetime import UTC, datetime, tzinfo
 from zoneinfo import ZoneInfo
 
-from jobcore import JOBS, ApiError, Json, how_job_ended
+from jobcore import CRON_JOBS, JOBS, ApiError, Json, how_job_ended
 from jobcore.model.wire import format_time, parse_time
 from jobcore.runtime import Client, Reconciler
-from jobcore_fake.api import CRON_JOBS
 from jobcore_fake.api.kinds.workloads.schedules import Schedule, parse_schedule
 from jobcore_fake.system.workloads.templates import is_being_terminated
 from jobcore_fake.system.workloads.wait_list import WaitList

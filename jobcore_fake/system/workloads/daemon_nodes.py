@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-from jobcore import Json
+from jobcore import NODES, Json
 from jobcore.runtime import Client
-from jobcore_fake.api import NODES
 from jobcore_fake.node.demand import demand_of
 from jobcore_fake.node.node import Node
 

@@ -4,9 +4,8 @@ from itertools import islice
 
 from attrs import Factory, define
 
-from jobcore import PODS, Json
+from jobcore import NODES, PODS, Json
 from jobcore.runtime import Client, ExponentialBackoff, Owned, Reconciler, Watched
-from jobcore_fake.api import NODES
 from jobcore_fake.api.kinds.workloads import DAEMON_SETS
 from jobcore_fake.api.kinds.workloads.daemon_sets import TEMPLATE_GENERATION
 from jobcore_fake.api.kinds.workloads.rolling_updates import pods_in

@@ -4,7 +4,7 @@ from jobcore import Json, Resource
 from jobcore.runtime import Client
 from jobcore_fake.system.workloads.templates import name_hash
 
-REVISIONS = Resource("apps", "v1", "controllerrevisions", "ControllerRevision")
+REVISIONS: Resource[Json] = Resource("apps", "v1", "controllerrevisions", "ControllerRevision")
 
 
 def template_in(revision: Json) -> Json:

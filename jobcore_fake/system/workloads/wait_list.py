@@ -1,8 +1,8 @@
 """Owners that a change to something other than their own children must wake."""
 
-from jobcore import Json, Resource
+from jobcore import SERVICE_ACCOUNTS, Json, Resource
 from jobcore.runtime import Watched
-from jobcore_fake.api import LIMIT_RANGES, PRIORITY_CLASSES, QUOTAS, SERVICE_ACCOUNTS
+from jobcore_fake.api import LIMIT_RANGES, PRIORITY_CLASSES, QUOTAS
 
 _ADMISSION_READS = (
     QUOTAS,

@@ -1,7 +1,7 @@
 """Requests about the other kinds, whose answers test_answers.py compares with a real server's."""
 
-from jobcore import EVENTS, LEASES, NAMESPACES, PODS
-from jobcore_fake.api import CLAIMS, CONFIG_MAPS, CRDS, LIMIT_RANGES, QUOTAS, SECRETS, SERVICES
+from jobcore import CONFIG_MAPS, EVENTS, LEASES, NAMESPACES, PODS, SECRETS, SERVICES
+from jobcore_fake.api import CLAIMS, CRDS, LIMIT_RANGES, QUOTAS
 from tests.fake.api.objects import WIDGETS, container, pod, widget, widget_definition
 
 

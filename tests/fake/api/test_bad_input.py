@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jobcore import EVENTS, JOBS, LEASES, NAMESPACES, PODS, ApiError
-from jobcore_fake.api import CONFIG_MAPS, CRDS, QUOTAS, SECRETS, ApiServer
+from jobcore import CONFIG_MAPS, EVENTS, JOBS, LEASES, NAMESPACES, PODS, SECRETS, ApiError
+from jobcore_fake.api import CRDS, QUOTAS, ApiServer
 from jobcore_fake.system import start_system
 from jobcore_fake.time.clock import VirtualClock
 from tests.fake.api.objects import WIDGETS, widget, widget_definition

@@ -2,9 +2,9 @@
 
 import pytest
 
-from jobcore import JOBS, NAMESPACES, PODS, ApiError
+from jobcore import CONFIG_MAPS, JOBS, NAMESPACES, PODS, ApiError
 from jobcore.model.wire import format_time
-from jobcore_fake.api import CLAIMS, CONFIG_MAPS, CRDS, QUOTAS
+from jobcore_fake.api import CLAIMS, CRDS, QUOTAS
 from tests.fake.api.objects import (
     WIDGETS,
     container,

@@ -4,8 +4,8 @@ from copy import deepcopy
 
 import pytest
 
-from jobcore import JOBS, LEASES, PODS, ApiError
-from jobcore_fake.api import CONFIG_MAPS, CRDS, ApiServer, LogOptions
+from jobcore import CONFIG_MAPS, JOBS, LEASES, PODS, ApiError
+from jobcore_fake.api import CRDS, ApiServer, LogOptions
 from jobcore_fake.backend import FakeBackend
 from tests.fake.api.objects import WIDGETS, container, job, pod, widget, widget_definition
 

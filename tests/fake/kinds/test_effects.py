@@ -4,16 +4,13 @@ import ssl
 
 import pytest
 
-from jobcore import EVENTS, NAMESPACES, PODS, ApiError
+from jobcore import CONFIG_MAPS, EVENTS, NAMESPACES, PODS, SERVICE_ACCOUNTS, SERVICES, ApiError
 from jobcore_fake import SyncFakeCluster, VirtualClock
 from jobcore_fake.api import (
     CLAIMS,
-    CONFIG_MAPS,
     LIMIT_RANGES,
     PRIORITY_CLASSES,
     QUOTAS,
-    SERVICE_ACCOUNTS,
-    SERVICES,
     STORAGE_CLASSES,
     VOLUMES,
     ApiServer,

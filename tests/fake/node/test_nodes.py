@@ -2,9 +2,8 @@
 
 import pytest
 
-from jobcore import PODS, ApiError
+from jobcore import NODES, PODS, ApiError
 from jobcore_fake import FOREVER, FakeCluster, NodeDies, Rejected, Run, SyncFakeCluster
-from jobcore_fake.api import NODES
 from tests.fake.node.digests import digest
 from tests.fake.node.specs import container, indexed, job, pod, state, status
 

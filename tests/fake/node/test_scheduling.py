@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from jobcore import NAMESPACES, PODS
+from jobcore import NAMESPACES, NODES, PODS
 from jobcore_fake import FOREVER, FakeCluster, Run, StuckError
-from jobcore_fake.api import CLAIMS, NODES
+from jobcore_fake.api import CLAIMS
 from tests.fake.node import placements
 from tests.fake.node.digests import digest
 from tests.fake.node.specs import container, exits, job, pod, pod_spec, status

@@ -4,9 +4,9 @@ import json
 import re
 from collections import Counter
 
-from jobcore import EVENTS, JOBS, NAMESPACES, PODS
+from jobcore import CRON_JOBS, EVENTS, JOBS, NAMESPACES, NODES, PODS
 from jobcore.model.wire import format_time
-from jobcore_fake.api import CLAIMS, CRON_JOBS, NODES, QUOTAS
+from jobcore_fake.api import CLAIMS, QUOTAS
 from jobcore_fake.api.kinds.workloads import DAEMON_SETS, DEPLOYMENTS, REPLICA_SETS, STATEFUL_SETS
 from jobcore_fake.system.workloads.revisions import REVISIONS
 

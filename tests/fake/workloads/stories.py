@@ -1,7 +1,6 @@
 """What is done to each workload. answers/ has what kube-controller-manager 1.34.3 did then."""
 
-from jobcore import JOBS, PODS
-from jobcore_fake.api import CRON_JOBS
+from jobcore import CRON_JOBS, JOBS, PODS
 from jobcore_fake.api.kinds.workloads import DEPLOYMENTS, REPLICA_SETS, STATEFUL_SETS
 from tests.fake.workloads.manifests import (
     claim_template,

@@ -2,10 +2,9 @@
 
 import pytest
 
-from jobcore import JOBS
+from jobcore import CRON_JOBS, JOBS
 from jobcore.model.wire import format_time
 from jobcore_fake import Run, StuckError
-from jobcore_fake.api import CRON_JOBS
 from tests.fake.workloads.manifests import cron_job
 
 HOUR, DAY = 3600, 86_400
