@@ -59,7 +59,7 @@ test-minimums: $(MINIMUMS)/installed
 	$(MINIMUMS)/bin/python -m pytest --quiet -m "not cluster" --ignore tests/k8s/test_commands.py \
 		--ignore tests/k8s/test_preflight.py tests/k8s tests/waiting/test_command.py \
 		tests/controller/test_embedding.py tests/fake/server/test_mount.py \
-		tests/fake/server/test_server.py
+		tests/fake/server/test_server.py tests/runtime/test_typed.py -k "not mypy"
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -124,6 +124,7 @@ test-operator: .venv/installed $(KUBERNETES)
 
 bench-operators: .venv/installed $(KUBERNETES)
 	$(BIN)/python benchmarks/operators.py
+	$(BIN)/python -m benchmarks.secrets_nearby
 
 # The library and its three dependencies, which is all that the demo needs.
 $(BIN)/jobcore:

@@ -18,18 +18,18 @@ from pathlib import Path
 import psutil
 import uvloop
 
-from jobcore import NAMESPACES, ApiError, Resource
+from jobcore import CONFIG_MAPS, NAMESPACES, ApiError, Resource
 from jobcore.runtime import owned_by
 from jobcore_fake.real import ControlPlane
 from jobcore_k8s import KubernetesBackend
 
 NOTES = Resource("bench.jobcore.dev", "v1", "notes", "Note")
-CONFIG_MAPS = Resource("", "v1", "configmaps", "ConfigMap")
 CRDS = Resource(
     "apiextensions.k8s.io", "v1", "customresourcedefinitions", "CustomResourceDefinition", False
 )
 OPERATORS = {
     "jobcore": ("operators_jobcore.py",),
+    "jobcore, typed": ("operators_typed.py",),
     "kopf, handlers": ("operators_kopf.py", "handlers"),
     "kopf, raw events": ("operators_kopf.py", "events"),
 }

@@ -2,14 +2,11 @@
 
 import sys
 
-import uvloop
-
-from jobcore import Resource
+from jobcore import CONFIG_MAPS, Resource
 from jobcore.runtime import Manager, Reconciler
-from jobcore_k8s import KubernetesBackend
+from jobcore_k8s import main
 
 NOTES = Resource("bench.jobcore.dev", "v1", "notes", "Note")
-CONFIG_MAPS = Resource("", "v1", "configmaps", "ConfigMap")
 
 
 async def reconcile(note, client):
@@ -22,11 +19,9 @@ async def reconcile(note, client):
     await client.set_status(text=data["text"])
 
 
-async def main(namespace):
-    async with KubernetesBackend.connect() as backend:
-        reconciler = Reconciler(NOTES, reconcile, owns=[CONFIG_MAPS])
-        await Manager(backend, reconciler, namespaces=[namespace]).run()
+def operator(backend):
+    return Manager(backend, Reconciler(NOTES, reconcile, owns=[CONFIG_MAPS]))
 
 
 if __name__ == "__main__":
-    uvloop.run(main(sys.argv[1]))
+    main(operator, "notes", ["-n", sys.argv[1], "--no-leader-elect", "--log-level=warning"])

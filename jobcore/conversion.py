@@ -1,5 +1,6 @@
 """Between JSON and a resource's class. Only a program that has such a class imports cattrs."""
 
+from functools import cache
 from typing import Any, NoReturn, TypeAlias, TypeVar
 
 from jobcore.model.resources import Resource
@@ -55,6 +56,21 @@ def from_json(resource: Resource[T], obj: Json) -> T:
     from jobcore.typed.converter import decode
 
     return decode(resource.model, obj)
+
+
+def through(cls: type, stored: Json) -> Json:
+    """What is left of JSON once it has been read as this class."""
+    from jobcore.typed.converter import decode
+
+    return as_json(decode(cls, stored))
+
+
+@cache
+def status_class(resource_class: type) -> type | None:
+    from jobcore.typed.fields import alternatives, fields_of
+
+    stated = (each.type for each in fields_of(resource_class) if each.json_name == "status")
+    return next((cls for each in stated for cls in alternatives(each) or [each]), None)
 
 
 def with_unknown_fields(new: Any, known: Any, stored: Any) -> Any:

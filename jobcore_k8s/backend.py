@@ -88,6 +88,9 @@ class KubernetesBackend:
         # A lease never waits behind the work, for the rate limit or for a connection.
         self._urgent = Transport(link, link.urgent, timeout, retry.when_safe, retry_for)
         self._streams = Transport(link, link.streams, timeout, retry.when_safe, retry_for)
+        # A connection keeps a buffer as large as its largest reply, and the pool for work takes
+        # its many connections in turn.
+        self._later_pages = Transport(link, link.streams, timeout, rule, retry_for, throttle)
         self._single_attempt = Transport(link, link.work, timeout, retry.never, 0)
 
     @classmethod
@@ -161,7 +164,8 @@ class KubernetesBackend:
             limit=limit,
             **{"continue": continue_token},
         )
-        page = await self._transport(resource).request(
+        transport = self._later_pages if continue_token else self._transport(resource)
+        page = await transport.request(
             "GET", path, accept=_accept(resource, "List")
         )
         if "items" not in page:

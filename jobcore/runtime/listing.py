@@ -14,13 +14,18 @@ PAGE_SIZE = 500
 async def consistent_pages(
     backend: Backend, resource: Resource, namespace: str | None, limit: int | None, **selectors: Any
 ) -> AsyncGenerator[Json, None]:
-    """The pages of one list, or a 410 midway. Items get the apiVersion and kind that lists omit."""
+    """The pages of one list, or a 410 midway. Items get the apiVersion and kind that lists omit.
+
+    A page loses its items when the next one is asked for.
+    """
     token, types = None, {"apiVersion": resource.api_version, "kind": resource.kind}
     while True:
         page = await backend.list(
             resource, namespace, limit=limit, continue_token=token, **selectors
         )
-        yield page | {"items": [types | item for item in page["items"] or ()]}
+        page = page | {"items": [types | item for item in page["items"] or ()]}
+        yield page
+        page["items"] = ()  # Or two pages would be in memory while the next one is read.
         if not (token := page["metadata"].get("continue")):
             return
 

@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 # A server leaves out some fields that the models' own checks require.
 _UNCHECKED = SimpleNamespace(client_side_validation=False)
+_PLAIN = (str, int, bool, float, type(None))
 _converter = Converter()
 
 
@@ -49,15 +50,17 @@ def encode(obj: object) -> Json:
 
 def encode_value(value: Any) -> Any:
     """By the value's own type, since a field of a model or an `Any` may hold a dict or a class."""
+    cls: Any = type(value)
+    if cls in _PLAIN:
+        return value
     if isinstance(value, Enum):
         return value.value
-    if value is None or isinstance(value, str | int | float):
+    if isinstance(value, str | int | float):
         return value
     if isinstance(value, Mapping):
         return {key: encode_value(each) for key, each in value.items()}
     if isinstance(value, list | tuple):
         return [*map(encode_value, value)]
-    cls: Any = type(value)
     if is_model(cls) or attrs.has(type(value)):
         found = ((each.json_name, getattr(value, each.attribute)) for each in fields_of(cls))
         is_kept = bool if cls is ObjectMeta else lambda each: each is not None
@@ -110,14 +113,18 @@ def _for_attrs(cls: Any) -> Any:
 
 
 def _for_model(cls: Any) -> Any:
+    """A model is of a built-in kind, whose strings and numbers the server has checked."""
     by_name = {each.json_name: each for each in fields_of(cls)}
+    times = {name for name, each in by_name.items() if alternatives(each.type) & {datetime, date}}
 
     def structure(obj: Json) -> Any:
-        arguments = {
-            field.attribute: _converter.structure(value, field.type)
-            for name, value in obj.items()
-            if (field := by_name.get(name))
-        }
+        arguments = {}
+        for name, value in obj.items():
+            if field := by_name.get(name):
+                is_plain = isinstance(value, str | int) and name not in times
+                arguments[field.attribute] = (
+                    value if is_plain else _converter.structure(value, field.type)
+                )
         return cls(**arguments, local_vars_configuration=_UNCHECKED)
 
     return _expecting("an object", dict, then=structure)

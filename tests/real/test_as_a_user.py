@@ -51,7 +51,7 @@ def test_the_manual_and_the_examples_pass_or_are_skipped_with_the_reason(tmp_pat
         if "jobcore_cluster" in sample.text or "jobcore_sync_cluster" in sample.text:
             (tmp_path / f"{sample.module}.py").write_text(sample.text, encoding="utf-8")
     (tmp_path / "examples/test_httpx_backend.py").unlink()  # It uses no fixture.
-    flags = "--jobcore-real", "--jobcore-longest-wait=45", "-n3", "--dist=worksteal"
+    flags = "--jobcore-real", "--jobcore-longest-wait=45", "-n2", "--dist=worksteal"
     outcomes, output = run_pytest(tmp_path, *flags)
 
     assert outcomes.pop("test_that_fails")[0] == "failure"

@@ -21,7 +21,15 @@ from jobcore.backend import (
 )
 from jobcore.backend_wrapper import BackendWrapper, MissingVerb
 from jobcore.clock import Clock
-from jobcore.conversion import ResourceOrClass, as_json, from_json, resource_of, with_unknown_fields
+from jobcore.conversion import (
+    ResourceOrClass,
+    as_json,
+    from_json,
+    resource_of,
+    status_class,
+    through,
+    with_unknown_fields,
+)
 from jobcore.model.resources import Resource, whole
 from jobcore.model.wire import Json
 from jobcore.runtime.api_errors import explain_write_error, may_be_custom, with_hint
@@ -206,7 +214,7 @@ class Client(CacheReader):
         if new is not obj:
             if not read or _if_unchanged(read) != _if_unchanged(new):
                 read = await self._whole(key, new)
-            known = as_json(from_json(resource.typed(type(obj)), read))
+            known = through(type(obj), read)
             if new.get("status") == known.get("status"):  # Its class's defaults are no change.
                 new.pop("status", None)
                 known.pop("status", None)
@@ -324,24 +332,20 @@ class Client(CacheReader):
         return live | {"metadata": live["metadata"] | _if_unchanged(read)}
 
     def _status_from(self, status: object, old: Json) -> Json:
-        resource = self._key.resource
-        if resource.model is None:
-            raise TypeError(f"{resource} has no class, so give set_status() keywords")
-
-        def known(stored: Json) -> Any:
-            return from_json(resource, self._object | {"status": stored}).status
-
-        if not isinstance(status, expected := type(before := known(old))):
-            raise TypeError(
-                f"the status of a {resource.kind} is a {expected.__name__}, not {status!r}"
-            )
-        new: Json = with_unknown_fields(as_json(status), as_json(before), old)
-        conditions = getattr(status, "conditions", None)
-        if (
-            not conditions
-            or conditions == known(old | {"conditions": self._conditions_read or []}).conditions
+        model = self._key.resource.model
+        if (expected := model and status_class(model)) is None:
+            raise TypeError(f"{self._key.resource} has no class, so give set_status() keywords")
+        if not isinstance(status, expected):
+            kind = self._key.resource.kind
+            raise TypeError(f"the status of a {kind} is a {expected.__name__}, not {status!r}")
+        if (given := as_json(status)) == old:
+            return old
+        new: Json = with_unknown_fields(given, through(expected, old), old)
+        conditions, read = given.get("conditions"), {"conditions": self._conditions_read}
+        if not conditions or (
+            self._conditions_read and conditions == through(expected, read)["conditions"]
         ):
-            new["conditions"] = old.get("conditions")
+            new = new | {"conditions": old.get("conditions")}
         return new
 
     def _is_child(self, key: ObjectKey) -> bool:

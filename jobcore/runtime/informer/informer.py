@@ -20,7 +20,8 @@ from jobcore.runtime.service import Service, background
 logger = logging.getLogger(__name__)
 
 # A cache that keeps little of each object should not need room for many whole ones while it lists.
-_SMALL_PAGE = 25
+# Even the metadata of these kinds can be large, since `kubectl apply` copies their data there.
+_SMALL_PAGES = {"Secret": 10, "ConfigMap": 10}
 
 Handler: TypeAlias = Callable[[T | None, T | None], object]
 Indexer: TypeAlias = Callable[[T], Iterable[Hashable]]
@@ -59,7 +60,7 @@ class Informer(Service, Generic[T]):
             ",".join(filter(None, (narrowing.labels, label_selector))),
             ",".join(filter(None, (narrowing.fields, field_selector))),
             narrowing.metadata_only,
-            _SMALL_PAGE if narrowing.reshapes else PAGE_SIZE,
+            _SMALL_PAGES.get(resource.kind, PAGE_SIZE) if narrowing.reshapes else PAGE_SIZE,
         )
         # JSON is stored as bytes: that is smaller, and decoding it is the cheapest way to copy it.
         self._encoded = parse is None
