@@ -165,9 +165,7 @@ class KubernetesBackend:
             **{"continue": continue_token},
         )
         transport = self._later_pages if continue_token else self._transport(resource)
-        page = await transport.request(
-            "GET", path, accept=_accept(resource, "List")
-        )
+        page = await transport.request("GET", path, accept=_accept(resource, "List"))
         if "items" not in page:
             raise TransportError(f"the reply is not a list of {resource}")
         page["items"] = page["items"] or []

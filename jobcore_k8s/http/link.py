@@ -1,13 +1,12 @@
-"""One attempt at a request: fresh credentials, redirects, warnings, and plain errors."""
+"""Sending a request with fresh credentials, and heeding its redirects and warnings."""
 
 from __future__ import annotations
 
 import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from functools import lru_cache, partial
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import aiohttp
@@ -18,9 +17,7 @@ from jobcore.cli import printable
 from jobcore_k8s.config.access import AccessSource
 from jobcore_k8s.http.credentials import Credentials
 from jobcore_k8s.http.pool import Pool
-from jobcore_k8s.http.replies import refusal
 from jobcore_k8s.http.route import Route
-from jobcore_k8s.network_errors import NETWORK_ERRORS, transport_error
 
 logger = logging.getLogger(__name__)
 
@@ -51,37 +48,37 @@ class Link:
         self._pools = self.work, self.streams, self.urgent = Pool(_POOL_SIZE), Pool(0), Pool(0)
         self._warn_once = lru_cache(_WARNINGS_REMEMBERED)(_warn)
 
-    @asynccontextmanager
-    async def exchange(
-        self, pool: Pool, method: str, path: str, headers: dict[str, str], **options: Any
-    ) -> AsyncIterator[ClientResponse]:
-        """A successful response. Any failure, of reading its body too, is a BackendError."""
-        # Checked first, to avoid running a credential plugin for a closed backend.
-        pool.require_open()
-        route = await self.credentials.route()
-        send = partial(self.send, route, Outgoing(method, route.url(path), headers, options))
-        try:
-            async with pool.exchange(route.access.proxy, send) as response:
-                if response.status >= 300:
-                    raise refusal(response, await response.read())
-                yield response
-        except NETWORK_ERRORS as error:
-            if isinstance(error, TimeoutError):
-                await self.drop_idle()
-            raise transport_error(error, route.access.server, route.access.proxy) from error
-        except asyncio.CancelledError:
-            # A lease request has a shorter timeout of its own, which arrives here as a
-            # cancellation.
-            if pool is self.urgent:
-                await self.drop_idle()
-            raise
-
     async def send(self, route: Route, request: Outgoing, session: ClientSession) -> ClientResponse:
-        """The last response, whatever its status. Raises aiohttp's errors."""
-        response = await _follow_redirects(route, request, session)
-        if response.status == 401 and (renewed := await self.credentials.replace(route)):
+        """The last response, whatever its status. Raises aiohttp's errors.
+
+        aiohttp's redirects would send the client certificate and Impersonate headers anywhere.
+        """
+        method, url, headers, options = request
+        middlewares = () if method in ("POST", "PATCH") else (_send_once,)
+        hop, redirects, may_renew = route, 0, True
+        while True:
+            credentials = hop.options(headers if hop is route else {})
+            try:
+                response = await session.request(
+                    method,
+                    url,
+                    allow_redirects=False,
+                    middlewares=middlewares,
+                    **credentials,
+                    **options,
+                )
+            except _Broken as broken:
+                raise broken.error from broken.error.__cause__
+            status = response.status
+            target = _redirect_target(response) if redirects < _MOST_REDIRECTS else None
+            if target and (next_hop := route.redirect(method, status, target)):
+                hop, url, redirects = next_hop, target, redirects + 1
+            elif status == 401 and may_renew and (renewed := await self.credentials.replace(route)):
+                route = hop = renewed
+                url, redirects, may_renew = request.url, 0, False
+            else:
+                break
             response.release()
-            response = await _follow_redirects(renewed, request, session)
         for header in response.headers.getall("Warning", ()):
             for quoted in _WARNING.findall(header):
                 self._warn_once(quoted)
@@ -94,29 +91,6 @@ class Link:
     async def close(self) -> None:
         await asyncio.gather(*(pool.close() for pool in self._pools))
         await self.credentials.close()
-
-
-async def _follow_redirects(
-    route: Route, request: Outgoing, session: ClientSession
-) -> ClientResponse:
-    """aiohttp's redirects would send the client certificate and Impersonate headers anywhere."""
-    method, url, headers, options = request
-    options = options | {
-        "allow_redirects": False,
-        "middlewares": () if method in ("POST", "PATCH") else (_send_once,),
-    }
-    hop, redirects = route, 0
-    while True:
-        credentials = hop.options(headers if hop is route else {})
-        try:
-            response = await session.request(method, url, **credentials, **options)
-        except _Broken as broken:
-            raise broken.error from broken.error.__cause__
-        target = _redirect_target(response) if redirects < _MOST_REDIRECTS else None
-        if not (target and (next_hop := route.redirect(method, response.status, target))):
-            return response
-        response.release()
-        hop, url, redirects = next_hop, target, redirects + 1
 
 
 def _redirect_target(response: ClientResponse) -> URL | None:

@@ -7,25 +7,21 @@ closes the old session when the last request on it has ended.
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 
 from aiohttp import ClientResponse, ClientSession
 from attrs import define, field
 from yarl import URL
 
 from jobcore_k8s.errors import ConnectError
-from jobcore_k8s.network_errors import NETWORK_ERRORS
 from jobcore_k8s.sessions import new_session
 
 # A handshake costs the CPU of many requests, but load balancers drop what is idle for a minute.
 _IDLE_SECONDS = 45.0
 
-Send = Callable[[ClientSession], Awaitable[ClientResponse]]
-
 
 @define(eq=False)
-class _Generation:
+class Generation:
     session: ClientSession
     requests: int = 0
     responses: set[ClientResponse] = field(factory=set)
@@ -37,44 +33,40 @@ class Pool:
 
     def __init__(self, size: int) -> None:
         self._size = size
-        self._current: _Generation | None = None
-        self._open: set[_Generation] = set()
+        self._current: Generation | None = None
+        self._open: set[Generation] = set()
         self._closed = False
 
     def require_open(self) -> None:
         if self._closed:
             raise ConnectError("the client has been closed")
 
-    @asynccontextmanager
-    async def exchange(self, proxy: URL | None, send: Send) -> AsyncIterator[ClientResponse]:
-        """The response that `send` gets on this pool. Its body can be read inside the block."""
+    def join(self, proxy: URL | None) -> Generation:
+        """Count one more request, which must `leave` afterwards."""
         self.require_open()
         if self._current is None:
             session = new_session(proxy, limit=self._size, keepalive_timeout=_IDLE_SECONDS)
-            self._current = _Generation(session)
+            self._current = Generation(session)
             self._open.add(self._current)
-        generation, response = self._current, None
-        generation.requests += 1
-        try:
-            response = await self._send(generation, send)
-            generation.responses.add(response)
-            yield response
-        except NETWORK_ERRORS:
-            # A load balancer that has forgotten this connection has forgotten the idle ones too.
+        self._current.requests += 1
+        return self._current
+
+    def is_dropped(self, generation: Generation) -> bool:
+        return generation not in self._open
+
+    def leave(self, generation: Generation, *, broke: bool) -> bool:
+        """Whether the caller is the last to use a retired session, and must close it."""
+        if broke:  # A load balancer that has forgotten one connection has forgotten the idle ones.
             self._retire(generation)
-            raise
-        finally:
-            if response:
-                generation.responses.discard(response)
-                response.release()
-            generation.requests -= 1
-            await self._close_if_done(generation)
+        generation.requests -= 1
+        return self._is_done(generation)
 
     async def drop_idle(self) -> None:
         """Send later requests on new connections, and let those in flight finish."""
         if generation := self._current:
             self._retire(generation)
-            await self._close_if_done(generation)
+            if self._is_done(generation):
+                await generation.session.close()
 
     async def drop_all(self) -> None:
         """Send later requests on new connections, and fail those in flight."""
@@ -94,27 +86,12 @@ class Pool:
         self._closed = True
         await self.drop_all()
 
-    async def _send(self, generation: _Generation, send: Send) -> ClientResponse:
-        try:
-            response = await send(generation.session)
-        except (asyncio.CancelledError, RuntimeError, AssertionError):
-            # aiohttp raises one of these when a session closes under a request that is still
-            # connecting.
-            task = asyncio.current_task()
-            if generation in self._open or (task and task.cancelling()):
-                raise
-            raise ConnectError("the client closed its connections") from None
-        if generation not in self._open and not response.content.is_eof():
-            response.close()  # The rest of its body will never come.
-        generation.has_answered = True
-        return response
-
-    def _retire(self, generation: _Generation) -> None:
+    def _retire(self, generation: Generation) -> None:
         # A session with no answer yet has no idle connection, and may be awaiting a slow resolver.
         if generation is self._current and generation.has_answered:
             self._current = None
 
-    async def _close_if_done(self, generation: _Generation) -> None:
-        if generation is not self._current and not generation.requests:
+    def _is_done(self, generation: Generation) -> bool:
+        if is_done := generation is not self._current and not generation.requests:
             self._open.discard(generation)
-            await generation.session.close()
+        return is_done

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ssl
-from functools import cached_property
+from functools import cached_property, lru_cache
 from importlib.metadata import version
 from typing import Any
 
@@ -25,6 +25,7 @@ class Route:
 
     def __init__(self, access: Access, previous: Route | None = None) -> None:
         self.access = access
+        self._options = lru_cache(maxsize=16)(self._make_options)
         # aiohttp pools connections by TLS context, so a new token must not bring a new context.
         if previous and previous.access.tls == access.tls:
             self._tls: ssl.SSLContext | None = previous._tls
@@ -36,11 +37,14 @@ class Route:
 
     def options(self, headers: dict[str, str]) -> dict[str, Any]:
         """For `ClientSession.request`. The Access's own headers win over `headers`."""
+        return self._options(*headers.items())
+
+    def _make_options(self, *headers: tuple[str, str]) -> dict[str, Any]:
         access = self.access
-        defaults = (_COMMON_HEADERS | headers).items()
+        defaults = (_COMMON_HEADERS | dict(headers)).items()
         kept = [header for header in defaults if header[0] not in self._header_names]
         return {
-            "headers": [*kept, *access.headers],
+            "headers": (*kept, *access.headers),
             "ssl": self._tls or True,
             "server_hostname": access.tls_server_name,
             "proxy": request_proxy(access.proxy),

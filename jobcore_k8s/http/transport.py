@@ -6,7 +6,7 @@ import asyncio
 import socket
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import TypeVar
 
 from aiohttp import ClientResponse, ClientTimeout
@@ -15,6 +15,7 @@ from attrs import frozen
 from jobcore.backend import BackendError
 from jobcore.model.wire import Json
 from jobcore_k8s.errors import ErrorPage
+from jobcore_k8s.http.exchange import Exchange
 from jobcore_k8s.http.link import Link
 from jobcore_k8s.http.pool import Pool
 from jobcore_k8s.http.replies import date_of, decode
@@ -50,11 +51,16 @@ class Transport:
         content_type: str = JSON,
         accept: str = "",
     ) -> Json:
-        async def attempt() -> Json:
-            _, content = await self._send(method, path, body, content_type, accept)
-            return decode(content)
+        request = method, path, body, content_type, accept
+        try:
+            return decode((await self._send(*request))[1])
+        except BackendError as error:
+            failure = error
 
-        return await self._with_retries(attempt, path, write=method != "GET")
+        async def attempt() -> Json:
+            return decode((await self._send(*request))[1])
+
+        return await self._retry(failure, attempt, path, write=method != "GET")
 
     async def date(self, path: str) -> float:
         """The Date header of the reply to a GET, in seconds since the epoch."""
@@ -69,8 +75,13 @@ class Transport:
         limits = ClientTimeout(sock_connect=_CONNECT_TIMEOUT, sock_read=silence)
 
         async def attempt() -> ClientResponse:
-            exchange = self.link.exchange(
-                self.pool, "GET", path, {"Accept": accept} if accept else {}, timeout=limits
+            exchange = Exchange(
+                self.link,
+                self.pool,
+                "GET",
+                path,
+                {"Accept": accept} if accept else {},
+                timeout=limits,
             )
             try:
                 async with asyncio.timeout(self.timeout):
@@ -94,37 +105,51 @@ class Transport:
     ) -> tuple[ClientResponse, bytes]:
         if self.throttle:
             await self.throttle()
-        if method == "GET":  # A read may take any time as long as it keeps coming: lists are long.
-            limits = ClientTimeout(
-                connect=self.timeout, sock_connect=_CONNECT_TIMEOUT, sock_read=self.timeout
-            )
-        else:
-            limits = ClientTimeout(total=self.timeout, sock_connect=_CONNECT_TIMEOUT)
+        limits = _limits(self.timeout, method == "GET")
         headers = {"Content-Type": content_type} | ({"Accept": accept} if accept else {})
-        async with self.link.exchange(
-            self.pool, method, path, headers, data=body, timeout=limits
+        async with Exchange(
+            self.link, self.pool, method, path, headers, data=body, timeout=limits
         ) as response:
             return response, await response.read()
 
-    async def _with_retries(
-        self, send: Callable[[], Awaitable[T]], path: str, *, write: bool = False
+    async def _with_retries(self, read: Callable[[], Awaitable[T]], path: str) -> T:
+        try:
+            return await read()
+        except BackendError as error:
+            failure = error
+        return await self._retry(failure, read, path, write=False)
+
+    async def _retry(
+        self, failure: BackendError, send: Callable[[], Awaitable[T]], path: str, *, write: bool
     ) -> T:
+        """After a first failure, which is raised unless the request may be sent again."""
+
+        async def judged(error: BackendError) -> BackendError:
+            try:
+                if isinstance(error, ErrorPage):
+                    await confirm_unserved(error, path, partial(self._send, "GET"))
+            except BackendError as verdict:
+                return verdict
+            return error
+
         async def attempt() -> T:
             try:
                 return await send()
             except ErrorPage as page:
-                await confirm_unserved(page, path, partial(self._send, "GET"))
-                raise
+                raise await judged(page) from None
 
-        try:
-            return await attempt()
-        except BackendError as error:
-            if not self.should_retry(error, write):
-                raise
-            failure = error
+        if not self.should_retry(failure := await judged(failure), write):
+            raise failure
         return await retry(
             failure, attempt, lambda error: self.should_retry(error, write), self.retry_for
         )
+
+
+@lru_cache(maxsize=16)
+def _limits(seconds: float, is_read: bool) -> ClientTimeout:
+    if is_read:  # A read may take any time as long as it keeps coming: lists are long.
+        return ClientTimeout(connect=seconds, sock_connect=_CONNECT_TIMEOUT, sock_read=seconds)
+    return ClientTimeout(total=seconds, sock_connect=_CONNECT_TIMEOUT)
 
 
 def _probe_when_silent(response: ClientResponse) -> None:

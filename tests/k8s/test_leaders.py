@@ -7,8 +7,9 @@ import pytest
 from jobcore import LEASES
 from jobcore.runtime import LeaderElector
 from jobcore_fake import FakeCluster
+from jobcore_k8s.commands.installation import Lease
 from jobcore_k8s.commands.leaders import find_leader
-from jobcore_k8s.commands.shard import Lease, Shard
+from jobcore_k8s.commands.shard import Shard
 
 HELD = {"holderIdentity": "killed", "leaseDurationSeconds": 15}
 HANDED_OVER = {"holderIdentity": "", "leaseDurationSeconds": 1}
