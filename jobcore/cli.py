@@ -46,11 +46,13 @@ class _PrintableFormatter(logging.Formatter):
         return _printable_lines(super().format(record))
 
 
-def build_parser() -> argparse.ArgumentParser:
+def build_parser(only: str = "") -> argparse.ArgumentParser:
+    """If `only` names a command, the others are not imported."""
     parser = SafeParser(prog="jobcore", description="Run and test Kubernetes Jobs.")
     parser.add_argument("--version", action="version", version=f"jobcore {version('jobcore')}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for entry in sorted(entry_points(group="jobcore.commands"), key=lambda entry: entry.name):
+    entries = sorted(entry_points(group="jobcore.commands"), key=lambda entry: entry.name)
+    for entry in [each for each in entries if each.name == only] or entries:
         module = entry.load()
         command = commands.add_parser(
             entry.name,
@@ -64,7 +66,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    arguments = build_parser().parse_args(words)
+    words = sys.argv[1:] if words is None else words
+    arguments = build_parser(*words[:1]).parse_args(words)
     extra = _EXTRAS.get(arguments.module.__name__.partition(".")[0])
     return run_command(
         f"jobcore {arguments.command}", lambda: arguments.module.run(arguments), extra

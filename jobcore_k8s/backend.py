@@ -8,6 +8,7 @@ import math
 import os
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Literal, Self
 
 import orjson
@@ -21,6 +22,8 @@ from jobcore_k8s import paths
 from jobcore_k8s.config.sources import find_source
 from jobcore_k8s.http import deep_json, retry
 from jobcore_k8s.http.link import Link
+from jobcore_k8s.http.replies import decode
+from jobcore_k8s.http.skimming import decode_kept
 from jobcore_k8s.http.transport import JSON, Throttle, Transport
 from jobcore_k8s.http.watch import watch
 
@@ -165,7 +168,8 @@ class KubernetesBackend:
             **{"continue": continue_token},
         )
         transport = self._later_pages if continue_token else self._transport(resource)
-        page = await transport.request("GET", path, accept=_accept(resource, "List"))
+        read = partial(decode_kept, keeps) if (keeps := resource.narrowing.keeps) else decode
+        page = await transport.request("GET", path, accept=_accept(resource, "List"), decode=read)
         if "items" not in page:
             raise TransportError(f"the reply is not a list of {resource}")
         page["items"] = page["items"] or []

@@ -78,6 +78,9 @@ class View:
             indexes={_BY_OWNER: self._owner_index_keys},
             on_change=self._pod_changed,
         )
+        self.pods._list_only(self._keeps_pod)
+        if not kind.is_custom:
+            self.jobs._list_only(self._manages)
 
     def job(self, key: JobKey) -> Job | None:
         job = self.jobs.get(key.namespace, key.name)
@@ -124,8 +127,11 @@ class View:
         found = [Pod.from_json(obj) async for page in pages for obj in page["items"]]
         return [pod for pod in found if pod.owner is None or pod.settled]
 
+    def _manages(self, obj: Json) -> bool:
+        return self._kind.is_custom or obj["spec"].get("managedBy") in self._managers
+
     def _read_job(self, obj: Json) -> Job | None:
-        if not (self._kind.is_custom or obj["spec"].get("managedBy") in self._managers):
+        if not self._manages(obj):
             return None
         meta = obj["metadata"]
         earlier = self.jobs.get(meta["namespace"], meta["name"])
@@ -134,15 +140,19 @@ class View:
         return Job.from_json(obj, kind=self._kind, policy=self._policy)
 
     def _read_pod(self, obj: Json) -> Pod | None:
+        return Pod.from_json(obj) if self._keeps_pod(obj) else None
+
+    def _keeps_pod(self, obj: Json) -> bool:
+        """It reads only what `Narrowing.keeps` promises."""
         meta = obj["metadata"]
-        if not is_tracked(meta):
-            if obj["status"].get("phase") in ("Succeeded", "Failed") or "deletionTimestamp" in meta:
-                self.on_pod_ended(meta["namespace"])
-            return Pod.from_json(obj) if self._matters_untracked(obj) else None
-        pod = Pod.from_json(obj)
-        owner = pod.owner
-        ours = owner is None or self._is_our_kind(owner) or owner.api_version in _WORKLOAD_GROUPS
-        return pod if ours else None
+        if is_tracked(meta):
+            owner = controller_of(meta)
+            return (
+                owner is None or self._is_our_kind(owner) or owner.api_version in _WORKLOAD_GROUPS
+            )
+        if obj["status"].get("phase") in ("Succeeded", "Failed") or "deletionTimestamp" in meta:
+            self.on_pod_ended(meta["namespace"])
+        return self._matters_untracked(obj)
 
     def _matters_untracked(self, obj: Json) -> bool:
         meta = obj["metadata"]

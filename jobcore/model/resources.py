@@ -27,6 +27,10 @@ class Narrowing:
     namespaces: tuple[str, ...] = ()
     metadata_only: bool = False
     transform: Callable[[Json], Json] | None = None
+    keeps: Callable[[Json], bool] | None = None
+    """A Backend's list may leave out an item for which this is false. It may be given only the
+    item's `spec.managedBy`, `status.phase`, namespace, labels, annotations, finalizers, owners and
+    `deletionTimestamp`."""
 
     @property
     def selects(self) -> bool:

@@ -50,6 +50,7 @@ class Transport:
         body: bytes | None = None,
         content_type: str = JSON,
         accept: str = "",
+        decode: Callable[[bytes], Json] = decode,
     ) -> Json:
         request = method, path, body, content_type, accept
         try:

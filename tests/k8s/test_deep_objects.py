@@ -3,8 +3,10 @@
 import copy
 
 import pytest
+from attrs import evolve
 
 from jobcore import PODS, TransportError
+from jobcore.model.resources import Narrowing
 from tests.support.stub_server import reply, stream
 
 
@@ -32,3 +34,21 @@ async def test_broken_deep_json_is_a_transport_error(server, backend, text):
     server.replies = [reply(text)]
     with pytest.raises(TransportError, match="not Kubernetes JSON"):
         await backend.create(PODS, "team", {})
+
+
+@pytest.mark.parametrize("depth", [3, 5000])
+async def test_a_list_may_leave_out_what_is_not_kept_and_gives_the_rest_whole(
+    server, backend, depth
+):
+    deep = "[" * depth + "]" * depth
+    items = (
+        f'{{"metadata":{{"name":"{name}","labels":{{"of":"{name}"}}}},"spec":{{"x":{deep}}}}}'
+        for name in ("ours", "theirs")
+    )
+    server.replies = [reply(f'{{"metadata":{{}},"items":[{",".join(items)}]}}')]
+    ours = evolve(
+        PODS, narrowing=Narrowing(keeps=lambda pod: pod["metadata"]["labels"]["of"] == "ours")
+    )
+    first, *others = (await backend.list(ours))["items"]
+    assert (first["metadata"]["name"], "x" in first["spec"]) == ("ours", True)
+    assert not others or depth > 1000

@@ -47,6 +47,8 @@ class Cache(Generic[T]):
     ) -> None:
         self._watch_version = 0  # The watch has delivered every change up to this version.
         self._parse = parse
+        self.keeps: Callable[[Json], bool] | None = None
+        """See `Narrowing.keeps`. It is false only for an object that `parse` would drop."""
         self._changed = changed
         self._entries: dict[Key, _Cached[T]] = {}
         # News from replies that the watch has not delivered yet: newer versions, and deletions.

@@ -158,6 +158,10 @@ class Informer(Service, Generic[T]):
             self.discard(namespace, name, cached_uid)
         return found
 
+    def _list_only(self, keeps: Callable[[Json], bool]) -> None:
+        for cache in self._caches.values():
+            cache.keeps = keeps
+
     def _caches_by_list_watch(self) -> dict[ListWatch, Cache[Any]]:
         return {
             self._list_watch._replace(namespace=namespace): cache

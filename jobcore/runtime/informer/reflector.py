@@ -7,6 +7,8 @@ from enum import Enum, auto
 from random import Random
 from typing import Any, NamedTuple, NoReturn
 
+from attrs import evolve
+
 from jobcore.backend import ApiError, Backend, BackendError, TransportError
 from jobcore.model.resources import Resource
 from jobcore.runtime.api_errors import explain_list_error
@@ -103,8 +105,11 @@ class Reflector:
 
     async def _list_in_pages_of(self, limit: int | None) -> None:
         listings = [(cache, cache.begin_list()) for cache in self.caches]
+        resource = self._resource
+        if len(self.caches) == 1 and (keeps := self.caches[0].keeps):
+            resource = evolve(resource, narrowing=evolve(resource.narrowing, keeps=keeps))
         async for page in consistent_pages(
-            self._backend, self._resource, self._namespace, limit, **self.list_watch.selectors
+            self._backend, resource, self._namespace, limit, **self.list_watch.selectors
         ):
             for cache, listing in listings:
                 cache.add_page(listing, page["items"])
