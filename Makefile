@@ -110,6 +110,10 @@ bench: .venv/installed $(KUBERNETES)
 bench-in-memory: .venv/installed
 	$(BIN)/python -m benchmarks.in_memory
 
+.PHONY: bench-crowded
+bench-crowded: .venv/installed $(KUBERNETES)
+	$(BIN)/python -m benchmarks.crowded $(BENCH)
+
 bench-growth: .venv/installed
 	$(BIN)/python -m benchmarks.growth
 

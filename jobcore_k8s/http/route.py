@@ -15,7 +15,7 @@ from jobcore_k8s.sessions import request_proxy
 
 _COMMON_HEADERS = {
     "Accept": "application/json, */*",
-    "Accept-Encoding": "identity",  # Compression costs both ends more CPU than it saves.
+    "Accept-Encoding": "identity",  # Only the reply to a read can be large enough to gain.
     "User-Agent": f"jobcore/{version('jobcore')}",
 }
 

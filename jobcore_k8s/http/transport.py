@@ -108,6 +108,9 @@ class Transport:
             await self.throttle()
         limits = _limits(self.timeout, method == "GET")
         headers = {"Content-Type": content_type} | ({"Accept": accept} if accept else {})
+        if method == "GET":
+            # A list comes as one chunk for each item, which costs more than inflating it does.
+            headers["Accept-Encoding"] = "gzip"
         async with Exchange(
             self.link, self.pool, method, path, headers, data=body, timeout=limits
         ) as response:
