@@ -11,6 +11,7 @@ from typing import Literal, TypeVar, cast
 import orjson
 
 from jobcore import Clock, Json, PatchType, Resource, WatchEvent
+from jobcore.runtime.informer.reflector import InProcessWatch
 from jobcore_fake.api import ApiServer, LogOptions
 from jobcore_fake.api.errors import bad_request
 from jobcore_fake.api.writes import WriteOptions
@@ -58,7 +59,7 @@ class FakeBackend:
         )
         return self._copy(page)
 
-    async def watch(
+    def watch(
         self,
         resource: Resource,
         namespace: str | None = None,
@@ -68,17 +69,21 @@ class FakeBackend:
         field_selector: str = "",
         timeout: int | None = None,
     ) -> AsyncGenerator[WatchEvent, None]:
-        await sleep(0)
-        with self.api.watch(
-            resource,
-            namespace,
-            resource_version=resource_version,
-            label_selector=label_selector,
-            field_selector=field_selector,
-            timeout=timeout,
-        ) as events:
-            async for event in events:
-                yield WatchEvent(event.type, self._copy(event.object)) if self._copying else event
+        async def events(seconds: int | None, bookmarks: bool) -> AsyncGenerator[WatchEvent, None]:
+            await sleep(0)
+            with self.api.watch(
+                resource,
+                namespace,
+                resource_version=resource_version,
+                label_selector=label_selector,
+                field_selector=field_selector,
+                timeout=seconds,
+                bookmarks=bookmarks,
+            ) as watch:
+                async for each in watch:
+                    yield WatchEvent(each.type, self._copy(each.object)) if self._copying else each
+
+        return InProcessWatch(events(timeout, bookmarks=True), events(None, bookmarks=False))
 
     async def get(self, resource: Resource, namespace: str | None, name: str) -> Json:
         await sleep(0)

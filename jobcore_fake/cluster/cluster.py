@@ -24,7 +24,6 @@ from jobcore_fake.node import Kubelet
 from jobcore_fake.node.annotation import refuse_bad_script
 from jobcore_fake.system import start_system
 from jobcore_fake.system.workloads import WorkloadControllers
-from jobcore_fake.system.workloads.in_process import ClockWithoutWatchdogs, InProcessBackend
 from jobcore_fake.time.clients import Pacer
 from jobcore_fake.time.cluster_clock import ClusterClock
 from jobcore_fake.time.driver import Driver
@@ -82,7 +81,7 @@ class FakeCluster(Cluster):
         self.api = api = ApiServer(self.clock, seed=seed)
         self.backend, kinds = FakeBackend(api), self._kinds
         if controller:
-            backend = HiddenLedgers(InProcessBackend(api, ClockWithoutWatchdogs(self.clock)))
+            backend = HiddenLedgers(FakeBackend(api, copy=False))
             options = {"managed_by": EVERY_MANAGER, **controller_options}
             self._controllers = Controllers(api, backend, kinds, options)
         self._lookup = Lookup(api, kinds, self.timeline)

@@ -14,6 +14,7 @@ from typing import Any
 
 from jobcore import JOBS, BackendWrapper, Call, Json, WatchEvent
 from jobcore.model.keys import BUILTIN_MANAGER, LEDGER
+from jobcore.runtime.informer.reflector import InProcessWatch
 from jobcore_fake.backend import FakeBackend
 
 
@@ -38,7 +39,10 @@ class HiddenLedgers(BackendWrapper):
 
     def stream(self, call: Call) -> AsyncGenerator[Any, None]:
         events = super().stream(call)
-        return self._with_ledgers(events) if call.resource == JOBS else events
+        if call.resource != JOBS or not isinstance(events, InProcessWatch):
+            return events
+        untimed = self._with_ledgers(events.untimed)
+        return InProcessWatch(untimed, untimed)  # Only a reflector watches through here.
 
     async def _with_ledgers(
         self, events: AsyncGenerator[WatchEvent, None]

@@ -6,6 +6,7 @@ from jobcore import CONFIG_MAPS as MAPS
 from jobcore import ApiError, TransportError
 from jobcore.runtime import Informer
 from jobcore.runtime.listing import list_pages
+from jobcore_fake import FakeBackend
 from jobcore_fake.api import ApiServer
 from tests.support.tap import failing
 
@@ -61,6 +62,17 @@ async def test_a_quiet_watch_is_renewed_without_listing(tap, clock, informer):
         assert clock.idle
     assert len(tap.times("list", MAPS)) == 1
     assert len(tap.times("watch", MAPS)) >= 20
+
+
+async def test_a_watch_straight_on_the_fake_sets_no_timer_and_is_reopened_if_it_ends(api, clock):
+    async with Informer(FakeBackend(api), MAPS, parse=lambda obj: obj["data"]["value"]) as informer:
+        await clock.advance(5)
+        assert clock.next_timer(background=True) is None
+        api.close_watches()
+        put(api, "m", "a")
+        api.compact()
+        await clock.advance(5)
+        assert (informer.values(), clock.next_timer(background=True)) == (["a"], None)
 
 
 async def test_410_relists_and_reports_only_what_changed(api, tap, clock, informer, changes):

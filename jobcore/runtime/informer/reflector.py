@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from enum import Enum, auto
 from random import Random
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from attrs import evolve
 
-from jobcore.backend import ApiError, Backend, BackendError, TransportError
+from jobcore.backend import ApiError, Backend, BackendError, TransportError, WatchEvent
 from jobcore.model.resources import Resource
 from jobcore.runtime.api_errors import explain_list_error
 from jobcore.runtime.informer.cache import Cache
@@ -38,6 +39,29 @@ class ListWatch(NamedTuple):
     @property
     def selectors(self) -> dict[str, Any]:
         return {"label_selector": self.label_selector, "field_selector": self.field_selector}
+
+
+class InProcessWatch(AsyncGenerator[WatchEvent, None]):
+    """A watch with no connection under it, which therefore cannot die in silence.
+
+    It gives the events of `as_asked`. A reflector reads `untimed` instead: the same watch with no
+    timeout or bookmarks, so that idle virtual time costs nothing. A wrapper that steps into the
+    stream, as to inject a fault, returns a plain generator, and is watched as a real server is.
+    """
+
+    def __init__(
+        self, as_asked: AsyncGenerator[WatchEvent, None], untimed: AsyncGenerator[WatchEvent, None]
+    ) -> None:
+        self._as_asked, self.untimed = as_asked, untimed
+
+    async def asend(self, value: None) -> WatchEvent:
+        return await self._as_asked.asend(value)
+
+    async def athrow(self, *error: Any) -> WatchEvent:
+        return await self._as_asked.athrow(*error)
+
+    async def aclose(self) -> None:
+        await self._as_asked.aclose()
 
 
 class _Next(Enum):
@@ -141,18 +165,26 @@ class Reflector:
             timeout=seconds,
             **self.list_watch.selectors,
         )
-        deadline = self._clock.timeout(seconds + WATCH_OVERRUN_SECONDS, background=True)
-        silent = True
+        if isinstance(events, InProcessWatch):
+            await self._apply_events(events.untimed)
+            return _Next.CHECK
         try:
-            async with deadline, aclosing(events):
-                async for kind, obj in events:
-                    self._last_version, silent = int(obj["metadata"]["resourceVersion"]), False
-                    for cache in self.caches:
-                        cache.apply(kind, obj)
+            async with self._clock.timeout(seconds + WATCH_OVERRUN_SECONDS, background=True):
+                had_events = await self._apply_events(events)
         except TimeoutError:
             raise TransportError("the server went silent") from None
         cut_short = self._clock.monotonic() - opened < seconds - HEALTHY_WATCH_SECONDS
-        return _Next.CHECK if silent or cut_short else _Next.WATCH
+        return _Next.WATCH if had_events and not cut_short else _Next.CHECK
+
+    async def _apply_events(self, events: AsyncGenerator[WatchEvent, None]) -> bool:
+        """Returns whether there were any."""
+        had_events = False
+        async with aclosing(events):
+            async for kind, obj in events:
+                self._last_version, had_events = int(obj["metadata"]["resourceVersion"]), True
+                for cache in self.caches:
+                    cache.apply(kind, obj)
+        return had_events
 
     async def _may_be_restored(self) -> bool:
         """Whether the server's version is behind ours. A watch would not say: it stays silent."""

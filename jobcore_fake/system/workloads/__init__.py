@@ -16,8 +16,9 @@ from jobcore.runtime.errors import log_error
 from jobcore.runtime.service import Service
 from jobcore_fake.api import ApiServer
 from jobcore_fake.api.kinds.workloads import DAEMON_SETS, DEPLOYMENTS, REPLICA_SETS, STATEFUL_SETS
+from jobcore_fake.backend import FakeBackend
 from jobcore_fake.system.workloads.cron_clock import CronClock
-from jobcore_fake.system.workloads.in_process import ClockWithoutWatchdogs, InProcessBackend
+from jobcore_fake.system.workloads.watchdogs import ClockWithoutWatchdogs
 
 _MODULES = {
     CRON_JOBS: "cron_jobs",
@@ -66,7 +67,7 @@ class WorkloadControllers(Service):
         api = self._api
         clock = self.cron_clock if resource == CRON_JOBS else ClockWithoutWatchdogs(api.clock)
         # By the inner backend's clock, a logged error finds the test that it is to fail.
-        backend = BackendWrapper(InProcessBackend(api, api.clock), clock=clock)
+        backend = BackendWrapper(FakeBackend(api, copy=False), clock=clock)
         try:
             reconciler = import_module(f"{__name__}.{_MODULES[resource]}").reconciler()
             async with Manager(backend, reconciler):

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from attrs import define
 
 from jobcore import Clock, Timer
-from jobcore_fake.system.workloads.in_process import ClockWithoutWatchdogs
+from jobcore_fake.system.workloads.watchdogs import ClockWithoutWatchdogs
 
 
 @define(eq=False)
