@@ -41,7 +41,7 @@ def parse(stored: Any) -> Entries:
                 version if operation == "Update" else "",
                 each.get("subresource", ""),
             )
-            paths = frozenset(from_fields_v1(each.get("fieldsV1", {})))
+            paths = from_fields_v1(each.get("fieldsV1", {}))
             entries[key] = OwnedFields(paths, version, each.get("time"))
     except (KeyError, TypeError, ValueError):
         return {}

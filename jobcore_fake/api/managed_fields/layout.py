@@ -30,6 +30,13 @@ class Layout:
     defaults: Mapping[str, Any] = field(factory=dict)
     json_type: str = ""
     """Only for a custom resource, whose types nothing else has checked by the time of an apply."""
+    has_checks: bool = field(init=False)
+    """Whether a type or a list's keys must be checked, here or anywhere below."""
+
+    def __attrs_post_init__(self) -> None:
+        below = filter(None, (*self.fields.values(), self.values, self.items))
+        has_own = bool(self.json_type) or self.keys is not None
+        self.has_checks = has_own or any(each.has_checks for each in below)
 
     def child(self, key: str) -> Layout:
         return self.fields.get(key) or self.values or _UNTYPED

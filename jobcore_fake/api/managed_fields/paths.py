@@ -46,19 +46,23 @@ def to_fields_v1(paths: Iterable[Path]) -> Json:
     return tree
 
 
-def from_fields_v1(tree: Json, path: Path = ()) -> set[Path]:
+def from_fields_v1(tree: Json) -> Paths:
     """Raises ValueError for anything else than such a tree."""
-    if not isinstance(tree, dict):
-        raise ValueError("not FieldsV1")
-    paths = {path} if path and (not tree or "." in tree) else set()
-    for step, below in tree.items():
-        if step[:2] in ("k:", "v:"):
-            paths |= from_fields_v1(below, (*path, step[:2] + _json(orjson.loads(step[2:]))))
-        elif step != ".":
-            if step[:2] != "f:":
+    paths: list[Path] = []
+    nodes: list[tuple[Path, Json]] = [((), tree)]
+    for path, node in nodes:
+        if not isinstance(node, dict):
+            raise ValueError("not FieldsV1")
+        if path and (not node or "." in node):
+            paths.append(path)
+        for step, below in node.items():
+            if step[:2] == "f:":
+                nodes.append(((*path, step), below))
+            elif step[:2] in ("k:", "v:"):
+                nodes.append(((*path, step[:2] + _json(orjson.loads(step[2:]))), below))
+            elif step != ".":
                 raise ValueError("not FieldsV1")
-            paths |= from_fields_v1(below, (*path, step))
-    return paths
+    return frozenset(paths)
 
 
 def spelt(path: Path) -> str:

@@ -9,6 +9,7 @@ from jobcore_fake.api.managed_fields.layout import Layout
 from jobcore_fake.api.managed_fields.paths import Path, Paths, Unmergeable, spelt, step_to
 
 _ABSENT: Any = object()
+_CONTAINERS = (dict, list)
 _JSON_TYPES: dict[str, tuple[type, ...]] = {
     "object": (dict,),
     "array": (list,),
@@ -32,9 +33,8 @@ def check_mergeable(
         raise Unmergeable(path, f"expected {layout.json_type}, got {value!r:.100}")
     if isinstance(value, dict):
         for key, child in value.items():
-            check_mergeable(
-                child, layout.child(key), (*path, f"f:{key}"), may_repeat_keys=may_repeat_keys
-            )
+            if (inner := layout.child(key)).has_checks:
+                check_mergeable(child, inner, (*path, f"f:{key}"), may_repeat_keys=may_repeat_keys)
     elif isinstance(value, list):
         seen = set()
         for position, item in enumerate(value):
@@ -79,23 +79,26 @@ def compare(old: Json, new: Json, layout: Layout) -> Changes:
 
 
 def _compare(old: Any, new: Any, layout: Layout, path: Path, changes: Changes) -> None:
-    before = _children_by_step(old, layout)
-    had_parts, has_parts = bool(before), False
-    for step, (child, inner) in _children_by_step(new, layout).items():
-        has_parts, (earlier, _) = True, before.pop(step, (_ABSENT, inner))
+    before, after = _children_by_step(old, layout), _children_by_step(new, layout)
+    if not (before or after) or _is_leaf(old, layout) or _is_leaf(new, layout):
+        changes.written.add(path)
+    for step, (child, inner) in after.items():
+        if step not in before:
+            _add_all(child, inner, (*path, step), changes.written)
+            continue
+        earlier, _ = before.pop(step)
         if earlier is not child and (earlier != child or type(earlier) is not type(child)):
             _compare(earlier, child, inner, (*path, step), changes)
     for step, (child, inner) in before.items():
-        _compare(child, _ABSENT, inner, (*path, step), changes)
-    if new is _ABSENT:
-        changes.removed.add(path)
-    elif (
-        old is _ABSENT
-        or not (had_parts or has_parts)
-        or _is_leaf(old, layout)
-        or _is_leaf(new, layout)
-    ):
-        changes.written.add(path)
+        _add_all(child, inner, (*path, step), changes.removed)
+
+
+def _add_all(value: Any, layout: Layout, path: Path, found: set[Path]) -> None:
+    """Add a value's own path, and the path of each part inside the value."""
+    found.add(path)
+    if isinstance(value, _CONTAINERS):
+        for step, (child, inner) in _children_by_step(value, layout).items():
+            _add_all(child, inner, (*path, step), found)
 
 
 def merged(live: Any, applied: Any, layout: Layout) -> Any:
@@ -133,7 +136,7 @@ def _merged_list(live: list[Any], applied: list[Any], layout: Layout) -> list[An
 
 def without(value: Any, paths: Container[Path], layout: Layout, path: Path = ()) -> Any:
     """The value less those fields. A struct, map or list that loses all its parts becomes null."""
-    children = list(_children(value, layout))
+    children = _children(value, layout)
     if not children:
         return value
     kept = [
@@ -165,12 +168,9 @@ def _children_by_step(value: Any, layout: Layout) -> dict[str, tuple[Any, Layout
     return found
 
 
-def _children(value: Any, layout: Layout) -> Iterator[tuple[str, Any, Layout]]:
+def _children(value: Any, layout: Layout) -> list[tuple[str, Any, Layout]]:
     if not _has_parts(value, layout):
-        return
+        return []
     if isinstance(value, dict):
-        for key, child in value.items():
-            yield f"f:{key}", child, layout.child(key)
-    else:
-        for item in value:
-            yield step_to(item, layout) or "v:null", item, layout.item
+        return [(f"f:{key}", child, layout.child(key)) for key, child in value.items()]
+    return [(step_to(item, layout) or "v:null", item, layout.item) for item in value]
