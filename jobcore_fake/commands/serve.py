@@ -139,9 +139,9 @@ async def _start_fake(
         raise CommandError(str(error)) from None
     if not arguments.quiet:
         server.requests.subscribe(partial(_log_request, everything=arguments.log_requests))
-    with _explaining_errors(arguments):
-        server.start()
     stack.push_async_callback(server.aclose)
+    with _explaining_errors(arguments):
+        server._start(own_thread=False)
     return cluster, server
 
 

@@ -83,7 +83,7 @@ def _check_depth(value: object) -> None:
         level = [
             child
             for parent in level
-            if isinstance(parent, dict | list)
+            if isinstance(parent, (dict, list))
             for child in (parent.values() if isinstance(parent, dict) else parent)
         ]
         if not level:

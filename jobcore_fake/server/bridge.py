@@ -3,42 +3,32 @@
 from __future__ import annotations
 
 import asyncio
-import concurrent.futures
-import threading
-from collections.abc import Callable, Coroutine
+import time
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
-from uuid import uuid4
+from random import Random
+from typing import TYPE_CHECKING
+from uuid import UUID
 
 from attrs import evolve
 
 from jobcore.backend import ApiError, TransportError
 from jobcore_fake.server.chaos import HttpChaos
 from jobcore_fake.server.handler import Handler
+from jobcore_fake.server.handoff import Handoff, call_soon
 from jobcore_fake.server.messages import HttpRequest, HttpResponse
 from jobcore_fake.server.stream import StreamedBody
+from jobcore_fake.time.errors import SpinError
 
 if TYPE_CHECKING:
     from jobcore_fake import FakeCluster, SyncFakeCluster
 
-_T = TypeVar("_T")
-
 PICKUP_TIMEOUT = 4.0
 """Real seconds for the cluster's loop to take up a request: less than httpx's default timeout."""
 
+_TURN = 0.02  # Real seconds that busy clients and a busy cluster each get before the other.
+
 _STOPPED = HttpResponse.failure(ApiError(503, "ServiceUnavailable", "the fake cluster has stopped"))
-
-
-class BlockedError(RuntimeError):
-    """The cluster's loop did not take up a request, and never will."""
-
-    def __init__(self) -> None:
-        super().__init__(
-            "the fake cluster's event loop is blocked, most likely by this very call: a "
-            "synchronous client cannot run on the loop of an async test. Call it through "
-            "asyncio.to_thread, or use SyncFakeCluster (the jobcore_sync_cluster fixture)"
-        )
 
 
 class Bridge:
@@ -54,78 +44,66 @@ class Bridge:
         self._make_pacer = partial(cluster._pacer, skip_time=skip_time, real_time=real_time)
         self._handler: Handler | None = None
         self._closed = False
+        self._random = Random()  # uuid4 makes a system call, which hands the GIL to another thread.
+        self._gate, self._clients_turn_ends = asyncio.Lock(), 0.0
         self._activity = cluster.clock.clients
         self._activity.servers.add(self)
 
-    async def call(self, request: HttpRequest, timeout: float | None = None) -> HttpResponse:
-        """Raises TransportError for a connection that is to break, and TimeoutError."""
-        claim = threading.Lock()
-        if (pending := self._submit(self._handle(request, claim))) is None:
-            return _STOPPED
-        reply = asyncio.wrap_future(pending)
-        try:
-            async with asyncio.timeout(timeout):
-                await asyncio.wait([reply], timeout=PICKUP_TIMEOUT)
-                if claim.acquire(blocking=False):
-                    raise BlockedError
-                return await reply
-        finally:
-            reply.cancel()
+    async def call(self, request: HttpRequest) -> HttpResponse:
+        """Raises TransportError for a connection that is to break, and BlockedError."""
+        handoff = Handoff(self._loop, partial(self._handle, request))
+        return (None if self._closed else await handoff.wait(PICKUP_TIMEOUT)) or _STOPPED
 
     def call_blocking(self, request: HttpRequest, timeout: float | None = None) -> HttpResponse:
-        self._refuse_own_thread()
-        claim = threading.Lock()
-        if (pending := self._submit(self._handle(request, claim))) is None:
-            return _STOPPED
-        first_wait = min(PICKUP_TIMEOUT, timeout or PICKUP_TIMEOUT)
-        try:
-            concurrent.futures.wait([pending], timeout=first_wait)
-            if first_wait == PICKUP_TIMEOUT and claim.acquire(blocking=False):
-                raise BlockedError
-            return pending.result(timeout and timeout - first_wait)
-        finally:
-            pending.cancel()
+        """Also raises TimeoutError."""
+        handoff = Handoff(self._loop, partial(self._handle, request))
+        reply = None if self._closed else handoff.wait_blocking(timeout, PICKUP_TIMEOUT)
+        return reply or _STOPPED
+
+    async def let_time_move(self) -> None:
+        """For a listener on the cluster's own loop: now and then, hold back every new request.
+
+        Time moves only while that loop is at rest, which enough clients would never let it be.
+        """
+        async with self._gate:
+            if time.monotonic() >= self._clients_turn_ends:
+                with suppress(TimeoutError, SpinError):
+                    async with asyncio.timeout(_TURN):
+                        await self._cluster.clock._standstill()
+                self._clients_turn_ends = time.monotonic() + _TURN
 
     def finish(self, request: HttpRequest, reply: HttpResponse) -> HttpResponse:
         """Log a reply, and set its date and audit ID. `call` finishes its own replies."""
         self._log(request, reply.code, reply.error.message if reply.error else "")
         audit_id = request.headers.get("audit-id", "")
         if not (audit_id and audit_id.isascii() and audit_id.isprintable()):
-            audit_id = str(uuid4())
+            audit_id = str(UUID(int=self._random.getrandbits(128), version=4))
         return evolve(reply, date=self._cluster.clock.now(), audit_id=audit_id)
 
     async def read(self, stream: StreamedBody) -> bytes:
-        pending = self._submit(stream.read())
-        return await asyncio.wrap_future(pending) if pending else b""
+        handoff = Handoff(self._loop, stream.read)
+        return (None if self._closed else await handoff.wait()) or b""
 
     def read_blocking(self, stream: StreamedBody, timeout: float | None) -> bytes:
-        self._refuse_own_thread()
-        if (pending := self._submit(stream.read())) is None:
-            return b""
-        try:
-            return pending.result(timeout)
-        except concurrent.futures.CancelledError:  # The cluster's loop is shutting down.
-            return b""
-        finally:
-            pending.cancel()
+        handoff = Handoff(self._loop, stream.read)
+        return (None if self._closed else handoff.wait_blocking(timeout)) or b""
 
     def release(self, stream: StreamedBody) -> None:
-        self._soon(stream.close)
+        call_soon(self._loop, stream.close)
 
     def close(self) -> None:
         """End every stream and stop moving time, as soon as the cluster's loop gets to it."""
         self._closed = True
         self._activity.servers.discard(self)
-        self._soon(self._cancel)
+        call_soon(self._loop, self._cancel)
 
     async def aclose(self) -> None:
         self.close()
         if asyncio.get_running_loop() is self._loop and (tasks := self._cancel()):
             await asyncio.wait(tasks)
 
-    async def _handle(self, request: HttpRequest, claim: threading.Lock) -> HttpResponse:
-        # The caller takes this lock when it gives up, so an abandoned request is never carried out.
-        if not claim.acquire(blocking=False) or self._closed:
+    async def _handle(self, request: HttpRequest) -> HttpResponse:
+        if self._closed:
             return _STOPPED
         if self._handler is None:
             self._handler = Handler(self._cluster, self.chaos, self._make_pacer())
@@ -145,18 +123,3 @@ class Bridge:
         self.chaos._close()
         handler, self._handler = self._handler, None
         return handler.stop() if handler else []
-
-    def _submit(self, work: Coroutine[Any, Any, _T]) -> concurrent.futures.Future[_T] | None:
-        if not self._closed:
-            with suppress(RuntimeError):  # The loop is closed.
-                return asyncio.run_coroutine_threadsafe(work, self._loop)
-        work.close()
-        return None
-
-    def _soon(self, callback: Callable[[], object]) -> None:
-        with suppress(RuntimeError):
-            self._loop.call_soon_threadsafe(callback)
-
-    def _refuse_own_thread(self) -> None:
-        if asyncio._get_running_loop() is self._loop:
-            raise BlockedError

@@ -1,6 +1,7 @@
 """The socket: aiohttp behind TLS and a token, on loopback.
 
-The listener has its own thread, so that it can answer a client that blocks the cluster's loop.
+In a test the listener has its own thread, so that it can answer a client that blocks the cluster's
+loop. `jobcore serve` has no such client, and saves each request two changes of thread.
 """
 
 from __future__ import annotations
@@ -12,14 +13,15 @@ import socket
 import ssl
 import threading
 from contextlib import suppress
+from functools import partial
 
 import trustme
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
-from attrs import evolve
 
 from jobcore.backend import ApiError, TransportError
-from jobcore_fake.server.bridge import BlockedError, Bridge
+from jobcore_fake.server.bridge import Bridge
+from jobcore_fake.server.handoff import BlockedError
 from jobcore_fake.server.messages import MAX_BODY, HttpRequest, HttpResponse, too_large
 from jobcore_fake.server.stream import StreamedBody
 
@@ -34,7 +36,7 @@ _log.addFilter(lambda record: not isinstance((record.exc_info or (0, 0))[1], Htt
 class HttpsListener:
     """Accepts connections from the moment it is made."""
 
-    def __init__(self, bridge: Bridge, port: int) -> None:
+    def __init__(self, bridge: Bridge, port: int, *, own_thread: bool) -> None:
         self._bridge = bridge
         self.token = secrets.token_urlsafe(32)
         authority = trustme.CA(organization_name="jobcore")
@@ -43,14 +45,21 @@ class HttpsListener:
         authority.issue_cert(_HOST, "localhost").configure_cert(self._tls)
         self._socket = socket.create_server((_HOST, port), backlog=1024)
         self.url = f"https://{_HOST}:{self._socket.getsockname()[1]}"
-        self._loop = asyncio.new_event_loop()
+        self._loop = asyncio.new_event_loop() if own_thread else asyncio.get_running_loop()
         self._closing = asyncio.Event()
-        self._thread = threading.Thread(target=self._run, name="jobcore https", daemon=True)
-        self._thread.start()
+        self._thread: threading.Thread | None = None
+        self.task: asyncio.Task[None] | None = None
+        """Without a thread, the task that ends soon after `close`."""
+        if own_thread:
+            self._thread = threading.Thread(target=self._run, name="jobcore https", daemon=True)
+            self._thread.start()
+        else:
+            self.task = asyncio.create_task(self._listen(), name="jobcore https")
 
     def close(self) -> None:
         self._loop.call_soon_threadsafe(self._closing.set)
-        self._thread.join()
+        if self._thread:
+            self._thread.join()
 
     def _run(self) -> None:
         with self._socket, asyncio.Runner(loop_factory=lambda: self._loop) as runner:
@@ -77,6 +86,8 @@ class HttpsListener:
         await server.shutdown(timeout=1)
 
     async def _answer(self, request: web.BaseRequest) -> web.StreamResponse:
+        if not self._thread:
+            await self._bridge.let_time_move()
         try:
             reply = await self._reply_to(request)
             if isinstance(reply.body, bytes):
@@ -90,17 +101,20 @@ class HttpsListener:
         return response
 
     async def _reply_to(self, request: web.BaseRequest) -> HttpResponse:
-        headers = {name.lower(): ",".join(request.headers.getall(name)) for name in request.headers}
-        head = HttpRequest(request.method, request.raw_path, headers)
+        headers: dict[str, str] = {}
+        for name, value in request.headers.items():
+            key = name.lower()
+            headers[key] = f"{headers[key]},{value}" if key in headers else value
+        with_body = partial(HttpRequest, request.method, request.raw_path, headers)
         try:
             self._authenticate(request)
-            return await self._bridge.call(evolve(head, body=await _read_body(request)))
+            return await self._bridge.call(with_body(await _read_body(request)))
         except ApiError as error:
-            return self._bridge.finish(head, HttpResponse.failure(error))
+            return self._bridge.finish(with_body(b""), HttpResponse.failure(error))
         except BlockedError as error:
             _log.error("%s", error)  # Not every client shows the message of a Status.
             unavailable = ApiError(503, "ServiceUnavailable", str(error))
-            return self._bridge.finish(head, HttpResponse.failure(unavailable))
+            return self._bridge.finish(with_body(b""), HttpResponse.failure(unavailable))
 
     def _authenticate(self, request: web.BaseRequest) -> None:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
@@ -127,8 +141,8 @@ async def _read_body(request: web.BaseRequest) -> bytes:
         await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         request.writer.output_size = 0  # The reply proper has not begun.
     body = bytearray()
-    async for chunk in request.content.iter_any():
-        body += chunk
+    while not request.content.at_eof():
+        body += await request.content.readany()
         if len(body) > MAX_BODY:
             raise too_large()
     return bytes(body)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Mapping
 from email.utils import formatdate
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import orjson
@@ -68,10 +69,15 @@ class HttpResponse:
         if self.audit_id:
             headers.append(("Audit-Id", self.audit_id))
         if self.date is not None:
-            headers.append(("Date", formatdate(self.date, usegmt=True)))
+            headers.append(("Date", _http_date(int(self.date))))
         if self.error and self.error.retry_after:
             headers.append(("Retry-After", str(self.error.retry_after)))
         return headers
+
+
+@lru_cache(maxsize=1)
+def _http_date(second: int) -> str:
+    return formatdate(second, usegmt=True)
 
 
 def encode(value: Json) -> bytes:

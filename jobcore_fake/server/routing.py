@@ -79,7 +79,8 @@ class _ClusterRouter(respx.MockRouter):
             if not self._is_for_cluster(request):
                 raise
         with _as_transport_errors():
-            reply = await self._bridge.call(_translate(request), _read_timeout(request))
+            async with asyncio.timeout(_read_timeout(request)):
+                reply = await self._bridge.call(_translate(request))
         return self._respond(request, reply)
 
     def _is_for_cluster(self, request: httpx.Request) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from os import PathLike
@@ -51,6 +52,7 @@ class Server(ClusterAccess):
         self._path = path
         self._overwrite = overwrite
         self._cleanup = ExitStack()
+        self._listening: asyncio.Task[None] | None = None
 
     @property
     def chaos(self) -> HttpChaos:
@@ -64,13 +66,17 @@ class Server(ClusterAccess):
 
     def start(self) -> Self:
         """Listen, then write the kubeconfig. Raises OSError if either cannot be done."""
+        return self._start(own_thread=True)
+
+    def _start(self, *, own_thread: bool) -> Self:
         with _needs_extra("server"):
             from jobcore_fake.server.https import HttpsListener
 
         with ExitStack() as stack:
             self.kubeconfig = self._path or stack.enter_context(_temporary_kubeconfig())
             kubeconfigs.check_replaceable(self.kubeconfig, overwrite=self._overwrite)
-            listener = HttpsListener(self._bridge, self._port)
+            listener = HttpsListener(self._bridge, self._port, own_thread=own_thread)
+            self._listening = listener.task
             stack.callback(listener.close)
             self.url = listener.url
             self._credentials = listener.token, listener.certificate
@@ -88,6 +94,8 @@ class Server(ClusterAccess):
     async def aclose(self) -> None:
         """`close`, and wait until no task of the server's is left."""
         self.close()
+        if self._listening:
+            await self._listening
         await self._bridge.aclose()
 
     def __enter__(self) -> Self:

@@ -55,7 +55,7 @@ class VirtualClock(Clock):
     async def shutdown_timeout(self, delay: float) -> AsyncIterator[None]:
         async def expire_at_standstill() -> None:
             with suppress(SpinError):  # A hot loop would never end either.
-                await self._probe.wait(last=True)
+                await self._standstill()
             limit.reschedule(0)
 
         async with (
@@ -81,6 +81,10 @@ class VirtualClock(Clock):
         while self._next_due(background=True) == self._ticks:
             self._fire_next()
             await self._probe.wait()
+
+    async def _standstill(self) -> None:
+        """Return once every other task is blocked, and none is about to move time."""
+        await self._probe.wait(last=True)
 
     async def advance(self, seconds: float) -> None:
         """Move time on, stopping at each timer to let its consequences play out."""

@@ -170,3 +170,20 @@ def test_no_reply_may_be_cached_and_each_has_an_audit_id(http, path):
     assert len({UUID(each["Audit-Id"]) for each in replies}) == 3
     assert headers_of_reply(**{"Audit-ID": "mine"})["Audit-Id"] == "mine"
     assert UUID(headers_of_reply(**{"Audit-ID": b"\xff"})["Audit-Id"])
+
+
+async def test_busy_clients_on_the_clusters_own_loop_still_let_time_move():
+    async def keep_the_loop_busy():
+        while True:
+            await shared.let_time_move()
+            await asyncio.sleep(0)
+
+    async with FakeCluster() as cluster:
+        shared = bridge.Bridge(cluster, skip_time=False)
+        clients = [asyncio.create_task(keep_the_loop_busy()) for _ in range(3)]
+        await cluster.clock.advance(60)
+        assert cluster.clock.monotonic() == 60
+        for client in clients:
+            client.cancel()
+        await asyncio.wait(clients)
+        await shared.aclose()
