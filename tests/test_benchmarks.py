@@ -5,7 +5,7 @@ from unittest.mock import Mock
 import pytest
 
 from benchmarks import __main__ as rows
-from benchmarks import growth, in_memory
+from benchmarks import growth, idle, in_memory, scaling
 from jobcore_bench import BadRun, BenchReport, Workload
 
 ROUND = BenchReport({}, rows.BUILTIN, [{"seconds": 3}], [{"seconds": 2}], [{"seconds": 1}])
@@ -21,6 +21,12 @@ async def test_the_runs_in_memory_end_correctly():
 def test_the_jobs_that_growth_is_measured_on_end_correctly(capsys):
     growth.main(pods=2, runs=1)
     assert capsys.readouterr().out.count(" s |") == 2 * 4
+
+
+async def test_the_runs_for_idle_time_and_scaling_end_correctly():
+    assert await idle.idle_seconds(days=1) >= 0
+    for work in ("apply_objects", "apply_items", "rollout", "cron_job", "typed_operator"):
+        await getattr(scaling, work)(2)  # Each asserts its own outcome.
 
 
 def test_a_round_that_the_builtin_controller_miscounts_is_repeated(monkeypatch):
