@@ -117,6 +117,16 @@ bench-crowded: .venv/installed $(KUBERNETES)
 bench-growth: .venv/installed
 	$(BIN)/python -m benchmarks.growth
 
+.PHONY: bench-idle bench-serve bench-scaling
+bench-idle: .venv/installed
+	$(BIN)/python -m benchmarks.idle $(BENCH)
+
+bench-serve: .venv/installed $(KUBERNETES)
+	$(BIN)/python -m benchmarks.serve
+
+bench-scaling: .venv/installed $(KUBERNETES)
+	$(BIN)/python -m benchmarks.scaling $(BENCH)
+
 chart: .venv/installed
 	$(BIN)/pip install --quiet --editable ".[bench]"
 	$(BIN)/python -m benchmarks.chart
