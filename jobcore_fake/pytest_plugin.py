@@ -56,7 +56,9 @@ def pytest_configure(config: pytest.Config) -> None:
             tasks_before = asyncio.all_tasks()
             async with _new_cluster(request, is_async=True) as cluster:
                 _report_on_failure(request, cluster)
+                _report_unheeded_settings(request, cluster)
                 yield cluster
+                await _end_interrupted_test(request)
             await _warn_of_leaks(tasks_before)
 
     config.pluginmanager.register(AsyncFixture(), "jobcore-async")
@@ -67,6 +69,7 @@ def jobcore_sync_cluster(request: pytest.FixtureRequest) -> Iterator[Any]:
     """A running SyncFakeCluster, or with --jobcore-real a SyncRealCluster, for a plain test."""
     with _new_cluster(request, is_async=False) as cluster:
         _report_on_failure(request, cluster)
+        cluster.call(lambda: _report_unheeded_settings(request, cluster))
         yield cluster
 
 
@@ -123,10 +126,15 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
         )
 
 
-def _new_cluster(request: pytest.FixtureRequest, *, is_async: bool) -> Any:
+def _options(request: pytest.FixtureRequest) -> dict[str, Any]:
     options: dict[str, Any] = {}
     for marker in request.node.iter_markers("jobcore"):
         options = {**marker.kwargs, **options}
+    return options
+
+
+def _new_cluster(request: pytest.FixtureRequest, *, is_async: bool) -> Any:
+    options = _options(request)
     all_real = request.config.getoption("jobcore_real")
     if options.pop("real", all_real):
         return _new_real_cluster(request, options, is_async=is_async)
@@ -168,6 +176,30 @@ def _report_on_failure(
     request.node.stash.setdefault(_CLUSTERS, []).append(cluster)
 
 
+def _report_unheeded_settings(
+    request: pytest.FixtureRequest, cluster: FakeCluster | SyncFakeCluster
+) -> None:
+    """The fixture's jobcore runs Jobs that a cluster would leave to the built-in controller."""
+    from jobcore import JOBS, Json, Resource
+    from jobcore.model.keys import BUILTIN_MANAGER, DEFAULT_MANAGER, LEDGER, POD_MARKS, PREFIX
+
+    def on_write(_: str, __: Resource, ___: Json | None, job: Json | None) -> None:
+        if not job or job["spec"].get("managedBy", BUILTIN_MANAGER) != BUILTIN_MANAGER:
+            return
+        parts = (each.get("metadata") or {} for each in (job, job["spec"]["template"]))
+        keys = {key for each in parts for key in each.get("annotations") or ()}
+        unheeded = sorted(key for key in keys - POD_MARKS - {LEDGER} if key.startswith(PREFIX))
+        for setting in [*unheeded, *(["the policy"] if options.get("policy") else [])]:
+            cluster.timeline.caveat(
+                f"a cluster would ignore {setting}, since its built-in controller would run the "
+                f"Job: set spec.managedBy to {DEFAULT_MANAGER}"
+            )
+
+    # A test that says which Jobs jobcore takes, or brings its own controller, has made a choice.
+    if "managed_by" not in (options := _options(request)) and options.get("controller", True):
+        cluster.api.subscribe(JOBS, on_write)
+
+
 @pytest.fixture
 def _jobcore_async_test(request: pytest.FixtureRequest) -> None:
     """Not async itself, so that it can speak where an async fixture would never be run."""
@@ -176,6 +208,16 @@ def _jobcore_async_test(request: pytest.FixtureRequest) -> None:
         pytest.fail("jobcore_cluster is for async tests: use jobcore_sync_cluster", pytrace=False)
     if "pytest_asyncio" not in sys.modules and "anyio_backend" not in request.fixturenames:
         pytest.fail("jobcore_cluster needs pytest-asyncio: install it", pytrace=False)
+
+
+async def _end_interrupted_test(request: pytest.FixtureRequest) -> None:
+    """The watchdog interrupts the event loop, which leaves the test's own task waiting."""
+    import asyncio
+
+    code = getattr(inspect.unwrap(request.function), "__code__", False)
+    for task in asyncio.all_tasks():
+        if getattr(task.get_coro(), "cr_code", None) is code and task.cancel():
+            await asyncio.wait([task], timeout=10)
 
 
 async def _warn_of_leaks(tasks_before: set[Any]) -> None:

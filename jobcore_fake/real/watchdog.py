@@ -30,7 +30,8 @@ def interrupting(
         cluster._driver.check_absent_test()
 
     def watch() -> None:
-        while not errors and not called_off.wait(1):
+        # It goes on after an interruption, which another task of the event loop may have caught.
+        while not called_off.wait(1):
             asked = asyncio.run_coroutine_threadsafe(check(), cluster.loop)
             for _ in range(int(10 * cluster._longest_wait)):
                 if asked.done() or called_off.wait(0.1):
@@ -40,8 +41,8 @@ def interrupting(
             with suppress(TimeoutError):
                 if isinstance(error := asked.exception(0), NeedsFake):
                     errors.append(error)
-        if not called_off.is_set():
-            signal.pthread_kill(threading.main_thread().ident or 0, _SIGNAL)
+            if errors and not called_off.is_set():
+                signal.pthread_kill(threading.main_thread().ident or 0, _SIGNAL)
 
     previous = signal.signal(_SIGNAL, lambda *_: errors and interrupt(errors.pop()))
     thread = threading.Thread(target=watch, name="jobcore watchdog", daemon=True)

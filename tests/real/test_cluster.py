@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from jobcore import PODS, ApiError, Resource
+from jobcore import DEPLOYMENTS, PODS, ApiError, Resource
+from jobcore.runtime import find_condition
 from jobcore_fake import FOREVER, Evicted, Exec, ImageError, Run, StuckError, Unready
 
 REAL = [pytest.mark.cluster, pytest.mark.jobcore(real=True)]
@@ -128,6 +129,28 @@ async def test_a_rollout_and_a_dead_node(jobcore_cluster, where):
     await cluster.delete(lost)
     await cluster.run_until(lambda: len(readiness()) == 3)
     assert [pod["spec"]["nodeName"] for pod in cluster.pods()].count("fake-node") == 1
+
+
+@both
+async def test_idle_waits_for_retries_after_a_quota_and_for_a_rollouts_deadline(
+    jobcore_cluster, where
+):
+    cluster, labels = jobcore_cluster, {"app": "web"}
+    cluster.script(Run(duration=FOREVER))
+    cluster.script(Unready(), workload="web")
+    quota = await cluster.submit(plain("ResourceQuota", "none") | {"spec": {"hard": {"pods": "0"}}})
+    pods = template() | {"metadata": {"labels": labels}}
+    spec = {"selector": {"matchLabels": labels}, "template": pods}
+    await cluster.submit(plain("ReplicaSet", "set") | {"apiVersion": "apps/v1", "spec": spec})
+    await cluster.submit(job())
+    await cluster.advance(1)
+    await cluster.delete(quota)
+    await cluster.run_until_idle()
+    assert len(cluster.pods()) == 2
+    spec["progressDeadlineSeconds"], labels["app"] = 1, "other"
+    await cluster.submit(plain("Deployment", "web") | {"apiVersion": "apps/v1", "spec": spec})
+    await cluster.run_until_idle()
+    assert find_condition(cluster.get(DEPLOYMENTS, "web"), "Progressing")["status"] == "False"
 
 
 @both

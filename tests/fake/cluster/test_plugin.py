@@ -1,5 +1,6 @@
 import pytest
 
+from jobcore.model.keys import DEFAULT_MANAGER
 from tests.fake.node.specs import job
 
 ASYNC_TEST = f"""
@@ -30,6 +31,17 @@ def test_sync(jobcore_sync_cluster):
     assert not {{"aiohttp", "kubernetes_asyncio"}} & set(sys.modules)
 """)
     pytester.runpytest_subprocess("-pno:asyncio", "-Werror").assert_outcomes(passed=2)
+
+
+@pytest.mark.parametrize(("manager", "caveats"), [({}, 1), ({"managedBy": DEFAULT_MANAGER}, 0)])
+def test_a_setting_that_the_built_in_controller_would_ignore_is_a_caveat(
+    jobcore_sync_cluster, manager, caveats
+):
+    manifest = job(**manager)
+    manifest["metadata"]["annotations"] = {"jobcore.dev/ttl-after-success": "1h"}
+    jobcore_sync_cluster.run(manifest)
+    said = [text.partition(",")[0] for text in jobcore_sync_cluster.timeline.caveats]
+    assert said == ["a cluster would ignore jobcore.dev/ttl-after-success"] * caveats
 
 
 def test_what_a_tester_is_told(pytester):
