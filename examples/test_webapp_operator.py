@@ -61,6 +61,16 @@ async def test_it_waits_for_its_secret_and_rolls_when_that_changes(jobcore_clust
 async def test_the_server_enforces_the_bounds_of_the_class(jobcore_cluster):
     with pytest.raises(ApiError, match=r"spec\.replicas"):
         await jobcore_cluster.submit(WebApp(ObjectMeta(name="shop"), Spec("shop:1", replicas=-1)))
+    with pytest.raises(ApiError, match=r"metadata\.name"):
+        await jobcore_cluster.submit(WebApp(ObjectMeta(name="1st"), Spec("shop:1")))
+
+
+async def test_it_says_when_a_rollout_has_stalled(jobcore_cluster):
+    jobcore_cluster.script(Unready(), workload="shop")
+    await jobcore_cluster.submit(WebApp(ObjectMeta(name="shop"), Spec("shop:1")))
+    async with operator(jobcore_cluster.backend):
+        await jobcore_cluster.run_until_idle()
+    assert reason(jobcore_cluster) == "ProgressDeadlineExceeded"
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -11,7 +11,7 @@ from attrs import Factory, define
 from kubernetes_asyncio.client import V1Deployment
 
 from jobcore import DEPLOYMENTS, SECRETS, SERVICES, Backend, Json
-from jobcore.runtime import Client, Manager, Reconciler, Watched
+from jobcore.runtime import Client, Manager, Reconciler, Watched, find_condition
 from jobcore.typed import CustomResource, Schema, StatusCondition
 from jobcore_k8s import main
 
@@ -20,7 +20,7 @@ from jobcore_k8s import main
 class Spec:
     image: Annotated[str, Schema(min_length=1, column="Image")]
     replicas: Annotated[int, Schema(minimum=0)] = 1
-    secret: str | None = None
+    secret: Annotated[str | None, Schema(pattern="^[a-z0-9][-.a-z0-9]*$")] = None
     """The Secret whose keys become the environment. A change to it restarts the pods."""
 
 
@@ -30,7 +30,12 @@ class Status:
     conditions: list[StatusCondition] = Factory(list)
 
 
-class WebApp(CustomResource[Spec, Status], api_version="example.com/v1", conditions=["Ready"]):
+class WebApp(
+    CustomResource[Spec, Status],
+    api_version="example.com/v1",
+    conditions=["Ready"],
+    name_pattern="^[a-z][-a-z0-9]{0,62}$",  # What a Service may be called.
+):
     """A web server that listens on port 8080."""
 
 
@@ -53,17 +58,17 @@ async def reconcile(app: WebApp, client: Client) -> None:
     if app.spec.secret and not secret:
         await client.set_condition("Ready", False, "NoSecret", f"{app.spec.secret} is missing")
         return
-    service = {
-        "selector": {"example.com/webapp": name},
-        "ports": [{"port": 80, "targetPort": 8080}],
-    }
+    ports = [{"port": 80, "targetPort": 8080}]
+    service = {"selector": {"example.com/webapp": name}, "ports": ports}
     await client.apply(SERVICES, {"metadata": {"name": name}, "spec": service})
     deployment = await client.apply(DEPLOYMENTS.typed(V1Deployment), deployment_for(app, secret))
     now = deployment.status
     counts = {now.replicas or 0, now.updated_replicas or 0, now.available_replicas or 0}
     is_ready = now.observed_generation == deployment.metadata.generation and counts == {wanted}
     await client.set_status(Status(ready_replicas=now.ready_replicas or 0))
-    await client.set_condition("Ready", is_ready, "RolledOut" if is_ready else "RollingOut")
+    progress = find_condition(deployment, "Progressing") or {}
+    why_not = progress["reason"] if progress.get("status") == "False" else "RollingOut"
+    await client.set_condition("Ready", is_ready, "RolledOut" if is_ready else why_not)
 
 
 def operator(backend: Backend) -> Manager:

@@ -1,6 +1,7 @@
 """Between JSON and a resource's class. Only a program that has such a class imports cattrs."""
 
 from functools import cache
+from types import NoneType
 from typing import Any, NoReturn, TypeAlias, TypeVar
 
 from jobcore.model.resources import Resource
@@ -17,11 +18,14 @@ class Misfit(Exception):
 class MetadataOnly(dict[str, Any]):
     """An object of which only the metadata is known. Its other fields must not look absent."""
 
-    def __missing__(self, key: str) -> NoReturn:
+    def __missing__(self, key: object) -> NoReturn:
         raise LookupError(f"only the metadata is cached: for {key!r}, use client.fetch()")
 
     def get(self, key: str, default: Any = None) -> Any:
         return self[key]
+
+    def __contains__(self, key: object) -> bool:
+        return super().__contains__(key) or self.__missing__(key)
 
 
 def resource_of(given: ResourceOrClass[T]) -> Resource[T]:
@@ -70,7 +74,8 @@ def status_class(resource_class: type) -> type | None:
     from jobcore.typed.fields import alternatives, fields_of
 
     stated = (each.type for each in fields_of(resource_class) if each.json_name == "status")
-    return next((cls for each in stated for cls in alternatives(each) or [each]), None)
+    found = (cls for each in stated for cls in alternatives(each) or [each])
+    return next((cls for cls in found if cls is not NoneType), None)
 
 
 def with_unknown_fields(new: Any, known: Any, stored: Any) -> Any:
@@ -99,6 +104,7 @@ def _same_item(
     in_place = pairs[position : position + 1] if length == len(pairs) else []
     for key in ("name", "type"):
         if key in item:
-            named = (pair for pair in (*in_place, *pairs) if pair[0].get(key) == item[key])
+            objects = (pair for pair in (*in_place, *pairs) if isinstance(pair[0], dict))
+            named = (pair for pair in objects if pair[0].get(key) == item[key])
             return next(named, (item, item))
     return next((pair for pair in pairs if pair[0] == item), (*in_place, (item, item))[0])

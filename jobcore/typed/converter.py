@@ -4,7 +4,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime
 from enum import Enum, EnumType
-from types import SimpleNamespace
+from types import NoneType, SimpleNamespace
 from typing import Any, TypeVar, get_args, get_origin
 
 import attrs
@@ -21,13 +21,13 @@ T = TypeVar("T")
 
 # A server leaves out some fields that the models' own checks require.
 _UNCHECKED = SimpleNamespace(client_side_validation=False)
-_PLAIN = (str, int, bool, float, type(None))
+_PLAIN = (str, int, bool, float, NoneType)
 _converter = Converter()
 
 
 def decode(cls: type[T], obj: Json) -> T:
     if hasattr(cls, "_parts"):
-        obj = {"spec": {}, "status": None if cls._parts["status"] is type(None) else {}} | obj  # type: ignore[attr-defined]
+        obj = {"spec": {}, "status": {}} | obj
     try:
         return _converter.structure(obj, cls)
     except (ClassValidationError, TypeError, ValueError) as error:
@@ -68,6 +68,8 @@ def encode_value(value: Any) -> Any:
     if isinstance(value, set | frozenset):
         return sorted(map(encode_value, value))
     if isinstance(value, datetime):
+        if value.utcoffset() is None:
+            raise ValueError(f"the time {value} has no zone: give it a tzinfo, such as UTC")
         return value.astimezone(UTC).isoformat().replace("+00:00", "Z")
     if isinstance(value, date):
         return value.isoformat()
@@ -102,6 +104,16 @@ def _expecting(what: str, *types: type, then: Callable[[Any], Any] | None = None
         return cls(value) if isinstance(cls, EnumType) else value  # Such an Enum is a str too.
 
     return structure
+
+
+def _time(text: str) -> datetime:
+    time = datetime.fromisoformat(text.upper())  # A server also takes a lower-case z.
+    if time.tzinfo is None:
+        raise ValueError("must be a time with a zone")
+    try:
+        return time.astimezone(UTC)
+    except OverflowError:
+        raise ValueError("is out of range") from None
 
 
 def _for_attrs(cls: Any) -> Any:
@@ -142,9 +154,10 @@ for _type, _hook in {
     str: _expecting("a string", str),
     int: _expecting("an integer", int),
     float: _expecting("a number", int, float, then=float),
+    NoneType: lambda *_: None,  # A kind with no status.
     bool: _expecting("true or false", bool),
     bytes: _expecting("base64 text", str, then=b64decode),
-    datetime: _expecting("a time", str, then=datetime.fromisoformat),
+    datetime: _expecting("a time", str, then=_time),
     date: _expecting("a date", str, then=date.fromisoformat),
 }.items():
     _converter.register_structure_hook(_type, _hook)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import copy
+import inspect
+import re
 from collections.abc import Mapping, Sequence
 from types import NoneType
 from typing import Any, ClassVar, Generic, Self, TypeVar, get_args, get_origin
@@ -34,10 +36,11 @@ class CustomResource(Generic[SpecT, StatusT]):
 
         class WebApp(CustomResource[Spec, Status], api_version="example.com/v1"): ...
 
-    The class's name is the kind. Its other keywords are `plural` (by default the kind with an s),
-    `namespaced`, `short_names`, `rules`, which gives each CEL rule on the whole object its message,
-    and `conditions`, the types of the conditions that `kubectl get` shows. A type that Kubernetes
-    cannot express is a TypeError that names the field.
+    The class's name is the kind. Its other keywords are `plural` (by default the regular English
+    one), `namespaced`, `short_names`, `name_pattern`, which each object's name must match, `rules`,
+    which gives each CEL rule on the whole object its message, and `conditions`, the types of the
+    conditions that `kubectl get` shows. A type that Kubernetes cannot express is a TypeError that
+    names the field.
 
     The class can stand wherever a Reconciler or its client takes a resource.
     """
@@ -58,12 +61,19 @@ class CustomResource(Generic[SpecT, StatusT]):
         plural: str = "",
         namespaced: bool = True,
         short_names: Sequence[str] = (),
+        name_pattern: str = "",
         rules: Mapping[str, str] | None = None,
         conditions: Sequence[str] = (),
     ) -> None:
         super().__init_subclass__()
         if attrs.has(cls) and "__attrs_attrs__" in vars(cls):
             raise TypeError(f"{cls.__name__} needs no @define: its fields go in its spec")
+        for name, annotation in inspect.get_annotations(cls).items():
+            if "ClassVar" not in str(annotation):
+                raise TypeError(f"{cls.__name__}.{name} would not be stored: put it in the spec")
+        for name, words in (("short_names", short_names), ("conditions", conditions)):
+            if isinstance(words, str):
+                raise TypeError(f"{name} takes a list: write {name}=[{words!r}]")
         group, _, version = api_version.partition("/")
         bases = [each for each in cls.__orig_bases__ if get_origin(each) is CustomResource]  # type: ignore[attr-defined]
         if not ("." in group and version and bases):
@@ -72,10 +82,12 @@ class CustomResource(Generic[SpecT, StatusT]):
                 'api_version="example.com/v1")'
             )
         cls._parts = dict(zip(("spec", "status"), get_args(bases[0]), strict=True))
-        plural = plural or f"{cls.__name__.lower()}s"
+        plural = plural or _plural_of(cls.__name__.lower())
         resource = Resource(group, version, plural, cls.__name__, namespaced, model=cls)
         cls.resource = resource  # type: ignore[assignment]
-        cls._definition = _definition(resource, cls._parts, short_names, rules or {}, conditions)
+        cls._definition = _definition(
+            resource, cls._parts, short_names, name_pattern, rules or {}, conditions
+        )
 
     @classmethod
     def crd(cls) -> Json:
@@ -95,10 +107,17 @@ class CustomResource(Generic[SpecT, StatusT]):
         return self._parts["status"]()
 
 
+def _plural_of(word: str) -> str:
+    if re.search("[^aeiou]y$", word):
+        return f"{word[:-1]}ies"
+    return f"{word}es" if word.endswith(("s", "x", "z", "ch", "sh")) else f"{word}s"
+
+
 def _definition(
     resource: Resource[Any],
     parts: dict[str, Any],
     short_names: Sequence[str],
+    name_pattern: str,
     rules: Mapping[str, str],
     conditions: Sequence[str],
 ) -> Json:
@@ -114,7 +133,7 @@ def _definition(
     properties = {
         name: schema_of(part, Position(f"{kind}.{name}", f".{name}", columns))
         for name, part in parts.items()
-        if part is not NoneType
+        if name == "spec" or part is not NoneType
     }
     for name, schema in properties.items():
         if schema.get("type") != "object" or "properties" not in schema:
@@ -123,6 +142,9 @@ def _definition(
         raise TypeError(f"{kind}.status.{needed[0]} needs a default: a new object has no status")
     if conditions and not _has_conditions(status):
         raise TypeError(f"{kind}.status needs the field conditions: list[StatusCondition]")
+    if name_pattern:
+        own_name = {"name": {"type": "string", "pattern": name_pattern}}
+        properties["metadata"] = {"type": "object", "properties": own_name}
     schema = {"type": "object", "properties": properties, **described(resource.model or object)}
     if "required" in properties["spec"]:
         schema["required"] = ["spec"]

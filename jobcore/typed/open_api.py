@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 import inspect
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from contextlib import suppress
+from dataclasses import is_dataclass
 from datetime import date, datetime
 from enum import EnumType
 from itertools import pairwise
@@ -69,9 +70,9 @@ def schema_of(annotation: Any, at: Position) -> Json:
         return {"x-kubernetes-int-or-string": True}
     if origin is Literal or isinstance(annotation, EnumType):
         return _of_choices([*map(encode_value, arguments or annotation)], at)
-    if origin in LISTS and arguments[1:] == ((...,) if origin is tuple else ()):
+    if origin in LISTS and arguments and arguments[1:] == ((...,) if origin is tuple else ()):
         return _of_list(origin, arguments[0], at)
-    if origin in (dict, Mapping) and arguments[0] is str:
+    if origin in (dict, Mapping) and arguments[:1] == (str,):
         if arguments[1] is Any:
             return {"type": "object", **_FREE_FORM}
         return {"type": "object", "additionalProperties": _of_item(arguments[1], at)}
@@ -80,6 +81,8 @@ def schema_of(annotation: Any, at: Position) -> Json:
     if hasattr(annotation, "__supertype__"):  # A NewType.
         return schema_of(annotation.__supertype__, at)
     name = annotation.__name__ if isinstance(annotation, type) else annotation
+    if is_dataclass(annotation):
+        at.refuse(f"{name} is a dataclass: declare it with attrs' @define")
     raise TypeError(f"{at.name}: Kubernetes cannot express the type {name}")
 
 
@@ -146,6 +149,10 @@ def _of_class(cls: type, at: Position) -> Json:
             at.columns,
             (*at.enclosing, cls),
         )
+        if field.json_name in properties:
+            inner.refuse(f"another field is also called {field.json_name} in JSON")
+        if attrs.has(cls) and not attrs.fields_dict(cls)[field.attribute].init:
+            inner.refuse("a field with init=False cannot be read: make it a property")
         schema = properties[field.json_name] = schema_of(field.type, inner) | _default(field, inner)
         if text := descriptions.get(field.attribute):
             schema["description"] = text
@@ -168,6 +175,8 @@ def _default(field: ClassField, at: Position) -> Json:
     if isinstance(default, attrs.Factory):  # type: ignore[arg-type]
         # Any other factory may give another value each time, and an empty list needs no default.
         return {"default": {}} if attrs.has(default.factory) else {}
+    if not isinstance(default, Hashable) or is_model(type(default)):
+        at.refuse("every object would share this default, and could change it: use a Factory")
     return {} if default in (attrs.NOTHING, None) else {"default": encode_value(default)}
 
 

@@ -19,6 +19,8 @@ from jobcore_k8s.commands.run_flags import add_manager_flags, add_process_flags,
 
 Operator = Callable[[Backend], Manager]
 
+_BUILT_IN = {"default", "kube-node-lease", "kube-public", "kube-system"}
+
 
 def main(operator: Operator, name: str, words: Sequence[str] | None = None) -> NoReturn:
     """Be an operator's program: run the Manager that `operator(backend)` returns, and exit.
@@ -37,7 +39,7 @@ def main(operator: Operator, name: str, words: Sequence[str] | None = None) -> N
 
     def manager_on(backend: Backend) -> Manager:
         manager = operator(backend)
-        manager._namespaces = sorted(set(arguments.namespaces)) or manager._namespaces
+        manager.namespaces = sorted(set(arguments.namespaces)) or manager.namespaces
         return manager
 
     command = _print_manifests if arguments.command == "manifests" else _run
@@ -47,9 +49,10 @@ def main(operator: Operator, name: str, words: Sequence[str] | None = None) -> N
 def _parser(name: str) -> ArgumentParser:
     parser = SafeParser(description=f"The {name} operator. With no command, it runs.")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    lease = f"the Manager's, or else {name}"
     run = commands.add_parser("run", help="run it on a cluster")
     add_connection_flags(run)
-    add_manager_flags(run, "-n", "--namespace")
+    add_manager_flags(run, "-n", "--namespace", lease=lease)
     add_process_flags(run)
     manifests = commands.add_parser("manifests", help="print what it needs, for kubectl apply -f -")
     manifests.add_argument(
@@ -61,7 +64,7 @@ def _parser(name: str) -> ArgumentParser:
     manifests.add_argument(
         "--image", type=flags.image, help="also print a Deployment of this image"
     )
-    add_manager_flags(manifests, "--watch-namespace")
+    add_manager_flags(manifests, "--watch-namespace", lease=lease)
     return parser
 
 
@@ -76,15 +79,15 @@ def _print_manifests(arguments: Namespace, manager_on: Operator, name: str) -> i
     from jobcore.kubectl_yaml import to_yaml
 
     manager = manager_on(NO_CLUSTER)
-    home = manager._lease[0] if manager._lease else min(manager._namespaces, default="default")
+    home = manager.lease[0] if manager.lease else min(manager.namespaces, default="default")
     installation = Installation(arguments.namespace or home, arguments.lease_name or name, name)
-    manager._lease = None
+    manager.lease = None  # The lease has a Role of its own.
     objects = [*_definitions(manager), *account_and_roles(installation, manager.rights())]
     if arguments.image:
         objects.append(
             deployment(installation, arguments.image, run_words(arguments), MEMORY_LIMIT)
         )
-    used = {each["metadata"].get("namespace", "default") for each in objects} - {"default"}
+    used = {each["metadata"].get("namespace", "default") for each in objects} - _BUILT_IN
     namespaces = [
         {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": each}}
         for each in sorted(used)
@@ -94,5 +97,5 @@ def _print_manifests(arguments: Namespace, manager_on: Operator, name: str) -> i
 
 
 def _definitions(manager: Manager) -> Iterator[Json]:
-    models = (each.resource.model for each in manager._runnables if isinstance(each, Reconciler))
+    models = (each.resource.model for each in manager.runnables if isinstance(each, Reconciler))
     return (model.crd() for model in dict.fromkeys(models) if model and hasattr(model, "crd"))

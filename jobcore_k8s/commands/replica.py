@@ -54,14 +54,17 @@ class Replica:
         async with connecting as cluster:
             manager = self._make_manager(cluster)
             lease = self._lease(manager, cluster.default_namespace)
-            manager._lease = None
-            rights = manager.rights()
+            manager.lease = None  # The right to the lease is checked by its name.
+            rights, own_preflight = manager.rights(), manager.preflight
 
             async def preflight() -> None:
                 await check_cluster(cluster, rights, lease, self._shard, self._program)
+                if own_preflight:
+                    await own_preflight()
                 gc.freeze()  # What has been imported by now is never garbage.
 
-            manager._deploy(lease, self._arguments.listen, preflight)
+            manager.lease, manager.preflight = lease, preflight
+            manager.listen = self._arguments.listen or manager.listen
             try:
                 async with manager:
                     await asyncio.Future()
@@ -73,8 +76,8 @@ class Replica:
     def _lease(self, manager: Manager, default_namespace: str) -> Lease | None:
         if self._arguments.no_leader_elect:
             return None
-        namespace, name = manager._lease or (
-            min(manager._namespaces, default=default_namespace),
+        namespace, name = manager.lease or (
+            min(manager.namespaces, default=default_namespace),
             self._lease_name,
         )
         return Lease(

@@ -36,14 +36,15 @@ def add_run_flags(parser: ArgumentParser, *namespace_flags: str) -> None:
             help="Jobs synced at once (32)",
         ),
     ]
-    add_manager_flags(parser, *namespace_flags, others=passed_on)
+    lease = "derived from what is managed, so that each shard has its own"
+    add_manager_flags(parser, *namespace_flags, lease=lease, others=passed_on)
     add_policy_flags(parser)
 
 
 def add_manager_flags(
-    parser: ArgumentParser, *namespace_flags: str, others: Sequence[Action] = ()
+    parser: ArgumentParser, *namespace_flags: str, lease: str, others: Sequence[Action] = ()
 ) -> None:
-    """The flags that an operator has too."""
+    """The flags that an operator has too. `lease` describes the default of --lease-name."""
     operation = parser.add_argument_group("operation")
     passed_on = [
         operation.add_argument(
@@ -59,7 +60,7 @@ def add_manager_flags(
             "--lease-name",
             type=flags.object_name,
             metavar="NAME",
-            help="default: derived from what is managed, so that each shard has its own",
+            help=f"default: {lease}",
         ),
         operation.add_argument(
             "--qps",

@@ -10,7 +10,8 @@ import pytest
 import yaml
 
 from examples.webapp_operator import Spec, WebApp, operator
-from jobcore.runtime import find_condition
+from jobcore import Controller
+from jobcore.runtime import Manager, find_condition
 from jobcore.typed import ObjectMeta
 from jobcore_k8s import main
 
@@ -38,6 +39,20 @@ def test_manifests_with_an_image_install_on_an_empty_cluster(capsys, jobcore_syn
     jobcore_sync_cluster.submit(text)
     words = jobcore_sync_cluster.pods()[0]["spec"]["containers"][0]["args"]
     assert words == ["run", "--lease-namespace=ops", "--listen=:8080", "--namespace=shop"]
+
+
+def test_manifests_follow_the_managers_lease_and_print_no_built_in_namespace(capsys):
+    def in_kube_system(backend):
+        return Manager(backend, Controller(backend), lease=("kube-system", "own"))
+
+    with pytest.raises(SystemExit):
+        main(in_kube_system, "jobs", ["manifests"])
+    objects = yaml.safe_load_all(capsys.readouterr().out)
+    assert [(each["kind"], each["metadata"].get("namespace")) for each in objects] == [
+        ("ServiceAccount", "kube-system"),
+        *[(kind, None) for kind in ("ClusterRole", "ClusterRoleBinding")],
+        *[(kind, "kube-system") for kind in ("Role", "RoleBinding")],
+    ]
 
 
 @pytest.mark.cluster

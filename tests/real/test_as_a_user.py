@@ -23,6 +23,11 @@ def test_that_catches_everything(jobcore_sync_cluster):
     except Exception:
         pass
 
+@pytest.mark.asyncio
+@pytest.mark.filterwarnings("error:the test left tasks")
+async def test_that_sleeps(jobcore_cluster):
+    await jobcore_cluster.clock.sleep(3600)
+
 @pytest.mark.jobcore(start=0)
 def test_of_1970(jobcore_sync_cluster):
     pass
@@ -60,12 +65,14 @@ def test_the_manual_and_the_examples_pass_or_are_skipped_with_the_reason(tmp_pat
     assert {kind for kind, _ in outcomes.values()} == {"passed", "skipped"}, output
     reasons = {
         "test_that_catches_everything": "a jump of 1h",
+        "test_that_sleeps": "a timer",
         "test_of_1970": "a start date",
         "test_a_week_leaves_three_runs": "a jump of",
         "test_there_are_no_jobs_yet": "respx",
         "test_it_gives_up_after_three_retries": "the next pod, or the end, of Job orders",
         "test_it_does_not_wait_for_ever": "the deadline of Job orders",
         "test_it_rolls_once_through_crashes_and_timeouts": "fault injection",
+        "test_it_says_when_a_rollout_has_stalled": "the progress deadline of Deployment shop",
         "test_a_failed_step_ends_the_pipeline": "a timer of the node",
         "test_each_step_runs_once_through_crashes_and_timeouts": "fault injection",
     }

@@ -6,7 +6,7 @@ import logging
 import pytest
 
 from jobcore import CONFIG_MAPS, NODES, PODS, SECRETS, SERVICES
-from jobcore.runtime import Manager, Reconciler, Right, Watched
+from jobcore.runtime import Finalizer, Manager, Reconciler, Right, Watched
 from jobcore.typed import Misfit
 from jobcore_k8s import KubernetesBackend
 
@@ -80,6 +80,10 @@ async def test_a_cache_of_metadata_holds_no_data_and_cannot_lose_any(jobcore_clu
             cached.get("data", {})
         with pytest.raises(ValueError, match="the rest would be lost"):
             await client.replace(names, cached)
+        with pytest.raises(ValueError, match="the rest would be lost"):
+            await client.apply(names, cached)
+        with pytest.raises(LookupError, match="only the metadata"):
+            assert "data" in cached
         live = await client.fetch(names, "a")
         live["data"]["more"] = "eQ=="
         await client.replace(names, live)
@@ -98,6 +102,8 @@ async def test_a_transform_decides_what_is_kept_and_its_error_is_no_absence(jobc
     async def check(client):
         with pytest.raises(Misfit, match="transform of empty raised KeyError"):
             client.get(keys, "empty")
+        with pytest.raises(LookupError, match="may have dropped its labels"):
+            client.list(keys, labels={"app": "web"})
         return [(each["metadata"]["name"], each["keys"]) for each in client.list(keys)]
 
     assert await once(jobcore_cluster, check, reads=[keys]) == [("a", ["key"])]
@@ -116,6 +122,22 @@ async def test_a_status_written_from_a_reshaped_cache_loses_nothing(jobcore_clus
         await jobcore_cluster.run_until_idle()
     stored = jobcore_cluster.get(SERVICES, "web")
     assert (stored["metadata"]["labels"], len(stored["status"]["conditions"])) == ({"a": "b"}, 1)
+
+
+async def test_the_call_that_adds_a_finalizer_gets_the_transformed_object(jobcore_cluster):
+    seen = []
+
+    async def reconcile(each, client):
+        seen.append((each["size"], each["metadata"]["finalizers"]))
+
+    stored = await jobcore_cluster.submit(secret("a"))
+    sizes = SECRETS.narrowed(transform=lambda each: {"size": len(each["data"])})
+    finalizer = Finalizer("example.com/a", reconcile)
+    async with Manager(jobcore_cluster.backend, Reconciler(sizes, reconcile, finalizer=finalizer)):
+        await jobcore_cluster.run_until_idle()
+        await jobcore_cluster.delete(stored)
+    assert seen[0] == (1, ["example.com/a"])
+    assert jobcore_cluster.get(SECRETS, "a") is None
 
 
 async def test_waking_from_a_thread_and_by_a_function_that_reads_the_cache(jobcore_cluster, caplog):

@@ -5,10 +5,11 @@ import subprocess
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
+from types import new_class
 from typing import Annotated, Any, Literal
 
 import pytest
-from attrs import Factory, define, field, make_class
+from attrs import Factory, define, evolve, field, frozen, make_class
 from kubernetes_asyncio.client import (
     V1ConfigMap,
     V1Container,
@@ -160,9 +161,85 @@ def test_what_kubernetes_cannot_express_is_refused_by_name(annotation, words):
     assert words in str(refusal.value)
 
 
+def kind_of(spec, status=None, name="Kind", **keywords):
+    keywords["api_version"] = "example.com/v1"
+    return new_class(name, (CustomResource[spec, status],), keywords)
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"a": field(type=list[str], default=[])}, "would share this default"),
+        ({"a": field(type=Port, default=Port("web"))}, "would share this default"),
+        ({"a": field(type=int, default=1, init=False)}, "init=False"),
+        ({"a_b": field(type=int), "aB": field(type=int)}, "also called aB"),
+    ],
+)
+def test_a_field_that_would_be_read_wrongly_is_refused(fields, words):
+    with pytest.raises(TypeError, match=words):
+        kind_of(make_class("Odd", fields))
+
+
+def test_a_field_beside_the_spec_is_refused():
+    with pytest.raises(TypeError, match=r"Kind\.data would not be stored"):
+
+        class Kind(CustomResource[Port, None], api_version="example.com/v1"):
+            data: str = ""
+
+
+def test_the_default_plural_is_english():
+    kinds = (kind_of(Port, name=name) for name in ("Policy", "Gateway", "Class", "Batch"))
+    assert [each.resource.plural for each in kinds] == [
+        *("policies", "gateways", "classes", "batches")
+    ]
+
+
+def test_a_time_with_no_zone_is_not_taken_for_local_time():
+    with pytest.raises(ValueError, match="has no zone"):
+        Site(ObjectMeta(name="a"), Spec("a", since=datetime.fromisoformat("2026-01-02"))).to_json()
+
+
+@frozen
+class Base:
+    size: "int" = 1
+
+
+@frozen(kw_only=True)
+class Derived(Base):
+    _key: "str"
+
+
+async def test_a_cluster_scoped_kind_with_no_status_and_an_unusual_spec(jobcore_cluster):
+    kind, seen = kind_of(Derived, namespaced=False), []
+
+    async def reconcile(each, client):
+        seen.append((each.spec, each.status))
+        await client.replace(kind, evolve(each, spec=Derived(2, key="k")))
+
+    await jobcore_cluster.submit(kind(ObjectMeta(name="a"), Derived(key="k")))
+    async with Manager(jobcore_cluster.backend, Reconciler(kind, reconcile)):
+        await jobcore_cluster.run_until_idle()
+    assert seen == [(Derived(1, key="k"), None), (Derived(2, key="k"), None)]
+
+
+async def test_an_apply_of_the_instance_that_was_read_writes_no_status(jobcore_cluster):
+    async def reconcile(each, client):
+        each.metadata.labels["seen"] = "yes"
+        await client.apply(Site, each)
+        each.status.visits = 1
+        with pytest.raises(ValueError, match="ignored status"):
+            await client.apply(Site, each)
+
+    await jobcore_cluster.submit(Site(ObjectMeta(name="a"), Spec("a")))
+    async with Manager(jobcore_cluster.backend, Reconciler(Site, reconcile)):
+        await jobcore_cluster.run_until_idle()
+    assert jobcore_cluster.get(Site, "a").metadata.labels == {"seen": "yes"}
+
+
 @pytest.mark.parametrize(
     ("spec", "words"),
     [
+        ({"hostName": "a", "since": "2026-01-02T00:00:00"}, "spec.since: must be a time with a"),
         ({}, "spec.hostName: is missing"),
         ({"hostName": 7}, "spec.hostName: must be a string, not int"),
         ({"hostName": "a", "tier": "gold"}, "spec.tier: 'gold' is not"),

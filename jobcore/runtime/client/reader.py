@@ -35,6 +35,17 @@ class ClientConfig:
     misfits: dict[str, str] = Factory(dict)  # By UID, the last version that was reported.
     dropped: set[tuple[Resource, str]] = Factory(set)  # Unknown fields, each warned of once.
 
+    def informer_of(self, resource: Resource, namespace: str | None = None) -> SharedInformer:
+        informer = self.informers.get(resource)
+        if informer is None:
+            raise LookupError(
+                f"{resource} is not cached: add it to the Reconciler's owns, watches or reads"
+            )
+        if namespace and not informer.covers(namespace):
+            whose = "resource's" if informer.resource.narrowing.namespaces else "Manager's"
+            raise LookupError(f"{namespace} is not cached: add it to the {whose} namespaces")
+        return informer
+
     def report_misfit(self, obj: Json, error: Misfit) -> None:
         uid, version = obj["metadata"]["uid"], obj["metadata"]["resourceVersion"]
         if self.misfits.get(uid) != version:
@@ -81,6 +92,11 @@ class CacheReader:
     ) -> builtins.list[T]:
         """The objects in a namespace, or in all, that have these labels."""
         resource = resource_of(resource)
+        if labels and resource.narrowing.transform:
+            raise LookupError(
+                f"the transform of {resource} may have dropped its labels: narrow the cache with "
+                "labels=, or filter the whole list"
+            )
         namespace = namespace if resource.namespaced else None
         found = self._cache_of(resource, namespace).in_namespace(namespace)
         wanted = (labels or {}).items()
@@ -109,24 +125,13 @@ class CacheReader:
 
     def _cache_of(self, resource: Resource, namespace: str | None = None) -> SharedInformer:
         """For a read, which must ask for just the part of the resource that is cached."""
-        informer = self._informer(resource, namespace)
+        informer = self._config.informer_of(resource, namespace)
         cached = informer.resource.narrowing
         if resource.narrowing is not cached and resource.narrowing != cached:
             raise LookupError(
                 f"the cache of {resource} is narrowed in another way than this read: give the "
                 "resource that the Reconciler was given, or use client.fetch()"
             )
-        return informer
-
-    def _informer(self, resource: Resource, namespace: str | None = None) -> SharedInformer:
-        informer = self._config.informers.get(resource)
-        if informer is None:
-            raise LookupError(
-                f"{resource} is not cached: add it to the Reconciler's owns, watches or reads"
-            )
-        if namespace and not informer.covers(namespace):
-            whose = "resource's" if informer.resource.narrowing.namespaces else "Manager's"
-            raise LookupError(f"{namespace} is not cached: add it to the {whose} namespaces")
         return informer
 
     def _namespace(self, resource: Resource, given: str | None) -> str:

@@ -56,6 +56,9 @@ class Manager(Service):
     and waited for while the other runnables work, or is an ApiError without `wait_for_crds`.
 
     `rights` are what your own code needs beyond what its Reconcilers declare.
+
+    `namespaces`, `lease`, `listen` and `preflight` are also attributes, which a command line may
+    change before the start.
     """
 
     def __init__(
@@ -78,10 +81,10 @@ class Manager(Service):
             if pair is not None and not (isinstance(pair, tuple) and len(pair) == 2):
                 raise TypeError(f"{name} must be a ({shape}) pair, not {pair!r}")
         self._backend = backend
-        self._namespaces = [namespaces] if isinstance(namespaces, str) else list(namespaces)
-        self._lease, self._listen, self._registry = lease, listen, registry
+        self.namespaces = [namespaces] if isinstance(namespaces, str) else list(namespaces)
+        self.lease, self.listen, self._registry = lease, listen, registry
         self._queue_metrics, self._more_rights = queue_metrics, list(rights)
-        self._preflight, self._wait_for_crds = preflight, wait_for_crds
+        self.preflight, self._wait_for_crds = preflight, wait_for_crds
         self._metrics: RuntimeMetrics | None = None
         self._group: RunnableGroup | None = None
         self._standing_by = False
@@ -103,37 +106,26 @@ class Manager(Service):
             runnable._check_joins(self._backend, self._runnables)
         self._runnables.append(runnable)
 
+    @property
+    def runnables(self) -> list[Runnable | RunnableFunc]:
+        """What it has been given to run."""
+        return [*self._runnables]
+
     def rights(self) -> list[Right]:
         """What it needs to be allowed, each with its namespaces, or with none for the cluster."""
         own = (each._rights() for each in self._runnables if isinstance(each, Runnable))
         placed = [
             evolve(
                 right,
-                namespaces=(right.namespaces or self._namespaces)
+                namespaces=(right.namespaces or self.namespaces)
                 if right.resource.namespaced
                 else (),
             )
             for right in chain(*own, self._more_rights)
         ]
-        if self._lease:
-            placed.append(evolve(LEASE_RIGHT, namespaces=self._lease[:1]))
+        if self.lease:
+            placed.append(evolve(LEASE_RIGHT, namespaces=self.lease[:1]))
         return list(dict.fromkeys(placed))
-
-    def _deploy(
-        self,
-        lease: tuple[str, str] | None,
-        listen: tuple[str, int] | None,
-        preflight: Callable[[], Awaitable[object]],
-    ) -> None:
-        """Take what a command line says. The Manager's own preflight follows this one."""
-        own = self._preflight
-
-        async def both() -> None:
-            await preflight()
-            if own:
-                await own()
-
-        self._lease, self._listen, self._preflight = lease, listen or self._listen, both
 
     @property
     def ready(self) -> bool:
@@ -156,9 +148,9 @@ class Manager(Service):
             raise ValueError("this Manager has nothing to run: give it a Reconciler or Controller")
         async with AsyncExitStack() as stack:
             await self._serve_metrics(stack)
-            if self._preflight:
-                await self._preflight()
-            work = self._lead(*self._lease) if self._lease else self._work(self._backend)
+            if self.preflight:
+                await self.preflight()
+            work = self._lead(*self.lease) if self.lease else self._work(self._backend)
             async with supervised(work) as working:
                 try:
                     await self._started.wait()
@@ -180,7 +172,7 @@ class Manager(Service):
             await working
 
     async def _serve_metrics(self, stack: AsyncExitStack) -> None:
-        if not self._listen and self._registry is None:
+        if not self.listen and self._registry is None:
             return
         try:
             from jobcore.runtime.manager.endpoint import process_registry, serve_endpoint
@@ -189,10 +181,10 @@ class Manager(Service):
             raise ImportError(f"{error}: listen= needs `pip install 'jobcore[metrics]'`") from None
         registry = process_registry() if self._registry is None else self._registry
         self._metrics = RuntimeMetrics(registry)
-        if self._lease:
-            self._metrics.show_leadership(self._lease[1], lambda: self._group is not None)
-        if self._listen:
-            endpoint = serve_endpoint(*self._listen, registry, lambda: self.ready)
+        if self.lease:
+            self._metrics.show_leadership(self.lease[1], lambda: self._group is not None)
+        if self.listen:
+            endpoint = serve_endpoint(*self.listen, registry, lambda: self.ready)
             await stack.enter_async_context(endpoint)
 
     async def _lead(self, namespace: str, name: str) -> None:
@@ -221,7 +213,7 @@ class Manager(Service):
         """Run the runnables until one dies, they are asked to stop, or this task is cancelled."""
         context = ManagerContext(
             backend,
-            self._namespaces,
+            self.namespaces,
             metrics=self._metrics,
             queue_metrics=self._queue_metrics,
             wait_for_crds=self._wait_for_crds,

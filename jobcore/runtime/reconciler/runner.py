@@ -14,14 +14,15 @@ from attrs import frozen
 
 from jobcore.backend import ApiError, BackendError
 from jobcore.backend_wrapper import MissingVerb
-from jobcore.conversion import Misfit, from_json
+from jobcore.conversion import Misfit
 from jobcore.model.resources import Resource
 from jobcore.model.resources import T as ObjectT
 from jobcore.model.wire import Json
 from jobcore.runtime.api_errors import is_malformed
-from jobcore.runtime.client import HOT_LOOP_RUNS, Client, ClientConfig, ReconcileState
+from jobcore.runtime.client import HOT_LOOP_RUNS, Client, ClientConfig, ReconcileState, Writer
 from jobcore.runtime.errors import log_error
 from jobcore.runtime.informer import present
+from jobcore.runtime.informer.reshaping import reshaped
 from jobcore.runtime.objects import ObjectKey, copy_json
 from jobcore.runtime.queue import ExponentialBackoff, QueueMetrics, WorkQueue, log_retry
 from jobcore.runtime.reconciler.loop_share import LoopShare
@@ -152,7 +153,8 @@ class Runner:
                 f"the kind of {key.resource} is {obj['kind']}, not {key.resource.kind}: "
                 "correct the Resource"
             )
-        client, finalizer = Client(self._config, key, obj, state), self._finalizer
+        writer = Writer(self._config, key, obj, state)
+        client, finalizer = Client(writer), self._finalizer
         names = obj["metadata"].get("finalizers") or []
         is_deleted = obj["metadata"].get("deletionTimestamp")
         if is_deleted and not (finalizer and finalizer.name in names):
@@ -163,14 +165,18 @@ class Runner:
             self._config.report_misfit(obj, error)
             return None
         if finalizer and finalizer.name not in names:
-            await _set_finalizers(client, key, [*names, finalizer.name])
-            given = from_json(self._resource, copy_json(client._object))
+            await _set_finalizers(client, writer, [*names, finalizer.name])
+            # The reply is the whole object, of which the function expects only the cached part.
+            is_cut = self._resource.narrowing.reshapes
+            obj = reshaped(self._resource, writer.object) if is_cut else writer.object
+            given = present(self._resource, copy_json(obj))
         if not (finalizer and is_deleted):
             return await self._invoke(self._reconcile, given, client)
         delay = await self._invoke(finalizer.clean_up, given, client)
         if delay is None:
-            names = client._object["metadata"].get("finalizers") or []
-            await _set_finalizers(client, key, [name for name in names if name != finalizer.name])
+            names = writer.object["metadata"].get("finalizers") or []
+            others = [name for name in names if name != finalizer.name]
+            await _set_finalizers(client, writer, others)
         return delay
 
     async def _invoke(self, function: Reconcile[Any], obj: object, client: Client) -> float | None:
@@ -263,9 +269,9 @@ def _retries_before_event(error: Exception) -> int:
     return ROUTINE_REFUSALS if error.code in (404, 409) else 0
 
 
-async def _set_finalizers(client: Client, key: ObjectKey, names: list[str]) -> None:
+async def _set_finalizers(client: Client, writer: Writer, names: list[str]) -> None:
     # The patch carries the version that was read, so another controller's finalizer is never lost.
-    await client.patch(key.resource, client._object, {"metadata": {"finalizers": names}})
+    await client.patch(writer.key.resource, writer.object, {"metadata": {"finalizers": names}})
 
 
 def _describe(function: object) -> str:
