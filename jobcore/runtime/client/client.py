@@ -76,10 +76,8 @@ class Client(CacheReader):
     ) -> T | None:
         """The whole object as the server has it now, or None. It need not be cached."""
         resource = whole(resource_of(resource))
-        found = await self._writer.get(
-            ObjectKey(resource, self._namespace(resource, namespace), name)
-        )
-        if found is None:
+        key = ObjectKey(resource, self._namespace(resource, namespace), name)
+        if (found := await self._writer.get(key)) is None:
             return None
         self._fetched.append(obj := from_json(resource, found))
         return obj
@@ -146,7 +144,7 @@ class Client(CacheReader):
         if key == self._key and not isinstance(body, dict) and "status" in sent:
             # An instance always has a status, which is no write unless the caller has changed it.
             read = await self._writer.whole_object()
-            as_read, blank = (through(type(body), each) for each in (read, read | {"status": {}}))
+            as_read, blank = through(type(body), read), through(type(body), read | {"status": {}})
             if sent["status"] in (as_read.get("status"), blank.get("status")):
                 del sent["status"]
         reply = await guarded_apply(self._writer, resource, sent, force=force, adopt=adopt)
@@ -270,17 +268,13 @@ class Client(CacheReader):
 
     def _free_name(self, prefix: ObjectKey) -> str:
         if prefix not in self._free_names:
-            informer, arrivals = (
-                self._config.informer_of(prefix.resource),
-                self._arrivals[prefix.resource],
-            )
+            informer = self._config.informer_of(prefix.resource)
+            arrivals, uid = self._arrivals[prefix.resource], self._writer.object["metadata"]["uid"]
             # A child that arrived during this call does not count as taking its name. It may be
             # the late result of the very create that the caller is now repeating.
             self._free_names[prefix] = (
                 name
-                for name in self._state.generated_names(
-                    prefix, self._writer.object["metadata"]["uid"]
-                )
+                for name in self._state.generated_names(prefix, uid)
                 if not informer.arrived_before(prefix.namespace, name, arrivals)
             )
         return next(self._free_names[prefix])

@@ -10,8 +10,8 @@ from jobcore.runtime.client.writer import Writer
 
 def status_from(resource: Resource, status: object, old: Json, conditions_read: object) -> Json:
     """What to store for an instance of the status's class. `old` is what is stored now."""
-    expected = resource.model and status_class(resource.model)
-    if expected is None:
+    model: type | None = resource.model
+    if (expected := status_class(model) if model else None) is None:
         raise TypeError(f"{resource} has no class for its status, so give set_status() keywords")
     if not isinstance(status, expected):
         raise TypeError(f"the status of a {resource.kind} is a {expected.__name__}, not {status!r}")
