@@ -129,9 +129,10 @@ class Job:
         own_settings = _settings_in(meta)
         template_settings = _settings_in(spec.template.get("metadata") or {}, keys.POD_MARKS)
         settings = layered(template_settings, own_settings)
-        policy, faults = read_annotations(policy, settings)
-        for key in faults.keys() & (settings.keys() - own_settings.keys()):
-            faults[key] += " (it is on the pod template: override it on the Job)"
+        policy, faults = read_annotations(policy, settings) if settings else (policy, {})
+        for key in faults:
+            if key in settings and key not in own_settings:
+                faults[key] += " (it is on the pod template: override it on the Job)"
         if "managedFields" in meta:  # Half of a Job's size. The server keeps its own if none come.
             meta = {key: value for key, value in meta.items() if key != "managedFields"}
         return cls(
@@ -156,11 +157,11 @@ class Job:
 
 
 def _settings_in(meta: Json, ignored: Set[str] = frozenset()) -> dict[str, str]:
-    return {
-        key: text
-        for key, text in (meta.get("annotations") or {}).items()
-        if key.startswith(keys.PREFIX) and key != keys.LEDGER and key not in ignored
-    }
+    settings = {}
+    for key, text in (meta.get("annotations") or {}).items():
+        if key != keys.LEDGER and key.startswith(keys.PREFIX) and key not in ignored:
+            settings[key] = text
+    return settings
 
 
 def _fields_that_end_pods(kind: JobKind, obj: Json) -> JobSpec:

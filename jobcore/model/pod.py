@@ -121,82 +121,42 @@ class Pod:
     @classmethod
     def from_json(cls, obj: Json) -> Pod:
         """Read a pod as the API server returns it."""
+        pod: Any = object.__new__(_UnfrozenPod)
         meta, status = obj["metadata"], obj.get("status") or _NOTHING
-        annotations = meta.get("annotations") or _NOTHING
-        name, owner = meta["name"], controller_of(meta)
-        index = _number(annotations, keys.COMPLETION_INDEX)
-        phase = intern(status.get("phase") or "Pending")
-        deleting = bool(meta.get("deletionTimestamp"))
-        dismissed = keys.DISMISSED in annotations
-        stop_reason = annotations.get(keys.STOP_REASON)
-        live = not (phase in ("Succeeded", "Failed") or deleting or dismissed or stop_reason)
-        conditions = {each["type"]: each for each in status.get("conditions") or ()}
-        containers = [
-            *(status.get("containerStatuses") or ()),
-            *(status.get("initContainerStatuses") or ()),
-        ]
-        restarts, exits, last_crash, obstacle = _read_containers(containers)
         spec = obj.get("spec") or _NOTHING
-        node = spec.get("nodeName")
-        if len(exits) > 1:
-            exits = _sidecars_last(exits, spec)
-        created = meta.get("creationTimestamp")
-        created_at = parse_time(created) if created else 0.0
-        ended_at, node_lead = None, 0.0
-        if not live:
-            node_lead = pod_ending.lead_of_node(created_at, status, conditions, containers)
-            ended_at = pod_ending.end_time(meta, phase, conditions, containers, node_lead)
-            ended_at = ended_at or created_at
-        reasons: tuple[str, ...] = ()
-        failing = not live and phase != "Succeeded"
-        if failing and stop_reason:  # What its kubelet says of it follows from the stop.
-            reasons = tuple(filter(None, [annotations.get(keys.STOPPED_FOR)]))
-        elif failing:
-            reasons = pod_ending.reasons(status, conditions, [each.reason for each in exits])
-        labels = meta.get("labels") or _NOTHING
-        return cls(
-            namespace=intern(meta.get("namespace") or "default"),
-            name=name,
-            uid=meta["uid"],
-            resource_version=meta.get("resourceVersion") or "",
-            labels=_shared_labels(*labels.items()),
-            owner=owner,
-            index=index,
-            ordinal=_verified_ordinal(name, owner, index, annotations),
-            index_failures=_number(annotations, keys.INDEX_FAILURES) or 0,
-            index_ignored_failures=_number(annotations, keys.INDEX_IGNORED_FAILURES) or 0,
-            tracked=is_tracked(meta),
-            phase=phase,
-            live=live,
-            deleting=deleting,
-            dismissed=dismissed,
-            stop_reason=stop_reason or None,
-            ready=conditions.get("Ready", _NOTHING).get("status") == "True",
-            restarts=restarts,
-            created_at=created_at,
-            ended_at=ended_at,
-            conditions=_shared_conditions(
-                *[(kind, each["status"]) for kind, each in conditions.items()]
-            ),
-            exits=exits,
-            last_crash=last_crash,
-            obstacle=obstacle if node else _scheduling_obstacle(conditions),
-            disruption=None if live else pod_ending.disruption(status, conditions),
-            has_run=phase == "Pending"
-            and any(map(_has_run, status.get("containerStatuses") or ())),
-            creating=live
-            and bool(node)
-            and phase == "Pending"
-            and not (obstacle or any(map(_has_started, containers))),
-            node_lead=node_lead,
-            tracked_by_builtin=keys.BUILTIN_FINALIZER in (meta.get("finalizers") or ()),
-            status_field=annotations.get(keys.STATUS_FIELD),
-            node=intern(node) if node else None,
-            reasons=reasons,
-            memory_limits=pod_ending.memory_limits(spec, containers) if failing else (),
-            grace_ends_at=pod_ending.end_of_grace(meta, spec) if failing else None,
-            force_deleted=meta.get("deletionGracePeriodSeconds") == 0,
+        pod.phase = phase = intern(status.get("phase") or "Pending")
+        pod.node = intern(node) if (node := spec.get("nodeName")) else None
+        _read_metadata(pod, meta)
+        has_ended = phase in ("Succeeded", "Failed")
+        pod.live = not (has_ended or pod.deleting or pod.dismissed or pod.stop_reason)
+        conditions = _read_conditions(pod, status.get("conditions") or ())
+        mains = status.get("containerStatuses") or ()
+        containers = [*mains, *(status.get("initContainerStatuses") or ())]
+        _read_containers(pod, containers, spec)
+        is_bound_and_pending = phase == "Pending" and pod.node is not None
+        pod.has_run = phase == "Pending" and any(map(_has_run, mains))
+        pod.creating = (
+            is_bound_and_pending
+            and pod.live
+            and not (pod.obstacle or any(map(_has_started, containers)))
         )
+        if not node:
+            pod.obstacle = _scheduling_obstacle(conditions)
+        pod.ended_at = pod.disruption = pod.grace_ends_at = None
+        pod.node_lead, pod.reasons, pod.memory_limits = 0.0, (), ()
+        if not pod.live:
+            _read_ending(pod, obj, conditions, containers)
+        pod.__class__ = Pod
+        frozen_pod: Pod = pod
+        return frozen_pod
+
+
+class _UnfrozenPod(Pod):
+    """A pod while it is read. A frozen class's constructor would cost more than the reading."""
+
+    __slots__ = ()
+    __setattr__ = object.__setattr__
+    __delattr__ = object.__delattr__
 
 
 def is_tracked(meta: Json) -> bool:
@@ -211,37 +171,82 @@ def controller_of(meta: Json) -> Owner | None:
     return None
 
 
-def _number(annotations: Mapping[str, str], key: str) -> int | None:
-    text = annotations.get(key)
+def _read_metadata(pod: Any, meta: Json) -> None:
+    annotations, finalizers = meta.get("annotations") or _NOTHING, meta.get("finalizers") or ()
+    pod.namespace = intern(meta.get("namespace") or "default")
+    pod.name, pod.uid = meta["name"], meta["uid"]
+    pod.resource_version = meta.get("resourceVersion") or ""
+    pod.labels = _shared_labels(*(meta.get("labels") or _NOTHING).items())
+    pod.owner = owner = controller_of(meta)
+    pod.index = index = _number(annotations.get(keys.COMPLETION_INDEX))
+    # The annotation alone proves nothing: people copy pods, and Jobs adopt them.
+    ordinal = _number(annotations.get(keys.ORDINAL))
+    is_derived = (
+        owner
+        and ordinal is not None
+        and pod.name == pod_name(owner.name, owner.uid, index, ordinal)
+    )
+    pod.ordinal = ordinal if is_derived else None
+    pod.index_failures = _number(annotations.get(keys.INDEX_FAILURES)) or 0
+    pod.index_ignored_failures = _number(annotations.get(keys.INDEX_IGNORED_FAILURES)) or 0
+    pod.tracked = is_tracked(meta)
+    pod.tracked_by_builtin = keys.BUILTIN_FINALIZER in finalizers
+    pod.deleting = bool(meta.get("deletionTimestamp"))
+    pod.force_deleted = meta.get("deletionGracePeriodSeconds") == 0
+    pod.dismissed = keys.DISMISSED in annotations
+    pod.stop_reason = annotations.get(keys.STOP_REASON) or None
+    pod.status_field = annotations.get(keys.STATUS_FIELD)
+    pod.created_at = parse_time(created) if (created := meta.get("creationTimestamp")) else 0.0
+
+
+def _number(text: str | None) -> int | None:
     return int(text) if text and len(text) <= 10 and text.isascii() and text.isdigit() else None
 
 
-def _verified_ordinal(
-    name: str, owner: Owner | None, index: int | None, annotations: Mapping[str, str]
-) -> int | None:
-    """The annotation alone proves nothing: people copy pods, and Jobs adopt them."""
-    ordinal = _number(annotations, keys.ORDINAL)
-    if ordinal is None or owner is None:
-        return None
-    return ordinal if name == pod_name(owner.name, owner.uid, index, ordinal) else None
+def _read_conditions(pod: Any, listed: Sequence[Json]) -> Mapping[str, Json]:
+    """Returns the conditions by type."""
+    conditions, statuses = {}, {}
+    for each in listed:
+        kind = each["type"]
+        conditions[kind], statuses[kind] = each, each["status"]
+    pod.ready = statuses.get("Ready") == "True"
+    pod.conditions = _shared_conditions(*statuses.items())
+    return conditions
 
 
-def _read_containers(
-    containers: Sequence[Json],
-) -> tuple[int, tuple[Exit, ...], Exit | None, Cause | None]:
-    restarts, last_crash, obstacle = 0, None, None
-    exits: tuple[Exit, ...] = ()
+def _read_containers(pod: Any, containers: Sequence[Json], spec: Mapping[str, Any]) -> None:
+    pod.restarts, pod.exits, pod.last_crash, pod.obstacle = 0, (), None, None
     for container in containers:
         name, state = container["name"], container.get("state") or _NOTHING
-        restarts += container.get("restartCount") or 0
-        if failure := _failure(name, state):
-            exits += (failure,)
-        last_crash = last_crash or _failure(name, container.get("lastState") or _NOTHING)
-        waiting = state.get("waiting") or _NOTHING
-        if (reason := waiting.get("reason")) and reason not in _ORDINARY_START_UP:
+        pod.restarts += container.get("restartCount") or 0
+        if "terminated" in state and (failure := _failure(name, state)):
+            pod.exits += (failure,)
+        if last_state := container.get("lastState"):
+            pod.last_crash = pod.last_crash or _failure(name, last_state)
+        waiting = state.get("waiting")
+        if waiting and (reason := waiting.get("reason")) and reason not in _ORDINARY_START_UP:
             message = f"container {name} is waiting: {waiting.get('message') or reason}"
-            obstacle = obstacle or Cause(reason, message)
-    return restarts, exits, last_crash, obstacle
+            pod.obstacle = pod.obstacle or Cause(reason, message)
+    if len(pod.exits) > 1:
+        pod.exits = _sidecars_last(pod.exits, spec)
+
+
+def _read_ending(
+    pod: Any, obj: Json, conditions: Mapping[str, Json], containers: Sequence[Json]
+) -> None:
+    meta, status, spec = obj["metadata"], obj.get("status") or _NOTHING, obj.get("spec") or _NOTHING
+    pod.node_lead = pod_ending.lead_of_node(pod.created_at, status, conditions, containers)
+    ended_at = pod_ending.end_time(meta, pod.phase, conditions, containers, pod.node_lead)
+    pod.ended_at = ended_at or pod.created_at
+    pod.disruption = pod_ending.disruption(status, conditions)
+    if pod.phase == "Succeeded":
+        return
+    if pod.stop_reason:  # What its kubelet says of it follows from the stop.
+        pod.reasons = tuple(filter(None, [meta["annotations"].get(keys.STOPPED_FOR)]))
+    else:
+        pod.reasons = pod_ending.reasons(status, conditions, [each.reason for each in pod.exits])
+    pod.memory_limits = pod_ending.memory_limits(spec, containers)
+    pod.grace_ends_at = pod_ending.end_of_grace(meta, spec)
 
 
 def _has_run(container: Json) -> bool:

@@ -39,7 +39,9 @@ def end_of_grace(meta: Json, spec: Mapping[str, Any]) -> float | None:
 
 
 def disruption(status: Mapping[str, Any], conditions: Mapping[str, Json]) -> str | None:
-    source = status if status.get("reason") else conditions.get("DisruptionTarget", _NOTHING)
+    source = status if status.get("reason") else conditions.get("DisruptionTarget")
+    if not source:
+        return None
     return ": ".join(filter(None, (source.get("reason"), source.get("message")))) or None
 
 
@@ -73,10 +75,14 @@ def end_time(
     """The best evidence of when a pod ended, or began to, by the API server's clock."""
     # A lead may be only a slow start. A lag can be nothing but a wrong clock.
     lag = -node_lead if node_lead < -CLOCK_TOLERANCE else 0
-    ends = [(each.get("state") or _NOTHING).get("terminated") for each in containers]
-    times = [end["finishedAt"] for end in ends if end and end.get("finishedAt")]
-    if times and (phase == "Failed" or all(ends)):
-        return max(map(parse_time, times)) + lag
+    times, all_have_ended = [], True
+    for container in containers:
+        if not (end := (container.get("state") or _NOTHING).get("terminated")):
+            all_have_ended = False
+        elif finished_at := end.get("finishedAt"):
+            times.append(parse_time(finished_at))
+    if times and (phase == "Failed" or all_have_ended):
+        return max(times) + lag
     if stopped_at := _stop_time(meta):
         return stopped_at
     ready = conditions.get("Ready", _NOTHING)

@@ -54,6 +54,7 @@ class JobPods(NamedTuple):
         unselected, own, terminating, missing_from_ledger = lists[7:]
         selects, is_used_up = job.spec.selector.matches, used_up_test(job)
         uids = {*job.status.uncounted_succeeded, *job.status.uncounted_failed, *job.ledger.uids}
+        selected_labels = None  # A Job's pods mostly share one mapping.
         for pod in pods:
             if pod.owner is None:
                 if is_adoptable(job, pod):
@@ -61,9 +62,10 @@ class JobPods(NamedTuple):
                 continue
             if pod.owner.uid != job.uid or (pod.status_field is not None and not job.owns(pod)):
                 continue
-            if not selects(pod.labels):
+            if pod.labels is not selected_labels and not selects(pod.labels):
                 unselected.append(pod)
                 continue
+            selected_labels = pod.labels
             own.append(pod)
             used_up = is_used_up(pod.index, pod.ordinal)
             is_recorded = used_up or pod.uid in uids or pod.dismissed

@@ -22,12 +22,10 @@ def create_pod(job: Job, slot: Slot, ledger: Ledger) -> CreatePod:
     """The manifest shares the parts that it does not change with the Job's template."""
     given, spec = job.spec.template.get("metadata") or {}, job.spec.template["spec"]
     labels = dict(given.get("labels") or {})
-    annotations = {
-        key: value
-        for key, value in (given.get("annotations") or {}).items()
-        if key not in _OURS_TO_SET
-    }
-    annotations |= {keys.ORDINAL: str(slot.ordinal), keys.TRACKED: "true"}
+    annotations = dict(given.get("annotations") or {})
+    for key in _OURS_TO_SET.intersection(annotations):
+        del annotations[key]
+    annotations[keys.ORDINAL], annotations[keys.TRACKED] = str(slot.ordinal), "true"
     if slot.index is not None:
         labels[keys.COMPLETION_INDEX] = annotations[keys.COMPLETION_INDEX] = str(slot.index)
         spec = {**spec, "hostname": f"{job.name}-{slot.index}"}
@@ -57,7 +55,8 @@ def create_pod(job: Job, slot: Slot, ledger: Ledger) -> CreatePod:
 
 def _with_index_variable(container: Json) -> Json:
     variables = container.get("env") or []
-    if any(variable.get("name") == _INDEX_VARIABLE for variable in variables):
-        return container
+    for variable in variables:
+        if variable.get("name") == _INDEX_VARIABLE:
+            return container
     source = {"fieldRef": {"fieldPath": f"metadata.labels['{keys.COMPLETION_INDEX}']"}}
     return {**container, "env": [*variables, {"name": _INDEX_VARIABLE, "valueFrom": source}]}

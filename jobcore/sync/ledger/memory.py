@@ -46,7 +46,9 @@ class RememberedLedger:
 
 def recall(job: Job, remembered: RememberedLedger | None) -> tuple[Job, bool]:
     """The Job with all that is known of its ledger, and whether the ledger needs restoring."""
-    if remembered is None or job.unreadable or remembered.whole == job.ledger:
+    if remembered is None or job.unreadable:
+        return job, False
+    if remembered.whole is job.ledger or remembered.whole == job.ledger:
         return job, False
     mark = StatusMark.of(job.spec, job.status)
     if any(now < then for now, then in zip(mark, remembered.mark, strict=True)):

@@ -21,10 +21,10 @@ def runs_job(facts: Observed) -> bool:
 
 
 def has_pods(job: Job, pods: Iterable[Pod]) -> bool:
-    if job.skipped_by_builtin:
-        return False
-    rivals = [pod for pod in pods if pod.tracked_by_builtin]
-    return any(pod.ordinal is None and job.owns(pod) for pod in rivals)
+    for pod in pods:
+        if pod.tracked_by_builtin and pod.ordinal is None and job.owns(pod):
+            return not job.skipped_by_builtin
+    return False
 
 
 def warn(facts: Observed, plan: Plan) -> None:

@@ -71,6 +71,13 @@ def _updated(
     recent: Iterable[RecentPod], job: Job, pods: Collection[Pod], now: float
 ) -> list[RecentPod]:
     """Mark those that are gone. Drop those that succeeded, or are too old to pass on a strike."""
+    young = [  # The clock may have been set back.
+        each
+        for each in recent
+        if -_SHORT_LIFE <= now - each.created_at < (_STRIKES_LAST if each.strikes else _SHORT_LIFE)
+    ]
+    if not young:
+        return []
     selects = job.spec.selector.matches
     succeeded = {
         (pod.index, pod.ordinal): pod.phase == "Succeeded"
@@ -78,10 +85,8 @@ def _updated(
         if (pod.live or (pod.tracked and pod.phase == "Succeeded")) and selects(pod.labels)
     }
     kept = []
-    for each in recent:
-        age, success = now - each.created_at, succeeded.get(each.slot)
-        matters_for = _STRIKES_LAST if each.strikes else _SHORT_LIFE
-        if not success and -_SHORT_LIFE <= age < matters_for:  # The clock may have been set back.
+    for each in young:
+        if not (success := succeeded.get(each.slot)):
             kept.append(each._replace(gone=True) if success is None else each)
     return kept
 
