@@ -35,6 +35,15 @@ class Demand:
             terms is None or any(_matches(term, node) for term in terms)
         )
 
+    @property
+    def only_node(self) -> str | None:
+        """The one name that the required terms allow, if they are like a DaemonSet's pod's."""
+        if self.required_terms and len(self.required_terms) == 1:
+            for each in self.required_terms[0].get("matchFields", ()):
+                if each.get("operator") == "In" and len(each.get("values", ())) == 1:
+                    return str(each["values"][0])
+        return None
+
     def rules_out_by_name(self, node: Node) -> bool:
         """Whether each required term names other nodes only, as a DaemonSet's pod's does."""
         return self.required_terms is not None and all(

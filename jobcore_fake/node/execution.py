@@ -34,12 +34,12 @@ class Execution:
     __slots__ = (
         "_changed",
         "_exited",
+        "_log",
         "_node",
         "_timers",
         "exit_code",
         "finished_at",
         "id",
-        "log",
         "message",
         "on_exit",
         "on_sigterm",
@@ -60,16 +60,25 @@ class Execution:
         self._node = node
         self.spec = spec
         self._exited: Callable[[], None] | None = exited
-        self._changed = changed
-        self._timers: list[Timer] = []
+        self._changed: Callable[[], None] | None = changed
+        self._timers: tuple[Timer, ...] = ()
         self.id = container_id
-        self.log = Log(node.now)
+        self._log: Log | None = None
         self.started_at = self.finished_at = node.now()
         self.exit_code: int | None = None
         self.ready = True
         self.reason = self.message = ""
         self.on_sigterm: Callable[[], object] | None = None
         self.on_exit: Callable[[], object] | None = None
+
+    @property
+    def log(self) -> Log:
+        """Made on demand, since most scripted containers say nothing."""
+        if self._log is None:
+            self._log = Log(self._node.now)
+            if self.exit_code is not None:
+                self._log.close()
+        return self._log
 
     def after(self, delay: float, action: Callable[[], object]) -> None:
         """Act after a delay, or at once if there is none, unless the container exits first."""
@@ -78,11 +87,12 @@ class Execution:
         if delay == 0:
             action()
         elif delay != FOREVER:
-            self._timers.append(self._node.clock.call_later(delay, action))
+            self._timers += (self._node.clock.call_later(delay, action),)
 
     def set_ready(self, ready: bool) -> None:
         self.ready = ready
-        self._changed()
+        if self._changed:
+            self._changed()
 
     def terminate(self) -> None:
         handler, self.on_sigterm = self.on_sigterm, None
@@ -93,12 +103,14 @@ class Execution:
         exited, clean_up = self._exited, self.on_exit
         if exited is None:
             return
-        self._exited = self.on_exit = self.on_sigterm = None
+        self._exited = self._changed = self.on_exit = self.on_sigterm = None
         self.exit_code, self.finished_at = code, self._node.now()
         self.reason = reason or ("Error" if code else "Completed")
-        while self._timers:
-            self._timers.pop().cancel()
-        self.log.close()
+        for timer in self._timers:
+            timer.cancel()
+        self._timers = ()
+        if self._log:
+            self._log.close()
         self.message = message or (self._message_from_log() if code else "")
         if clean_up:
             clean_up()

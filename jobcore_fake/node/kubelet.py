@@ -89,7 +89,8 @@ class Kubelet:
         self._due.clear()
         for worker in (*self._workers.values(), *self._removed):
             worker.state.removed = True
-            worker.abandon()
+            if not worker.state.over or worker.state.on_dead_node:
+                worker.abandon()
         await self._host.processes.aclose()
         await self._host.functions.aclose()
 

@@ -101,4 +101,9 @@ class Node:
 
     def placement(self) -> Json:
         """The status fields that a pod gets on arrival, and keeps."""
-        return {**_ADDRESSES, "startTime": format_time(self.now())}
+        return _placement(int(self.now()))
+
+
+@lru_cache(maxsize=64)
+def _placement(second: int) -> Json:
+    return {**_ADDRESSES, "startTime": format_time(second)}

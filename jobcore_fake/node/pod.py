@@ -56,16 +56,19 @@ class PodWorker:
         old, state.pod = state.pod, pod
         if pod["metadata"].get(_GRACE) != old["metadata"].get(_GRACE):
             return True
-        if not state.over and pod["spec"].get("tolerations") != old["spec"].get("tolerations"):
+        if state.over:
+            return False
+        spec, old_spec = pod["spec"], old["spec"]
+        if spec.get("tolerations") != old_spec.get("tolerations"):
             if not state.placement:
                 return True
             self.heed_taints()
-        return not state.over and (
+        return (
             pod["status"].get("phase") in _TERMINAL
-            or (not state.placement and "nodeName" in pod["spec"])
-            or pod["spec"].get("activeDeadlineSeconds") != old["spec"].get("activeDeadlineSeconds")
-            or pod["spec"].get("schedulingGates") != old["spec"].get("schedulingGates")
-            or ("readinessGates" in pod["spec"] and pod["status"] != old["status"])
+            or (not state.placement and "nodeName" in spec)
+            or spec.get("activeDeadlineSeconds") != old_spec.get("activeDeadlineSeconds")
+            or spec.get("schedulingGates") != old_spec.get("schedulingGates")
+            or ("readinessGates" in spec and pod["status"] != old["status"])
         )
 
     def sync(self) -> None:

@@ -40,6 +40,11 @@ class NodePool:
             self._by_name[name] = Node(name, self._api.clock, self._skew)
         return self._by_name[name]
 
+    def registered_as(self, name: str) -> list[Node]:
+        """The node of this name, if it has a Node object."""
+        node = self._by_name.get(name)
+        return [node] if node and node in self.registered else []
+
     def kill(self, name: str) -> None:
         node = self._existing(name)
         if not node.alive:

@@ -66,10 +66,13 @@ def missing_from_environment(api: Objects, pod: Json, container: Json) -> Iterat
             if reference := source.get(field):
                 yield from _missing(api, resource, namespace, reference, keys=())
     for variable in container.get("env", ()):
+        if "valueFrom" not in variable:
+            continue
+        source = variable["valueFrom"]
         for field, resource in (("configMapKeyRef", CONFIG_MAPS), ("secretKeyRef", SECRETS)):
-            if reference := variable.get("valueFrom", {}).get(field):
+            if reference := source.get(field):
                 yield from _missing(api, resource, namespace, reference, [reference["key"]])
-        name = variable.get("valueFrom", {}).get("resourceFieldRef", {}).get("containerName")
+        name = source.get("resourceFieldRef", {}).get("containerName")
         if name and all(c["name"] != name for f in CONTAINER_LISTS for c in pod["spec"].get(f, ())):
             message = f"container {name} not found"
             yield NoSuchContainer(PODS, namespace, pod["metadata"]["name"], message)

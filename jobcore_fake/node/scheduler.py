@@ -47,7 +47,8 @@ class Scheduler:
                     message = f"0/{len(nodes)} nodes are available: {problem.message}. not found"
                     return NoNode(message, problem.cure)
                 assume(str(problem))
-        if node := _best(demand, nodes):
+        named = demand.only_node
+        if node := _best(demand, nodes if named is None else self._pool.registered_as(named)):
             return node
         if assume:
             demand, assumed = _waived(demand, nodes)
@@ -72,15 +73,21 @@ class Scheduler:
 
 def _best(demand: Demand, nodes: list[Node]) -> Node | None:
     """Of the nodes that fit, the pod's favourite, and then the least busy."""
-    fitting = [node for node in nodes if not (fit.objection(demand, node) or demand.lacks_on(node))]
-    if len(fitting) < 2:
-        return fitting[0] if fitting else None
-
-    def rank(node: Node) -> tuple[bool, int, int, int]:
+    best, best_rank = None, None
+    for node in sorted(nodes, key=_load) if len(nodes) > 1 else nodes:
+        if fit.objection(demand, node) or demand.lacks_on(node):
+            continue
+        if not (best or node.taints or demand.preferences):
+            return node  # No busier node can do better. A dead node has a taint.
         dislikes = len(demand.untolerated(node.taints, "PreferNoSchedule"))
-        return node.alive, -dislikes, demand.preference_for(node), -len(node.pods)
+        rank = node.alive, -dislikes, demand.preference_for(node)
+        if best_rank is None or rank > best_rank:
+            best, best_rank = node, rank
+    return best
 
-    return max(fitting, key=rank)
+
+def _load(node: Node) -> int:
+    return len(node.pods)
 
 
 def _waived(demand: Demand, nodes: list[Node]) -> tuple[Demand, list[str]]:

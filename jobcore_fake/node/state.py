@@ -118,8 +118,8 @@ class PodState:
         inits = pod["spec"].get("initContainers") or ()
         waiting = _INITIALIZING if inits else _CREATING
         policy, mains = pod["spec"].get("restartPolicy") or "Always", pod["spec"]["containers"]
-        self.mains = [ContainerState(spec, "main", waiting, policy) for spec in mains]
-        self.inits = [_init_container(spec, policy) for spec in inits]
+        self.mains = tuple([ContainerState(spec, "main", waiting, policy) for spec in mains])
+        self.inits = tuple([_init_container(spec, policy) for spec in inits]) if inits else ()
         self.containers = self.inits + self.mains
         self.placement: Json = {}  # Its addresses and start time. Empty until a node has it.
         self.mounted = False  # Its volumes are there. Until then it has no sandbox, and no IP.

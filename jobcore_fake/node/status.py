@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache
+from operator import attrgetter
 from typing import TypeAlias
 
 from jobcore.model.wire import Json, format_time
@@ -22,7 +24,11 @@ _NEVER_FOUND = {
     "startedAt": None,
     "finishedAt": None,
 }
+_latest_run = attrgetter("latest")
 _timestamp = lru_cache(maxsize=256)(format_time)
+# Stored objects are never changed, so pods that move in step share their conditions.
+_shared_conditions: dict[object, tuple[list[Json], object]] = {}
+_MOST_SHARED = 256
 
 
 def pod_status(state: PodState, pod: Json) -> Json:
@@ -30,7 +36,7 @@ def pod_status(state: PodState, pod: Json) -> Json:
     if state.over:
         phase = "Succeeded" if outcome == "PodCompleted" else "Failed"
     else:
-        phase = "Running" if all(main.latest for main in state.mains) else "Pending"
+        phase = "Running" if all(map(_latest_run, state.mains)) else "Pending"
     status = {
         **pod["status"],
         "observedGeneration": pod["metadata"].get("generation", 1),
@@ -106,12 +112,23 @@ def _conditions(state: PodState, pod: Json, outcome: str) -> list[Json]:
         ("Ready", *(_gates(pod) if ready[0] and "readinessGates" in pod["spec"] else ready)),
         ("ContainersReady", *ready),
     )
-    generation, now = pod["metadata"].get("generation", 1), _timestamp(state.node.now())
+    generation, server_time = pod["metadata"].get("generation", 1), state.node.clock.now()
     # The API server's clock stamps a binding, not the node's.
-    bound_at = _timestamp(state.node.clock.now())
+    bound_at, now = _timestamp(server_time), _timestamp(server_time + state.node.skew)
     stored = pod["status"].get("conditions")
-    if not stored:
-        return _first_conditions(wanted, generation, now, bound_at)
+    key = id(stored), wanted, generation, now, bound_at
+    if (shared := _shared_conditions.get(key)) is None:
+        if len(_shared_conditions) >= _MOST_SHARED:
+            _shared_conditions.clear()
+        conditions = _next_conditions(stored or (), wanted, generation, now, bound_at)
+        # `stored` is kept, or another list could take its id.
+        shared = _shared_conditions[key] = conditions, stored
+    return shared[0]
+
+
+def _next_conditions(
+    stored: Sequence[Json], wanted: Sequence[_Wanted], generation: int, now: str, bound_at: str
+) -> list[Json]:
     conditions = [other for other in stored if other.get("type") not in _OWN_CONDITIONS]
     since = {(c.get("type"), c.get("status")): c.get("lastTransitionTime") for c in stored}
     for each in wanted:
@@ -145,17 +162,6 @@ def _gates(pod: Json) -> tuple[bool, str, str]:
         if held.get(gate) != "True"
     ]
     return (False, "ReadinessGatesNotReady", ", ".join(shut)) if shut else (True, "", "")
-
-
-# Stored objects are never changed, so the pods of one instant share their conditions.
-
-
-@lru_cache(maxsize=64)
-def _first_conditions(
-    wanted: tuple[_Wanted, ...], generation: int, now: str, bound_at: str
-) -> list[Json]:
-    conditions = [_condition(each, generation, now) for each in wanted]
-    return [*conditions, _condition(_SCHEDULED, generation, bound_at)]
 
 
 @lru_cache(maxsize=256)

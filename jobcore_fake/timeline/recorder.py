@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from jobcore.model.keys import DISMISSED
-from jobcore.model.resources import EVENTS, PODS, Resource
+from jobcore.model.resources import PODS, Resource
 from jobcore.model.wire import Json
 from jobcore_fake.api import Objects
 from jobcore_fake.jobs import OUTCOMES, JobKinds, conditions_of
@@ -14,9 +16,9 @@ _STARTING = ("ContainerCreating", "PodInitializing")
 _SAID_BY_OTHER_ENTRIES = (*_STARTING, "CrashLoopBackOff", "RunContainerError")
 _INTERIM = ("FailureTarget", "SuccessCriteriaMet")
 _WARNINGS = ("FailedCreate", "PendingTimeout", "InvalidAnnotation", "InvalidSpec")
-_NOTABLE: dict[tuple[str, str], Kind] = {
-    ("PodScheduled", "False"): "pod-unschedulable",
-    ("DisruptionTarget", "True"): "pod-disrupted",
+_NOTABLE: dict[str, tuple[str, Kind]] = {
+    "PodScheduled": ("False", "pod-unschedulable"),
+    "DisruptionTarget": ("True", "pod-disrupted"),
 }
 _NOTHING: Json = {}
 
@@ -40,10 +42,11 @@ class TimelineRecorder:
     def _on_write(self, _: str, resource: Resource, old: Json | None, new: Json | None) -> None:
         if resource.plural == "pods" and not resource.group:
             self._on_pod(old, new)
+        elif resource.plural == "events" and not resource.group:
+            if old is None and new:
+                self._on_event(new)
         elif resource in self._kinds.by_resource:
             self._on_job(old and self._kinds.as_job(old), new and self._kinds.as_job(new))
-        elif old is None and new and resource == EVENTS:
-            self._on_event(new)
 
     def _on_job(self, old: Json | None, new: Json | None) -> None:
         metadata = (new or old or _NOTHING)["metadata"]
@@ -129,14 +132,17 @@ class TimelineRecorder:
 
     def _on_pod_status(self, pod: Json, old: Json, new: Json) -> None:
         for condition in new.get("conditions") or ():
-            kind = _NOTABLE.get((condition.get("type"), condition.get("status")))
-            if kind and condition not in (old.get("conditions") or ()):
-                self._say(kind, pod, _cause(condition))
+            if condition.get("type") in _NOTABLE:
+                status, kind = _NOTABLE[condition["type"]]
+                if condition.get("status") == status and condition not in _conditions(old):
+                    self._say(kind, pod, _cause(condition))
         for key in ("initContainerStatuses", "containerStatuses"):
-            if statuses := new.get(key):
-                before = {status.get("name"): status for status in old.get(key) or ()}
-                for status in statuses:
-                    self._on_container(pod, key, before.get(status.get("name"), _NOTHING), status)
+            before = None
+            for container in new.get(key) or ():
+                if _is_on_first_run(container):
+                    continue
+                before = before or {each.get("name"): each for each in old.get(key) or ()}
+                self._on_container(pod, key, before.get(container.get("name"), _NOTHING), container)
         phase = new.get("phase")
         if phase != old.get("phase") and phase in ("Succeeded", "Failed"):
             self._exits.pop(pod["metadata"]["uid"], None)
@@ -197,6 +203,15 @@ def _has_pods_left(status: Json) -> bool:
     return bool(status.get("active") or status.get("terminating"))
 
 
+def _conditions(status: Json) -> Sequence[Json]:
+    return status.get("conditions") or ()
+
+
+def _is_on_first_run(container: Json) -> bool:
+    state = container.get("state") or _NOTHING
+    return not (container.get("restartCount") or "terminated" in state or "waiting" in state)
+
+
 def _cause(source: Json) -> Json:
     cause = {}
     for key in ("reason", "message"):
@@ -205,15 +220,16 @@ def _cause(source: Json) -> Json:
     return cause
 
 
-def _state(status: Json, name: str, key: str = "state") -> Json | None:
-    return (status.get(key) or _NOTHING).get(name)
+def _state(status: Json, name: str) -> Json | None:
+    return (status.get("state") or _NOTHING).get(name)
 
 
 def _end_of(status: Json) -> Json | None:
     """How the container's latest run ended, if it has."""
-    if _state(status, "waiting"):
-        return _state(status, "terminated", "lastState")
-    return _state(status, "terminated")
+    state = status.get("state") or _NOTHING
+    if state.get("waiting"):
+        state = status.get("lastState") or _NOTHING
+    return state.get("terminated")
 
 
 def _container(pod: Json, key: str, name: str) -> Json:

@@ -4,7 +4,16 @@ import sys
 
 import pytest
 
-from jobcore_fake import FOREVER, Evicted, Exec, ImageError, OutOfMemory, Run, Unschedulable
+from jobcore_fake import (
+    FOREVER,
+    Evicted,
+    Exec,
+    FakeCluster,
+    ImageError,
+    OutOfMemory,
+    Run,
+    Unschedulable,
+)
 from tests.fake.node.specs import container, exits, indexed, job, pod, pod_spec, sidecar, state
 
 
@@ -178,9 +187,8 @@ async def test_the_waiting_message_blames_a_pull_only_if_there_was_one(node, rea
     assert [event["message"] for event in node.events()] == ([message] if words else [])
 
 
-async def test_the_garbage_collector_is_left_as_it_was(node):
-    before, during = gc.get_threshold(), []
-    node.script(lambda _: during.append(gc.get_threshold()))
-    await node.submit(pod())
-    await node.run_until_idle()
-    assert (gc.get_threshold(), during[0][0] > before[0]) == (before, True)
+async def test_the_garbage_collector_is_left_as_it_was():
+    before = gc.get_threshold()
+    async with FakeCluster():
+        during = gc.get_threshold()
+    assert (gc.get_threshold(), during[0] > 10_000) == (before, True)
