@@ -45,7 +45,9 @@ class PodAdmission:
 
     def __call__(self, resource: Resource, obj: Json) -> None:
         if resource.plural == "pods" and not resource.group:
-            obj["spec"] = obj["spec"] | self._of_account(obj) | self._of_priority(obj)
+            spec = obj["spec"] | self._of_account(obj)
+            spec |= self._of_priority(obj)
+            obj["spec"] = spec
             if "runtimeClassName" in obj["spec"]:
                 obj["spec"] |= self._of_runtime(obj)
 

@@ -18,13 +18,12 @@ _SET_BY_SERVER = ("generation", "creationTimestamp", "deletionTimestamp")
 
 def without_empty(metadata: Json) -> Json:
     """A copy that the caller may change, less the fields that a server would leave out."""
-    if all(metadata.values()) and "selfLink" not in metadata:
-        return metadata.copy()
-    return {
-        key: value
-        for key, value in metadata.items()
-        if (value or value == _KEPT_IF_EMPTY.get(key, ...)) and key != "selfLink"
-    }
+    kept = metadata.copy()
+    kept.pop("selfLink", None)
+    for key, value in metadata.items():
+        if not value and value != _KEPT_IF_EMPTY.get(key, ...):
+            kept.pop(key, None)
+    return kept
 
 
 def inherit(metadata: Json, old: Json) -> None:

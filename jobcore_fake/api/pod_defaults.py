@@ -51,11 +51,11 @@ _NODE_TROUBLES = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachabl
 
 def omit_empty(fields: Json, *, also: Collection[str] = ()) -> Json:
     """Without empty strings and lists, as a server stores it. Fields in `also` go if falsy."""
-    return {
-        key: value
-        for key, value in fields.items()
-        if value or not (value is None or isinstance(value, str | list) or key in also)
-    }
+    kept = fields.copy()
+    for key, value in fields.items():
+        if not value and (value is None or key in also or isinstance(value, (str, list))):
+            del kept[key]
+    return kept
 
 
 def default_template_spec(spec: Json) -> Json:

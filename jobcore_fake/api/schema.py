@@ -67,7 +67,7 @@ def check_schema(resource: Resource, obj: Json) -> list[FieldError]:
     Null passes for any type, as it does on a server. A Secret's values are never quoted.
     """
     root = shape_of(resource)
-    if is_clean(root, obj):
+    if is_clean(root, obj, null_fields=True):
         return []
     wrong = check_types(decoded(root, obj), root, "", quote=resource.kind != "Secret")
     unknown = (

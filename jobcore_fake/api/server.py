@@ -169,7 +169,8 @@ class ApiServer:
         check_patch_type(self._registry[resource], patch_type)
         kind, old = self._stored(resource, namespace, name, subresource)
         # A field that is stored, and has since left its CRD, is not the patch's mistake.
-        base = kind.decode(old)[0] if options.get("field_validation") == "Strict" else old
+        may_be_outdated = not kind.builtin and options.get("field_validation") == "Strict"
+        base = kind.decode(old)[0] if may_be_outdated else old
         obj = decode(kind, patched(kind, base, body, patch_type), old, options, patched=True)
         return self._writer.update(kind, old, obj, subresource, options)
 

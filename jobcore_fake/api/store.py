@@ -157,16 +157,15 @@ class Store:
             offer(change)
         # A subscriber may write. That write waits here, so that all see one order.
         self._undelivered.append((table, change.old, change.new))
-        if not self._delivering:
-            self._deliver()
-
-    def _deliver(self) -> None:
+        if self._delivering:
+            return
         self._delivering = True
         try:
             while self._undelivered:
                 table, old, new = self._undelivered.popleft()
                 kind: ChangeType = "ADDED" if old is None else "MODIFIED" if new else "DELETED"
+                resource = table.resource
                 for callback in table.subscribers:
-                    callback(kind, table.resource, old, new)
+                    callback(kind, resource, old, new)
         finally:
             self._delivering = False

@@ -130,8 +130,10 @@ class Writer:
                 obj.pop("status", None)
                 obj |= {"status": old["status"]} if "status" in old else {}
             kind.prepare(obj, old)
-            if kind.counts_generations and kind.desired_state(obj) != kind.desired_state(old):
-                meta["generation"] += 1
+            if kind.counts_generations:
+                wanted, before = kind.desired_state(obj), kind.desired_state(old)
+                if wanted is not before and wanted != before:
+                    meta["generation"] += 1
         problems = list(kind.check_status(obj, old) if status else kind.check(obj, old))
         if meta != old_meta:
             problems[:0] = (
@@ -224,7 +226,7 @@ class Writer:
                 return name
 
     def _new_uid(self) -> str:
-        text = f"{self._random.getrandbits(120):030x}"
+        text = self._random.getrandbits(120).to_bytes(15).hex()
         return f"{text[:8]}-{text[8:12]}-4{text[12:15]}-a{text[15:18]}-{text[18:]}"
 
 
@@ -256,7 +258,8 @@ def decode(
             unsupported = FieldError.unsupported("fieldValidation", validation, _FIELD_VALIDATIONS)
             verb = "Patch" if patched else "Update" if old else "Create"
             raise errors.invalid_options(f"{verb}Options", unsupported)
-        pruned, found = kind.decode(body)
+        untouched = _untouched(kind, body, old)
+        pruned, found = kind.decode(body | {field: {} for field in untouched})
         if wrong := [str(error) for error in found if error.type != "Unknown"]:
             raise _undecodable(kind, body, ", ".join(wrong), patched=patched)
         unknown = sorted(f'unknown field "{error.field}"' for error in found)
@@ -265,8 +268,16 @@ def decode(
             raise _undecodable(kind, body, problem, patched=patched)
         if validation != "Ignore" and "warnings" in options:
             options["warnings"].extend(unknown)
-        body = pruned
+        body = pruned | untouched
     return {**body, **kind.type_meta, "metadata": metadata.without_empty(body.get("metadata", {}))}
+
+
+def _untouched(kind: Kind, body: Json, old: Json | None) -> Json:
+    """The large parts that a patch has left alone. They were decoded when they were stored."""
+    if not (old and kind.builtin and kind.is_known_good(body, old)):
+        return {}
+    parts = ("spec", "status")
+    return {part: old[part] for part in parts if part in old and body.get(part) is old[part]}
 
 
 def _undecodable(kind: Kind, body: object, problem: str, *, patched: bool) -> ApiError:

@@ -5,22 +5,25 @@ from typing import Any
 from jobcore.validation.schema.shapes import Shape
 
 
-def is_clean(shape: Shape, value: object) -> bool:
-    """Whether there is nothing to report or prune. Nearly every write takes only this path."""
+def is_clean(shape: Shape, value: object, null_fields: bool = False) -> bool:
+    """Whether there is nothing to report or prune. With `null_fields`, nothing to report."""
     if shape.scalar is not None:
         return shape.scalar.accepts(value)
     if (fields := shape.fields) is not None:
         if not isinstance(value, dict):
             return False
         for key, child in value.items():
-            if key not in fields or not is_clean(fields[key], child):
+            if key not in fields:
+                return False
+            if not (is_clean(fields[key], child, null_fields) or (null_fields and child is None)):
                 return False
         return True
     if (items := shape.items) is not None:
-        return isinstance(value, list) and all(is_clean(items, item) for item in value)
+        return isinstance(value, list) and all(is_clean(items, item, null_fields) for item in value)
     if (values := shape.values) is not None:
         return isinstance(value, dict) and all(
-            isinstance(key, str) and is_clean(values, child) for key, child in value.items()
+            isinstance(key, str) and is_clean(values, child, null_fields)
+            for key, child in value.items()
         )
     return True
 

@@ -46,6 +46,9 @@ class BatchV1JobKind(Kind):
             return False
         return _is_well_formed(spec) and not _needs_decoding(body | {"spec": {}})
 
+    def decode(self, body: Json) -> tuple[Json, list[FieldError]]:
+        return (body, []) if self.is_known_good(body, None) else super().decode(body)
+
     def prepare(self, obj: Json, old: Json | None) -> None:
         meta = obj["metadata"]
         if old is None or obj.get("spec") is not old["spec"]:

@@ -1,6 +1,7 @@
 """Checks that many kinds share, beyond those that a Job spec needs (jobcore.validation.fields)."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from jobcore.model.wire import Json
@@ -68,10 +69,14 @@ def check_unique(value: object, seen: set[Any], path: str) -> Errors:
 
 
 def check_annotations(annotations: Mapping[str, str], path: str) -> Errors:
-    size = 0
-    for key, value in annotations.items():
-        if problems := qualified_name(key.lower()):
-            yield from invalid(path, key, problems)
-        size += len(key) + len(value.encode(errors="replace"))
+    keys = tuple(annotations)
+    size = sum(map(len, keys)) + len("".join(annotations.values()).encode(errors="replace"))
+    for key, problems in _bad_annotation_keys(keys):
+        yield from invalid(path, key, problems)
     if size > _ANNOTATION_BYTES:
         yield FieldError.too_long(path, _ANNOTATION_BYTES)
+
+
+@lru_cache(maxsize=16)  # The pods of a Job differ only in the values.
+def _bad_annotation_keys(keys: tuple[str, ...]) -> list[tuple[str, Problems]]:
+    return [(key, problems) for key in keys if (problems := qualified_name(key.lower()))]

@@ -13,6 +13,8 @@ _DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 _POD_SECCOMP = "seccomp.security.alpha.kubernetes.io/pod"
 _CONTAINER_SECCOMP = "container.seccomp.security.alpha.kubernetes.io/"
 _APP_ARMOR = "container.apparmor.security.beta.kubernetes.io/"
+_PROFILES = (_POD_SECCOMP, _CONTAINER_SECCOMP, _APP_ARMOR)
+_READ = (*_PROFILES, _MIRROR, _DELETION_COST)
 _SPELLINGS = {
     "Unconfined": ("unconfined",),
     "RuntimeDefault": ("runtime/default", "docker/default"),
@@ -21,9 +23,10 @@ _SPELLINGS = {
 
 
 def check_pod_annotations(annotations: Json, spec: Json, path: str, spec_path: str) -> Errors:
-    if any(key.startswith((_POD_SECCOMP, _CONTAINER_SECCOMP, _APP_ARMOR)) for key in annotations):
+    read = {key: value for key, value in annotations.items() if key.startswith(_READ)}
+    if read and any(key.startswith(_PROFILES) for key in read):
         yield from _check_profiles_agree(annotations, spec, spec_path)
-    for key, value in annotations.items():
+    for key, value in read.items():
         if key == _MIRROR and not spec.get("nodeName"):
             detail = "must set spec.nodeName if mirror pod annotation is set"
             yield FieldError.invalid(f"{path}[{key}]", value, detail)
