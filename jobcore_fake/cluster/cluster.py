@@ -26,6 +26,7 @@ from jobcore_fake.system import start_system
 from jobcore_fake.system.workloads import WorkloadControllers
 from jobcore_fake.time.clients import Pacer
 from jobcore_fake.time.cluster_clock import ClusterClock
+from jobcore_fake.time.collector import collecting_less_often
 from jobcore_fake.time.driver import Driver
 from jobcore_fake.time.hot_loop import HotLoopDetector
 from jobcore_fake.time.limits import WaitLimits
@@ -81,7 +82,7 @@ class FakeCluster(Cluster):
         self.api = api = ApiServer(self.clock, seed=seed)
         self.backend, kinds = FakeBackend(api), self._kinds
         if controller:
-            backend = HiddenLedgers(FakeBackend(api, copy=False))
+            backend = HiddenLedgers(api)
             options = {"managed_by": EVERY_MANAGER, **controller_options}
             self._controllers = Controllers(api, backend, kinds, options)
         self._lookup = Lookup(api, kinds, self.timeline)
@@ -147,6 +148,7 @@ class FakeCluster(Cluster):
         if self._controllers:
             await self._controllers.start()
         await self._on_close.enter_async_context(self._workloads)
+        self._on_close.enter_context(collecting_less_often())
 
     async def _stop(self) -> None:
         pass

@@ -12,34 +12,43 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any
 
-from jobcore import JOBS, BackendWrapper, Call, Json, WatchEvent
+from jobcore import JOBS, Json, Resource, WatchEvent
 from jobcore.model.keys import BUILTIN_MANAGER, LEDGER
 from jobcore.runtime.informer.reflector import InProcessWatch
+from jobcore_fake.api import ApiServer
 from jobcore_fake.backend import FakeBackend
 
 
-class HiddenLedgers(BackendWrapper):
-    def __init__(self, inner: FakeBackend) -> None:
-        super().__init__(inner)
-        self._api = inner.api
+class HiddenLedgers(FakeBackend):
+    """Not a BackendWrapper, which would add its cost to every request about a pod."""
+
+    def __init__(self, api: ApiServer) -> None:
+        super().__init__(api, copy=False)
         # By Job UID, each ledger with the first resourceVersion that it goes with. Older ledgers
         # are kept for the watch, which may be behind.
         self._ledgers: dict[str, deque[tuple[int, str]]] = {}
 
-    async def request(self, call: Call) -> Any:
-        if call.resource != JOBS:
-            return await super().request(call)
-        if call.verb == "update_status":
-            await asyncio.sleep(0)  # Other tasks run first, as before any request to the fake.
-            return self._store_status(call.namespace, call.name, call.body)
-        reply = await super().request(call)
-        if call.verb == "list":
-            return reply | {"items": [*map(self._restore, reply["items"])]}
-        return self._restore(reply) if call.verb == "get" else reply
+    async def list(self, resource: Resource, namespace: str | None = None, **options: Any) -> Json:
+        page = await super().list(resource, namespace, **options)
+        return page | {"items": [*map(self._restore, page["items"])]} if resource == JOBS else page
 
-    def stream(self, call: Call) -> AsyncGenerator[Any, None]:
-        events = super().stream(call)
-        if call.resource != JOBS or not isinstance(events, InProcessWatch):
+    async def get(self, resource: Resource, namespace: str | None, name: str) -> Json:
+        obj = await super().get(resource, namespace, name)
+        return self._restore(obj) if resource == JOBS else obj
+
+    async def update_status(
+        self, resource: Resource, namespace: str | None, name: str, body: Json, **options: Any
+    ) -> Json:
+        if resource != JOBS:
+            return await super().update_status(resource, namespace, name, body, **options)
+        await asyncio.sleep(0)  # Other tasks run first, as before any request to the fake.
+        return self._store_status(namespace, name, body)
+
+    def watch(
+        self, resource: Resource, namespace: str | None = None, **options: Any
+    ) -> AsyncGenerator[WatchEvent, None]:
+        events = super().watch(resource, namespace, **options)
+        if resource != JOBS or not isinstance(events, InProcessWatch):
             return events
         untimed = self._with_ledgers(events.untimed)
         return InProcessWatch(untimed, untimed)  # Only a reflector watches through here.
@@ -49,12 +58,15 @@ class HiddenLedgers(BackendWrapper):
     ) -> AsyncGenerator[WatchEvent, None]:
         async with aclosing(events):
             async for event in events:
+                if event.object["metadata"].get("uid") not in self._ledgers:
+                    yield event
+                    continue
                 restored = WatchEvent(event.type, self._restore(event.object))
                 self._forget_ledgers_before(event)
                 yield restored
 
     def _store_status(self, namespace: str | None, name: str, body: Json) -> Json:
-        api = self._api
+        api = self.api
         old = api.get(JOBS, namespace, name)
         uid, annotations = old["metadata"]["uid"], dict(_annotations(body))
         ledger = annotations.pop(LEDGER, None)
@@ -74,17 +86,18 @@ class HiddenLedgers(BackendWrapper):
 
     def _restore(self, job: Json) -> Json:
         """The Job with the ledger that it had at its version."""
-        history = self._ledgers.get(job["metadata"]["uid"], ())
-        ledger = next((text for since, text in reversed(history) if since <= _version(job)), None)
-        return job if ledger is None else _annotated(job, {LEDGER: ledger} | _annotations(job))
+        for since, ledger in reversed(self._ledgers.get(job["metadata"]["uid"], ())):
+            if since <= _version(job):
+                return _annotated(job, {LEDGER: ledger} | _annotations(job))
+        return job
 
     def _forget_ledgers_before(self, event: WatchEvent) -> None:
         job, metadata = event.object, event.object["metadata"]
-        history = self._ledgers.get(metadata["uid"], deque())
+        history = self._ledgers[metadata["uid"]]
         while len(history) > 1 and history[1][0] <= _version(job):
             history.popleft()
         if event.type == "DELETED":  # It may only have stopped matching the watch's selector.
-            stored = self._api.peek(JOBS, metadata["namespace"], metadata["name"])
+            stored = self.api.peek(JOBS, metadata["namespace"], metadata["name"])
             if stored is None or stored["metadata"]["uid"] != metadata["uid"]:
                 self._ledgers.pop(metadata["uid"], None)
 

@@ -55,8 +55,10 @@ class Lookup:
 
     def resource_of(self, obj: Json) -> Resource:
         wanted = obj.get("apiVersion"), obj.get("kind")
+        if wanted == (JOBS.api_version, JOBS.kind):  # Tests submit thousands, and it never goes.
+            return JOBS
         for served in self._api.served():
-            if (served.resource.api_version, served.resource.kind) == wanted:
+            if served.resource.kind == wanted[1] and served.resource.api_version == wanted[0]:
                 return served.resource
         raise ValueError(f"this cluster serves no kind {wanted[1]!r} in apiVersion {wanted[0]!r}")
 

@@ -13,7 +13,6 @@ from attrs import define, field, frozen
 from jobcore import Json
 from jobcore.model.wire import format_duration
 from jobcore_fake.time.cluster_clock import ClusterClock
-from jobcore_fake.time.collector import collecting_less_often
 from jobcore_fake.time.errors import StuckError
 from jobcore_fake.time.limits import GiveUpReason, RunningTotals, Stall, WaitLimits
 from jobcore_fake.time.reactions import ReactionTime
@@ -92,7 +91,7 @@ class Driver:
     async def run(self, goal: Goal, timeout: float | None) -> None:
         """Go from timer to timer until the goal is reached. Raises StuckError or TimeoutError."""
         seconds = seconds_in(timeout)
-        with collecting_less_often(), self.clock.clients.during_wait(seconds) as reactions:
+        with self.clock.clients.during_wait(seconds) as reactions:
             await self._run(goal, seconds, reactions)
 
     async def _run(self, goal: Goal, timeout: float, reactions: ReactionTime) -> None:
@@ -156,7 +155,7 @@ class Driver:
     async def wait_for(self, seconds: float, check: Callable[[], None]) -> None:
         """A test's `advance`. `check` is called before each move, and may raise to end it."""
         clock = self.clock
-        with collecting_less_often(), clock.clients.during_wait(seconds) as reactions:
+        with clock.clients.during_wait(seconds) as reactions:
 
             async def before_move() -> None:
                 await self._let_clients_react(reactions)
@@ -179,8 +178,7 @@ class Driver:
         reactions.note_move()
 
     async def advance(self, seconds: float) -> None:
-        with collecting_less_often():
-            await self.clock.advance(seconds)
+        await self.clock.advance(seconds)
 
     async def follow_process(self) -> None:
         """Let a real process that holds the clock run on, until it or a timer has news."""

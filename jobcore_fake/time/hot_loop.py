@@ -14,7 +14,7 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import dropwhile
 
-from jobcore import PODS, Json, Resource
+from jobcore import Json, Resource
 from jobcore.cli import printable
 from jobcore.runtime.objects import controller_reference
 from jobcore_fake.api import ApiServer
@@ -41,7 +41,7 @@ class HotLoopDetector:
         self._unsubscribe: Callable[[], None] | None = None
         self._checked_at = self._seconds = 0.0
         # Since the loop was last at rest
-        self._pod_writes: Counter[ObjectKey] = Counter()
+        self._pod_writes: dict[tuple[str, str], int] = {}  # Of managed pods only.
         self._job_edits: Counter[ObjectKey] = Counter()
         self._job_keeps_changing = False
         self._job_creator = ""
@@ -78,12 +78,15 @@ class HotLoopDetector:
 
     def _on_write(self, _: str, resource: Resource, old: Json | None, new: Json | None) -> None:
         obj = new or old or {}
+        is_pod = resource.plural == "pods" and not resource.group
+        if is_pod and not self._job_keeps_changing:
+            name = obj["metadata"]["namespace"], obj["metadata"]["name"]
+            if (earlier := self._pod_writes.get(name, 0)) or self._is_managed(obj):
+                self._pod_writes[name] = earlier + 1
+                if earlier < _WRITES_IN_A_PODS_LIFE:
+                    self._excuse()
+                    return
         key = key_of(resource, obj)
-        if resource == PODS and not self._job_keeps_changing and self._is_managed(obj):
-            self._pod_writes[key] += 1
-            if self._pod_writes[key] <= _WRITES_IN_A_PODS_LIFE:
-                self._excuse()
-                return
         # A rollout changes its ReplicaSets once for each pod, but not its Deployment.
         is_workload = resource.group == "apps" and not controller_reference(obj)
         runs_pods = is_workload or resource in self._kinds.by_resource

@@ -70,7 +70,10 @@ class IdleProbe:
             self._quiet_turns = 0 if _runnable_tasks(loop) else self._quiet_turns + 1
             return self._quiet_turns >= self._QUIET_TURNS
         # Another clock's probe is not work. By index, since a thread may append meanwhile.
-        return all(isinstance(ready[i]._callback, IdleProbe) for i in range(len(ready)))
+        for position in range(len(ready)):
+            if not isinstance(ready[position]._callback, IdleProbe):
+                return False
+        return True
 
     def _spin_error(self, loop: asyncio.AbstractEventLoop) -> SpinError | None:
         if self._turns > self._max_turns:

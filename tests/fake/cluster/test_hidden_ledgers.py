@@ -62,7 +62,7 @@ async def test_a_controller_of_the_users_writes_the_annotation_as_on_a_cluster(c
 
 @pytest.mark.jobcore(controller=False)
 async def test_each_version_of_a_job_keeps_its_own_ledger(cluster):
-    backend, stored = HiddenLedgers(cluster.backend), await cluster.submit(job())
+    backend, stored = HiddenLedgers(cluster.api), await cluster.submit(job())
     events = backend.watch(JOBS, resource_version=stored["metadata"]["resourceVersion"])
     for text in ("one", "two"):
         stored["metadata"]["annotations"] = {LEDGER: text}
