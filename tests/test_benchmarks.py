@@ -18,6 +18,26 @@ async def test_the_runs_in_memory_end_correctly():
     assert await in_memory.queue_cycles_a_second(3, 2) > 0
 
 
+def test_a_comparison_in_memory_has_a_ratio_for_each_template(monkeypatch, capsys):
+    def rates_of(checkout, names):
+        speed = 3 if checkout == in_memory.HERE else 2
+        return dict.fromkeys(in_memory.warm_rates(names), speed)
+
+    monkeypatch.setattr(in_memory, "rates_of", rates_of)
+    monkeypatch.setattr(in_memory.gc, "collect", lambda: None)
+    in_memory.compare(in_memory.HERE.parent, ["1x1x1"], rounds=1)
+    assert capsys.readouterr().out.splitlines() == [
+        f"{name}, pods a second: 3 against 2, 1.50x (1.50 to 1.50)"
+        for name in ("1x1x1", "1x1x1, large template")
+    ]
+
+
+def test_a_comparison_in_memory_needs_a_checkout(tmp_path, capsys):
+    with pytest.raises(SystemExit):
+        in_memory.main(["--against", str(tmp_path)])
+    assert "is not a checkout" in capsys.readouterr().err
+
+
 def test_the_jobs_that_growth_is_measured_on_end_correctly(capsys):
     growth.main(pods=2, runs=1)
     assert capsys.readouterr().out.count(" s |") == 2 * 4
