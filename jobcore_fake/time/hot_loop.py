@@ -1,7 +1,8 @@
 """Finds code that never rests, such as a reconciler that is woken by its own writes.
 
 Virtual time cannot move until every task is blocked, so no timeout would end such a loop. A large
-Job keeps the cluster busy too, and is told apart by its pods moving through their lives.
+Job keeps the cluster busy too, and is told apart by its pods moving through their lives. An
+operator with many objects is told apart by writing to objects that it has not yet touched.
 """
 
 from __future__ import annotations
@@ -41,6 +42,7 @@ class HotLoopDetector:
         self._unsubscribe: Callable[[], None] | None = None
         self._checked_at = self._seconds = 0.0
         # Since the loop was last at rest
+        self._first_version = 0
         self._pod_writes: dict[tuple[str, str], int] = {}  # Of managed pods only.
         self._job_edits: Counter[ObjectKey] = Counter()
         self._job_keeps_changing = False
@@ -54,6 +56,7 @@ class HotLoopDetector:
         now = time.thread_time()
         if self._unsubscribe is None:
             self._unsubscribe, self._checked_at = self._api.subscribe(None, self._on_write), now
+            self._first_version = self._api.resource_version
         self._seconds += min(now - self._checked_at, _LONGEST_TURN)
         self._checked_at = now
         if len(self._job_edits) > self._limits.jobs_at_once:
@@ -96,6 +99,8 @@ class HotLoopDetector:
             self._job_keeps_changing |= self._job_edits[key] > _REWRITES
             if len(self._job_edits) == self._limits.jobs_at_once:
                 self._job_creator = _callers()
+        if old and int(old["metadata"]["resourceVersion"]) <= self._first_version:
+            self._excuse()  # Each object that was already there gives this excuse only once.
         self._writes[key] += 1
         if self._writes[key] == _REWRITES and not self._culprit:
             self._culprit, self._writer = key, _callers()

@@ -100,6 +100,18 @@ async def test_a_large_job_is_no_hot_loop(cluster, cpu):
     assert (cluster.clock.monotonic(), cpu.used > 10) == (0, True)
 
 
+async def test_working_through_many_objects_is_no_hot_loop(cluster, cpu):
+    async def visit_each():
+        for name in names:
+            await cluster.backend.patch(MAPS, "default", name, {"data": {"seen": "yes"}})
+
+    cpu.per_turn, names = 0.2, [f"map-{n}" for n in range(200)]
+    for name in names:
+        await cluster.backend.create(MAPS, "default", {"metadata": {"name": name}})
+    await cluster.run_until(visit_each())
+    assert cpu.used > 10
+
+
 @pytest.mark.parametrize(
     "writes", [1000, pytest.param(3000, marks=pytest.mark.jobcore(patience=2000))]
 )
