@@ -2,6 +2,7 @@
 
 import math
 from datetime import UTC, datetime, tzinfo
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from jobcore import CRON_JOBS, JOBS, ApiError, Json, how_job_ended
@@ -24,7 +25,7 @@ def reconciler() -> Reconciler:
         uid, setting = cron_job["metadata"]["uid"], (spec["schedule"], _zone(spec))
         # A new schedule does not make up for the runs that it would have had.
         is_rescheduled, schedules[uid] = schedules.get(uid, setting) != setting, setting
-        schedule = parse_schedule(*setting)
+        schedule = _remembering_schedule(*setting)
         refused.discard(cron_job)
         await _follow_jobs(cron_job, client)
         is_due = not (spec["suspend"] or is_rescheduled)
@@ -48,6 +49,12 @@ def reconciler() -> Reconciler:
         watches=refused.for_admission(),
         name="cronjob-controller",
     )
+
+
+@lru_cache(maxsize=256)
+def _remembering_schedule(text: str, zone: tzinfo) -> Schedule:
+    """Each run takes several reconciles, which all search the calendar from the same times."""
+    return lru_cache(maxsize=8)(parse_schedule(text, zone))
 
 
 async def _follow_jobs(cron_job: Json, client: Client) -> None:
