@@ -98,6 +98,7 @@ async def test_a_method_that_the_backend_lacks_is_a_bug_at_once(cluster):
 
 @pytest.fixture
 def restored_logging(monkeypatch):
+    logging.getLogger("jobcore")  # Until it is asked for, it is a placeholder with no settings.
     for name, logger in logging.root.manager.loggerDict.items():
         if name.startswith("jobcore") and isinstance(logger, logging.Logger):
             for setting in ("level", "disabled", "propagate", "handlers", "filters"):
