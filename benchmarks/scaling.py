@@ -1,7 +1,7 @@
 """Ten times the work may cost at most twelve times the CPU.
 
 Each row runs at a tenth of its size and then in full, after a small run that loads the code. The
-suites count pytest's own process, start-up included, and not the control plane's.
+suites count pytest's own process from its first test on, and not the control plane's.
 """
 
 import argparse
@@ -16,7 +16,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.operators_typed import Note, Text, operator
-from jobcore import CONFIG_MAPS, CRON_JOBS, DEPLOYMENTS
+from jobcore import CONFIG_MAPS, CRON_JOBS, DEPLOYMENTS, STATEFUL_SETS
 from jobcore_fake import FakeCluster
 from jobcore_k8s import KubernetesBackend
 
@@ -32,7 +32,16 @@ JOB = {{"apiVersion": "batch/v1", "kind": "Job", "metadata": {{"name": "a"}}}}
     job = {wait} {fixture}.run(JOB | {{"spec": {{"template": {{"spec": POD}}}}}})
     assert job["status"]["succeeded"] == 1
 """
-TIMED_PYTEST = "import pytest, sys, time; assert not pytest.main(); print(time.process_time())"
+TIMED_PYTEST = """
+import pytest, time
+
+class Stopwatch:
+    def pytest_collection_finish(self):
+        self.start = time.process_time()
+
+assert not pytest.main(plugins=[stopwatch := Stopwatch()])
+print(time.process_time() - stopwatch.start)
+"""
 
 
 def manifest(resource, name: str = "a", **fields: object) -> dict:
@@ -79,16 +88,14 @@ async def apply_items(items: int, over_http: bool = False) -> None:
     assert len(reply["spec"]["template"]["spec"]["containers"][0]["env"]) == items
 
 
-async def rollout(replicas: int) -> None:
+async def rollout(replicas: int, resource=DEPLOYMENTS) -> None:
     spec = {"replicas": replicas, "selector": {"matchLabels": {"app": "a"}}}
     async with FakeCluster() as cluster:
-        deployment = await cluster.submit(
-            manifest(DEPLOYMENTS, spec=spec | {"template": template("old")})
-        )
+        owner = await cluster.submit(manifest(resource, spec=spec | {"template": template("old")}))
         await cluster.run_until_idle()
-        await cluster.patch(deployment, {"spec": {"template": template("new")}})
+        await cluster.patch(owner, {"spec": {"template": template("new")}})
         await cluster.run_until_idle()
-        status = cluster.get(DEPLOYMENTS, "a")["status"]
+        status = cluster.get(resource, "a")["status"]
     assert status["updatedReplicas"] == status["readyReplicas"] == status["replicas"] == replicas
 
 
@@ -111,7 +118,7 @@ async def typed_operator(objects: int) -> None:
         assert cluster.get(Note, name).status == Text("a")
 
 
-def cpu_of(work, size: int, **options: bool) -> float:
+def cpu_of(work, size: int, **options: object) -> float:
     gc.collect()
     start = time.process_time()
     asyncio.run(work(size, **options))
@@ -125,7 +132,10 @@ def cpu_of_suite(tests: int, *flags: str, is_async: bool = True) -> float:
     with TemporaryDirectory() as folder:
         path = Path(folder, "test_suite.py")
         path.write_text(SUITE.format(tests=tests, **words))
-        command = [sys.executable, "-c", TIMED_PYTEST, path, "--asyncio-mode=auto", *flags]
+        Path(folder, "pytest.ini").write_text(
+            "[pytest]\nasyncio_mode = auto\nasyncio_default_fixture_loop_scope = function\n"
+        )
+        command = [sys.executable, "-c", TIMED_PYTEST, path, *flags]
         return float(subprocess.check_output(command).split()[-1])
 
 
@@ -135,6 +145,7 @@ ROWS = {
     "apply-list": ("items", 2000, partial(cpu_of, apply_items)),
     "apply-list-http": ("items", 2000, partial(cpu_of, apply_items, over_http=True)),
     "rollout": ("replicas", 1000, partial(cpu_of, rollout)),
+    "rollout-stateful": ("replicas", 1000, partial(cpu_of, rollout, resource=STATEFUL_SETS)),
     "cron-job": ("days", 365, partial(cpu_of, cron_job)),
     "typed-operator": ("objects", 20_000, partial(cpu_of, typed_operator)),
     "suite": ("tests", 200, cpu_of_suite),
