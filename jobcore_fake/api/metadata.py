@@ -1,6 +1,7 @@
 """The rules for the metadata of every kind."""
 
 from collections.abc import Callable
+from itertools import filterfalse
 
 from jobcore import Json
 from jobcore.validation import FieldError
@@ -20,8 +21,8 @@ def without_empty(metadata: Json) -> Json:
     """A copy that the caller may change, less the fields that a server would leave out."""
     kept = metadata.copy()
     kept.pop("selfLink", None)
-    for key, value in metadata.items():
-        if not value and value != _KEPT_IF_EMPTY.get(key, ...):
+    for key in filterfalse(metadata.get, metadata):
+        if metadata[key] != _KEPT_IF_EMPTY.get(key, ...):
             kept.pop(key, None)
     return kept
 

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable, Collection
 from fractions import Fraction
+from itertools import filterfalse
 
 from jobcore.model.quantities import canonical_quantity, format_quantity, parse_quantity
 from jobcore.model.wire import Json
@@ -52,8 +53,8 @@ _NODE_TROUBLES = ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachabl
 def omit_empty(fields: Json, *, also: Collection[str] = ()) -> Json:
     """Without empty strings and lists, as a server stores it. Fields in `also` go if falsy."""
     kept = fields.copy()
-    for key, value in fields.items():
-        if not value and (value is None or key in also or isinstance(value, (str, list))):
+    for key in filterfalse(fields.get, fields):
+        if fields[key] is None or key in also or isinstance(fields[key], (str, list)):
             del kept[key]
     return kept
 

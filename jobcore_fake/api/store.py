@@ -102,9 +102,10 @@ class Store:
         name = str(resource) if resource else None
 
         def unsubscribe() -> None:
-            self._subscriptions.pop(unsubscribe, None)
-            for table in self._tables_named(name):
-                table.subscribers = self._subscribers_of(str(table.resource))
+            if self._subscriptions.pop(unsubscribe, None):
+                for table in self._tables_named(name):
+                    at = table.subscribers.index(callback)
+                    table.subscribers = table.subscribers[:at] + table.subscribers[at + 1 :]
 
         self._subscriptions[unsubscribe] = (name, callback)
         for table in self._tables_named(name):

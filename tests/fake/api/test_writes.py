@@ -53,6 +53,21 @@ def test_field_validation(api):
     )
 
 
+@pytest.mark.parametrize(
+    ("patch", "field"),
+    [
+        ({"metadata": {"lables": {}}}, "metadata.lables"),
+        ({"spec": {"nodName": "a"}}, "spec.nodName"),
+        ({"status": {"phaze": "a"}}, "status.phaze"),
+    ],
+)
+def test_a_patch_is_decoded_wherever_it_changes_a_stored_pod(api, patch, field):
+    api.create(PODS, "default", pod())
+    stored = api.bind("default", "a", "node")  # Its condition has a null.
+    assert api.patch(PODS, "default", "a", {}, field_validation="Strict") == stored
+    assert field in refusal(api.patch, PODS, "default", "a", patch, field_validation="Strict")
+
+
 def test_a_trusted_callers_pod_spec_is_still_decoded(api):
     assert "typo" not in api.create(PODS, "default", pod(spec={"typo": 1}))["spec"]
     assert "hostIPC" in refusal(api.create, PODS, "default", pod("b", {"hostIPC": "yes"}))
