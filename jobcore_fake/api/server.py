@@ -27,8 +27,8 @@ from jobcore_fake.api.store import Store, Subscriber, edited
 from jobcore_fake.api.watch import Watch
 from jobcore_fake.api.writes import (
     Admission,
+    ObjectWriter,
     WriteOptions,
-    Writer,
     check_applied,
     check_target,
     decode,
@@ -57,7 +57,7 @@ class ApiServer:
         """What came over HTTP. Calls of the methods below are not logged."""
         self._store = Store(history)
         self._registry = Registry(self._store)
-        self._writer = Writer(self._store, clock, seed)
+        self._writer = ObjectWriter(self._store, clock, seed)
         self._pager = Pager(self._store)
         for name in INITIAL_NAMESPACES:
             self.create(NAMESPACES, None, {"metadata": {"name": name}})

@@ -42,7 +42,7 @@ class WriteOptions(TypedDict, total=False):
     """Whether the object is the outcome of an apply, and so has its managedFields already."""
 
 
-class Writer:
+class ObjectWriter:
     def __init__(self, store: Store, clock: Clock, seed: int) -> None:
         self.admission: list[Admission] = []
         self.update_admission: list[Admission] = []
