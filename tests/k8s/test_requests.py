@@ -39,7 +39,8 @@ async def test_each_method_has_its_verb_path_and_content_type(server, backend):
         ("PUT", f"{jobs}/j/status", "json", b"{}"),
         ("DELETE", pod, "json", b'{"gracePeriodSeconds":0}'),
     ]
-    assert {each.headers["Accept-Encoding"] for each in server.received} == {"identity"}
+    encodings = [each.headers["Accept-Encoding"] for each in server.received]
+    assert encodings == ["gzip"] * 2 + ["identity"] * 7  # Only a read can have a large reply.
 
 
 async def test_a_reply_keeps_unknown_fields_and_timestamps(server, backend):

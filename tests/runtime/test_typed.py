@@ -214,12 +214,12 @@ async def test_a_cluster_scoped_kind_with_no_status_and_an_unusual_spec(jobcore_
 
     async def reconcile(each, client):
         seen.append((each.spec, each.status))
-        await client.replace(kind, evolve(each, spec=Derived(2, key="k")))
+        await client.replace(kind, evolve(each, spec=Derived(size=2, key="k")))
 
     await jobcore_cluster.submit(kind(ObjectMeta(name="a"), Derived(key="k")))
     async with Manager(jobcore_cluster.backend, Reconciler(kind, reconcile)):
         await jobcore_cluster.run_until_idle()
-    assert seen == [(Derived(1, key="k"), None), (Derived(2, key="k"), None)]
+    assert seen == [(Derived(size=1, key="k"), None), (Derived(size=2, key="k"), None)]
 
 
 async def test_an_apply_of_the_instance_that_was_read_writes_no_status(jobcore_cluster):

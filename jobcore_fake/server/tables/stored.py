@@ -132,7 +132,7 @@ STORED: dict[str, tuple[Column, ...]] = {
         Column("Status", _phase),
         Column("Volume", value_at(".spec.volumeName")),
         Column("Capacity", value_at(".status.capacity.storage")),
-        Column("ClusterAccess Modes", _access_modes("status")),
+        Column("Access Modes", _access_modes("status")),
         Column("StorageClass", value_at(".spec.storageClassName")),
         Column("VolumeAttributesClass", value_at(".spec.volumeAttributesClassName", _UNSET)),
         AGE,
@@ -141,7 +141,7 @@ STORED: dict[str, tuple[Column, ...]] = {
     "PersistentVolume": (
         NAME,
         Column("Capacity", value_at(".spec.capacity.storage")),
-        Column("ClusterAccess Modes", _access_modes("spec")),
+        Column("Access Modes", _access_modes("spec")),
         Column("Reclaim Policy", value_at(".spec.persistentVolumeReclaimPolicy")),
         Column("Status", _phase),
         Column("Claim", _claim),
