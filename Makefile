@@ -108,7 +108,7 @@ bench: .venv/installed $(KUBERNETES)
 
 .PHONY: bench-in-memory bench-growth chart
 bench-in-memory: .venv/installed
-	$(BIN)/python -m benchmarks.in_memory
+	$(BIN)/python -m benchmarks.in_memory $(BENCH)
 
 .PHONY: bench-crowded
 bench-crowded: .venv/installed $(KUBERNETES)

@@ -14,6 +14,7 @@ import sys
 import time
 from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
+from statistics import median
 
 import psutil
 import uvloop
@@ -143,7 +144,7 @@ async def measure_operator(notes, names, process):
         await notes.until_handled(written)
         seconds.append(time.perf_counter() - start)
         await notes.check(written)
-    return seconds, cpu + sum(process.cpu_times()[:2]), process.memory_info().rss / 2**20
+    return sum(seconds), cpu + sum(process.cpu_times()[:2]), process.memory_info().rss / 2**20
 
 
 async def measure_server(notes, names):
@@ -154,33 +155,39 @@ async def measure_server(notes, names):
         await asyncio.gather(for_each(written, notes.handle_by_hand), notes.until_handled(written))
         seconds.append(time.perf_counter() - start)
         await notes.check(written)
-    return seconds
+    return sum(seconds)
 
 
-async def main(kubeconfig, count):
+async def measure(backend, kubeconfig, contender, names):
+    """The seconds, and for an operator its CPU seconds and MiB."""
+    notes = Notes(backend)
+    await backend.create(NAMESPACES, None, {"metadata": {"name": notes.namespace}})
+    if contender == NO_OPERATOR:
+        return [await measure_server(notes, names)]
+    async with started(contender, notes.namespace, kubeconfig) as process:
+        return await measure_operator(notes, names, process)
+
+
+async def main(kubeconfig, count, runs):
     names = [f"note-{number}" for number in range(count)]
-    print(f"| {count:,} objects | Create, s | Change, s | Both, s | CPU, s | Memory, MiB |")
-    print("|---|---|---|---|---|---|")
+    figures = {contender: [] for contender in (NO_OPERATOR, *OPERATORS)}
     async with KubernetesBackend.connect(kubeconfig) as backend:
         await install_notes(backend)
-        for contender in (NO_OPERATOR, *OPERATORS):
-            notes = Notes(backend)
-            await backend.create(NAMESPACES, None, {"metadata": {"name": notes.namespace}})
-            if contender == NO_OPERATOR:
-                seconds, costs = await measure_server(notes, names), " | "
-            else:
-                async with started(contender, notes.namespace, kubeconfig) as process:
-                    seconds, cpu, memory = await measure_operator(notes, names, process)
-                costs = f"{cpu:.2f} | {memory:.0f}"
-            times = " | ".join(f"{each:.2f}" for each in (*seconds, sum(seconds)))
-            print(f"| {contender} | {times} | {costs} |", flush=True)
+        for contender in [*figures] * runs:
+            figures[contender].append(await measure(backend, kubeconfig, contender, names))
+    print(f"| {count:,} objects | Seconds | CPU, s | Memory, MiB |")
+    print("|---|---|---|---|")
+    for contender, rows in figures.items():
+        medians = (f"{median(column):.2f}" for column in zip(*rows, strict=True))
+        print(f"| {contender} | {' | '.join(medians)} |")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--objects", type=int, default=1000)
+    parser.add_argument("--runs", type=int, default=5, help="turns of each, for the medians")
     arguments = parser.parse_args()
-    if arguments.objects < 1:
-        parser.error("--objects must be at least 1")
+    if min(arguments.objects, arguments.runs) < 1:
+        parser.error("--objects and --runs must be at least 1")
     with ControlPlane() as plane:
-        uvloop.run(main(str(plane.kubeconfig), arguments.objects))
+        uvloop.run(main(str(plane.kubeconfig), arguments.objects, arguments.runs))

@@ -56,7 +56,6 @@ def pytest_configure(config: pytest.Config) -> None:
             tasks_before = asyncio.all_tasks()
             async with _new_cluster(request, is_async=True) as cluster:
                 _report_on_failure(request, cluster)
-                _report_unheeded_settings(request, cluster)
                 yield cluster
                 await _end_interrupted_test(request)
             await _warn_of_leaks(tasks_before)
@@ -69,7 +68,6 @@ def jobcore_sync_cluster(request: pytest.FixtureRequest) -> Iterator[Any]:
     """A running SyncFakeCluster, or with --jobcore-real a SyncRealCluster, for a plain test."""
     with _new_cluster(request, is_async=False) as cluster:
         _report_on_failure(request, cluster)
-        cluster.call(lambda: _report_unheeded_settings(request, cluster))
         yield cluster
 
 
@@ -174,30 +172,6 @@ def _report_on_failure(
     request: pytest.FixtureRequest, cluster: FakeCluster | SyncFakeCluster
 ) -> None:
     request.node.stash.setdefault(_CLUSTERS, []).append(cluster)
-
-
-def _report_unheeded_settings(
-    request: pytest.FixtureRequest, cluster: FakeCluster | SyncFakeCluster
-) -> None:
-    """The fixture's jobcore runs Jobs that a cluster would leave to the built-in controller."""
-    from jobcore import JOBS, Json, Resource
-    from jobcore.model.keys import BUILTIN_MANAGER, DEFAULT_MANAGER, LEDGER, POD_MARKS, PREFIX
-
-    def on_write(_: str, __: Resource, ___: Json | None, job: Json | None) -> None:
-        if not job or job["spec"].get("managedBy", BUILTIN_MANAGER) != BUILTIN_MANAGER:
-            return
-        parts = (each.get("metadata") or {} for each in (job, job["spec"]["template"]))
-        keys = {key for each in parts for key in each.get("annotations") or ()}
-        unheeded = sorted(key for key in keys - POD_MARKS - {LEDGER} if key.startswith(PREFIX))
-        for setting in [*unheeded, *(["the policy"] if options.get("policy") else [])]:
-            cluster.timeline.caveat(
-                f"a cluster would ignore {setting}, since its built-in controller would run the "
-                f"Job: set spec.managedBy to {DEFAULT_MANAGER}"
-            )
-
-    # A test that says which Jobs jobcore takes, or brings its own controller, has made a choice.
-    if "managed_by" not in (options := _options(request)) and options.get("controller", True):
-        cluster.api.subscribe(JOBS, on_write)
 
 
 @pytest.fixture

@@ -19,6 +19,7 @@ from jobcore_fake.cluster.diagnosis import Diagnosis
 from jobcore_fake.cluster.hidden_ledgers import HiddenLedgers
 from jobcore_fake.cluster.lookup import Lookup
 from jobcore_fake.cluster.options import ControllerOptions, MountOptions
+from jobcore_fake.cluster.unheeded import report_unheeded_settings
 from jobcore_fake.cluster.waits import Waits
 from jobcore_fake.node import Kubelet
 from jobcore_fake.node.annotation import refuse_bad_script
@@ -87,6 +88,8 @@ class FakeCluster(Cluster):
             self._controllers = Controllers(api, backend, kinds, options)
         self._lookup = Lookup(api, kinds, self.timeline)
         self._recorder = TimelineRecorder(api, self.timeline, kinds)
+        if controller:
+            report_unheeded_settings(api, controller_options, self.timeline.caveat)
         limits = WaitLimits.from_patience(patience)
         self._driver = Driver(self.clock, limits, self._recorder, self._lookup.unfinished_jobs)
         self.clock.report_busy_spells_to(HotLoopDetector(api, kinds, limits))

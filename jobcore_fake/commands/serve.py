@@ -2,7 +2,7 @@
 
 It listens on loopback, behind TLS and a random token. The kubeconfig appears once the server is
 ready, and is removed when SIGTERM or Ctrl-C stops it. Jobs run in virtual time, which skips ahead
-while a client polls or watches. Each refused request is logged on stderr.
+while a client polls or watches. Each refused request and each caveat is logged on stderr.
 
 Exit status: 0 stopped, 2 could not start.
 """
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from jobcore_fake.cluster.base import Cluster
     from jobcore_fake.server import LoggedRequest
     from jobcore_fake.server.access import ClusterAccess
+    from jobcore_fake.timeline import Entry
 
 _OVERWRITE_HINT = ": name another file, or add --overwrite"
 
@@ -64,7 +65,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     logging.add_argument(
         "--log-requests", action="store_true", help="log every request, not only refused ones"
     )
-    logging.add_argument("--quiet", action="store_true", help="log no request")
+    logging.add_argument("--quiet", action="store_true", help="log no request and no caveat")
     parser.add_argument(
         "--timeline",
         metavar="FILE",
@@ -109,6 +110,8 @@ async def _serve(arguments: argparse.Namespace) -> None:
         script_pods(cluster, arguments)
         if timeline:
             cluster.timeline.subscribe(partial(_log, timeline))
+        if not arguments.quiet:
+            cluster.timeline.subscribe(_log_caveat)
         connect_pods(cluster, server, arguments.service_account_out)
         if arguments.real:
             _publish(server, arguments, stack)
@@ -209,6 +212,11 @@ def _open_timeline(path: str | None, stack: AsyncExitStack) -> TextIO | None:
 def _log_request(request: LoggedRequest, *, everything: bool) -> None:
     if everything or request.refused:
         _log(sys.stderr, request)
+
+
+def _log_caveat(entry: Entry) -> None:
+    if entry.kind == "caveat":
+        _log(sys.stderr, entry)
 
 
 def _log(file: TextIO, line: object) -> None:

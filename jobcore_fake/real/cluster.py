@@ -16,6 +16,7 @@ from jobcore_fake.cluster.diagnosis import Diagnosis
 from jobcore_fake.cluster.lookup import Lookup
 from jobcore_fake.cluster.options import ClusterOptions, ControllerOptions, MountOptions
 from jobcore_fake.cluster.synchronous import SyncCluster
+from jobcore_fake.cluster.unheeded import report_unheeded_settings
 from jobcore_fake.cluster.waits import Waits
 from jobcore_fake.node import Kubelet
 from jobcore_fake.real.api import RealApi
@@ -79,6 +80,7 @@ class RealCluster(Cluster):
         self._nodes, self._assumes = nodes if kubelet else None, assume_exists
         managed_by = EVERY_MANAGER if controller_options else DEFAULT_MANAGER
         self._options = {"managed_by": managed_by, **controller_options} if controller else None
+        self._given_options = controller_options
         self._infrastructure = AsyncExitStack()
 
     @property
@@ -130,6 +132,7 @@ class RealCluster(Cluster):
         managers: Collection[str | None] | None = None
         if self._options:
             self._controllers = Controllers(api, backend, kinds, self._options)
+            report_unheeded_settings(api, self._given_options, self.timeline.caveat)
             managers = [*self._controllers.managers, *([None, BUILTIN_MANAGER] * runs_jobs)]
 
         def is_working() -> bool:

@@ -124,3 +124,12 @@ def test_a_bad_flag(tmp_path, capsys, flags, words):
     assert main(["serve", "--kubeconfig-out", str(tmp_path / "config"), *flags.split()]) == 2
     assert words in capsys.readouterr().err
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_setting_that_a_cluster_would_ignore_is_logged(tmp_path):
+    manifest = job()
+    manifest["metadata"]["annotations"] = {"jobcore.dev/ttl-after-success": "1h"}
+    with serving(tmp_path / "config") as (process, http):
+        http.post(JOBS, json=manifest)
+        process.terminate()
+        assert "a cluster would ignore jobcore.dev/ttl-after-success" in process.stderr.read()
