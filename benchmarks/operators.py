@@ -29,6 +29,7 @@ CRDS = Resource(
     "apiextensions.k8s.io", "v1", "customresourcedefinitions", "CustomResourceDefinition", False
 )
 OPERATORS = {
+    "bare aiohttp": ("operators_bare.py",),
     "jobcore": ("operators_jobcore.py",),
     "jobcore, typed": ("operators_typed.py",),
     "kopf, handlers": ("operators_kopf.py", "handlers"),

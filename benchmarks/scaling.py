@@ -150,7 +150,7 @@ ROWS = {
     "typed-operator": ("objects", 20_000, partial(cpu_of, typed_operator)),
     "suite": ("tests", 200, cpu_of_suite),
     "suite-sync": ("tests", 200, partial(cpu_of_suite, is_async=False)),
-    "suite-real": ("tests", 20, lambda tests: cpu_of_suite(tests, "--jobcore-real")),
+    "suite-real": ("tests", 200, lambda tests: cpu_of_suite(tests, "--jobcore-real")),
 }
 
 
