@@ -78,6 +78,7 @@ class _ClusterRouter(respx.MockRouter):
         except AllMockedAssertionError:
             if not self._is_for_cluster(request):
                 raise
+        await asyncio.sleep(0)  # As a socket would. A client that retries must not starve the rest.
         with _as_transport_errors():
             async with asyncio.timeout(_read_timeout(request)):
                 reply = await self._bridge.call(_translate(request))

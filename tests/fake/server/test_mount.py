@@ -1,5 +1,7 @@
 """What the respx mount catches, and how it sits beside a test's own routes."""
 
+import asyncio
+
 import httpcore2
 import httpx
 import httpx2
@@ -8,6 +10,7 @@ import pytest
 import respx
 from respx.models import AllMockedAssertionError
 
+from jobcore import CONFIG_MAPS
 from jobcore_fake import FakeCluster
 from jobcore_fake.server import bridge, mount_respx
 from tests.fake.server.harness import JOBS, job
@@ -63,3 +66,15 @@ def test_mounts_nest_and_leave_nothing_patched(cluster):
             assert httpx2.get(f"{inner.url}/version").status_code == 200
         assert httpx2.get(f"{outer.url}/version").status_code == 200
     assert httpcore2.ConnectionPool.handle_request is original
+
+
+async def test_a_client_that_retries_a_write_lets_the_cluster_run():
+    maps, body = "/api/v1/namespaces/default/configmaps", {"metadata": {"name": "a"}}
+    async with FakeCluster() as cluster:
+        with mount_respx(cluster) as mount:
+            async with httpx.AsyncClient(base_url=mount.url) as http:
+                await http.post(maps, json=body)
+                deletion = asyncio.create_task(cluster.backend.delete(CONFIG_MAPS, "default", "a"))
+                codes = {(await http.post(maps, json=body)).status_code for _ in range(10)}
+                await deletion
+    assert 201 in codes
