@@ -41,14 +41,15 @@ class _RawPage(TypedDict):
 
 
 _read_page = msgspec.json.Decoder(_RawPage).decode
-_read_outline = msgspec.json.Decoder(_Outline).decode
+_read_outline: Callable[[msgspec.Raw], Any] = msgspec.json.Decoder(_Outline).decode
 
 
 def decode_kept(keeps: Callable[[Json], bool], body: bytes) -> Json:
     try:
         page = _read_page(body)
-        outlines: list[Any] = [*map(_read_outline, page["items"])]
-    except (msgspec.DecodeError, RecursionError):
-        return decode(body)  # It says what is wrong, and can read a very deep object.
-    pairs = zip(page["items"], outlines, strict=True)
-    return {**page, "items": [decode(bytes(item)) for item, outline in pairs if keeps(outline)]}
+        kept = [item for item in page["items"] if keeps(_read_outline(item))]
+    except Exception:
+        # `decode` says what is wrong with a page, and can read a very deep object. An item that
+        # `keeps` cannot judge is for the caller to report, and must not cost it the others.
+        return decode(body)
+    return {**page, "items": [decode(bytes(item)) for item in kept]}

@@ -5,9 +5,9 @@ import copy
 import pytest
 from attrs import evolve
 
-from jobcore import PODS, TransportError
+from jobcore import PODS, Controller, TransportError
 from jobcore.model.resources import Narrowing
-from tests.support.stub_server import reply, stream
+from tests.support.stub_server import hang, reply, stream
 
 
 def nested(depth):
@@ -52,3 +52,18 @@ async def test_a_list_may_leave_out_what_is_not_kept_and_gives_the_rest_whole(
     first, *others = (await backend.list(ours))["items"]
     assert (first["metadata"]["name"], "x" in first["spec"]) == ("ours", True)
     assert not others or depth > 1000
+
+
+async def test_a_listed_pod_that_cannot_be_read_does_not_stop_the_controller(
+    server, backend, caplog
+):
+    meta = {"namespace": "team", "name": "no-status", "uid": "1", "resourceVersion": "1"}
+
+    async def answer(request):
+        items = [{"metadata": meta}] if request.path.endswith("/pods") else []
+        page = reply({"metadata": {"resourceVersion": "1"}, "items": items})
+        return await (hang if "watch" in request.query else page)(request)
+
+    server.fallback = answer
+    async with Controller(backend):
+        assert "Skipping Pod 'no-status'" in caplog.text
