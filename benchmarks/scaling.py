@@ -104,7 +104,7 @@ async def cron_job(days: int) -> None:
     async with FakeCluster() as cluster:
         await cluster.submit(manifest(CRON_JOBS, spec={"schedule": "@daily", "jobTemplate": job}))
         await cluster.advance(days * DAY + 60)
-        assert sum(e["reason"] == "SawCompletedJob" for e in cluster.events()) > 0
+        assert sum(entry.kind == "job-finished" for entry in cluster.timeline) == days
 
 
 async def typed_operator(objects: int) -> None:
