@@ -2,7 +2,7 @@
 
 Virtual time cannot move until every task is blocked, so no timeout would end such a loop. A large
 Job keeps the cluster busy too, and is told apart by its pods moving through their lives. An
-operator with many objects is told apart by writing to objects that it has not yet touched.
+operator with many objects is told apart by reaching objects that it has not yet touched.
 """
 
 from __future__ import annotations
@@ -42,7 +42,7 @@ class HotLoopDetector:
         self._unsubscribe: Callable[[], None] | None = None
         self._checked_at = self._seconds = 0.0
         # Since the loop was last at rest
-        self._first_version = 0
+        self._touched: set[str] = set()  # The UIDs of what was written, and of its owners.
         self._pod_writes: dict[tuple[str, str], int] = {}  # Of managed pods only.
         self._job_edits: Counter[ObjectKey] = Counter()
         self._job_keeps_changing = False
@@ -56,7 +56,6 @@ class HotLoopDetector:
         now = time.thread_time()
         if self._unsubscribe is None:
             self._unsubscribe, self._checked_at = self._api.subscribe(None, self._on_write), now
-            self._first_version = self._api.resource_version
         self._seconds += min(now - self._checked_at, _LONGEST_TURN)
         self._checked_at = now
         if len(self._job_edits) > self._limits.jobs_at_once:
@@ -73,6 +72,7 @@ class HotLoopDetector:
         self._unsubscribe, self._job_keeps_changing = None, False
         self._pod_writes.clear()
         self._job_edits.clear()
+        self._touched.clear()
         self._excuse()
 
     def _excuse(self) -> None:
@@ -81,6 +81,8 @@ class HotLoopDetector:
 
     def _on_write(self, _: str, resource: Resource, old: Json | None, new: Json | None) -> None:
         obj = new or old or {}
+        if self._reaches_an_untouched_object(obj, is_created=old is None):
+            self._excuse()
         is_pod = resource.plural == "pods" and not resource.group
         if is_pod and not self._job_keeps_changing:
             name = obj["metadata"]["namespace"], obj["metadata"]["name"]
@@ -99,13 +101,20 @@ class HotLoopDetector:
             self._job_keeps_changing |= self._job_edits[key] > _REWRITES
             if len(self._job_edits) == self._limits.jobs_at_once:
                 self._job_creator = _callers()
-        if old and int(old["metadata"]["resourceVersion"]) <= self._first_version:
-            self._excuse()  # Each object that was already there gives this excuse only once.
         self._writes[key] += 1
         if self._writes[key] == _REWRITES and not self._culprit:
             self._culprit, self._writer = key, _callers()
         elif len(self._writes) == _REWRITES and not self._writer:
             self._writer = _callers()
+
+    def _reaches_an_untouched_object(self, obj: Json, *, is_created: bool) -> bool:
+        """Itself or its owner. A loop runs out of those: what it creates counts as touched."""
+        uid, owner = obj["metadata"]["uid"], controller_reference(obj)
+        if is_created:
+            self._touched.add(uid)
+        untouched = {uid, owner["uid"] if owner else uid} - self._touched
+        self._touched |= untouched
+        return bool(untouched)
 
     def _is_managed(self, pod: Json) -> bool:
         owner = controller_reference(pod) or {}

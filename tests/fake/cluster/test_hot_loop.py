@@ -1,12 +1,14 @@
 """Code that never rests ends a wait. CPU time is simulated, at a millisecond for each turn."""
 
 import asyncio
+from contextlib import nullcontext
 from itertools import count
 from types import SimpleNamespace
 
 import pytest
 
 from jobcore import JOBS, PODS, Resource
+from jobcore.runtime import owned_by
 from jobcore_fake import Run, SpinError
 from jobcore_fake.time import hot_loop
 from tests.fake.node.specs import job
@@ -133,3 +135,23 @@ async def test_one_slow_call_is_no_hot_loop(cluster, cpu):
         return "done"
 
     assert await cluster.run_until(work()) == "done"
+
+
+@pytest.mark.parametrize("owners_are_new", [False, True])
+async def test_a_child_for_each_object_is_no_hot_loop_unless_the_owners_keep_coming(
+    cluster, cpu, owners_are_new
+):
+    async def create(owner=None):
+        body = {"metadata": {"generateName": "map-"}}
+        return await cluster.backend.create(
+            MAPS, "default", owned_by(body, owner) if owner else body
+        )
+
+    async def give_each_a_child():
+        for owner in owners:
+            await create(await create() if owners_are_new else owner)
+
+    cpu.per_turn, owners = 0.2, [await create() for _ in range(200)]
+    with pytest.raises(SpinError) if owners_are_new else nullcontext():
+        await cluster.run_until(give_each_a_child())
+    assert cpu.used > 10
