@@ -147,6 +147,20 @@ async def has_events(backend, *reasons):
     return {each["reason"] for each in (await backend.list(EVENTS))["items"]} >= set(reasons)
 
 
+async def until_it_may_own_pods(manifest, kubeconfig):
+    """For up to 30 s, the server's admission does not know a new kind, and forbids its pods."""
+    owner = {
+        "apiVersion": manifest["apiVersion"],
+        "kind": manifest["kind"],
+        "name": "a",
+        "uid": "1",
+    }
+    meta = {"name": "probe", "ownerReferences": [owner | {"blockOwnerDeletion": True}]}
+    pod = manifest["spec"]["template"] | {"metadata": meta}
+    async with KubernetesBackend.connect(kubeconfig) as backend:
+        await eventually(partial(backend.dry_run, PODS, "default", pod))
+
+
 async def test_a_batch_job_lets_nine_shards_finish_and_keeps_them(
     oldest_or_latest_control_plane, start_replica
 ):
@@ -155,6 +169,7 @@ async def test_a_batch_job_lets_nine_shards_finish_and_keeps_them(
     spec = {"completionMode": "Indexed", "completions": 9, "parallelism": 9, "backoffLimit": 0}
     manifest = job("shards", BATCH_JOBS, annotations={"jobcore.dev/on-failure": "Finish"}, **spec)
     replica = start_replica(installation.kubeconfig, *installation.flags)
+    await until_it_may_own_pods(manifest, installation.kubeconfig)
 
     async with (
         KubernetesBackend.connect(plane.kubeconfig) as backend,
