@@ -26,5 +26,10 @@ class ErrorPage(TransportError):
         super().__init__(code, message)
         self.code = code
 
+    @property
+    def may_have_applied(self) -> bool:
+        # Go's router found no handler. The API server says that until it serves a new CRD.
+        return not (self.code == 404 and self.args[1].endswith(": 404 page not found"))
+
     def __str__(self) -> str:
         return f"a reply that is not a Kubernetes Status, as from a proxy: {self.args[1]}"

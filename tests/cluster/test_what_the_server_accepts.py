@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from jobcore import BATCH_JOBS, PODS, ApiError, Resource
+from jobcore import BATCH_JOBS, PODS, BackendError, Resource
 from jobcore.model.batch_job import DEFINITION
 from tests.controller.test_memory import POD_LEVEL_CASES, after_one_kill
 
@@ -29,7 +29,7 @@ async def test_a_batch_job_that_no_controller_has_seen_is_not_ready(k8s_backend,
             try:
                 created = await k8s_backend.create(BATCH_JOBS, namespace, body)
                 break
-            except ApiError:  # The server takes a moment to serve a new kind.
+            except BackendError:  # The server takes a moment to serve a new kind.
                 await asyncio.sleep(0.1)
     await k8s_backend.delete(CRDS, None, str(BATCH_JOBS))
     (ready,) = created["status"]["conditions"]

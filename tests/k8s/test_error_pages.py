@@ -75,6 +75,12 @@ async def test_a_plain_404_counts_only_if_discovery_lacks_the_resource(
         assert caught.value.code == 404
 
 
+async def test_a_write_is_sent_again_if_its_kind_has_only_just_been_served(server, backend):
+    discover = discovery([BATCH_JOBS.api_version], [BATCH_JOBS.plural])
+    server.replies = [PAGE_404, discover, discover, reply({"created": True})]
+    assert await backend.create(BATCH_JOBS, "team", {}) == {"created": True}
+
+
 @pytest.mark.parametrize("code", [301, 302, 303, 307, 308])
 async def test_a_read_follows_a_redirect_with_its_credentials(server, kubeconfig, code):
     server.replies = [moved("/gateway/p%20q?a=b%26c", code), reply({"found": True})]
