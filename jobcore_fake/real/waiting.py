@@ -36,18 +36,30 @@ class RealDriver:
     _counts_schedules: bool = False
     _waits: int = 0
     _last_waited_at: float = 0
+    _last_change: float = 0
+    _polls_at_rest: int = 0
 
     def is_idle(self) -> bool:
-        return self._quiet_for() > _IDLE and self._next() is None
+        """Asked once in each poll.
+
+        It counts polls, and not the time since the last change. A slow write or a stalled process
+        can use up that time, and what follows from it is then still to come.
+        """
+        last_change, self._last_change = self._last_change, self._outlook.changed_at
+        is_at_rest = last_change == self._last_change and self._next() is None
+        self._polls_at_rest = self._polls_at_rest + 1 if is_at_rest else 0
+        return self._polls_at_rest * _POLL > _IDLE
 
     async def run(self, goal: Goal, timeout: float | None) -> None:
         seconds, began = seconds_in(timeout), self._clock.monotonic()
+        self._polls_at_rest = 0
         with self._waiting():
             while not await goal.reached():
                 waited = self._clock.monotonic() - began
                 if waited >= seconds:
                     raise timed_out(goal, seconds)
-                if min(self._quiet_for(), waited) > _STUCK or waited > self._limit:
+                is_overdue = min(self._quiet_for(), waited) > _STUCK or waited > self._limit
+                if is_overdue and not self._polls_at_rest:  # Rest is what an idle wait is for.
                     self._give_up_unless_hopeful(goal, waited, seconds)
                 await asyncio.sleep(_POLL)
 
