@@ -74,9 +74,7 @@ class Cluster(ABC):
     @property
     def loop(self) -> asyncio.AbstractEventLoop:
         """The event loop that the cluster runs on."""
-        if self._loop is None or self._closed:
-            raise RuntimeError("the cluster is not running: use it inside its `with` block")
-        return self._loop
+        return self._require_running()
 
     @property
     def kubelet(self) -> Kubelet:
@@ -272,6 +270,11 @@ class Cluster(ABC):
     @abstractmethod
     def _through_schedules(self, *, for_a_client: bool) -> AbstractContextManager[object]:
         """Within this block, a CronJob's next run counts as something left to happen."""
+
+    def _require_running(self) -> asyncio.AbstractEventLoop:
+        if self._loop is None or self._closed:
+            raise RuntimeError("the cluster is not running: use it inside its `with` block")
+        return self._loop
 
     def _notes(self, *, assume_exists: bool) -> Notes:
         assume = self.timeline._note_assumption if assume_exists else None

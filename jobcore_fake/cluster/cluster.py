@@ -14,7 +14,7 @@ from jobcore_fake.api import CRDS, ApiServer
 from jobcore_fake.api.admission import PodAdmission
 from jobcore_fake.backend import FakeBackend
 from jobcore_fake.cluster.base import Cluster
-from jobcore_fake.cluster.controllers import EVERY_MANAGER, Controllers
+from jobcore_fake.cluster.controllers import EVERY_MANAGER, Controllers, check_options
 from jobcore_fake.cluster.diagnosis import Diagnosis
 from jobcore_fake.cluster.hidden_ledgers import HiddenLedgers
 from jobcore_fake.cluster.lookup import Lookup
@@ -77,18 +77,15 @@ class FakeCluster(Cluster):
         finish_on_poll: bool = False,
         **controller_options: Unpack[ControllerOptions],
     ) -> None:
-        if controller_options and not controller:
-            raise TypeError(f"with controller=False, nothing takes {', '.join(controller_options)}")
+        check_options(controller, controller_options)
         super().__init__(ClusterClock(self._runs_processes, start, seed), kind)
         self.api = api = ApiServer(self.clock, seed=seed)
         self.backend, kinds = FakeBackend(api), self._kinds
-        if controller:
-            backend = HiddenLedgers(api)
-            options = {"managed_by": EVERY_MANAGER, **controller_options}
-            self._controllers = Controllers(api, backend, kinds, options)
         self._lookup = Lookup(api, kinds, self.timeline)
         self._recorder = TimelineRecorder(api, self.timeline, kinds)
         if controller:
+            options = {"managed_by": EVERY_MANAGER, **controller_options}
+            self._controllers = Controllers(api, HiddenLedgers(api), kinds, options)
             report_unheeded_settings(api, controller_options, self.timeline.caveat)
         limits = WaitLimits.from_patience(patience)
         self._driver = Driver(self.clock, limits, self._recorder, self._lookup.unfinished_jobs)

@@ -14,6 +14,16 @@ from jobcore_fake.jobs import JobKinds
 EVERY_MANAGER = (None, BUILTIN_MANAGER, DEFAULT_MANAGER)
 
 
+def managers_in(options: Mapping[str, Any]) -> list[str | None]:
+    managed_by = options["managed_by"]
+    return [managed_by] if managed_by is None or isinstance(managed_by, str) else [*managed_by]
+
+
+def check_options(controller: bool, options: Mapping[str, object]) -> None:
+    if options and not controller:
+        raise TypeError(f"with controller=False, nothing takes {', '.join(options)}")
+
+
 class Controllers:
     """One for Jobs, and one for each custom kind from the moment that such an object exists.
 
@@ -32,8 +42,7 @@ class Controllers:
 
     @property
     def managers(self) -> Collection[str | None]:
-        managed_by = self._options["managed_by"]
-        return [managed_by] if managed_by is None or isinstance(managed_by, str) else [*managed_by]
+        return managers_in(self._options)
 
     async def start(self) -> None:
         ready = self._launch(JOB.resource)

@@ -11,7 +11,7 @@ from jobcore import LEASES, Backend, BackendWrapper, Call, Clock, JobKind, Json,
 from jobcore.model.keys import BUILTIN_MANAGER, DEFAULT_MANAGER
 from jobcore_fake.api.admission import PodAdmission
 from jobcore_fake.cluster.base import Cluster
-from jobcore_fake.cluster.controllers import EVERY_MANAGER, Controllers
+from jobcore_fake.cluster.controllers import EVERY_MANAGER, Controllers, check_options, managers_in
 from jobcore_fake.cluster.diagnosis import Diagnosis
 from jobcore_fake.cluster.lookup import Lookup
 from jobcore_fake.cluster.options import ClusterOptions, ControllerOptions, MountOptions
@@ -67,8 +67,7 @@ class RealCluster(Cluster):
         finish_on_poll: bool = False,
         **controller_options: Unpack[ControllerOptions],
     ) -> None:
-        if controller_options and not controller:
-            raise TypeError(f"with controller=False, nothing takes {', '.join(controller_options)}")
+        check_options(controller, controller_options)
         super().__init__(RealClock(self._keep_first_error, self._require_fake), kind)
         self.needed_fake: NeedsFake | None = None
         """The first NeedsFake that was raised, in case the code under test has caught it."""
@@ -86,8 +85,7 @@ class RealCluster(Cluster):
     @property
     def server(self) -> RealServer:
         """The API server's address and credentials."""
-        if self._loop is None or self._closed:
-            raise RuntimeError("the cluster is not running: use it inside its `with` block")
+        self._require_running()
         return self._server
 
     def mount_respx(self, **options: Unpack[MountOptions]) -> NoReturn:
@@ -108,7 +106,7 @@ class RealCluster(Cluster):
         plane = self._plane or stack.enter_context(ControlPlane())
         self._server, self._system = RealServer(plane, self._require_fake), System(plane)
         server = await stack.enter_async_context(KubernetesBackend.connect(plane.kubeconfig))
-        runs_jobs = self._options is not None and not self._jobcore_runs_plain_jobs()
+        runs_jobs = self._options is not None and None not in managers_in(self._options)
         await self._system.start(server, runs_jobs=runs_jobs)
         if self._plane:
             stack.push_async_callback(self._system.clean)
@@ -147,10 +145,6 @@ class RealCluster(Cluster):
         self._waits = Waits(
             self._driver, self._lookup, kinds, diagnosis, self._kubelet, self._check
         )
-
-    def _jobcore_runs_plain_jobs(self) -> bool:
-        managed_by: Any = (self._options or {})["managed_by"]
-        return managed_by is None or (not isinstance(managed_by, str) and None in managed_by)
 
     async def _stop(self) -> None:
         await self._infrastructure.aclose()
