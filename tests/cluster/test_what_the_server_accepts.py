@@ -4,14 +4,12 @@ import asyncio
 
 import pytest
 
-from jobcore import BATCH_JOBS, PODS, BackendError, Resource
+from jobcore import BATCH_JOBS, PODS, ApiError
 from jobcore.model.batch_job import DEFINITION
+from jobcore_fake.api import CRDS
 from tests.controller.test_memory import POD_LEVEL_CASES, after_one_kill
 
 pytestmark = pytest.mark.cluster
-CRDS = Resource(
-    "apiextensions.k8s.io", "v1", "customresourcedefinitions", "CustomResourceDefinition", False
-)
 
 
 @pytest.mark.parametrize("pod", [case[0] for case in POD_LEVEL_CASES])
@@ -29,7 +27,7 @@ async def test_a_batch_job_that_no_controller_has_seen_is_not_ready(k8s_backend,
             try:
                 created = await k8s_backend.create(BATCH_JOBS, namespace, body)
                 break
-            except BackendError:  # The server takes a moment to serve a new kind.
+            except ApiError:  # The server takes a moment to serve a new kind.
                 await asyncio.sleep(0.1)
     await k8s_backend.delete(CRDS, None, str(BATCH_JOBS))
     (ready,) = created["status"]["conditions"]
